@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.22)
+project(
+  ringscribe
+  VERSION 0.1.0
+  DESCRIPTION "Writes TensorBoard logs from many threads without slowing them"
+  LANGUAGES CXX)
+
+option(RINGSCRIBE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RINGSCRIBE_BUILD_TESTS "Build the tests" OFF)
+option(RINGSCRIBE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(RINGSCRIBE_INSTALL "Add the install rules" ON)
+option(RINGSCRIBE_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+if(PROJECT_IS_TOP_LEVEL
+   AND NOT CMAKE_BUILD_TYPE
+   AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+ringscribe_find_dependencies(find_package REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                    $<$<BOOL:${RINGSCRIBE_WARNINGS_AS_ERRORS}>:-Werror>)
+
+add_subdirectory(runtime)
+if(RINGSCRIBE_BUILD_EXAMPLES OR RINGSCRIBE_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
+if(RINGSCRIBE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(RINGSCRIBE_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
+if(RINGSCRIBE_INSTALL)
+  include(cmake/install.cmake)
+endif()

@@ -1,0 +1,7 @@
+# Each example takes its run directory as an argument, and fails unless it learns.
+set(ringscribe_examples data_parallel)
+foreach(example IN LISTS ringscribe_examples)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE ringscribe::ringscribe)
+endforeach()
+set(ringscribe_examples ${ringscribe_examples} PARENT_SCOPE)

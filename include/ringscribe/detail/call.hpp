@@ -1,0 +1,85 @@
+#pragma once
+
+// Every recording call has two halves. `admit` asks the rules and reads the step and the clock; a
+// `record_*` function then queues the data. A lazy value is evaluated between them.
+
+#include <concepts>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "ringscribe/array_view.hpp"
+#include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/slot.hpp"
+#include "ringscribe/histogram.hpp"
+#include "ringscribe/stats.hpp"
+#include "ringscribe/step.hpp"
+
+namespace ringscribe {
+class Rule;
+}
+
+namespace ringscribe::detail {
+
+struct Lane;
+struct Series;
+struct WriterHead;
+
+/// A call that passed the gate, or none.
+struct Call {
+  WriterHead* writer = nullptr;
+  Lane* lane = nullptr;
+  Series* series = nullptr;
+  /// Complete but for its value.
+  Slot slot{};
+
+  explicit operator bool() const noexcept { return writer != nullptr; }
+};
+
+template <class V>
+concept Lazy = std::invocable<V&>;
+
+/// A `T`, or a callable that returns one.
+template <class V, class T>
+concept Provides = (!Lazy<V> && std::convertible_to<V, T>) ||
+                   (Lazy<V> && std::convertible_to<std::invoke_result_t<V&>, T>);
+
+template <class V>
+decltype(auto) evaluate(V&& value) {
+  if constexpr (Lazy<V>) {
+    return value();
+  } else {
+    return std::forward<V>(value);
+  }
+}
+
+// `writer` is null for a disabled writer.
+RINGSCRIBE_API Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step);
+RINGSCRIBE_API Call admit(WriterHead* writer, Series* series, const Rule* rule, Step step);
+
+RINGSCRIBE_API bool record_scalar(const Call& call, double value);
+RINGSCRIBE_API bool record_histogram(const Call& call, const ArrayView& values,
+                                     const HistogramOptions& options);
+RINGSCRIBE_API bool record_text(const Call& call, std::string_view text);
+
+/// One `scalars` call. Its slots gather in a buffer of the thread, which nested calls share.
+class RINGSCRIBE_API ScalarGroup {
+ public:
+  ScalarGroup(WriterHead* writer, const Step& step);
+  ~ScalarGroup();
+  ScalarGroup(const ScalarGroup&) = delete;
+  ScalarGroup& operator=(const ScalarGroup&) = delete;
+
+  [[nodiscard]] bool admitted() const noexcept { return admitted_; }
+  /// Adds a value, or counts its tag as skipped when the call was not admitted.
+  void add(std::string_view tag, double value);
+  bool record();
+
+ private:
+  Call call_;
+  bool admitted_ = false;
+  std::size_t first_ = 0;
+};
+
+}  // namespace ringscribe::detail

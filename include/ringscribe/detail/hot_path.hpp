@@ -1,0 +1,90 @@
+#pragma once
+
+// The state that an inlined recording call touches. The library's own types extend these structs.
+
+#include <array>
+#include <atomic>
+#include <boost/lockfree/spsc_queue.hpp>
+#include <cstddef>
+#include <cstdint>
+
+#include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/slot.hpp"
+
+namespace ringscribe {
+class Rule;
+}
+
+namespace ringscribe::detail {
+
+inline constexpr std::size_t cache_line = 64;
+
+/// A count with one writing thread, so adding needs no read-modify-write.
+class Counter {
+ public:
+  // The release pairs with the acquire in get(): whoever sees a call as written sees it accepted.
+  void add(std::uint64_t count) noexcept {
+    value_.store(value_.load(std::memory_order_relaxed) + count, std::memory_order_release);
+  }
+  [[nodiscard]] std::uint64_t get() const noexcept {
+    return value_.load(std::memory_order_acquire);
+  }
+
+ private:
+  std::atomic<std::uint64_t> value_{0};
+};
+
+/// One thread's queue to one runtime.
+struct Ring {
+  explicit Ring(std::size_t slots) : queue(slots) {}
+
+  /// Pushes that are known to fit and need wake nobody. Only the producer uses it.
+  std::size_t credit = 0;
+  alignas(cache_line) boost::lockfree::spsc_queue<Slot> queue;
+};
+
+/// One thread's way into one writer.
+struct alignas(cache_line) Lane {
+  Ring* ring = nullptr;
+  Counter accepted;
+
+  /// Needs credit. Counting first keeps `written <= accepted` at every moment.
+  void push(const Slot& slot) noexcept {
+    Ring& target = *ring;
+    --target.credit;
+    accepted.add(1);
+    target.queue.push(slot);
+  }
+};
+
+struct WriterHead {
+  /// Unique in the life of the process. Its low bits are the writer's id, which is reused.
+  std::uint64_t key = 0;
+  /// Relaxed: a call that misses the store sends a slot that the executor counts as failed.
+  std::atomic<bool> closed{false};
+};
+
+class ThreadState;
+
+/// The thread-local state. Trivial, so that reaching it needs no guard and it outlives the
+/// destructors of other thread-local objects.
+struct ThreadCache {
+  struct Entry {
+    std::uint64_t key = 0;
+    Lane* lane = nullptr;
+  };
+
+  /// Matches no entry.
+  static constexpr std::uint64_t no_key = ~std::uint64_t{0};
+
+  Entry& entry(std::uint64_t key) noexcept { return lanes[key % lanes.size()]; }
+
+  /// The innermost `RecordIf`, or null when there is none or it is plainly true.
+  const Rule* rule = nullptr;
+  ThreadState* state = nullptr;
+  std::array<Entry, 16> lanes{};
+};
+
+RINGSCRIBE_API extern constinit thread_local ThreadCache thread_cache;
+
+}  // namespace ringscribe::detail

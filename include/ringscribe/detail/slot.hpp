@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace ringscribe::detail {
+
+/// How to read a slot's stamp.
+enum class StampKind : std::uint8_t {
+  ticks,   ///< The processor's counter.
+  system,  ///< Nanoseconds since the Unix epoch.
+  coarse,  ///< The same, from the coarse clock.
+  given,   ///< The bits of a double: the caller's own seconds.
+};
+
+/// How to read a slot's value.
+enum class SlotKind : std::uint8_t {
+  scalar,   ///< The bits of a double.
+  grouped,  ///< The same, and the next slot belongs to the same call.
+  block,    ///< An owning `Payload*` whose array holds the slots of a group too large for the ring.
+  payload,  ///< An owning `Payload*`.
+};
+
+/// The part of a slot that is the same for all calls on a series.
+struct SlotHeader {
+  std::uint32_t series;
+  std::uint16_t writer;
+  StampKind stamp_kind;
+  SlotKind kind;
+};
+
+/// One entry of a ring.
+struct Slot {
+  SlotHeader header;
+  std::uint64_t stamp;
+  std::int64_t step;
+  std::uint64_t value;
+};
+
+static_assert(sizeof(Slot) == 32 && std::is_trivial_v<Slot>);
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/slot.hpp"
+
+namespace ringscribe::detail {
+
+/// The processor's counter, or 0 where there is none (`StampKind::ticks` is then never chosen).
+inline std::uint64_t read_ticks() noexcept {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+  std::uint64_t ticks = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+#else
+  return 0;
+#endif
+}
+
+RINGSCRIBE_API std::uint64_t read_unix_nanos(bool coarse) noexcept;
+
+inline std::uint64_t read_stamp(StampKind kind) noexcept {
+  if (kind == StampKind::ticks) [[likely]] {
+    return read_ticks();
+  }
+  return read_unix_nanos(kind == StampKind::coarse);
+}
+
+}  // namespace ringscribe::detail

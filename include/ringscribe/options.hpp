@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "ringscribe/record_if.hpp"
+#include "ringscribe/status.hpp"
+
+// Designated initializers make the order of members public: only ever append.
+
+namespace ringscribe {
+
+/// What a call does when its thread's ring, or the runtime's payload budget, is full.
+enum class Overflow : std::uint8_t {
+  block,  ///< Wait for room. Nothing is lost.
+  drop,   ///< Return false at once, and count the call in `Stats::dropped`.
+};
+
+enum class Clock : std::uint8_t {
+  precise,  ///< The processor's counter where the kernel trusts it, or else the system clock.
+  coarse,   ///< The kernel's tick: cheaper, and a few milliseconds wide.
+};
+
+enum class Compression : std::uint8_t {
+  none,
+  gzip,  ///< Each sealed file gets a `.tfrecord.gz` archive beside it.
+};
+
+struct RuntimeOptions {
+  /// The size of each producer thread's ring, from 1 KiB to 1 GiB. A scalar takes 32 bytes.
+  std::size_t ring_bytes = std::size_t{1} << 20;
+  /// The budget for arrays and text that wait to be encoded. A larger array travels alone.
+  std::size_t payload_bytes = std::size_t{64} << 20;
+  /// Threads that encode everything but scalars, from 1 to 256.
+  std::size_t encoder_threads = 2;
+};
+
+struct WriterOptions {
+  Overflow overflow = Overflow::block;
+  Clock clock = Clock::precise;
+  /// How often buffered events go to the operating system, after which they survive a kill.
+  std::chrono::duration<double> flush_interval = std::chrono::seconds(1);
+  /// A file is sealed before it would pass this size (one event always fits). 0 is never.
+  std::uint64_t rotate_bytes = std::uint64_t{256} << 20;
+  Compression compression = Compression::none;
+  /// A file is sealed this long after its first event. 0 is never.
+  std::chrono::duration<double> rotate_interval = std::chrono::seconds(0);
+  /// The writer's standing rule.
+  Rule record_if = {};
+  /// Receives errors, on the executor's thread. The default prints a rate-limited line on stderr.
+  std::function<void(const Status&)> on_error = {};
+  /// Receives warnings, each once, on the executor's thread. The default prints them on stderr.
+  std::function<void(std::string_view)> on_warning = {};
+};
+
+struct SeriesOptions {
+  /// The standing rule of this handle and its copies.
+  Rule record_if = {};
+};
+
+}  // namespace ringscribe

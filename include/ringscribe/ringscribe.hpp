@@ -1,0 +1,15 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "ringscribe/array_view.hpp"
+#include "ringscribe/histogram.hpp"
+#include "ringscribe/options.hpp"
+#include "ringscribe/record_if.hpp"
+#include "ringscribe/runtime.hpp"
+#include "ringscribe/series.hpp"
+#include "ringscribe/stats.hpp"
+#include "ringscribe/status.hpp"
+#include "ringscribe/step.hpp"
+#include "ringscribe/summary.hpp"
+#include "ringscribe/writer.hpp"
+// IWYU pragma: end_exports

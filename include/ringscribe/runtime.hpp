@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "ringscribe/detail/export.hpp"
+#include "ringscribe/options.hpp"
+
+namespace ringscribe {
+namespace detail {
+class Executor;
+struct RuntimeAccess;
+}  // namespace detail
+
+/// The executor's threads and one ring for each producer thread, shared by any number of writers.
+/// A copyable, thread-safe handle. The threads stop when the last handle and writer are gone.
+class RINGSCRIBE_API Runtime {
+ public:
+  /// Starts a runtime. Throws `std::invalid_argument` for a bad option.
+  explicit Runtime(const RuntimeOptions& options = {});
+
+  // No move operations, so that no handle is ever empty.
+  Runtime(const Runtime&) = default;
+  Runtime& operator=(const Runtime&) = default;
+  ~Runtime() = default;
+
+  /// Allocates now what this thread's first calls on the runtime's open writers would allocate.
+  void prepare_thread() const;
+
+ private:
+  friend struct detail::RuntimeAccess;
+  struct Adopt {};
+  Runtime(Adopt /*tag*/, std::shared_ptr<detail::Executor> executor) noexcept;
+
+  std::shared_ptr<detail::Executor> executor_;
+};
+
+/// The runtime of writers that name none. It starts on first use and lasts as long as the process.
+RINGSCRIBE_API Runtime default_runtime();
+
+/// `default_runtime().prepare_thread()`.
+RINGSCRIBE_API void prepare_thread();
+
+}  // namespace ringscribe

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace ringscribe {
+
+/// A writer's counters. They count calls, so one `scalars` call counts once. When `close()` and all
+/// calls racing with it have returned, `accepted == written + failed`.
+struct Stats {
+  /// Calls that returned true.
+  std::uint64_t accepted = 0;
+  /// Accepted calls that were handed to the operating system.
+  std::uint64_t written = 0;
+  /// Calls refused under `Overflow::drop`. They returned false and are not accepted.
+  std::uint64_t dropped = 0;
+  /// Accepted calls that were lost to an error, or that arrived after the close.
+  std::uint64_t failed = 0;
+};
+
+/// What a tag holds. A tag keeps the kind of its first use.
+enum class Kind : std::uint8_t { scalar, histogram, text };
+
+/// One tag that a writer has been asked for.
+struct SeriesInfo {
+  std::string tag;
+  Kind kind = Kind::scalar;
+  /// Accepted calls.
+  std::uint64_t recorded = 0;
+  /// Calls that `record_if` kept off.
+  std::uint64_t skipped = 0;
+  /// NaN and infinite values left out of its histograms.
+  std::uint64_t non_finite = 0;
+};
+
+}  // namespace ringscribe

@@ -1,0 +1,66 @@
+#pragma once
+
+// Recording without passing a writer around, as in `tf.summary`. All of this state is per thread,
+// and a new thread inherits none of it.
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "ringscribe/detail/export.hpp"
+#include "ringscribe/writer.hpp"
+
+namespace ringscribe {
+
+/// The thread's default writer: a disabled one if there is none. The reference is good until the
+/// default changes; copy it to keep it.
+RINGSCRIBE_API const Writer& default_writer();
+
+/// Sets the step of this thread's calls that give none. `std::nullopt` clears it.
+RINGSCRIBE_API void set_step(DefaultStep step);
+RINGSCRIBE_API std::optional<std::int64_t> get_step();
+
+/// Puts `name/` before the tags of this thread's calls, on any writer, while it lives. Scopes nest;
+/// an empty name adds nothing.
+class RINGSCRIBE_API NameScope {
+ public:
+  [[nodiscard]] explicit NameScope(std::string_view name);
+  ~NameScope();
+  NameScope(const NameScope&) = delete;
+  NameScope& operator=(const NameScope&) = delete;
+
+ private:
+  std::size_t outer_length_;
+};
+
+// Each of these is the default writer's method of the same name.
+
+template <detail::Provides<double> V>
+bool scalar(std::string_view tag, V&& value, const Step& step = {}) {
+  return default_writer().scalar(tag, std::forward<V>(value), step);
+}
+
+template <class V = std::initializer_list<NamedScalar>>
+bool scalars(V&& values, const Step& step = {}) {
+  return default_writer().scalars(std::forward<V>(values), step);
+}
+
+template <detail::Provides<ArrayView> V = ArrayView>
+bool histogram(std::string_view tag, V&& values, const Step& step = {},
+               const HistogramOptions& options = {}) {
+  return default_writer().histogram(tag, std::forward<V>(values), step, options);
+}
+
+template <detail::Provides<std::string_view> V>
+bool text(std::string_view tag, V&& markdown, const Step& step = {}) {
+  return default_writer().text(tag, std::forward<V>(markdown), step);
+}
+
+inline bool should_record(const Step& step = {}) { return default_writer().should_record(step); }
+
+inline Status flush() { return default_writer().flush(); }
+
+}  // namespace ringscribe

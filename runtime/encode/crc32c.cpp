@@ -1,0 +1,80 @@
+#include "encode/crc32c.hpp"
+
+#include <array>
+
+#include "encode/bytes.hpp"
+
+#if defined(__x86_64__)
+#include <nmmintrin.h>
+#endif
+
+namespace ringscribe::detail {
+namespace {
+
+/// Row k holds the effect of a byte that has k more bytes after it, so a word takes one step.
+constexpr auto tables = [] {
+  constexpr std::uint32_t castagnoli = 0x82F63B78;
+  std::array<std::array<std::uint32_t, 256>, 8> rows{};
+  for (std::uint32_t byte = 0; byte < 256; ++byte) {
+    std::uint32_t crc = byte;
+    for (auto& row : rows) {
+      for (int bit = 0; bit < 8; ++bit) {
+        crc = (crc >> 1U) ^ ((crc & 1U) * castagnoli);
+      }
+      row[byte] = crc;
+    }
+  }
+  return rows;
+}();
+
+#if defined(__x86_64__)
+[[gnu::target("sse4.2")]] std::uint32_t sse42_crc32c(std::string_view bytes) noexcept {
+  std::uint64_t wide = 0xFFFFFFFF;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    wide = _mm_crc32_u64(wide, load<std::uint64_t>(bytes.data()));
+  }
+  auto crc = static_cast<std::uint32_t>(wide);
+  if (bytes.size() >= 4) {
+    crc = _mm_crc32_u32(crc, load<std::uint32_t>(bytes.data()));
+    bytes.remove_prefix(4);
+  }
+  for (const char byte : bytes) {
+    crc = _mm_crc32_u8(crc, static_cast<std::uint8_t>(byte));
+  }
+  return ~crc;
+}
+#endif
+
+}  // namespace
+
+std::uint32_t portable_crc32c(std::string_view bytes) noexcept {
+  std::uint32_t crc = 0xFFFFFFFF;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    const std::uint64_t word = load<std::uint64_t>(bytes.data()) ^ crc;
+    crc = 0;
+    for (std::size_t i = 0; i < 8; ++i) {
+      crc ^= tables[7 - i][(word >> (8 * i)) & 0xFFU];
+    }
+  }
+  for (const char byte : bytes) {
+    crc = (crc >> 8U) ^ tables[0][(crc ^ static_cast<std::uint8_t>(byte)) & 0xFFU];
+  }
+  return ~crc;
+}
+
+Crc32c hardware_crc32c() noexcept {
+#if defined(__x86_64__)
+  __builtin_cpu_init();  // A static writer can get here before libgcc's own initializer has run.
+  if (__builtin_cpu_supports("sse4.2")) {
+    return sse42_crc32c;
+  }
+#endif
+  return nullptr;
+}
+
+Crc32c best_crc32c() noexcept {
+  static const Crc32c best = hardware_crc32c() != nullptr ? hardware_crc32c() : portable_crc32c;
+  return best;
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+// Reading the elements of an `ArrayView`, whatever their type and layout.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ringscribe/array_view.hpp"
+
+namespace ringscribe::detail {
+
+std::size_t element_size(DType dtype) noexcept;
+
+/// Such as `float32[2, 3]`, for messages.
+std::string describe(const ArrayView& array);
+
+/// Copies the elements to `out` in row-major order.
+void copy_elements(const ArrayView& array, void* out) noexcept;
+
+/// Converts elements of a contiguous array, starting at `first`, until `out` is full.
+void read_doubles(const ArrayView& array, std::size_t first, std::span<double> out) noexcept;
+
+/// Calls `visit(std::span<const double>)` on successive pieces of a contiguous array.
+template <class Visit>
+void for_each_chunk(const ArrayView& array, Visit visit) {
+  std::array<double, 1024> buffer;
+  for (std::size_t first = 0; first < array.size(); first += buffer.size()) {
+    const std::span chunk(buffer.data(), std::min(buffer.size(), array.size() - first));
+    read_doubles(array, first, chunk);
+    visit(std::span<const double>(chunk));
+  }
+}
+
+/// The bytes of a contiguous array.
+inline std::string_view bytes_of(const ArrayView& array) noexcept {
+  return {static_cast<const char*>(array.data()), array.size_bytes()};
+}
+
+}  // namespace ringscribe::detail

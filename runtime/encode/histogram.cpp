@@ -1,0 +1,181 @@
+#include "encode/histogram.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "encode/elements.hpp"
+#include "event.pb.h"
+
+namespace ringscribe::detail {
+namespace {
+
+constexpr double greatest = std::numeric_limits<double>::max();
+
+/// Finds a value's exponential bucket with one table look-up and one comparison. The table is keyed
+/// on the exponent and four bits of the fraction: such a cell spans at most 6.25%, and edges lie
+/// 10% apart, so a cell holds at most one edge.
+class ExponentialGrid {
+ public:
+  constexpr ExponentialGrid() {
+    double edge = 1e-12;
+    for (std::size_t i = 1; i <= side; ++i) {
+      edges[side + i] = edge;
+      edges[side - i] = -edge;
+      edge *= 1.1;
+    }
+    edges.back() = greatest;
+    std::size_t passed = 0;
+    for (std::size_t cell = 0; cell < passed_.size(); ++cell) {
+      const auto start = std::bit_cast<double>((first_cell + cell) << cell_shift);
+      while (edges[side + 1 + passed] < start) {
+        ++passed;
+      }
+      passed_[cell] = static_cast<std::uint16_t>(passed);
+    }
+  }
+
+  [[nodiscard]] std::size_t bucket(double value) const noexcept {
+    const auto bits = std::bit_cast<std::uint64_t>(std::abs(value));
+    const std::size_t passed =
+        passed_[std::clamp(bits >> cell_shift, first_cell, last_cell) - first_cell];
+    // The one edge that the cell may hold, on the value's side of zero.
+    const std::size_t edge =
+        value < 0 ? side - std::min(passed + 1, side) : side + std::min(passed + 1, side);
+    return edge + static_cast<std::size_t>(value >= edges[edge]);
+  }
+
+  /// The number of edges on each side of zero, without the greatest double.
+  static constexpr std::size_t side = 774;
+  std::array<double, (2 * side) + 2> edges{};
+
+ private:
+  static constexpr unsigned cell_shift = 48;
+  static constexpr std::uint64_t first_cell = std::bit_cast<std::uint64_t>(0x1p-41) >> cell_shift;
+  static constexpr std::uint64_t last_cell = std::bit_cast<std::uint64_t>(0x1p67) >> cell_shift;
+
+  /// For each cell, how many positive edges lie below its start.
+  std::array<std::uint16_t, last_cell - first_cell + 1> passed_{};
+};
+
+constexpr ExponentialGrid exponential;
+
+template <class Bucket>
+void count_values(const ArrayView& values, Histogram& histogram, Bucket bucket) {
+  std::vector<std::uint64_t> counts(histogram.right_edges.size());
+  for_each_chunk(values, [&](std::span<const double> chunk) {
+    for (const double value : chunk) {
+      if (std::isfinite(value)) {
+        ++counts[bucket(value)];
+      }
+    }
+  });
+  histogram.counts.assign(counts.begin(), counts.end());
+}
+
+std::size_t search(std::span<const double> edges, double value) noexcept {
+  return static_cast<std::size_t>(std::ranges::upper_bound(edges, value) - edges.begin());
+}
+
+void bin_between_edges(const ArrayView& values, std::span<const double> edges, Histogram& out) {
+  out.right_edges.assign(edges.begin(), edges.end());
+  out.right_edges.push_back(greatest);
+  count_values(values, out, [edges](double value) {
+    return value == edges.back() ? edges.size() - 1 : search(edges, value);
+  });
+}
+
+void bin_equally(const ArrayView& values, std::size_t buckets, Histogram& out) {
+  const double min = out.moments.min;
+  const double max = out.moments.max;
+  if (min >= max) {
+    out.right_edges = {max};
+    out.counts = {out.moments.count};
+    return;
+  }
+  // NumPy's edges, unless the range overflows.
+  const auto count = static_cast<double>(buckets);
+  const double width = (max - min) / count;
+  for (std::size_t i = 1; i < buckets; ++i) {
+    const auto index = static_cast<double>(i);
+    out.right_edges.push_back(std::isfinite(width) ? std::min(min + (index * width), max)
+                                                   : std::lerp(min, max, index / count));
+  }
+  out.right_edges.push_back(max);
+  const std::span<const double> inner(out.right_edges.data(), buckets - 1);
+  count_values(values, out, [=](double value) {
+    const double estimate = (value - min) / width;
+    const std::size_t guess = estimate < count ? static_cast<std::size_t>(estimate) : buckets - 1;
+    const bool right = (guess == 0 || inner[guess - 1] <= value) &&
+                       (guess == inner.size() || value < inner[guess]);
+    return right ? guess : search(inner, value);
+  });
+}
+
+}  // namespace
+
+std::span<const double> exponential_edges() noexcept { return exponential.edges; }
+
+Moments measure(const ArrayView& values) {
+  Moments total;
+  for_each_chunk(values, [&total](std::span<const double> chunk) {
+    Moments part = total;  // A local copy stays in registers.
+    for (const double value : chunk) {
+      if (std::isfinite(value)) {
+        part.min = std::min(part.min, value);
+        part.max = std::max(part.max, value);
+        part.sum += value;
+        part.sum_squares += value * value;
+      } else {
+        ++part.non_finite;
+      }
+    }
+    total = part;
+  });
+  total.count = static_cast<double>(values.size() - total.non_finite);
+  return total;
+}
+
+Histogram bin(const ArrayView& values, const HistogramOptions& options) {
+  Histogram histogram;
+  histogram.moments = measure(values);
+  if (!options.edges.empty()) {
+    bin_between_edges(values, options.edges, histogram);
+  } else if (options.buckets > 0) {
+    bin_equally(values, static_cast<std::size_t>(options.buckets), histogram);
+  } else {
+    histogram.sparse = true;
+    histogram.right_edges.assign(exponential.edges.begin(), exponential.edges.end());
+    count_values(values, histogram, [](double value) { return exponential.bucket(value); });
+  }
+  return histogram;
+}
+
+void write_histogram(const Histogram& histogram, wire::Histogram& out) {
+  const std::vector<double>& counts = histogram.counts;
+  std::size_t first = 0;
+  std::size_t end = counts.size();
+  while (first < end && counts[first] == 0) {
+    ++first;
+  }
+  while (first < end && counts[end - 1] == 0) {
+    --end;
+  }
+  if (first == end) {
+    return;
+  }
+  out.set_min(histogram.moments.min);
+  out.set_max(histogram.moments.max);
+  out.set_count(histogram.moments.count);
+  out.set_sum(histogram.moments.sum);
+  out.set_sum_squares(histogram.moments.sum_squares);
+  for (std::size_t i = first; i < end; ++i) {
+    if (!(histogram.sparse && counts[i] == 0 && counts[i + 1] == 0)) {
+      out.add_right_edges(histogram.right_edges[i]);
+      out.add_counts(counts[i]);
+    }
+  }
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+// TFRecord framing: a 64-bit length, its masked CRC32C, the payload, and the payload's masked CRC.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "encode/bytes.hpp"
+
+namespace ringscribe::detail {
+
+inline constexpr std::size_t record_header_size = 12;
+inline constexpr std::size_t record_overhead = record_header_size + 4;
+
+/// Writes a record's length, and returns where its payload goes.
+inline char* begin_record(char* record, std::size_t payload_size) noexcept {
+  store<std::uint64_t>(record, payload_size);
+  return record + record_header_size;
+}
+
+/// The size, with framing, of a record that this process began.
+inline std::size_t record_size(const char* record) noexcept {
+  return load<std::uint64_t>(record) + record_overhead;
+}
+
+/// Fills in the checksums of back-to-back records. Done for a whole buffer, the processor overlaps
+/// the records, and does not stall on reading bytes that it has only just stored.
+void checksum_records(std::span<char> records) noexcept;
+
+/// One complete record.
+std::string frame_record(std::string_view payload);
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+// Events of scalars, written without building a message. A property test holds this to the
+// generated code's bytes.
+
+#include <google/protobuf/io/coded_stream.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "encode/bytes.hpp"
+
+namespace ringscribe::detail {
+
+/// One tag's entry in a Summary. All of it but the number is serialized once.
+class ScalarEntry {
+ public:
+  explicit ScalarEntry(std::string_view tag);
+
+  [[nodiscard]] std::size_t size() const noexcept { return prefix_.size() + sizeof(float); }
+
+  char* write(char* out, double value) const noexcept {
+    std::memcpy(out, prefix_.data(), prefix_.size());
+    return store(out + prefix_.size(), static_cast<float>(value));
+  }
+
+ private:
+  std::string prefix_;
+};
+
+/// The fields of an Event that come before the entries of its Summary.
+struct EventHead {
+  double wall_time;
+  std::int64_t step;
+  std::size_t entries_size;
+
+  /// The size of the whole event, entries included.
+  [[nodiscard]] std::size_t event_size() const noexcept {
+    // Fields that hold zero are left out, as proto3 does.
+    return (has_wall_time() ? 1 + sizeof wall_time : 0) +
+           (step != 0 ? 1 + Stream::VarintSize64(static_cast<std::uint64_t>(step)) : 0) + 1 +
+           Stream::VarintSize64(entries_size) + entries_size;
+  }
+
+  /// Returns where the entries go.
+  char* write(char* out) const noexcept {
+    if (has_wall_time()) {
+      *out = wall_time_key;
+      out = store(out + 1, wall_time);
+    }
+    if (step != 0) {
+      out = write_varint(out, step_key, static_cast<std::uint64_t>(step));
+    }
+    return write_varint(out, summary_key, entries_size);
+  }
+
+ private:
+  using Stream = google::protobuf::io::CodedOutputStream;
+
+  // A key is the field number times eight, plus the wire type.
+  static constexpr char wall_time_key = (1 * 8) + 1;
+  static constexpr char step_key = (2 * 8) + 0;
+  static constexpr char summary_key = (5 * 8) + 2;
+
+  [[nodiscard]] bool has_wall_time() const noexcept {
+    return std::bit_cast<std::uint64_t>(wall_time) != 0;
+  }
+
+  static char* write_varint(char* out, char key, std::uint64_t value) noexcept {
+    *out = key;
+    return reinterpret_cast<char*>(
+        Stream::WriteVarint64ToArray(value, reinterpret_cast<std::uint8_t*>(out + 1)));
+  }
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ringscribe::detail {
+
+/// Strict, as protobuf's parsers are: no overlong forms, surrogates or values past U+10FFFF.
+bool is_utf8(std::string_view text) noexcept;
+
+/// `text` with U+FFFD for each byte that is not part of a character.
+std::string repair_utf8(std::string_view text);
+
+/// `text` with control characters and stray bytes as `\xNN`, so that it is safe on a terminal.
+std::string printable(std::string_view text);
+
+/// A user's text as part of a message: printable, in quotes, and cut short if very long.
+std::string quote(std::string_view text);
+
+}  // namespace ringscribe::detail

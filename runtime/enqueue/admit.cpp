@@ -1,0 +1,122 @@
+#include "enqueue/admit.hpp"
+
+#include <bit>
+#include <stdexcept>
+
+#include "encode/utf8.hpp"
+#include "enqueue/rule.hpp"
+#include "ringscribe/detail/stamp.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+/// A call's step. It is read when first needed, and only once.
+class StepReader {
+ public:
+  StepReader(const WriterState& writer, std::string_view tag, const Step& given) noexcept
+      : writer_(writer), tag_(tag), given_(given) {}
+
+  std::int64_t operator()() {
+    if (!known_) {
+      const auto given = given_.read();
+      step_ = given ? *given : read_default();
+      known_ = true;
+    }
+    return step_;
+  }
+
+ private:
+  [[nodiscard]] std::int64_t read_default() const {
+    if (const auto step = ThreadState::get().default_step.read()) {
+      return *step;
+    }
+    if (const auto step = writer_.step()) {
+      return *step;
+    }
+    throw std::invalid_argument("ringscribe: no step" +
+                                (tag_.empty() ? "" : " for " + quote(tag_)) +
+                                ": pass one, or call ringscribe::set_step or Writer::set_step");
+  }
+
+  const WriterState& writer_;
+  std::string_view tag_;
+  const Step& given_;
+  std::int64_t step_ = 0;
+  bool known_ = false;
+};
+
+bool ask_rules(const WriterState& writer, const Rule* rule, StepReader& step) {
+  const auto agrees = [&step](const Rule* asked) {
+    return asked == nullptr || RuleAccess::always(*asked) || RuleAccess::ask(*asked, step);
+  };
+  return agrees(thread_cache.rule) && agrees(&writer.options.record_if) && agrees(rule);
+}
+
+Call admit_series(WriterState& writer, Series& series, const Rule* rule, const Step& step) {
+  CountedLane& lane = ThreadState::lane_to(writer);
+  Call call{nullptr, &lane, &series, {writer.header(series.id), 0, 0, 0}};
+  if (pass_gate(writer, series.tag, rule, step, call.slot)) {
+    call.writer = &writer;
+  } else {
+    count_skip(writer, lane, series);
+  }
+  return call;
+}
+
+}  // namespace
+
+bool is_open(WriterHead* writer) noexcept {
+  if (writer == nullptr) {
+    return false;
+  }
+  if (!writer->closed.load(std::memory_order_relaxed)) [[likely]] {
+    return true;
+  }
+  WriterState& state = state_of(*writer);
+  if (!state.called_when_closed.exchange(true, std::memory_order_relaxed)) {
+    state.request(Request::warn_of_closed);
+  }
+  return false;
+}
+
+bool rules_agree(const WriterState& writer, const Step& step) {
+  StepReader reader(writer, {}, step);
+  return ask_rules(writer, nullptr, reader);
+}
+
+bool pass_gate(const WriterState& writer, std::string_view tag, const Rule* rule, const Step& step,
+               Slot& slot) {
+  StepReader reader(writer, tag, step);
+  if (!ask_rules(writer, rule, reader)) {
+    return false;
+  }
+  slot.step = reader();
+  if (const auto wall_time = step.wall_time()) {
+    slot.header.stamp_kind = StampKind::given;
+    slot.stamp = std::bit_cast<std::uint64_t>(*wall_time);
+  } else {
+    slot.stamp = read_stamp(writer.stamp_kind);
+  }
+  return true;
+}
+
+void count_skip(WriterState& writer, CountedLane& lane, const Series& series) {
+  if (series.id >= lane.skipped.size()) [[unlikely]] {
+    writer.ledger.widen(lane, writer.series.size());
+  }
+  lane.skipped[series.id].add(1);
+}
+
+[[gnu::flatten]] Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step) {
+  if (!is_open(writer)) {
+    return {};
+  }
+  WriterState& state = state_of(*writer);
+  return admit_series(state, state.series.resolve(ThreadState::scoped(tag), kind), nullptr, step);
+}
+
+[[gnu::flatten]] Call admit(WriterHead* writer, Series* series, const Rule* rule, Step step) {
+  return is_open(writer) ? admit_series(state_of(*writer), *series, rule, step) : Call{};
+}
+
+}  // namespace ringscribe::detail

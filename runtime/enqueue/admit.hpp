@@ -1,0 +1,49 @@
+#pragma once
+
+// The steps of a recording call that all kinds of summary share.
+
+#include <cstddef>
+#include <string_view>
+
+#include "enqueue/thread_state.hpp"
+#include "enqueue/writer_state.hpp"
+#include "ringscribe/detail/call.hpp"
+
+namespace ringscribe::detail {
+
+inline WriterState& state_of(const Call& call) noexcept { return state_of(*call.writer); }
+
+/// Whether there is a writer and it takes calls. Has a closed one warned of.
+bool is_open(WriterHead* writer) noexcept;
+
+/// Asks the scope's rule, the writer's, and then `rule`, which may be null. If they agree, fills in
+/// the step and the stamp of `slot`. `tag` is for errors.
+bool pass_gate(const WriterState& writer, std::string_view tag, const Rule* rule, const Step& step,
+               Slot& slot);
+
+/// As `pass_gate`, for a call that is only considered. It reads the step only if a rule needs it.
+bool rules_agree(const WriterState& writer, const Step& step);
+
+void count_skip(WriterState& writer, CountedLane& lane, const Series& series);
+
+inline bool may_wait(const WriterState& writer) noexcept {
+  return writer.options.overflow == Overflow::block && !on_runtime_thread();
+}
+
+/// Counts the call as dropped, and returns false.
+inline bool drop(const Call& call) noexcept {
+  static_cast<CountedLane*>(call.lane)->dropped.add(1);
+  return false;
+}
+
+inline ProducerRing& ring_of(const Call& call) noexcept {
+  return *static_cast<ProducerRing*>(call.lane->ring);
+}
+
+/// Gets credit for `slots` pushes under the writer's overflow policy, or drops the call.
+inline bool reserve_slots(const Call& call, std::size_t slots) {
+  ProducerRing& ring = ring_of(call);
+  return ring.credit >= slots || ring.reserve(slots, may_wait(state_of(call))) || drop(call);
+}
+
+}  // namespace ringscribe::detail

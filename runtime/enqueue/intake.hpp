@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "enqueue/payload_pool.hpp"
+#include "enqueue/producer_ring.hpp"
+#include "os/wakeup.hpp"
+#include "ringscribe/options.hpp"
+
+namespace ringscribe::detail {
+
+/// A runtime as its producers see it. Thread-safe.
+class Intake {
+ public:
+  explicit Intake(const RuntimeOptions& options)
+      : ring_slots_(options.ring_bytes / sizeof(Slot)),
+        payloads_(std::make_shared<PayloadPool>(options.payload_bytes, wakeup_)) {}
+
+  [[nodiscard]] std::size_t ring_slots() const noexcept { return ring_slots_; }
+  [[nodiscard]] const std::shared_ptr<const Wakeup>& wakeup() const noexcept { return wakeup_; }
+  PayloadPool& payloads() noexcept { return *payloads_; }
+
+  std::shared_ptr<ProducerRing> add_ring() {
+    auto ring = std::make_shared<ProducerRing>(ring_slots_, wakeup_);
+    const std::scoped_lock lock(mutex_);
+    return new_rings_.emplace_back(std::move(ring));
+  }
+
+  /// The rings added since the last call.
+  std::vector<std::shared_ptr<ProducerRing>> take_new_rings() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(new_rings_, {});
+  }
+
+  /// Says that some writer has a request. Lock-free.
+  void announce_request() noexcept {
+    if (!has_requests_.exchange(true, std::memory_order_acq_rel)) {
+      wakeup_->signal();
+    }
+  }
+
+  bool take_announcement() noexcept {
+    return has_requests_.exchange(false, std::memory_order_acq_rel);
+  }
+
+ private:
+  std::size_t ring_slots_;
+  std::shared_ptr<const Wakeup> wakeup_ = std::make_shared<const Wakeup>();
+  std::shared_ptr<PayloadPool> payloads_;
+  /// The two exchanges pair with each other, so the executor sees the writer's request.
+  std::atomic<bool> has_requests_{false};
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<ProducerRing>> new_rings_;
+};
+
+}  // namespace ringscribe::detail

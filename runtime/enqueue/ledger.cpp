@@ -1,0 +1,73 @@
+#include "enqueue/ledger.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ringscribe::detail {
+namespace {
+
+void add_skips(const std::vector<Counter>& from, std::vector<Counter>& to) {
+  for (std::size_t id = 0; id < std::min(from.size(), to.size()); ++id) {
+    to[id].add(from[id].get());
+  }
+}
+
+void grow(std::vector<Counter>& counters, std::size_t size) {
+  if (size > counters.size()) {
+    std::vector<Counter> grown(size);
+    add_skips(counters, grown);
+    counters.swap(grown);
+  }
+}
+
+}  // namespace
+
+void Ledger::join(CountedLane& lane) {
+  const std::scoped_lock lock(mutex_);
+  lanes_.insert(&lane);
+}
+
+void Ledger::leave(CountedLane& lane) {
+  const std::scoped_lock lock(mutex_);
+  lanes_.erase(&lane);
+  departed_.accepted.add(lane.accepted.get());
+  departed_.dropped.add(lane.dropped.get());
+  grow(departed_.skipped, lane.skipped.size());
+  add_skips(lane.skipped, departed_.skipped);
+}
+
+void Ledger::widen(CountedLane& lane, std::size_t series) {
+  const std::scoped_lock lock(mutex_);
+  grow(lane.skipped, std::bit_ceil(series + 64));
+}
+
+Stats Ledger::stats() const {
+  const bool settled = settled_.load(std::memory_order_acquire);
+  // Outcomes are read before admissions, so they never exceed them.
+  Stats stats{.written = written.get(), .failed = failed.get()};
+  const std::scoped_lock lock(mutex_);
+  stats.accepted = departed_.accepted.get();
+  stats.dropped = departed_.dropped.get();
+  for (const CountedLane* lane : lanes_) {
+    stats.accepted += lane->accepted.get();
+    stats.dropped += lane->dropped.get();
+  }
+  if (settled) {
+    stats.failed = stats.accepted - stats.written;
+  }
+  return stats;
+}
+
+std::vector<std::uint64_t> Ledger::skipped(std::size_t series) const {
+  std::vector<Counter> sums(series);
+  const std::scoped_lock lock(mutex_);
+  add_skips(departed_.skipped, sums);
+  for (const CountedLane* lane : lanes_) {
+    add_skips(lane->skipped, sums);
+  }
+  std::vector<std::uint64_t> counts(series);
+  std::ranges::transform(sums, counts.begin(), &Counter::get);
+  return counts;
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <unordered_set>
+#include <vector>
+
+#include "ringscribe/detail/hot_path.hpp"
+#include "ringscribe/stats.hpp"
+
+namespace ringscribe::detail {
+
+/// A lane with all of its counters. Only its thread writes them.
+struct CountedLane : Lane {
+  Counter dropped;
+  /// By series id. Replaced only under the ledger's lock.
+  std::vector<Counter> skipped;
+};
+
+/// Adds up a writer's counters, which are spread over its threads. Thread-safe.
+class Ledger {
+ public:
+  void join(CountedLane& lane);
+  /// Keeps the counts of a lane whose thread is ending.
+  void leave(CountedLane& lane);
+  /// Gives the lane a skip counter for each of the first `series` ids, and some to spare.
+  void widen(CountedLane& lane, std::size_t series);
+
+  /// Says that nothing more will be written: whatever else is or gets accepted has failed.
+  void settle() noexcept { settled_.store(true, std::memory_order_release); }
+
+  [[nodiscard]] Stats stats() const;
+  /// The skipped calls of the first `series` ids.
+  [[nodiscard]] std::vector<std::uint64_t> skipped(std::size_t series) const;
+
+  // Only the executor writes these.
+  Counter written;
+  Counter failed;
+
+ private:
+  /// The release in `settle` pairs with the acquire in `stats`, which then sees the last `written`.
+  std::atomic<bool> settled_{false};
+  mutable std::mutex mutex_;
+  std::unordered_set<const CountedLane*> lanes_;
+  CountedLane departed_;
+};
+
+}  // namespace ringscribe::detail

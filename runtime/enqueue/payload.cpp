@@ -1,0 +1,68 @@
+#include "enqueue/payload.hpp"
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "encode/elements.hpp"
+#include "encode/utf8.hpp"
+#include "enqueue/admit.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+bool needs_copy(const ArrayView& array) noexcept {
+  return !array.owns_data() || !array.contiguous();
+}
+
+std::size_t aligned_size(const ArrayView& array) noexcept {
+  constexpr std::size_t unit = alignof(std::max_align_t);
+  return (array.size_bytes() + unit - 1) / unit * unit;
+}
+
+}  // namespace
+
+void refuse(const Call& call, std::string_view problem) {
+  throw std::invalid_argument("ringscribe: " + std::string(kind_name(call.series->kind)) + " " +
+                              quote(call.series->tag) + ": " + std::string(problem));
+}
+
+bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode) {
+  std::size_t copied = 0;
+  std::size_t kept = 0;
+  for (const ArrayView& array : arrays) {
+    (needs_copy(array) ? copied : kept) += aligned_size(array);
+    if (copied + kept > max_payload_bytes) {
+      refuse(call, describe(array) + " is too large: one call takes at most 1 GiB");
+    }
+  }
+  if (!reserve_slots(call, 1)) {
+    return false;
+  }
+  WriterState& writer = state_of(call);
+  PayloadPool& pool = writer.intake->payloads();
+  // One lease covers all arrays: holding one while waiting for another could deadlock.
+  auto payload = std::make_unique<Payload>(
+      Payload{pool.lease(copied, kept, may_wait(writer)), {}, std::move(encode)});
+  if (!payload->lease) {
+    return drop(call);
+  }
+  std::byte* next = payload->lease.data();
+  for (const ArrayView& array : arrays) {
+    if (needs_copy(array)) {
+      copy_elements(array, next);
+      payload->arrays.emplace_back(next, array.dtype(), array.shape());
+      next += aligned_size(array);
+    } else {
+      payload->arrays.push_back(array);
+    }
+  }
+  Slot slot = call.slot;
+  slot.header.kind = payload->encode ? SlotKind::payload : SlotKind::block;
+  slot.value = reinterpret_cast<std::uintptr_t>(payload.release());
+  call.lane->push(slot);
+  pool.wake_if_filling();
+  return true;
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "enqueue/payload_pool.hpp"
+#include "ringscribe/array_view.hpp"
+#include "ringscribe/detail/call.hpp"
+
+namespace ringscribe::wire {
+class Event;
+}
+
+namespace ringscribe::detail {
+
+/// What an encoder works on.
+struct Encoding {
+  std::string_view tag;
+  /// Contiguous copies of the call's arrays.
+  std::span<const ArrayView> arrays;
+  /// To be filled in, but for its step and wall time.
+  wire::Event& event;
+  /// To be set to the number of values left out for not being finite.
+  std::uint64_t non_finite = 0;
+};
+
+/// Runs on an encoder thread, so it must own what it captures. If it throws, the call has failed.
+using Encoder = std::function<void(Encoding&)>;
+
+/// The data of a call that does not fit in a slot.
+struct Payload {
+  PayloadPool::Lease lease;
+  std::vector<ArrayView> arrays;
+  Encoder encode;
+};
+
+/// Protobuf cannot serialize 2 GiB, and some encodings grow their input.
+inline constexpr std::size_t max_payload_bytes = std::size_t{1} << 30;
+
+/// Copies the arrays, unless they own their data, and queues them for `encode`. With no encoder,
+/// the one array is a block of scalar slots. False if the call was dropped.
+bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode);
+
+inline ArrayView byte_array(std::string_view bytes) {
+  return {bytes.data(), DType::uint8, bytes.size()};
+}
+
+inline std::unique_ptr<Payload> take_payload(const Slot& slot) noexcept {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a slot is plain bits
+  return std::unique_ptr<Payload>(reinterpret_cast<Payload*>(slot.value));
+}
+
+/// Frees what a slot owns.
+inline void discard_slot(const Slot& slot) noexcept {
+  if (slot.header.kind == SlotKind::payload || slot.header.kind == SlotKind::block) {
+    take_payload(slot);
+  }
+}
+
+/// Throws `std::invalid_argument`, naming the call's kind and tag before `problem`.
+[[noreturn]] void refuse(const Call& call, std::string_view problem);
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,71 @@
+#include "enqueue/rule.hpp"
+
+#include <cmath>
+#include <string>
+
+#include "enqueue/thread_state.hpp"
+#include "os/clock.hpp"
+
+namespace ringscribe {
+namespace detail {
+
+Rule RuleAccess::gate(const Gate::Pace& pace) {
+  Rule rule;
+  rule.form_ = Rule::Form::gate;
+  rule.gate_ = std::make_shared<const Gate>(pace);
+  return rule;
+}
+
+bool RuleAccess::ask_gate(const Gate& gate, std::int64_t step) {
+  return gate.ask(ThreadState::get().memory_of(gate), step, steady_seconds);
+}
+
+}  // namespace detail
+
+namespace {
+
+void require_positive(const char* function, std::int64_t steps) {
+  if (steps <= 0) {
+    throw std::invalid_argument(std::string("ringscribe: ") + function +
+                                " needs a positive number of steps, not " + std::to_string(steps));
+  }
+}
+
+}  // namespace
+
+Rule every_n_steps(std::int64_t n) {
+  require_positive("every_n_steps", n);
+  return [n](std::int64_t step) { return step % n == 0; };
+}
+
+Rule stride_gate(std::int64_t n) {
+  require_positive("stride_gate", n);
+  return growing_gate(n, 1, n);
+}
+
+Rule time_gate(std::chrono::duration<double> interval) {
+  if (!(interval.count() > 0)) {
+    throw std::invalid_argument("ringscribe: time_gate needs a positive interval");
+  }
+  return detail::RuleAccess::gate({.interval = interval.count()});
+}
+
+Rule growing_gate(std::int64_t first, double factor, std::int64_t limit) {
+  require_positive("growing_gate", first);
+  if (!std::isfinite(factor) || factor < 1 || limit < first) {
+    throw std::invalid_argument(
+        "ringscribe: growing_gate needs a factor of at least 1, and a limit of at least its first "
+        "stride");
+  }
+  return detail::RuleAccess::gate({.first_stride = static_cast<double>(first),
+                                   .growth = factor,
+                                   .longest_stride = static_cast<double>(limit)});
+}
+
+RecordIf::RecordIf(Rule rule) noexcept : rule_(std::move(rule)), outer_(detail::thread_cache.rule) {
+  detail::thread_cache.rule = detail::RuleAccess::always(rule_) ? nullptr : &rule_;
+}
+
+RecordIf::~RecordIf() { detail::thread_cache.rule = outer_; }
+
+}  // namespace ringscribe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "enqueue/gate.hpp"
+#include "ringscribe/record_if.hpp"
+
+namespace ringscribe::detail {
+
+struct RuleAccess {
+  static Rule gate(const Gate::Pace& pace);
+
+  static bool always(const Rule& rule) noexcept { return rule.form_ == Rule::Form::always; }
+
+  /// `step()` gives the call's step. Only a rule that needs the step calls it.
+  template <class GetStep>
+  static bool ask(const Rule& rule, GetStep& step) {
+    switch (rule.form_) {
+      case Rule::Form::always:
+        return true;
+      case Rule::Form::never:
+        return false;
+      case Rule::Form::plain:
+        return rule.predicate_(0);
+      case Rule::Form::on_step:
+        return rule.predicate_(step());
+      case Rule::Form::gate:
+        break;
+    }
+    return ask_gate(*rule.gate_, step());
+  }
+
+ private:
+  static bool ask_gate(const Gate& gate, std::int64_t step);
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,79 @@
+#include "enqueue/series_table.hpp"
+
+#include <stdexcept>
+
+#include "encode/utf8.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+std::string about(std::string_view tag) { return "ringscribe: the tag " + quote(tag); }
+
+}  // namespace
+
+std::string_view kind_name(Kind kind) noexcept {
+  switch (kind) {
+    case Kind::scalar:
+      return "scalar";
+    case Kind::histogram:
+      return "histogram";
+    case Kind::text:
+      return "text";
+  }
+  return "unknown";
+}
+
+void SeriesTable::Index::insert(Series& series) {
+  std::size_t at = std::hash<std::string_view>()(series.tag);
+  while (cells[wrap(at)].load(std::memory_order_relaxed) != nullptr) {
+    ++at;
+  }
+  cells[wrap(at)].store(&series, std::memory_order_release);
+}
+
+SeriesTable::SeriesTable() { index_.store(&indexes_.emplace_back(16)); }
+
+Series& SeriesTable::add(std::string_view tag, Kind kind) {
+  if (tag.size() > max_tag_bytes) {
+    throw std::invalid_argument(about(tag) + " is longer than " + std::to_string(max_tag_bytes) +
+                                " bytes");
+  }
+  if (!is_utf8(tag)) {
+    throw std::invalid_argument(about(tag) + " is not valid UTF-8");
+  }
+  const std::scoped_lock lock(mutex_);
+  if (Series* const known = find(tag)) {
+    if (known->kind != kind) {
+      throw std::invalid_argument(about(tag) + " holds " + std::string(kind_name(known->kind)) +
+                                  " summaries and cannot take " + std::string(kind_name(kind)) +
+                                  " summaries too");
+    }
+    return *known;
+  }
+  if (series_.size() == max_series) {
+    throw std::invalid_argument(about(tag) + " is one too many: a writer takes " +
+                                std::to_string(max_series) + " tags");
+  }
+  if (const std::size_t size = indexes_.back().cells.size(); series_.size() * 2 >= size) {
+    Index& grown = indexes_.emplace_back(size * 2);
+    for (Series& series : series_) {
+      grown.insert(series);
+    }
+    index_.store(&grown, std::memory_order_release);
+  }
+  Series& series = series_.emplace_back(tag, kind, static_cast<std::uint32_t>(series_.size()));
+  indexes_.back().insert(series);
+  return series;
+}
+
+std::size_t SeriesTable::size() const {
+  const std::scoped_lock lock(mutex_);
+  return series_.size();
+}
+
+Series& SeriesTable::at(std::size_t id) {
+  const std::scoped_lock lock(mutex_);
+  return series_.at(id);
+}
+
+}  // namespace ringscribe::detail

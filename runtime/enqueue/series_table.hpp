@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ringscribe/detail/hot_path.hpp"
+#include "ringscribe/stats.hpp"
+
+namespace ringscribe::detail {
+
+/// One tag of one writer.
+struct Series {
+  Series(std::string_view name, Kind what, std::uint32_t index)
+      : tag(name), id(index), kind(what) {}
+
+  const std::string tag;
+  const std::uint32_t id;
+  const Kind kind;
+
+  // The executor writes these, so they stay off the line that producers read.
+  alignas(cache_line) Counter recorded;
+  Counter non_finite;
+};
+
+/// A writer's tags. Finding a known tag takes no lock and allocates nothing, on any thread. A
+/// series never moves, and lives as long as the table.
+class SeriesTable {
+ public:
+  static constexpr std::size_t max_tag_bytes = std::size_t{16} << 10;
+  static constexpr std::size_t max_series = 1'000'000;
+
+  SeriesTable();
+
+  /// Finds or adds the tag. Throws if it is invalid, has another kind, or is one too many.
+  Series& resolve(std::string_view tag, Kind kind) {
+    Series* const series = find(tag);
+    return series != nullptr && series->kind == kind ? *series : add(tag, kind);
+  }
+
+  [[nodiscard]] std::size_t size() const;
+  Series& at(std::size_t id);
+
+ private:
+  /// Open addressing, at most half full.
+  struct Index {
+    explicit Index(std::size_t size) : cells(size) {}
+    void insert(Series& series);
+    [[nodiscard]] std::size_t wrap(std::size_t at) const { return at & (cells.size() - 1); }
+
+    /// The release in `insert` pairs with the acquire in `find`.
+    std::vector<std::atomic<Series*>> cells;
+  };
+
+  [[nodiscard]] Series* find(std::string_view tag) const noexcept {
+    const Index& index = *index_.load(std::memory_order_acquire);
+    for (std::size_t at = std::hash<std::string_view>()(tag);; ++at) {
+      Series* const series = index.cells[index.wrap(at)].load(std::memory_order_acquire);
+      if (series == nullptr || series->tag == tag) {
+        return series;
+      }
+    }
+  }
+
+  Series& add(std::string_view tag, Kind kind);
+
+  /// The release in `add` pairs with the acquire in `find`.
+  std::atomic<const Index*> index_;
+  alignas(cache_line) mutable std::mutex mutex_;
+  std::deque<Series> series_;
+  /// Outgrown ones stay, since a reader may be in them. Together they are smaller than the last.
+  std::deque<Index> indexes_;
+};
+
+std::string_view kind_name(Kind kind) noexcept;
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "enqueue/intake.hpp"
+#include "enqueue/ledger.hpp"
+#include "enqueue/series_table.hpp"
+#include "ringscribe/detail/hot_path.hpp"
+#include "ringscribe/options.hpp"
+
+namespace ringscribe::detail {
+
+class Executor;
+
+/// What a producer can ask of the executor without a lock.
+enum class Request : std::uint8_t { flush = 1, warn_of_closed = 2 };
+
+/// What a writer's handles, producers and executor share.
+struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
+  [[nodiscard]] std::uint16_t id() const noexcept { return static_cast<std::uint16_t>(key); }
+
+  /// The header of a scalar slot.
+  [[nodiscard]] SlotHeader header(std::uint32_t series_id) const noexcept {
+    return {series_id, id(), stamp_kind, SlotKind::scalar};
+  }
+
+  void request(Request what) noexcept {
+    requests_.fetch_or(static_cast<unsigned>(what), std::memory_order_release);
+    intake->announce_request();
+  }
+
+  /// Whether `what` was requested since this was last asked.
+  bool take_request(Request what) noexcept {
+    const auto bit = static_cast<unsigned>(what);
+    return (requests_.fetch_and(~bit, std::memory_order_acquire) & bit) != 0;
+  }
+
+  void set_step(std::int64_t step) noexcept {
+    step_.store(step, std::memory_order_relaxed);
+    has_step_.store(true, std::memory_order_release);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> step() const noexcept {
+    return has_step_.load(std::memory_order_acquire)
+               ? std::optional(step_.load(std::memory_order_relaxed))
+               : std::nullopt;
+  }
+
+  // Set before the state is shared.
+  StampKind stamp_kind = StampKind::system;
+  WriterOptions options;
+  std::filesystem::path directory;
+  std::shared_ptr<Intake> intake;
+  /// Valid while a handle lives.
+  Executor* executor = nullptr;
+
+  SeriesTable series;
+  Ledger ledger;
+  /// Keeps calls after the close from waking the executor more than once. Relaxed.
+  std::atomic<bool> called_when_closed{false};
+
+ private:
+  /// The release in `request` pairs with the acquire in `take_request`, so the drain that follows
+  /// sees the slots pushed before the request.
+  alignas(cache_line) std::atomic<unsigned> requests_{0};
+  std::atomic<std::int64_t> step_{0};
+  /// The release in `set_step` pairs with the acquire in `step`.
+  std::atomic<bool> has_step_{false};
+};
+
+inline WriterState& state_of(WriterHead& head) noexcept { return static_cast<WriterState&>(head); }
+
+}  // namespace ringscribe::detail

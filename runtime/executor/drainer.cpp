@@ -1,0 +1,127 @@
+#include "executor/drainer.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <utility>
+
+namespace ringscribe::detail {
+
+void Drainer::add_run(std::unique_ptr<Run> run) {
+  const std::scoped_lock lock(mutex_);
+  new_runs_.push_back(std::move(run));
+}
+
+void Drainer::adopt_runs() {
+  const std::scoped_lock lock(mutex_);
+  for (; !new_runs_.empty(); new_runs_.pop_back()) {
+    const std::size_t id = new_runs_.back()->writer().id();
+    runs_.resize(std::max(runs_.size(), id + 1));
+    runs_[id] = std::move(new_runs_.back());
+    next_due_ = 0;
+  }
+}
+
+Run* Drainer::find_run(std::uint64_t writer_key) {
+  const auto id = static_cast<std::uint16_t>(writer_key);
+  Run* const run = id < runs_.size() ? runs_[id].get() : nullptr;
+  return run != nullptr && run->writer().key == writer_key ? run : nullptr;
+}
+
+std::unique_ptr<Run> Drainer::remove_run(const Run& run) {
+  return std::move(runs_[run.writer().id()]);
+}
+
+Run& Drainer::run_of(const Slot& slot) {
+  // A writer's id is free again only after its last slot was drained, so the run is here or new.
+  const std::size_t id = slot.header.writer;
+  if (id >= runs_.size() || !runs_[id]) [[unlikely]] {
+    adopt_runs();
+  }
+  return *runs_[id];
+}
+
+Drainer::Outcome Drainer::pass() {
+  // Requests are taken before the drain, so that a flush covers the calls made before its request.
+  const std::vector<Run*> to_flush = take_requests();
+  for (auto& ring : intake_.take_new_rings()) {
+    sources_.push_back({std::move(ring)});
+  }
+  std::size_t fullest = 0;
+  for (Source& source : sources_) {
+    const bool retired = source.ring->retired();
+    fullest = std::max(fullest, drain(source));
+    if (retired) {
+      source.ring.reset();
+    }
+  }
+  std::erase_if(sources_, [](const Source& source) { return !source.ring; });
+  for (Run* const run : to_flush) {
+    run->start_flush();
+  }
+  tick_runs();
+  return {static_cast<double>(fullest) / static_cast<double>(intake_.ring_slots()), next_due_};
+}
+
+std::vector<Run*> Drainer::take_requests() {
+  const bool announced = intake_.take_announcement();
+  adopt_runs();
+  std::vector<Run*> to_flush;
+  if (!announced) {
+    return to_flush;
+  }
+  for (const auto& run : runs_) {
+    if (run && run->writer().take_request(Request::flush)) {
+      to_flush.push_back(run.get());
+    }
+    if (run && run->writer().take_request(Request::warn_of_closed)) {
+      run->warn_of_closed();
+    }
+  }
+  return to_flush;
+}
+
+std::size_t Drainer::drain(Source& source) {
+  // Only what is there now: a busy producer must not starve the others. Groups are pushed whole,
+  // so this never ends inside one.
+  const std::size_t available = source.ring->queue.read_available();
+  if (available == 0) {
+    return 0;
+  }
+  clock_.update(sample_clocks());
+  double last = source.last_wall_time;
+  for (std::size_t left = available; left != 0;) {
+    const std::size_t count = source.ring->queue.pop(batch_.data(), std::min(left, batch_.size()));
+    left -= count;
+    for (const Slot& slot : std::span(batch_.data(), count)) {
+      Run& run = run_of(slot);
+      try {
+        run.consume(slot, clock_.wall_time(slot, last));
+      } catch (const std::exception& error) {
+        run.fail(error);
+      }
+    }
+    // Halfway, so that a blocked producer refills the ring while the rest is being encoded.
+    if (left <= available / 2 && left + count > available / 2) {
+      source.ring->wake_producer();
+    }
+  }
+  source.last_wall_time = last;
+  source.ring->wake_producer();
+  return available;
+}
+
+void Drainer::tick_runs() {
+  const double now = steady_seconds();
+  if (now < next_due_) {
+    return;
+  }
+  next_due_ = std::numeric_limits<double>::infinity();
+  for (const auto& run : runs_) {
+    if (run) {
+      next_due_ = std::min(next_due_, run->tick(now));
+    }
+  }
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "enqueue/intake.hpp"
+#include "executor/run.hpp"
+#include "executor/stamp_clock.hpp"
+
+namespace ringscribe::detail {
+
+/// Moves slots from a runtime's rings to its runs. Only the executor's thread uses it, but for
+/// `add_run`.
+class Drainer {
+ public:
+  struct Outcome {
+    /// The share of the fullest ring that was in use.
+    double fill = 0;
+    /// When a run next has something to do, in steady seconds.
+    double next_due = 0;
+  };
+
+  explicit Drainer(Intake& intake) : intake_(intake), clock_(sample_clocks()) {}
+
+  /// Any thread. Must come before the writer's first slot.
+  void add_run(std::unique_ptr<Run> run);
+  /// Null if the writer has been released.
+  Run* find_run(std::uint64_t writer_key);
+  std::unique_ptr<Run> remove_run(const Run& run);
+
+  /// Drains every slot that was pushed before the call, serves requests, and does what is due.
+  Outcome pass();
+
+ private:
+  struct Source {
+    std::shared_ptr<ProducerRing> ring;
+    double last_wall_time = 0;
+  };
+
+  void adopt_runs();
+  Run& run_of(const Slot& slot);
+  std::vector<Run*> take_requests();
+  std::size_t drain(Source& source);
+  void tick_runs();
+
+  Intake& intake_;
+  StampClock clock_;
+  std::vector<Source> sources_;
+  /// By writer id, with gaps.
+  std::vector<std::unique_ptr<Run>> runs_;
+  double next_due_ = 0;
+  std::array<Slot, 512> batch_{};
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Run>> new_runs_;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,169 @@
+#include "executor/executor.hpp"
+
+#include <algorithm>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <chrono>
+#include <future>
+#include <thread>
+#include <utility>
+
+#include "enqueue/thread_state.hpp"
+#include "executor/drainer.hpp"
+#include "executor/workers.hpp"
+#include "os/clock.hpp"
+#include "os/process.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+namespace asio = boost::asio;
+
+// The pause between drains, in seconds. A drain takes the ring's indexes out of the producer's
+// cache, so draining more often than needed slows every push.
+constexpr double shortest_pause = 0.001;
+constexpr double longest_pause = 0.05;
+
+}  // namespace
+
+class Executor::Loop {
+ public:
+  Loop(const RuntimeOptions& options, Intake& intake, std::shared_ptr<FileSystem> files)
+      : files_(std::move(files)),
+        drainer_(intake),
+        encoders_(io_, options.encoder_threads, "rs-encode"),
+        archiver_(io_, 1, "rs-archive"),
+        services_{*files_, encoders_.offload(), archiver_.offload()},
+        wakeups_(io_, intake.wakeup()->duplicate()),
+        thread_([this] { run(); }) {}
+
+  ~Loop() {
+    io_.stop();
+    thread_.join();
+  }
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
+  void open(std::shared_ptr<WriterState> writer) {
+    drainer_.add_run(std::make_unique<Run>(std::move(writer), services_));
+    asio::post(io_, [this] { pass(); });  // Its flush may be due before the next drain.
+  }
+
+  std::future<Status> start(std::uint64_t writer_key, Barrier barrier) {
+    auto result = std::make_shared<std::promise<Status>>();
+    auto future = result->get_future();
+    asio::post(io_, [this, writer_key, barrier, result = std::move(result)] {
+      pass();
+      reach(writer_key, barrier, result);
+    });
+    return future;
+  }
+
+ private:
+  void run() {
+    mark_runtime_thread();
+    set_os_thread_name("rs-drain");
+    listen();
+    for (;;) {
+      try {
+        schedule(pause_);
+        io_.run();
+        return;
+      } catch (const std::exception& error) {
+        // Only a lack of memory gets here. Blocked producers need the executor to go on.
+        print_diagnostic(error.what());
+      }
+    }
+  }
+
+  void listen() {
+    wakeups_.async_read_some(asio::buffer(&wakeup_count_, sizeof wakeup_count_),
+                             [this](const boost::system::error_code& error, std::size_t) {
+                               if (!error) {
+                                 listen();
+                                 pass();
+                               }
+                             });
+  }
+
+  void pass() {
+    const auto [fill, next_due] = drainer_.pass();
+    pause_ = std::clamp(fill > 0.125 ? pause_ / 4 : pause_ * 2, shortest_pause, longest_pause);
+    schedule(fill >= 0.5 ? 0 : std::clamp(next_due - steady_seconds(), 0.0, pause_));
+  }
+
+  void schedule(double seconds) {
+    timer_.expires_after(
+        std::chrono::ceil<asio::steady_timer::duration>(std::chrono::duration<double>(seconds)));
+    timer_.async_wait([this](const boost::system::error_code& cancelled) {
+      if (!cancelled) {
+        pass();
+      }
+    });
+  }
+
+  void reach(std::uint64_t writer_key, Barrier barrier,
+             const std::shared_ptr<std::promise<Status>>& result) {
+    Run* const run = drainer_.find_run(writer_key);
+    if (run == nullptr) {
+      result->set_value({});
+    } else if (barrier != Barrier::release) {
+      run->reach(barrier, [result](Status status) { result->set_value(std::move(status)); });
+    } else {
+      // Out of the drainer at once, so that no later barrier can start on it. The completion runs
+      // inside the run, so it has the run destroyed by a later handler.
+      Run* const leaving = drainer_.remove_run(*run).release();
+      leaving->reach(barrier, [this, leaving, result](const Status& status) {
+        asio::post(io_, [leaving, result, status] {
+          delete leaving;
+          result->set_value(status);
+        });
+      });
+    }
+  }
+
+  std::shared_ptr<FileSystem> files_;
+  asio::io_context io_{1};
+  Drainer drainer_;
+  Workers encoders_;
+  Workers archiver_;
+  Services services_;
+  asio::posix::stream_descriptor wakeups_;
+  std::uint64_t wakeup_count_ = 0;
+  asio::steady_timer timer_{io_};
+  double pause_ = longest_pause;
+  std::thread thread_;
+};
+
+Executor::Executor(const RuntimeOptions& options, std::shared_ptr<FileSystem> files)
+    : pid_(process_id()), intake_(std::make_shared<Intake>(options)) {
+  const SignalsBlocked blocked;
+  loop_ = std::make_unique<Loop>(options, *intake_, std::move(files));
+}
+
+Executor::~Executor() = default;
+
+bool Executor::inherited() const noexcept { return pid_ != process_id(); }
+
+void Executor::open(std::shared_ptr<WriterState> writer) { loop_->open(std::move(writer)); }
+
+Status Executor::await(std::uint64_t writer_key, Barrier barrier) {
+  if (inherited()) {
+    return {std::make_error_code(std::errc::operation_not_permitted),
+            "this writer belongs to the parent process: open a new one after a fork"};
+  }
+  std::future<Status> result = loop_->start(writer_key, barrier);
+  if (on_runtime_thread()) {
+    return {std::make_error_code(std::errc::resource_deadlock_would_occur),
+            "a handler cannot wait for a writer: the work was started and not awaited"};
+  }
+  try {
+    return result.get();
+  } catch (const std::future_error&) {
+    return {std::make_error_code(std::errc::not_enough_memory), "the executor ran out of memory"};
+  }
+}
+
+}  // namespace ringscribe::detail

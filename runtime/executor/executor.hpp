@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "enqueue/intake.hpp"
+#include "executor/run.hpp"
+#include "os/file_system.hpp"
+#include "ringscribe/options.hpp"
+#include "ringscribe/status.hpp"
+
+namespace ringscribe::detail {
+
+/// A runtime's threads: one that drains and writes, the encoders, and one that compresses. All
+/// methods are thread-safe. It must have no runs left when it is destroyed, and must not be
+/// destroyed on a runtime's thread.
+class Executor {
+ public:
+  Executor(const RuntimeOptions& options, std::shared_ptr<FileSystem> files);
+  ~Executor();
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  [[nodiscard]] const std::shared_ptr<Intake>& intake() const noexcept { return intake_; }
+  /// Whether this is a forked child, which has the executor's memory but not its threads.
+  [[nodiscard]] bool inherited() const noexcept;
+
+  /// Creates the writer's directory and first file on the calling thread, or throws.
+  void open(std::shared_ptr<WriterState> writer);
+
+  /// Waits for a barrier. On a runtime's thread it starts the barrier, and returns an error in
+  /// place of waiting.
+  Status await(std::uint64_t writer_key, Barrier barrier);
+
+ private:
+  /// Holds the Asio objects, whose headers are slow to compile.
+  class Loop;
+
+  int pid_;
+  std::shared_ptr<Intake> intake_;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace ringscribe::detail

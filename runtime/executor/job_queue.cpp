@@ -1,0 +1,50 @@
+#include "executor/job_queue.hpp"
+
+#include <utility>
+
+namespace ringscribe::detail {
+
+void JobQueue::submit(std::function<void()> work, Completion completion) {
+  Job& job = jobs_.emplace_back(Job{std::move(completion), nullptr, false});
+  try {
+    offload_(
+        [&job, work = std::move(work)] {
+          try {
+            work();
+          } catch (const std::exception&) {
+            job.error = std::current_exception();
+          }
+        },
+        [this, &job] {
+          job.done = true;
+          complete_ready();
+        });
+  } catch (...) {
+    jobs_.pop_back();
+    throw;
+  }
+}
+
+void JobQueue::after_all(std::function<void()> then) {
+  jobs_.push_back({[then = std::move(then)](const std::exception*) { then(); }, nullptr, true});
+  complete_ready();
+}
+
+void JobQueue::complete_ready() {
+  while (!jobs_.empty() && jobs_.front().done) {
+    // Off the queue first, since a completion may add jobs.
+    const Job job = std::move(jobs_.front());
+    jobs_.pop_front();
+    if (!job.error) {
+      job.completion(nullptr);
+      continue;
+    }
+    try {
+      std::rethrow_exception(job.error);
+    } catch (const std::exception& error) {
+      job.completion(&error);
+    }
+  }
+}
+
+}  // namespace ringscribe::detail

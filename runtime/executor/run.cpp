@@ -1,0 +1,147 @@
+#include "executor/run.hpp"
+
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+#include "encode/utf8.hpp"
+#include "enqueue/payload.hpp"
+#include "event.pb.h"
+
+namespace ringscribe::detail {
+namespace {
+
+/// A payload on its way through an encoder.
+struct EncodingJob {
+  std::unique_ptr<Payload> payload;
+  wire::Event event;
+  std::uint64_t non_finite = 0;
+};
+
+void run_encoder(EncodingJob& job, const Series& series) {
+  Encoding encoding{.tag = series.tag, .arrays = job.payload->arrays, .event = job.event};
+  try {
+    job.payload->encode(encoding);
+    if (job.event.ByteSizeLong() > std::numeric_limits<int>::max()) {
+      throw std::length_error("its event would pass protobuf's limit of 2 GiB");
+    }
+  } catch (const std::system_error&) {
+    throw;  // It names its file, and its code is for the handler.
+  } catch (const std::exception& error) {
+    throw std::runtime_error("cannot encode " + quote(series.tag) + ": " + error.what());
+  }
+  job.non_finite = encoding.non_finite;
+  job.payload->arrays.clear();  // Freeing a large moved vector is not for the executor.
+}
+
+}  // namespace
+
+Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
+    : writer_(std::move(writer)),
+      reporter_(writer_->options),
+      files_(*writer_, reporter_, services),
+      encodings_(services.encoders) {}
+
+void Run::add_tracks(std::uint32_t last_series) {
+  while (tracks_.size() <= last_series) {
+    Series& series = writer_->series.at(tracks_.size());
+    tracks_.push_back({&series, series.kind == Kind::scalar ? std::optional<ScalarEntry>(series.tag)
+                                                            : std::nullopt});
+  }
+}
+
+void Run::consume_other(const Slot& slot, double wall_time) {
+  if (closed_) {
+    discard_slot(slot);
+    return;
+  }
+  switch (slot.header.kind) {
+    case SlotKind::grouped:
+      group_.push_back(slot);
+      break;
+    case SlotKind::scalar:
+      group_.push_back(slot);
+      write_group(group_, wall_time);
+      group_.clear();
+      break;
+    case SlotKind::block: {
+      const auto payload = take_payload(slot);
+      const ArrayView& block = payload->arrays[0];
+      write_group({static_cast<const Slot*>(block.data()), block.size() / sizeof(Slot)}, wall_time);
+      break;
+    }
+    case SlotKind::payload:
+      encode(slot, wall_time);
+      break;
+  }
+}
+
+void Run::write_group(std::span<const Slot> slots, double wall_time) {
+  EventHead head{wall_time, slots.front().step, 0};
+  for (const Slot& slot : slots) {
+    head.entries_size += count_scalar(slot).size();
+  }
+  char* out = head.write(files_.segments().append(head.event_size()));
+  for (const Slot& slot : slots) {
+    out = tracks_[slot.header.series].entry->write(out, std::bit_cast<double>(slot.value));
+  }
+}
+
+void Run::encode(const Slot& slot, double wall_time) {
+  auto payload = take_payload(slot);
+  const auto job = std::make_shared<EncodingJob>();
+  job->payload = std::move(payload);
+  job->event.set_wall_time(wall_time);
+  job->event.set_step(slot.step);
+  Series& series = *track(slot.header.series).series;
+  series.recorded.add(1);
+  encodings_.submit(
+      [job, &series] { run_encoder(*job, series); },
+      [this, job, &series](const std::exception* error) {
+        job->payload.reset();
+        if (error != nullptr) {
+          files_.on_failed(1, *error);
+          return;
+        }
+        series.non_finite.add(job->non_finite);
+        char* const out = files_.segments().append(job->event.ByteSizeLong());
+        job->event.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(out));
+      });
+}
+
+void Run::fail(const std::exception& error) {
+  group_.clear();
+  files_.on_failed(1, error);
+}
+
+void Run::start_flush() {
+  files_.segments().flush();
+  encodings_.after_all([this] { files_.segments().flush(); });
+}
+
+void Run::warn_of_closed() {
+  reporter_.warn("calls on the closed writer of " + quote(writer_->directory.native()) +
+                 " are not recorded");
+}
+
+void Run::reach(Barrier barrier, const std::function<void(Status)>& done) {
+  if (barrier == Barrier::encode) {
+    encodings_.after_all([done] { done({}); });
+    return;
+  }
+  closed_ = closed_ || barrier >= Barrier::close;
+  encodings_.after_all([this, barrier, done] {
+    const auto report = [this, done] { done(reporter_.take_status()); };
+    files_.segments().flush();
+    if (barrier == Barrier::flush) {
+      report();
+    } else if (barrier == Barrier::sync) {
+      files_.sync(report);
+    } else {
+      writer_->ledger.settle();
+      files_.finish(report);
+    }
+  });
+}
+
+}  // namespace ringscribe::detail

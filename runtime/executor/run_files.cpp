@@ -1,0 +1,93 @@
+#include "executor/run_files.hpp"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "os/clock.hpp"
+#include "storage/archive.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+void sync_all(FileSystem& files, const std::set<std::filesystem::path>& paths,
+              const std::filesystem::path& run_directory) {
+  for (const auto& path : paths) {
+    try {
+      files.sync(path);
+    } catch (const std::system_error& error) {
+      // The user may have moved a sealed file away. A missing run is an error.
+      if (error.code() != std::errc::no_such_file_or_directory) {
+        throw;
+      }
+      files.sync(run_directory);
+    }
+  }
+}
+
+}  // namespace
+
+RunFiles::RunFiles(WriterState& writer, Reporter& reporter, const Services& services)
+    : writer_(writer),
+      reporter_(reporter),
+      files_(services.files),
+      archives_(services.archiver),
+      syncs_(services.encoders),
+      segments_(files_, writer.directory, writer.options.rotate_bytes, *this),
+      next_flush_(steady_seconds() + writer.options.flush_interval.count()) {}
+
+double RunFiles::tick(double now) {
+  if (now >= next_flush_) {
+    segments_.flush();
+    next_flush_ = now + writer_.options.flush_interval.count();
+  }
+  const double lifetime = writer_.options.rotate_interval.count();
+  if (lifetime == 0) {
+    return next_flush_;
+  }
+  if (now >= segments_.started() + lifetime) {
+    segments_.seal();
+  }
+  // A segment that starts later is due no sooner than one that starts now.
+  return std::min(next_flush_, std::min(segments_.started(), now) + lifetime);
+}
+
+void RunFiles::sync(std::function<void()> then) {
+  unsynced_.merge(segments_.take_unsynced());
+  ++running_syncs_;
+  syncs_.submit([this, paths = unsynced_] { sync_all(files_, paths, writer_.directory); },
+                [this, then = std::move(then)](const std::exception* error) {
+                  --running_syncs_;
+                  if (error != nullptr) {
+                    on_failed(0, *error);
+                  } else if (running_syncs_ == 0) {
+                    unsynced_.clear();
+                  }
+                  then();
+                });
+}
+
+void RunFiles::finish(std::function<void()> then) {
+  segments_.seal();
+  syncs_.after_all([this, then = std::move(then)] { archives_.after_all(then); });
+}
+
+void RunFiles::on_written(std::uint64_t calls) { writer_.ledger.written.add(calls); }
+
+void RunFiles::on_failed(std::uint64_t calls, const std::exception& error) {
+  writer_.ledger.failed.add(calls);
+  reporter_.error(error, calls);
+}
+
+void RunFiles::on_sealed(const std::filesystem::path& segment) {
+  if (writer_.options.compression == Compression::gzip) {
+    archives_.submit([this, segment] { archive_segment(files_, segment); },
+                     [this](const std::exception* error) {
+                       if (error != nullptr) {
+                         on_failed(0, *error);
+                       }
+                     });
+  }
+}
+
+}  // namespace ringscribe::detail

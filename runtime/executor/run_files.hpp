@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <set>
+
+#include "enqueue/writer_state.hpp"
+#include "executor/job_queue.hpp"
+#include "executor/reporter.hpp"
+#include "storage/segment_writer.hpp"
+
+namespace ringscribe::detail {
+
+/// What the executor lends to its runs.
+struct Services {
+  FileSystem& files;
+  Offload encoders;
+  Offload archiver;
+};
+
+/// A run's files over time: periodic flushing, rotation by age, syncing and compression. After
+/// construction, only the executor's thread uses it.
+class RunFiles final : private SegmentWriter::Observer {
+ public:
+  /// Creates the directory and the first segment, or throws.
+  RunFiles(WriterState& writer, Reporter& reporter, const Services& services);
+
+  SegmentWriter& segments() noexcept { return segments_; }
+
+  /// Flushes or seals if that is due, and returns when to call again. Both are steady seconds.
+  double tick(double now);
+
+  /// Makes what has been flushed survive a power loss, off the executor's thread.
+  void sync(std::function<void()> then);
+  /// Seals the live segment, and calls `then` when all archives are written.
+  void finish(std::function<void()> then);
+
+  void on_failed(std::uint64_t calls, const std::exception& error) override;
+
+ private:
+  void on_written(std::uint64_t calls) override;
+  void on_sealed(const std::filesystem::path& segment) override;
+
+  WriterState& writer_;
+  Reporter& reporter_;
+  FileSystem& files_;
+  JobQueue archives_;
+  JobQueue syncs_;
+  SegmentWriter segments_;
+  double next_flush_;
+  /// Kept until no sync is running, since a second one must not return before these are safe.
+  std::set<std::filesystem::path> unsynced_;
+  std::size_t running_syncs_ = 0;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,51 @@
+#include <utility>
+
+#include "enqueue/thread_state.hpp"
+#include "ringscribe/summary.hpp"
+
+namespace ringscribe {
+
+using detail::ThreadState;
+
+const Writer& default_writer() { return ThreadState::get().default_writer; }
+
+void set_step(DefaultStep step) { ThreadState::get().default_step = std::move(step); }
+
+std::optional<std::int64_t> get_step() { return ThreadState::get().default_step.read(); }
+
+void Writer::set_as_default() const {
+  // The old default goes last, since closing it runs handlers.
+  const Writer replaced = std::exchange(ThreadState::get().default_writer, *this);
+}
+
+DefaultScope Writer::as_default() const { return {*this, std::nullopt}; }
+
+DefaultScope Writer::as_default(DefaultStep step) const {
+  return {*this, std::optional<DefaultStep>(std::in_place, std::move(step))};
+}
+
+DefaultScope::DefaultScope(const Writer& writer, std::optional<DefaultStep> step)
+    : writer_(writer), outer_writer_(std::exchange(ThreadState::get().default_writer, writer_)) {
+  if (step) {
+    outer_step_.emplace(std::exchange(ThreadState::get().default_step, *std::move(step)));
+  }
+}
+
+DefaultScope::~DefaultScope() {
+  writer_.request_flush();
+  ThreadState& thread = ThreadState::get();
+  std::swap(thread.default_writer, outer_writer_);
+  if (outer_step_) {
+    std::swap(thread.default_step, *outer_step_);
+  }
+}
+
+NameScope::NameScope(std::string_view name) : outer_length_(ThreadState::get().name_prefix.size()) {
+  if (!name.empty()) {
+    ThreadState::get().name_prefix.append(name).append(name.ends_with('/') ? "" : "/");
+  }
+}
+
+NameScope::~NameScope() { ThreadState::get().name_prefix.resize(outer_length_); }
+
+}  // namespace ringscribe

@@ -1,0 +1,152 @@
+#include "ringscribe/writer.hpp"
+
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+#include "encode/utf8.hpp"
+#include "enqueue/admit.hpp"
+#include "enqueue/rule.hpp"
+#include "enqueue/thread_state.hpp"
+#include "handles/registry.hpp"
+#include "handles/runtime_access.hpp"
+#include "os/clock.hpp"
+
+namespace ringscribe {
+namespace {
+
+using detail::Barrier;
+using detail::state_of;
+
+void require(bool holds, const std::string& problem) {
+  if (!holds) {
+    throw std::invalid_argument("ringscribe: " + problem);
+  }
+}
+
+bool is_url(std::string_view path) {
+  const std::size_t scheme_end = path.find("://");
+  return scheme_end != std::string_view::npos && scheme_end != 0 && path.find('/') > scheme_end;
+}
+
+/// Absolute, so that the run stays put when the process changes directory.
+std::filesystem::path run_directory(const std::filesystem::path& given) {
+  const std::string quoted = detail::quote(given.native());
+  require(!given.empty(), "the run directory is empty: use \".\" for the current one");
+  require(given.native().find('\0') == std::string::npos,
+          "the run directory " + quoted + " holds a NUL byte");
+  require(!is_url(given.native()),
+          quoted + " is a URL: write to a local directory, and copy or mount it");
+  const auto directory = std::filesystem::absolute(given);
+  return directory.has_filename() ? directory : directory.parent_path();
+}
+
+void check_options(const WriterOptions& options) {
+  require(options.flush_interval.count() >= 0.001, "flush_interval must be at least 1 ms");
+  const double lifetime = options.rotate_interval.count();
+  require(lifetime == 0 || lifetime >= 0.001, "rotate_interval must be 0 (never) or at least 1 ms");
+}
+
+detail::StampKind stamp_kind(Clock clock) {
+  if (clock == Clock::coarse) {
+    return detail::StampKind::coarse;
+  }
+  return detail::ticks_are_reliable() ? detail::StampKind::ticks : detail::StampKind::system;
+}
+
+Status await(detail::WriterHead* head, Barrier barrier) {
+  return head != nullptr ? state_of(*head).executor->await(head->key, barrier) : Status();
+}
+
+}  // namespace
+
+Writer::Writer(const std::filesystem::path& directory, const WriterOptions& options)
+    : Writer(default_runtime(), directory, options) {}
+
+Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
+               const WriterOptions& options) {
+  const auto& executor = detail::RuntimeAccess::executor(runtime);
+  require(!executor->inherited(),
+          "this runtime belongs to the parent process: start a new one after a fork");
+  check_options(options);
+  const auto state = std::make_shared<detail::WriterState>();
+  state->stamp_kind = stamp_kind(options.clock);
+  state->options = options;
+  state->directory = run_directory(directory);
+  head_ = detail::open_writer(state, executor);
+}
+
+ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& options) const {
+  ScalarSeries series;
+  if (!head_) {
+    return series;
+  }
+  detail::WriterState& state = state_of(*head_);
+  series.writer_ = head_;
+  series.series_ = &state.series.resolve(detail::ThreadState::scoped(tag), Kind::scalar);
+  series.header_ = state.header(series.series_->id);
+  if (!detail::RuleAccess::always(options.record_if)) {
+    series.rule_ = std::make_shared<const Rule>(options.record_if);
+  } else if (detail::RuleAccess::always(state.options.record_if)) {
+    series.key_ = state.key;
+  }
+  return series;
+}
+
+void Writer::set_step(std::int64_t step) const noexcept {
+  if (head_) {
+    state_of(*head_).set_step(step);
+  }
+}
+
+std::optional<std::int64_t> Writer::step() const noexcept {
+  return head_ ? state_of(*head_).step() : std::nullopt;
+}
+
+void Writer::prepare_thread() const {
+  if (head_) {
+    detail::ThreadState::prepare(state_of(*head_));
+  }
+}
+
+bool Writer::should_record(const Step& step) const {
+  return head_ && !head_->closed.load(std::memory_order_relaxed) &&
+         detail::rules_agree(state_of(*head_), step);
+}
+
+Status Writer::flush() const { return await(head_.get(), Barrier::flush); }
+
+Status Writer::sync() const { return await(head_.get(), Barrier::sync); }
+
+void Writer::request_flush() const noexcept {
+  if (head_) {
+    state_of(*head_).request(detail::Request::flush);
+  }
+}
+
+Status Writer::close() const {
+  return head_ ? detail::close_writer(state_of(*head_), *state_of(*head_).executor) : Status();
+}
+
+Stats Writer::stats() const { return head_ ? state_of(*head_).ledger.stats() : Stats(); }
+
+std::vector<SeriesInfo> Writer::series() const {
+  std::vector<SeriesInfo> infos;
+  if (!head_) {
+    return infos;
+  }
+  await(head_.get(), Barrier::encode);
+  detail::WriterState& state = state_of(*head_);
+  for (const std::uint64_t skipped : state.ledger.skipped(state.series.size())) {
+    const detail::Series& series = state.series.at(infos.size());
+    infos.push_back(
+        {series.tag, series.kind, series.recorded.get(), skipped, series.non_finite.get()});
+  }
+  return infos;
+}
+
+std::filesystem::path Writer::directory() const {
+  return head_ ? state_of(*head_).directory : std::filesystem::path();
+}
+
+}  // namespace ringscribe

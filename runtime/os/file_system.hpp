@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ringscribe::detail {
+
+/// An open file, closed by its destructor. Failures throw `std::system_error`, naming the file.
+class File {
+ public:
+  virtual ~File() = default;
+
+  /// Appends at least one byte of `bytes`, and returns how many.
+  virtual std::size_t write_some(std::string_view bytes) = 0;
+  /// Returns 0 at the end of the file.
+  virtual std::size_t read_some(std::span<char> buffer) = 0;
+  /// Reports what a network file system only finds out on closing.
+  virtual void close() = 0;
+
+  void write(std::string_view bytes) {
+    while (!bytes.empty()) {
+      bytes.remove_prefix(write_some(bytes));
+    }
+  }
+};
+
+/// The seam between the runtime and the disk, where tests inject faults. Thread-safe. Failures
+/// throw `std::system_error`, naming the path.
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  /// Returns the directories that it had to create, outermost first.
+  virtual std::vector<std::filesystem::path> create_directories(
+      const std::filesystem::path& directory) = 0;
+  virtual std::vector<std::string> list(const std::filesystem::path& directory) = 0;
+  /// Fails with `std::errc::file_exists` rather than touch an existing file.
+  virtual std::unique_ptr<File> create(const std::filesystem::path& path) = 0;
+  virtual std::unique_ptr<File> open(const std::filesystem::path& path) = 0;
+  /// Makes a file's data, or a directory's entries, survive a power loss.
+  virtual void sync(const std::filesystem::path& path) = 0;
+  virtual void rename(const std::filesystem::path& from, const std::filesystem::path& to) = 0;
+  /// Removes a file or a tree as far as it can. For cleaning up, so it reports nothing.
+  virtual void discard(const std::filesystem::path& path) noexcept = 0;
+};
+
+std::shared_ptr<FileSystem> local_file_system();
+
+}  // namespace ringscribe::detail

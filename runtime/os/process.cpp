@@ -1,0 +1,58 @@
+#include "os/process.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <system_error>
+
+namespace ringscribe::detail {
+namespace {
+
+void check(int error, const char* message) {
+  if (error != 0) {
+    throw std::system_error(error, std::generic_category(), message);
+  }
+}
+
+}  // namespace
+
+int process_id() noexcept { return ::getpid(); }
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
+}
+
+void print_diagnostic(std::string_view message) noexcept {
+  std::fprintf(stderr, "ringscribe: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+void set_os_thread_name(const char* name) noexcept { ::pthread_setname_np(::pthread_self(), name); }
+
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  check(::pthread_atfork(before, in_parent, in_child), "ringscribe: cannot watch for forks");
+}
+
+SignalsBlocked::SignalsBlocked() noexcept {
+  sigset_t signals{};
+  ::sigfillset(&signals);
+  // A fault must still reach the program's crash handler.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
+    ::sigdelset(&signals, fault);
+  }
+  ::pthread_sigmask(SIG_BLOCK, &signals, &previous_);
+}
+
+SignalsBlocked::~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ThreadExitHook::ThreadExitHook(void (*function)(void*)) {
+  check(::pthread_key_create(&key_, function), "ringscribe: cannot create a thread key");
+}
+
+void ThreadExitHook::arm(void* argument) const {
+  check(::pthread_setspecific(key_, argument), "ringscribe: cannot set a thread key");
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <csignal>
+#include <string>
+#include <string_view>
+
+namespace ringscribe::detail {
+
+int process_id() noexcept;
+std::string host_name();
+
+/// Prints `ringscribe: <message>` as one line on stderr.
+void print_diagnostic(std::string_view message) noexcept;
+
+/// Names the calling thread for debuggers and `top`. At most 15 bytes.
+void set_os_thread_name(const char* name) noexcept;
+
+void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+/// Blocks signals while it lives. Threads started meanwhile inherit that, which leaves the
+/// program's signals to the program's threads.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() noexcept;
+  ~SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t previous_{};
+};
+
+/// Calls a function as a thread ends, after the destructors of its `thread_local` objects, which
+/// may therefore still record. It is not called for a thread that ends the process.
+class ThreadExitHook {
+ public:
+  explicit ThreadExitHook(void (*function)(void*));
+  /// Sets the argument for the calling thread.
+  void arm(void* argument) const;
+
+ private:
+  pthread_key_t key_{};
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ringscribe::detail {
+
+/// Names a run's event files `events.out.tfevents.<seconds>.<host>.<number>.<pid>`. TensorBoard
+/// reads files in the order of their names, so each name sorts after all before it, whatever the
+/// clock does.
+class FileNamer {
+ public:
+  FileNamer(std::string_view host, int pid);
+
+  /// Takes note of a name in the directory. Those of event files and archives count.
+  void observe(std::string_view name);
+  std::string next(std::uint64_t unix_seconds);
+
+ private:
+  std::string host_;
+  int pid_;
+  std::string greatest_;
+};
+
+/// The name of an event file's archive. It lacks `tfevents`, or TensorBoard would try to load it.
+std::string archive_name(std::string_view event_file_name);
+
+}  // namespace ringscribe::detail

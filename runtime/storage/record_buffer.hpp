@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "encode/record.hpp"
+
+namespace ringscribe::detail {
+
+/// Records on their way to a file, and how many calls each stands for.
+class RecordBuffer {
+ public:
+  /// How far a write got.
+  struct Progress {
+    std::uint64_t calls = 0;
+    /// Whether it stopped inside a record.
+    bool torn = false;
+  };
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return bytes_.size(); }
+  [[nodiscard]] std::uint64_t calls() const noexcept { return calls_; }
+
+  /// Keeps the records. `capacity` must not be less than `size()`.
+  void set_capacity(std::size_t capacity);
+
+  /// Begins a record, which must fit, and returns where its payload goes.
+  char* append(std::size_t payload_size, std::uint64_t calls) {
+    if (calls != 1) [[unlikely]] {
+      irregular_.push_back({size_, calls});
+    }
+    char* const record = bytes_.data() + size_;
+    size_ += payload_size + record_overhead;
+    calls_ += calls;
+    return begin_record(record, payload_size);
+  }
+
+  /// Fills in the checksums, and returns all records.
+  std::string_view finish() noexcept;
+  /// What the first `bytes` bytes hold.
+  [[nodiscard]] Progress progress(std::size_t bytes) const noexcept;
+  void clear() noexcept;
+
+ private:
+  /// A record that stands for other than one call.
+  struct Irregular {
+    std::size_t offset;
+    std::uint64_t calls;
+  };
+
+  std::vector<char> bytes_;
+  std::size_t size_ = 0;
+  std::uint64_t calls_ = 0;
+  std::vector<Irregular> irregular_;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,49 @@
+#include "encode/histogram.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <string>
+
+#include "encode/events.hpp"
+#include "enqueue/payload.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+constexpr std::int64_t max_buckets = 1'000'000;
+
+void check_edges(const Call& call, std::span<const double> edges) {
+  if (edges.size() < 2 || edges.size() > max_buckets + 1) {
+    refuse(call, "expected 2 to 1000001 edges, got " + std::to_string(edges.size()));
+  }
+  if (!std::ranges::all_of(edges, [](double edge) { return std::isfinite(edge); }) ||
+      std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
+    refuse(call, "expected finite edges, each greater than the one before");
+  }
+}
+
+void check_options(const Call& call, const HistogramOptions& options) {
+  if (options.buckets < 0 || options.buckets > max_buckets) {
+    refuse(call, "expected 1 to 1000000 buckets, got " + std::to_string(options.buckets));
+  }
+  if (!options.edges.empty()) {
+    if (options.buckets != 0) {
+      refuse(call, "expected a number of buckets or edges, got both");
+    }
+    check_edges(call, options.edges);
+  }
+}
+
+}  // namespace
+
+bool record_histogram(const Call& call, const ArrayView& values, const HistogramOptions& options) {
+  check_options(call, options);
+  return enqueue_payload(call, {&values, 1}, [options](Encoding& job) {
+    const Histogram histogram = bin(job.arrays[0], options);
+    job.non_finite = histogram.moments.non_finite;
+    write_histogram(histogram, *add_value(job.event, job.tag).mutable_histogram());
+  });
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,70 @@
+#include <bit>
+#include <span>
+
+#include "enqueue/admit.hpp"
+#include "enqueue/payload.hpp"
+
+namespace ringscribe::detail {
+
+bool record_scalar(const Call& call, double value) {
+  if (!reserve_slots(call, 1)) {
+    return false;
+  }
+  call.lane->push(
+      {call.slot.header, call.slot.stamp, call.slot.step, std::bit_cast<std::uint64_t>(value)});
+  return true;
+}
+
+ScalarGroup::ScalarGroup(WriterHead* writer, const Step& step) {
+  if (is_open(writer)) {
+    WriterState& state = state_of(*writer);
+    call_ = {writer, &ThreadState::lane_to(state), nullptr, {state.header(0), 0, 0, 0}};
+    call_.slot.header.kind = SlotKind::grouped;
+    admitted_ = pass_gate(state, {}, nullptr, step, call_.slot);
+    first_ = ThreadState::get().group.size();
+  }
+}
+
+ScalarGroup::~ScalarGroup() {
+  if (admitted_) {
+    thread_cache.state->group.resize(first_);
+  }
+}
+
+void ScalarGroup::add(std::string_view tag, double value) {
+  if (!call_) {
+    return;
+  }
+  WriterState& writer = state_of(call_);
+  call_.series = &writer.series.resolve(ThreadState::scoped(tag), Kind::scalar);
+  if (!admitted_) {
+    count_skip(writer, static_cast<CountedLane&>(*call_.lane), *call_.series);
+    return;
+  }
+  Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
+  slot.header.series = call_.series->id;
+  slot.value = std::bit_cast<std::uint64_t>(value);
+}
+
+bool ScalarGroup::record() {
+  if (!admitted_ || call_.series == nullptr) {
+    return false;
+  }
+  const auto slots = std::span(thread_cache.state->group).subspan(first_);
+  slots.back().header.kind = SlotKind::scalar;
+  ProducerRing& ring = ring_of(call_);
+  if (slots.size() > ring.capacity() / 2) {
+    const ArrayView block(slots.data(), DType::uint8, slots.size_bytes());
+    return enqueue_payload(call_, {&block, 1}, nullptr);
+  }
+  if (!reserve_slots(call_, slots.size())) {
+    return false;
+  }
+  // One bulk push publishes the whole group, so the executor never sees a part of it.
+  ring.credit -= slots.size();
+  call_.lane->accepted.add(1);
+  ring.queue.push(slots.data(), slots.size());
+  return true;
+}
+
+}  // namespace ringscribe::detail
