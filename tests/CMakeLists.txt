@@ -1,0 +1,50 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC ringscribe_objects GTest::gmock_main rapidcheck)
+
+function(add_test_program name)
+  add_executable(${name} ${ARGN} $<TARGET_OBJECTS:ringscribe_objects>)
+  target_link_libraries(${name} PRIVATE test_support)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS cpp)
+endfunction()
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/hot_path_test.cpp$")
+add_test_program(unit_tests ${test_sources})
+# Optimizing the tests' own code takes far longer than running it.
+target_compile_options(unit_tests PRIVATE -O0)
+
+# A program of its own, because it replaces the allocator and wraps the mutex.
+add_test_program(hot_path_tests enqueue/hot_path_test.cpp)
+target_link_options(hot_path_tests PRIVATE LINKER:--wrap=pthread_mutex_lock)
+
+# The whole-project tests: examples, outside builds and TensorBoard.
+foreach(example IN LISTS ringscribe_examples)
+  add_test(NAME example.${example} COMMAND ${example} ${CMAKE_CURRENT_BINARY_DIR}/runs/${example})
+  set_tests_properties(example.${example} PROPERTIES LABELS cpp FIXTURES_REQUIRED no_old_runs)
+endforeach()
+add_test(NAME example.clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${CMAKE_CURRENT_BINARY_DIR}/runs)
+set_tests_properties(example.clean PROPERTIES FIXTURES_SETUP no_old_runs)
+
+add_test(NAME packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/outside_builds.sh
+                                ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+set_tests_properties(packaging PROPERTIES LABELS packaging RUN_SERIAL ON TIMEOUT 1800)
+
+add_executable(scenarios tensorboard/scenarios.cpp)
+target_link_libraries(scenarios PRIVATE ringscribe::ringscribe)
+
+set(RINGSCRIBE_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python
+    CACHE FILEPATH "A Python that has the packages of tests/tensorboard/requirements.txt")
+file(GLOB python_tests CONFIGURE_DEPENDS tensorboard/test_*.py)
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file STEM name)
+  add_test(NAME tensorboard.${name} COMMAND ${RINGSCRIBE_TEST_PYTHON} -m pytest -q ${file})
+  set_tests_properties(
+    tensorboard.${name} PROPERTIES LABELS tensorboard
+                                   ENVIRONMENT RINGSCRIBE_BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,52 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "support/fixture.hpp"
+
+namespace ringscribe::test {
+namespace {
+
+class Process : public RunTest {
+ protected:
+  /// Runs `body` in a forked child, which then exits normally. Returns whether it succeeded.
+  static bool in_child(const std::function<bool()>& body) {
+    std::fflush(nullptr);
+    const pid_t child = ::fork();
+    if (child == 0) {
+      std::exit(body() ? 0 : 1);  // NOLINT(concurrency-mt-unsafe): exiting is what is tested
+    }
+    int status = -1;
+    return ::waitpid(child, &status, 0) == child && status == 0;
+  }
+
+  void SetUp() override {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+    GTEST_SKIP() << "the sanitizers cannot follow threads into a forked child";
+#endif
+  }
+};
+
+TEST_F(Process, ExitWritesWhatAWriterThatIsStillOpenAccepted) {
+  EXPECT_TRUE(in_child([&] {
+    static const Writer* const leaked = new Writer(run);
+    return leaked->scalar("x", 1, 0) && leaked->text("t", "last", 0);
+  }));
+  EXPECT_THAT(tags_of(read_points(run)), ElementsAre("x", "t"));
+}
+
+TEST_F(Process, AForkedChildLeavesItsParentsRunAloneAndCanOpenItsOwn) {
+  Writer writer(run);
+  writer.scalar("parent", 1, 0);
+  EXPECT_TRUE(in_child([&] {
+    const bool refused = !writer.scalar("child", 1, 0) && !writer.flush().ok();
+    writer = Writer(root / "child");
+    return refused && writer.scalar("child", 1, 0);
+  }));
+  EXPECT_THAT(tags_of(flushed(writer)), ElementsAre("parent"));
+  EXPECT_THAT(tags_of(read_points(root / "child")), ElementsAre("child"));
+}
+
+}  // namespace
+}  // namespace ringscribe::test

@@ -1,0 +1,191 @@
+#include <zlib.h>
+
+#include "support/faulty_disk.hpp"
+#include "support/fixture.hpp"
+
+namespace ringscribe::test {
+namespace {
+
+using testing::Contains;
+using testing::UnorderedElementsAreArray;
+
+class Segments : public RunTest {
+ protected:
+  static void record(const Writer& writer, int first, int end) {
+    for (int step = first; step < end; ++step) {
+      writer.scalar("x", step, step);
+    }
+  }
+
+  std::shared_ptr<FaultyDisk> disk = std::make_shared<FaultyDisk>();
+  Runtime runtime = disk->start_runtime();
+  Messages messages;
+};
+
+std::string gunzip(const std::filesystem::path& path) {
+  gzFile file = gzopen(path.c_str(), "rb");
+  std::string bytes(std::size_t{4} << 20, '\0');
+  bytes.resize(static_cast<std::size_t>(gzread(file, bytes.data(), 4 << 20)));
+  EXPECT_EQ(gzdirect(file), 0);
+  EXPECT_EQ(gzclose(file), Z_OK);
+  return bytes;
+}
+
+TEST_F(Segments, RotateBeforePassingTheSizeAndEachStandsAlone) {
+  const Writer writer(run, {.rotate_bytes = 1000});
+  for (int step = 0; step < 200; ++step) {
+    writer.scalar("x", step, step);
+    writer.text("note", "hello", step);
+  }
+  writer.close();
+  const auto files = files_in(run);
+  ASSERT_GT(files.size(), 10);
+  for (const auto& file : files) {
+    EXPECT_LE(file_size(file), 1000);
+    EXPECT_TRUE(file == files.back() || file_size(file) > 900);
+    int index = 0;
+    for_each_event(file, [&](const wire::Event& event) {
+      EXPECT_EQ(event.file_version(), index++ == 0 ? "brain.Event:2" : "");
+    });
+  }
+  EXPECT_THAT(read_points(run, "x"), SizeIs(200));
+  for (const Point& point : read_points(run, "note")) {
+    EXPECT_EQ(point.value.metadata().plugin().name(), "text");
+  }
+}
+
+TEST_F(Segments, AnEventLargerThanASegmentGetsOneOfItsOwn) {
+  const Writer writer(run, {.rotate_bytes = 1000});
+  writer.text("long", std::string(600'000, 'x'), 0);
+  writer.text("long", "short", 1);
+  EXPECT_THAT(flushed(writer), SizeIs(2));
+  EXPECT_THAT(files_in(run), SizeIs(2));
+}
+
+TEST_F(Segments, RotateByAgeEvenWhenIdleAndLeaveNoEmptyFiles) {
+  const Writer writer(run, {.flush_interval = std::chrono::hours(1),
+                            .compression = Compression::gzip,
+                            .rotate_interval = std::chrono::milliseconds(10)});
+  for (std::size_t sealed = 1; sealed <= 3; ++sealed) {
+    writer.scalar("x", 1, sealed);
+    ASSERT_TRUE(eventually(
+        [&] { return files_in(run, ".gz").size() == sealed && files_in(run, ".tmp").empty(); }));
+  }
+  writer.close();
+  EXPECT_THAT(files_in(run), SizeIs(3));
+  EXPECT_THAT(steps_of(read_points(run)), ElementsAre(1, 2, 3));
+}
+
+TEST_F(Segments, ARestartedWriterSortsAfterTheOldFiles) {
+  for (int step = 0; step < 12; ++step) {
+    Writer(run).scalar("x", 0, step);
+  }
+  EXPECT_THAT(steps_of(read_points(run)), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11));
+}
+
+TEST_F(Segments, CloseLeavesAnExactArchiveBesideEachFile) {
+  const Writer writer(run, {.rotate_bytes = 700'000, .compression = Compression::gzip});
+  record(writer, 0, 50'000);
+  ASSERT_TRUE(writer.close().ok());
+  const auto files = files_in(run);
+  const auto archives = files_in(run, ".tfrecord.gz");
+  ASSERT_THAT(files, SizeIs(3));
+  ASSERT_THAT(archives, SizeIs(3));
+  EXPECT_THAT(files_in(run, ""), SizeIs(6));
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    EXPECT_TRUE(gunzip(archives[i]) == read_file(files[i]));
+  }
+}
+
+TEST_F(Segments, AStalledArchiveHoldsUpNoSummary) {
+  const Writer writer(runtime, run, {.rotate_bytes = 1000, .compression = Compression::gzip});
+  disk->stall(".gz");
+  record(writer, 0, 100);
+  disk->wait_until_stalled();
+  record(writer, 100, 200);
+  writer.text("note", "hello", 0);
+  EXPECT_THAT(flushed(writer), SizeIs(201));
+  disk->resume();
+}
+
+TEST_F(Segments, AFailedArchiveIsReportedAndLeavesThePlainFileAlone) {
+  const Writer writer(runtime, run, messages.collect({.compression = Compression::gzip}));
+  record(writer, 0, 100);
+  writer.flush();
+  disk->set_space(20);
+  EXPECT_EQ(writer.close().code(), std::errc::no_space_on_device);
+  EXPECT_THAT(files_in(run, ""), SizeIs(1));
+  EXPECT_EQ(writer.stats().written, 100);
+}
+
+TEST_F(Segments, SyncCoversSealedFilesAndNewDirectories) {
+  const Writer writer(runtime, run / "deep", {.rotate_bytes = 1000});
+  record(writer, 0, 100);
+  ASSERT_TRUE(writer.sync().ok());
+  auto expected = files_in(run / "deep");
+  expected.insert(expected.end(), {root, run, run / "deep"});
+  EXPECT_THAT(disk->take_synced(), UnorderedElementsAreArray(expected));
+  ASSERT_TRUE(writer.sync().ok());
+  EXPECT_THAT(disk->take_synced(), IsEmpty());
+}
+
+TEST_F(Segments, AFailedSyncIsReportedAndTriedAgain) {
+  const Writer writer(runtime, run, messages.collect());
+  disk->set_sync_fails(true);
+  EXPECT_EQ(writer.sync().code(), std::errc::io_error);
+  disk->set_sync_fails(false);
+  EXPECT_TRUE(writer.sync().ok());
+  EXPECT_THAT(disk->take_synced(), Contains(files_in(run).at(0)));
+}
+
+TEST_F(Segments, ShortWritesAreContinued) {
+  disk->set_longest_write(7);
+  const Writer writer(runtime, run);
+  record(writer, 0, 100);
+  EXPECT_THAT(flushed(writer), SizeIs(100));
+}
+
+TEST_F(Segments, AfterAFullDiskTheCountsAreExactAndNothingFollowsATornRecord) {
+  for (std::size_t space = 0; space < 130; ++space) {
+    const auto directory = run / std::to_string(space);
+    const Writer writer(runtime, directory, messages.collect());
+    disk->set_space(space);
+    record(writer, 1, 11);
+    EXPECT_EQ(writer.flush().code(), std::errc::no_space_on_device);
+    disk->set_space(FaultyDisk::unlimited);
+    record(writer, 11, 12);
+    EXPECT_TRUE(writer.close().ok());
+
+    const auto steps = steps_of(read_points(directory));
+    EXPECT_EQ(steps.back(), 11);
+    EXPECT_EQ(writer.stats().written, steps.size());
+    EXPECT_EQ(writer.stats().failed, 11 - steps.size());
+  }
+  EXPECT_THAT(messages.errors().front(), AllOf(HasSubstr("No space"), HasSubstr("calls lost")));
+}
+
+TEST_F(Segments, ADiskThatStaysFullCollectsNoEmptyFiles) {
+  const Writer writer(runtime, run, messages.collect());
+  disk->set_space(5);
+  for (int step = 0; step < 20; ++step) {
+    record(writer, step, step + 1);
+    EXPECT_FALSE(writer.flush().ok());
+  }
+  EXPECT_THAT(files_in(run), SizeIs(2));
+  EXPECT_EQ(writer.stats().failed, 20);
+}
+
+TEST_F(Segments, TheDefaultHandlerPrintsOneLineForABurstOfErrors) {
+  const Writer writer(runtime, run);
+  disk->set_space(0);
+  testing::internal::CaptureStderr();
+  for (int step = 0; step < 3; ++step) {
+    record(writer, step, step + 1);
+    writer.flush();
+  }
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::MatchesRegex("ringscribe: [^\n]*No space[^\n]*\n"));
+}
+
+}  // namespace
+}  // namespace ringscribe::test

@@ -1,0 +1,108 @@
+#include "support/faulty_disk.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "handles/runtime_access.hpp"
+
+namespace ringscribe::test {
+
+class FaultyDisk::FaultyFile final : public detail::File {
+ public:
+  FaultyFile(FaultyDisk& disk, Path path, std::unique_ptr<File> real)
+      : disk_(disk), path_(std::move(path)), real_(std::move(real)) {}
+
+  std::size_t write_some(std::string_view bytes) override {
+    const std::size_t count = disk_.allow_write(path_, bytes.size());
+    real_->write(bytes.substr(0, count));
+    return count;
+  }
+  std::size_t read_some(std::span<char> buffer) override { return real_->read_some(buffer); }
+  void close() override { real_->close(); }
+
+ private:
+  FaultyDisk& disk_;
+  Path path_;
+  std::unique_ptr<File> real_;
+};
+
+Runtime FaultyDisk::start_runtime(const RuntimeOptions& options) {
+  return detail::RuntimeAccess::start(options, shared_from_this());
+}
+
+void FaultyDisk::set_space(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  space_ = bytes;
+}
+
+void FaultyDisk::set_longest_write(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  longest_write_ = bytes;
+}
+
+void FaultyDisk::set_sync_fails(bool fails) {
+  const std::scoped_lock lock(mutex_);
+  sync_fails_ = fails;
+}
+
+void FaultyDisk::stall(std::string part) {
+  const std::scoped_lock lock(mutex_);
+  stalled_part_ = std::move(part);
+  changed_.notify_all();
+}
+
+void FaultyDisk::wait_until_stalled() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return stalled_writes_ > 0; });
+}
+
+void FaultyDisk::resume() { stall(""); }
+
+std::vector<FaultyDisk::Path> FaultyDisk::take_synced() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(synced_, {});
+}
+
+std::size_t FaultyDisk::allow_write(const Path& path, std::size_t bytes) {
+  std::unique_lock lock(mutex_);
+  ++stalled_writes_;
+  changed_.notify_all();
+  changed_.wait(lock, [&] {
+    return stalled_part_.empty() ||
+           path.filename().native().find(stalled_part_) == std::string::npos;
+  });
+  --stalled_writes_;
+  if (space_ == 0) {
+    throw std::system_error(std::make_error_code(std::errc::no_space_on_device), path);
+  }
+  bytes = std::min({bytes, space_, longest_write_});
+  space_ -= bytes;
+  return bytes;
+}
+
+std::vector<FaultyDisk::Path> FaultyDisk::create_directories(const Path& directory) {
+  return real_->create_directories(directory);
+}
+
+std::vector<std::string> FaultyDisk::list(const Path& directory) { return real_->list(directory); }
+
+std::unique_ptr<detail::File> FaultyDisk::create(const Path& path) {
+  return std::make_unique<FaultyFile>(*this, path, real_->create(path));
+}
+
+std::unique_ptr<detail::File> FaultyDisk::open(const Path& path) { return real_->open(path); }
+
+void FaultyDisk::sync(const Path& path) {
+  real_->sync(path);
+  const std::scoped_lock lock(mutex_);
+  if (sync_fails_) {
+    throw std::system_error(std::make_error_code(std::errc::io_error), path);
+  }
+  synced_.push_back(path);
+}
+
+void FaultyDisk::rename(const Path& from, const Path& to) { real_->rename(from, to); }
+
+void FaultyDisk::discard(const Path& path) noexcept { real_->discard(path); }
+
+}  // namespace ringscribe::test

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "os/file_system.hpp"
+#include "ringscribe/runtime.hpp"
+
+namespace ringscribe::test {
+
+/// The local file system, with faults on demand. It must be owned by a `shared_ptr`.
+class FaultyDisk final : public detail::FileSystem,
+                         public std::enable_shared_from_this<FaultyDisk> {
+ public:
+  using Path = std::filesystem::path;
+  static constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+  Runtime start_runtime(const RuntimeOptions& options = {});
+
+  /// Writes fail with ENOSPC after this many more bytes.
+  void set_space(std::size_t bytes);
+  void set_longest_write(std::size_t bytes);
+  void set_sync_fails(bool fails);
+
+  /// Makes writes to files whose names hold `part` wait for `resume`.
+  void stall(std::string part = "tfevents");
+  void wait_until_stalled();
+  void resume();
+
+  /// The paths synced since the last call.
+  std::vector<Path> take_synced();
+
+  std::vector<Path> create_directories(const Path& directory) override;
+  std::vector<std::string> list(const Path& directory) override;
+  std::unique_ptr<detail::File> create(const Path& path) override;
+  std::unique_ptr<detail::File> open(const Path& path) override;
+  void sync(const Path& path) override;
+  void rename(const Path& from, const Path& to) override;
+  void discard(const Path& path) noexcept override;
+
+ private:
+  class FaultyFile;
+  /// How many of `bytes` may be written now.
+  std::size_t allow_write(const Path& path, std::size_t bytes);
+
+  std::shared_ptr<FileSystem> real_ = detail::local_file_system();
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::size_t space_ = unlimited;
+  std::size_t longest_write_ = unlimited;
+  bool sync_fails_ = false;
+  std::string stalled_part_;
+  int stalled_writes_ = 0;
+  std::vector<Path> synced_;
+};
+
+}  // namespace ringscribe::test

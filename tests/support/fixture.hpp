@@ -1,0 +1,66 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ringscribe/ringscribe.hpp"
+#include "support/event_files.hpp"
+
+namespace ringscribe::test {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+/// A test with a directory of its own.
+class RunTest : public testing::Test {
+ public:
+  RunTest(const RunTest&) = delete;
+  RunTest& operator=(const RunTest&) = delete;
+
+ protected:
+  RunTest();
+  ~RunTest() override;
+
+  /// Flushes, and reads the writer's run back.
+  static std::vector<Point> flushed(const Writer& writer);
+  static std::vector<Point> flushed(const Writer& writer, std::string_view tag);
+
+  std::filesystem::path root;
+  /// Under `root`, and not yet created.
+  std::filesystem::path run;
+};
+
+/// Collects a writer's errors and warnings. It must outlive the writer.
+class Messages {
+ public:
+  WriterOptions collect(WriterOptions options = {});
+  [[nodiscard]] std::vector<std::string> errors() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> errors_;
+  std::vector<std::string> warnings_;
+};
+
+/// Waits for a condition. The limit only turns a hang into a failure.
+[[nodiscard]] bool eventually(const std::function<bool()>& condition);
+
+/// Runs `body(index)` on `count` threads, and joins them.
+void on_threads(int count, const std::function<void(int)>& body);
+
+/// The message of the `std::invalid_argument` that `call` throws.
+std::string refusal(const std::function<void()>& call);
+
+}  // namespace ringscribe::test
