@@ -20,8 +20,8 @@ class ScalarSeries {
   template <detail::Provides<double> V>
   [[gnu::always_inline]] bool record(V&& value, Step step = {}) const {
     if constexpr (!detail::Lazy<V>) {
-      if (step.has_number_ && !step.has_wall_time_) {
-        if (detail::Lane* lane = open_lane()) [[likely]] {
+      if (step.plain()) {
+        if (detail::Lane* lane = detail::open_lane(writer_.get(), key_)) [[likely]] {
           lane->push({header_, detail::read_stamp(header_.stamp_kind), step.number_,
                       std::bit_cast<std::uint64_t>(static_cast<double>(value))});
           return true;
@@ -36,18 +36,8 @@ class ScalarSeries {
  private:
   friend class Writer;
 
-  /// This thread's lane, if the call has no rule to ask and the ring is known to have room.
-  [[nodiscard, gnu::always_inline]] detail::Lane* open_lane() const noexcept {
-    detail::ThreadCache& cache = detail::thread_cache;
-    const detail::ThreadCache::Entry& entry = cache.entry(key_);
-    const bool open = entry.key == key_ && cache.rule == nullptr && writer_ != nullptr &&
-                      !writer_->closed.load(std::memory_order_relaxed) &&
-                      entry.lane->ring->credit != 0;
-    return open ? entry.lane : nullptr;
-  }
-
   /// The writer's key, unless a standing rule sends every call through `admit`.
-  std::uint64_t key_ = detail::ThreadCache::no_key;
+  std::uint64_t key_ = detail::no_key;
   detail::SlotHeader header_{};
   std::shared_ptr<detail::WriterHead> writer_;
   detail::Series* series_ = nullptr;

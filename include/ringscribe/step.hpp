@@ -81,6 +81,10 @@ class RINGSCRIBE_API Step {
 
  private:
   friend class ScalarSeries;
+  friend class Writer;
+
+  /// Whether `number_` says it all, as the fast paths need.
+  [[nodiscard]] bool plain() const noexcept { return has_number_ && !has_wall_time_; }
 
   std::int64_t number_ = 0;
   const void* source_ = nullptr;

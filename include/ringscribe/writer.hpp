@@ -61,6 +61,11 @@ class RINGSCRIBE_API Writer {
   /// Records a number, stored as the float32 that TensorBoard plots.
   template <detail::Provides<double> V>
   bool scalar(std::string_view tag, V&& value, const Step& step = {}) const {
+    if constexpr (!detail::Lazy<V>) {
+      if (step.plain()) {
+        return detail::record_scalar(head_.get(), tag, static_cast<double>(value), step.number_);
+      }
+    }
     const detail::Call call = detail::admit(head_.get(), tag, Kind::scalar, step);
     return call && detail::record_scalar(
                        call, static_cast<double>(detail::evaluate(std::forward<V>(value))));
@@ -162,7 +167,7 @@ class RINGSCRIBE_API DefaultScope {
 
  private:
   friend class Writer;
-  DefaultScope(const Writer& writer, std::optional<DefaultStep> step);
+  DefaultScope(Writer writer, std::optional<DefaultStep> step);
 
   Writer writer_;
   Writer outer_writer_;

@@ -171,7 +171,8 @@ void write_histogram(const Histogram& histogram, wire::Histogram& out) {
   out.set_sum(histogram.moments.sum);
   out.set_sum_squares(histogram.moments.sum_squares);
   for (std::size_t i = first; i < end; ++i) {
-    if (!(histogram.sparse && counts[i] == 0 && counts[i + 1] == 0)) {
+    const bool joins_next = histogram.sparse && counts[i] == 0 && counts[i + 1] == 0;
+    if (!joins_next) {
       out.add_right_edges(histogram.right_edges[i]);
       out.add_counts(counts[i]);
     }

@@ -39,7 +39,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   if (!reserve_slots(call, 1)) {
     return false;
   }
-  WriterState& writer = state_of(call);
+  const WriterState& writer = state_of(call);
   PayloadPool& pool = writer.intake->payloads();
   // One lease covers all arrays: holding one while waiting for another could deadlock.
   auto payload = std::make_unique<Payload>(

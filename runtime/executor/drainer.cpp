@@ -1,7 +1,6 @@
 #include "executor/drainer.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <span>
 #include <utility>
 
@@ -116,7 +115,7 @@ void Drainer::tick_runs() {
   if (now < next_due_) {
     return;
   }
-  next_due_ = std::numeric_limits<double>::infinity();
+  next_due_ = never;
   for (const auto& run : runs_) {
     if (run) {
       next_due_ = std::min(next_due_, run->tick(now));

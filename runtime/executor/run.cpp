@@ -45,8 +45,7 @@ Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
 void Run::add_tracks(std::uint32_t last_series) {
   while (tracks_.size() <= last_series) {
     Series& series = writer_->series.at(tracks_.size());
-    tracks_.push_back({&series, series.kind == Kind::scalar ? std::optional<ScalarEntry>(series.tag)
-                                                            : std::nullopt});
+    tracks_.push_back({&series, ScalarEntry(series.tag)});
   }
 }
 
@@ -83,7 +82,7 @@ void Run::write_group(std::span<const Slot> slots, double wall_time) {
   }
   char* out = head.write(files_.segments().append(head.event_size()));
   for (const Slot& slot : slots) {
-    out = tracks_[slot.header.series].entry->write(out, std::bit_cast<double>(slot.value));
+    out = tracks_[slot.header.series].entry.write(out, std::bit_cast<double>(slot.value));
   }
 }
 

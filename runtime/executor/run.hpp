@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "encode/scalar_event.hpp"
@@ -60,7 +59,7 @@ class Run {
   /// The executor's own view of a series.
   struct Track {
     Series* series;
-    std::optional<ScalarEntry> entry;
+    ScalarEntry entry;
   };
 
   Track& track(std::uint32_t series) {
@@ -73,7 +72,7 @@ class Run {
   const ScalarEntry& count_scalar(const Slot& slot) {
     Track& found = track(slot.header.series);
     found.series->recorded.add(1);
-    return *found.entry;
+    return found.entry;
   }
 
   void add_tracks(std::uint32_t last_series);

@@ -21,7 +21,7 @@ struct Services {
 
 /// A run's files over time: periodic flushing, rotation by age, syncing and compression. After
 /// construction, only the executor's thread uses it.
-class RunFiles final : private SegmentWriter::Observer {
+class RunFiles final : public SegmentWriter::Observer {
  public:
   /// Creates the directory and the first segment, or throws.
   RunFiles(WriterState& writer, Reporter& reporter, const Services& services);
@@ -38,10 +38,10 @@ class RunFiles final : private SegmentWriter::Observer {
 
   void on_failed(std::uint64_t calls, const std::exception& error) override;
 
- private:
   void on_written(std::uint64_t calls) override;
   void on_sealed(const std::filesystem::path& segment) override;
 
+ private:
   WriterState& writer_;
   Reporter& reporter_;
   FileSystem& files_;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "enqueue/key_pool.hpp"
+#include "enqueue/rule.hpp"
 #include "enqueue/thread_state.hpp"
 #include "os/process.hpp"
 
@@ -94,6 +95,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
   {
     const std::scoped_lock lock(registry().mutex);
     writer->key = registry().keys.take();
+    writer->direct_key = RuleAccess::always(writer->options.record_if) ? writer->key : no_key;
     registry().writers.emplace(writer->key, OpenWriter{writer, executor});
   }
   try {

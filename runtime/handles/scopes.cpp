@@ -24,8 +24,9 @@ DefaultScope Writer::as_default(DefaultStep step) const {
   return {*this, std::optional<DefaultStep>(std::in_place, std::move(step))};
 }
 
-DefaultScope::DefaultScope(const Writer& writer, std::optional<DefaultStep> step)
-    : writer_(writer), outer_writer_(std::exchange(ThreadState::get().default_writer, writer_)) {
+DefaultScope::DefaultScope(Writer writer, std::optional<DefaultStep> step)
+    : writer_(std::move(writer)),
+      outer_writer_(std::exchange(ThreadState::get().default_writer, writer_)) {
   if (step) {
     outer_step_.emplace(std::exchange(ThreadState::get().default_step, *std::move(step)));
   }

@@ -87,8 +87,8 @@ ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& op
   series.header_ = state.header(series.series_->id);
   if (!detail::RuleAccess::always(options.record_if)) {
     series.rule_ = std::make_shared<const Rule>(options.record_if);
-  } else if (detail::RuleAccess::always(state.options.record_if)) {
-    series.key_ = state.key;
+  } else {
+    series.key_ = state.direct_key;
   }
   return series;
 }

@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <limits>
 
 namespace ringscribe::detail {
 
-/// Seconds on the steady clock. As a double, "never" is infinity and no deadline overflows.
+inline constexpr double never = std::numeric_limits<double>::infinity();
+
+/// Seconds on the steady clock. As a double, no deadline overflows.
 inline double steady_seconds() noexcept {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "encode/events.hpp"
-#include "os/clock.hpp"
 #include "os/process.hpp"
 
 namespace ringscribe::detail {
@@ -15,7 +14,6 @@ namespace {
 
 /// Large enough to hide the system call, small enough to stay in the processor's cache.
 constexpr std::size_t write_size = std::size_t{256} << 10;
-constexpr double never = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
@@ -25,8 +23,7 @@ SegmentWriter::SegmentWriter(FileSystem& files, std::filesystem::path directory,
       directory_(std::move(directory)),
       rotate_bytes_(rotate_bytes != 0 ? rotate_bytes : std::numeric_limits<std::uint64_t>::max()),
       observer_(observer),
-      namer_(host_name(), process_id()),
-      started_(never) {
+      namer_(host_name(), process_id()) {
   for (const auto& created : files_.create_directories(directory_)) {
     unsynced_.insert(created.parent_path());
   }

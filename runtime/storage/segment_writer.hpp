@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 
+#include "os/clock.hpp"
 #include "os/file_system.hpp"
 #include "storage/file_names.hpp"
 #include "storage/record_buffer.hpp"
@@ -73,7 +74,7 @@ class SegmentWriter {
   std::filesystem::path path_;
   std::uint64_t file_bytes_ = 0;
   std::size_t header_bytes_ = 0;
-  double started_;
+  double started_ = never;
   std::set<std::filesystem::path> unsynced_;
 };
 

@@ -3,6 +3,7 @@
 
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
+#include "ringscribe/detail/stamp.hpp"
 
 namespace ringscribe::detail {
 
@@ -12,6 +13,19 @@ bool record_scalar(const Call& call, double value) {
   }
   call.lane->push(
       {call.slot.header, call.slot.stamp, call.slot.step, std::bit_cast<std::uint64_t>(value)});
+  return true;
+}
+
+bool record_scalar(WriterHead* writer, std::string_view tag, double value, std::int64_t step) {
+  Lane* const lane = writer != nullptr ? open_lane(writer, writer->direct_key) : nullptr;
+  if (lane == nullptr) {
+    const Call call = admit(writer, tag, Kind::scalar, step);
+    return call && record_scalar(call, value);
+  }
+  WriterState& state = state_of(*writer);
+  const Series& series = state.series.resolve(ThreadState::scoped(tag), Kind::scalar);
+  lane->push({state.header(series.id), read_stamp(state.stamp_kind), step,
+              std::bit_cast<std::uint64_t>(value)});
   return true;
 }
 

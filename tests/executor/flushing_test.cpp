@@ -10,7 +10,8 @@ namespace ringscribe::test {
 namespace {
 
 using Flushing = RunTest;
-const WriterOptions no_periodic_flush{.flush_interval = std::chrono::hours(1)};
+
+WriterOptions no_periodic_flush() { return {.flush_interval = std::chrono::hours(1)}; }
 
 TEST_F(Flushing, TheTimerFiresWhenNothingElseHappens) {
   const Writer writer(run, {.flush_interval = std::chrono::milliseconds(5)});
@@ -31,7 +32,7 @@ TEST_F(Flushing, TheTimerFiresWhileAnotherWriterKeepsTheExecutorBusy) {
 }
 
 TEST_F(Flushing, ARequestCoversEveryKind) {
-  const Writer writer(run, no_periodic_flush);
+  const Writer writer(run, no_periodic_flush());
   writer.scalar("x", 1, 0);
   writer.text("note", "hello", 0);
   writer.request_flush();
@@ -39,7 +40,7 @@ TEST_F(Flushing, ARequestCoversEveryKind) {
 }
 
 TEST_F(Flushing, LeavingAsDefaultRequestsAFlush) {
-  const Writer writer(run, no_periodic_flush);
+  const Writer writer(run, no_periodic_flush());
   {
     const auto scope = writer.as_default();
     scalar("x", 1, 0);

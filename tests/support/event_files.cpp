@@ -17,8 +17,10 @@ std::uint32_t shift_byte(std::uint32_t crc) {
   return crc;
 }
 
-/// Checks `size` bytes against the four after them. A table keeps large runs quick.
-void check_crc(const char* bytes, std::size_t size) {
+/// Checks all but the last four bytes against those four. A table keeps large runs quick.
+void check_crc(std::string_view checked) {
+  const char* const bytes = &checked.front();
+  const std::size_t size = checked.size() - 4;
   static const auto shifted = [] {
     std::array<std::uint32_t, 256> table{};
     for (std::uint32_t byte = 0; byte < 256; ++byte) {
@@ -85,11 +87,11 @@ std::size_t for_each_event(const std::filesystem::path& file,
   while (rest.size() >= 16) {
     std::uint64_t size = 0;
     std::memcpy(&size, rest.data(), sizeof size);
-    check_crc(rest.data(), sizeof size);
+    check_crc(rest.substr(0, 12));
     if (rest.size() < size + 16) {
       break;
     }
-    check_crc(rest.data() + 12, size);
+    check_crc(rest.substr(12, size + 4));
     if (!event.ParseFromArray(rest.data() + 12, static_cast<int>(size))) {
       throw std::runtime_error("not an event");
     }

@@ -59,6 +59,9 @@ RINGSCRIBE_API Call admit(WriterHead* writer, std::string_view tag, Kind kind, c
 RINGSCRIBE_API Call admit(WriterHead* writer, Series* series, const Rule* rule, Step step);
 
 RINGSCRIBE_API bool record_scalar(const Call& call, double value);
+/// Both halves at once, for the usual call.
+RINGSCRIBE_API bool record_scalar(WriterHead* writer, std::string_view tag, double value,
+                                  std::int64_t step);
 RINGSCRIBE_API bool record_histogram(const Call& call, const ArrayView& values,
                                      const HistogramOptions& options);
 RINGSCRIBE_API bool record_text(const Call& call, std::string_view text);

@@ -57,9 +57,14 @@ struct alignas(cache_line) Lane {
   }
 };
 
+/// Matches no entry of a thread's cache.
+inline constexpr std::uint64_t no_key = ~std::uint64_t{0};
+
 struct WriterHead {
   /// Unique in the life of the process. Its low bits are the writer's id, which is reused.
   std::uint64_t key = 0;
+  /// The same, or `no_key` if the writer has a rule that every call must ask.
+  std::uint64_t direct_key = no_key;
   /// Relaxed: a call that misses the store sends a slot that the executor counts as failed.
   std::atomic<bool> closed{false};
 };
@@ -74,9 +79,6 @@ struct ThreadCache {
     Lane* lane = nullptr;
   };
 
-  /// Matches no entry.
-  static constexpr std::uint64_t no_key = ~std::uint64_t{0};
-
   Entry& entry(std::uint64_t key) noexcept { return lanes[key % lanes.size()]; }
 
   /// The innermost `RecordIf`, or null when there is none or it is plainly true.
@@ -86,5 +88,16 @@ struct ThreadCache {
 };
 
 RINGSCRIBE_API extern constinit thread_local ThreadCache thread_cache;
+
+/// This thread's lane to the writer, if a call has no rule to ask and the ring is known to have
+/// room.
+[[gnu::always_inline]] inline Lane* open_lane(const WriterHead* writer,
+                                              std::uint64_t key) noexcept {
+  const ThreadCache::Entry& entry = thread_cache.entry(key);
+  const bool open = entry.key == key && thread_cache.rule == nullptr && writer != nullptr &&
+                    !writer->closed.load(std::memory_order_relaxed) &&
+                    entry.lane->ring->credit != 0;
+  return open ? entry.lane : nullptr;
+}
 
 }  // namespace ringscribe::detail
