@@ -21,6 +21,7 @@ target_compile_options(unit_tests PRIVATE -O0)
 
 # A program of its own, because it replaces the allocator and wraps the mutex.
 add_test_program(hot_path_tests enqueue/hot_path_test.cpp)
+target_compile_options(hot_path_tests PRIVATE -Wno-mismatched-new-delete)
 target_link_options(hot_path_tests PRIVATE LINKER:--wrap=pthread_mutex_lock)
 
 # The whole-project tests: examples, outside builds and TensorBoard.

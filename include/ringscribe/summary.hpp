@@ -36,31 +36,51 @@ class RINGSCRIBE_API NameScope {
   std::size_t outer_length_;
 };
 
+namespace detail {
+
+/// Keeps the default writer alive through a call whose callables might replace it.
+class RINGSCRIBE_API DefaultInUse {
+ public:
+  DefaultInUse();
+  ~DefaultInUse();
+  DefaultInUse(const DefaultInUse&) = delete;
+  DefaultInUse& operator=(const DefaultInUse&) = delete;
+
+  const Writer* operator->() const noexcept { return writer_; }
+
+ private:
+  const Writer* writer_;
+};
+
+}  // namespace detail
+
 // Each of these is the default writer's method of the same name.
 
 template <detail::Provides<double> V>
 bool scalar(std::string_view tag, V&& value, const Step& step = {}) {
-  return default_writer().scalar(tag, std::forward<V>(value), step);
+  return detail::DefaultInUse()->scalar(tag, std::forward<V>(value), step);
 }
 
 template <class V = std::initializer_list<NamedScalar>>
 bool scalars(V&& values, const Step& step = {}) {
-  return default_writer().scalars(std::forward<V>(values), step);
+  return detail::DefaultInUse()->scalars(std::forward<V>(values), step);
 }
 
 template <detail::Provides<ArrayView> V = ArrayView>
 bool histogram(std::string_view tag, V&& values, const Step& step = {},
                const HistogramOptions& options = {}) {
-  return default_writer().histogram(tag, std::forward<V>(values), step, options);
+  return detail::DefaultInUse()->histogram(tag, std::forward<V>(values), step, options);
 }
 
 template <detail::Provides<std::string_view> V>
 bool text(std::string_view tag, V&& markdown, const Step& step = {}) {
-  return default_writer().text(tag, std::forward<V>(markdown), step);
+  return detail::DefaultInUse()->text(tag, std::forward<V>(markdown), step);
 }
 
-inline bool should_record(const Step& step = {}) { return default_writer().should_record(step); }
+inline bool should_record(const Step& step = {}) {
+  return detail::DefaultInUse()->should_record(step);
+}
 
-inline Status flush() { return default_writer().flush(); }
+inline Status flush() { return detail::DefaultInUse()->flush(); }
 
 }  // namespace ringscribe

@@ -81,7 +81,7 @@ class RINGSCRIBE_API Writer {
     requires std::ranges::input_range<V> || detail::Lazy<V>
   bool scalars(V&& values, const Step& step = {}) const {
     detail::ScalarGroup group(head_.get(), step);
-    if (group.admitted() || (!detail::Lazy<V> && enabled())) {
+    if (group.admitted() || (detail::StoredRange<V> && enabled())) {
       for (auto&& [tag, value] : detail::evaluate(std::forward<V>(values))) {
         group.add(tag, static_cast<double>(value));
       }

@@ -45,6 +45,9 @@ class ThreadState {
   GateMemory& memory_of(const Gate& gate);
 
   Writer default_writer;
+  /// The `DefaultInUse` guards that are open, and the defaults replaced under them.
+  std::size_t default_uses = 0;
+  std::vector<Writer> replaced_defaults;
   DefaultStep default_step;
   std::string name_prefix;
   /// The slots of the `scalars` calls in progress, as a stack.

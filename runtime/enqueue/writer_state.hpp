@@ -60,6 +60,8 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
 
   SeriesTable series;
   Ledger ledger;
+  /// How many errors some barrier has returned. The executor writes it.
+  Counter reported_errors;
   /// Keeps calls after the close from waking the executor more than once. Relaxed.
   std::atomic<bool> called_when_closed{false};
 

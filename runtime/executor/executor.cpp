@@ -7,6 +7,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <chrono>
 #include <future>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -51,14 +52,29 @@ class Executor::Loop {
     asio::post(io_, [this] { pass(); });  // Its flush may be due before the next drain.
   }
 
-  std::future<Status> start(std::uint64_t writer_key, Barrier barrier) {
+  /// `reported` is absent when the outcome is not wanted, so that errors wait for a later barrier.
+  std::future<Status> start(std::uint64_t writer_key, Barrier barrier,
+                            std::optional<std::uint64_t> reported) {
     auto result = std::make_shared<std::promise<Status>>();
     auto future = result->get_future();
-    asio::post(io_, [this, writer_key, barrier, result = std::move(result)] {
+    asio::post(io_, [=, this, result = std::move(result)] {
       pass();
-      reach(writer_key, barrier, result);
+      Run* const run = drainer_.find_run(writer_key);
+      if (run == nullptr) {
+        result->set_value({});
+      } else if (barrier == Barrier::release) {
+        release(*run, result);
+      } else {
+        run->reach(barrier, [=] {
+          result->set_value(reported ? run->reporter().report_since(*reported) : Status());
+        });
+      }
     });
     return future;
+  }
+
+  [[nodiscard]] bool runs_this_thread() const noexcept {
+    return thread_.get_id() == std::this_thread::get_id();
   }
 
  private:
@@ -104,24 +120,16 @@ class Executor::Loop {
     });
   }
 
-  void reach(std::uint64_t writer_key, Barrier barrier,
-             const std::shared_ptr<std::promise<Status>>& result) {
-    Run* const run = drainer_.find_run(writer_key);
-    if (run == nullptr) {
-      result->set_value({});
-    } else if (barrier != Barrier::release) {
-      run->reach(barrier, [result](Status status) { result->set_value(std::move(status)); });
-    } else {
-      // Out of the drainer at once, so that no later barrier can start on it. The completion runs
-      // inside the run, so it has the run destroyed by a later handler.
-      Run* const leaving = drainer_.remove_run(*run).release();
-      leaving->reach(barrier, [this, leaving, result](const Status& status) {
-        asio::post(io_, [leaving, result, status] {
-          delete leaving;
-          result->set_value(status);
-        });
+  void release(Run& run, const std::shared_ptr<std::promise<Status>>& result) {
+    // Out of the drainer at once, so that no later barrier can start on it. The completion runs
+    // inside the run, so it has the run destroyed by a later handler.
+    Run* const leaving = drainer_.remove_run(run).release();
+    leaving->reach(Barrier::release, [this, leaving, result] {
+      asio::post(io_, [leaving, result] {
+        delete leaving;
+        result->set_value({});
       });
-    }
+    });
   }
 
   std::shared_ptr<FileSystem> files_;
@@ -149,18 +157,24 @@ bool Executor::inherited() const noexcept { return pid_ != process_id(); }
 
 void Executor::open(std::shared_ptr<WriterState> writer) { loop_->open(std::move(writer)); }
 
-Status Executor::await(std::uint64_t writer_key, Barrier barrier) {
+bool Executor::runs_this_thread() const noexcept { return loop_->runs_this_thread(); }
+
+Status Executor::await(const WriterState& writer, Barrier barrier) {
   if (inherited()) {
     return {std::make_error_code(std::errc::operation_not_permitted),
             "this writer belongs to the parent process: open a new one after a fork"};
   }
-  std::future<Status> result = loop_->start(writer_key, barrier);
   if (on_runtime_thread()) {
+    if (barrier == Barrier::close) {
+      loop_->start(writer.key, barrier, std::nullopt);
+    }
     return {std::make_error_code(std::errc::resource_deadlock_would_occur),
-            "a handler cannot wait for a writer: the work was started and not awaited"};
+            "a handler cannot wait for a writer"};
   }
+  const auto reported =
+      barrier != Barrier::encode ? std::optional(writer.reported_errors.get()) : std::nullopt;
   try {
-    return result.get();
+    return loop_->start(writer.key, barrier, reported).get();
   } catch (const std::future_error&) {
     return {std::make_error_code(std::errc::not_enough_memory), "the executor ran out of memory"};
   }

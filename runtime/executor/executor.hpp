@@ -28,9 +28,11 @@ class Executor {
   /// Creates the writer's directory and first file on the calling thread, or throws.
   void open(std::shared_ptr<WriterState> writer);
 
-  /// Waits for a barrier. On a runtime's thread it starts the barrier, and returns an error in
-  /// place of waiting.
-  Status await(std::uint64_t writer_key, Barrier barrier);
+  /// Waits for a barrier. On a runtime's thread it returns an error in place of waiting, and
+  /// starts only a close: a handler that flushed a failing writer would be called without end.
+  Status await(const WriterState& writer, Barrier barrier);
+  /// Whether the caller is this executor's draining thread.
+  [[nodiscard]] bool runs_this_thread() const noexcept;
 
  private:
   /// Holds the Asio objects, whose headers are slow to compile.

@@ -2,6 +2,7 @@
 
 #include <new>
 #include <system_error>
+#include <utility>
 
 #include "encode/utf8.hpp"
 #include "os/clock.hpp"
@@ -39,7 +40,7 @@ void Reporter::error(const std::exception& cause, std::uint64_t lost_calls) {
         " (" + std::to_string(lost_calls) + (lost_calls == 1 ? " call" : " calls") + " lost)";
   }
   const Status status(code_of(cause), std::move(message));
-  if (status_.ok()) {
+  if (errors_++ == reported_.get()) {
     status_ = status;
   }
   if (options_.on_error) {
@@ -47,6 +48,11 @@ void Reporter::error(const std::exception& cause, std::uint64_t lost_calls) {
   } else {
     print(status);
   }
+}
+
+Status Reporter::report_since(std::uint64_t reported) {
+  reported_.add(errors_ - reported_.get());
+  return errors_ > reported ? status_ : Status();
 }
 
 void Reporter::warn(std::string_view message) const {

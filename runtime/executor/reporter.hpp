@@ -2,12 +2,11 @@
 
 #include <cstdint>
 #include <exception>
-#include <limits>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "ringscribe/options.hpp"
+#include "enqueue/writer_state.hpp"
+#include "os/clock.hpp"
 #include "ringscribe/status.hpp"
 
 namespace ringscribe::detail {
@@ -15,21 +14,25 @@ namespace ringscribe::detail {
 /// Takes one writer's errors and warnings to its handlers, and keeps an error for the next flush.
 class Reporter {
  public:
-  /// `options` must outlive the reporter.
-  explicit Reporter(const WriterOptions& options) : options_(options) {}
+  explicit Reporter(WriterState& writer)
+      : options_(writer.options), reported_(writer.reported_errors) {}
 
   void error(const std::exception& cause, std::uint64_t lost_calls);
   void warn(std::string_view message) const;
 
-  /// The first error since this was last called.
-  Status take_status() noexcept { return std::exchange(status_, {}); }
+  /// The outcome of a barrier that began when `reported` errors had been returned. So each of
+  /// several barriers that overlap hears of an error, and a later one does not.
+  Status report_since(std::uint64_t reported);
 
  private:
   void print(const Status& status);
 
   const WriterOptions& options_;
+  Counter& reported_;
+  std::uint64_t errors_ = 0;
+  /// The first of the latest errors that no report has come between.
   Status status_;
-  double last_printed_ = -std::numeric_limits<double>::infinity();
+  double last_printed_ = -never;
   std::uint64_t unprinted_ = 0;
 };
 

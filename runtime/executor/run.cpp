@@ -38,7 +38,7 @@ void run_encoder(EncodingJob& job, const Series& series) {
 
 Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
     : writer_(std::move(writer)),
-      reporter_(writer_->options),
+      reporter_(*writer_),
       files_(*writer_, reporter_, services),
       encodings_(services.encoders) {}
 
@@ -123,22 +123,21 @@ void Run::warn_of_closed() {
                  " are not recorded");
 }
 
-void Run::reach(Barrier barrier, const std::function<void(Status)>& done) {
+void Run::reach(Barrier barrier, const std::function<void()>& done) {
   if (barrier == Barrier::encode) {
-    encodings_.after_all([done] { done({}); });
+    encodings_.after_all(done);
     return;
   }
   closed_ = closed_ || barrier >= Barrier::close;
   encodings_.after_all([this, barrier, done] {
-    const auto report = [this, done] { done(reporter_.take_status()); };
     files_.segments().flush();
     if (barrier == Barrier::flush) {
-      report();
+      done();
     } else if (barrier == Barrier::sync) {
-      files_.sync(report);
+      files_.sync(done);
     } else {
       writer_->ledger.settle();
-      files_.finish(report);
+      files_.finish(done);
     }
   });
 }

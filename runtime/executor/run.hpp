@@ -19,7 +19,7 @@ enum class Barrier : std::uint8_t {
   flush,
   sync,
   close,
-  /// Closed, and forgotten by the executor. For a writer with no handles left.
+  /// Forgotten by the executor. For a closed writer with no handles left.
   release,
 };
 
@@ -44,8 +44,9 @@ class Run {
                 std::bit_cast<double>(slot.value));
   }
 
-  /// Call after a drain. `done` receives the errors since the last barrier that reported any.
-  void reach(Barrier barrier, const std::function<void(Status)>& done);
+  /// Call after a drain.
+  void reach(Barrier barrier, const std::function<void()>& done);
+  Reporter& reporter() noexcept { return reporter_; }
   /// Call after a drain.
   void start_flush();
   void warn_of_closed();

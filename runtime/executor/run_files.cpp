@@ -11,16 +11,15 @@ namespace ringscribe::detail {
 namespace {
 
 void sync_all(FileSystem& files, const std::set<std::filesystem::path>& paths,
-              const std::filesystem::path& run_directory) {
+              const std::filesystem::path& live) {
   for (const auto& path : paths) {
     try {
       files.sync(path);
     } catch (const std::system_error& error) {
-      // The user may have moved a sealed file away. A missing run is an error.
-      if (error.code() != std::errc::no_such_file_or_directory) {
+      // The user may have moved a sealed file away.
+      if (error.code() != std::errc::no_such_file_or_directory || path == live) {
         throw;
       }
-      files.sync(run_directory);
     }
   }
 }
@@ -46,7 +45,7 @@ double RunFiles::tick(double now) {
     return next_flush_;
   }
   if (now >= segments_.started() + lifetime) {
-    segments_.seal();
+    segments_.rotate();
   }
   // A segment that starts later is due no sooner than one that starts now.
   return std::min(next_flush_, std::min(segments_.started(), now) + lifetime);
@@ -55,16 +54,18 @@ double RunFiles::tick(double now) {
 void RunFiles::sync(std::function<void()> then) {
   unsynced_.merge(segments_.take_unsynced());
   ++running_syncs_;
-  syncs_.submit([this, paths = unsynced_] { sync_all(files_, paths, writer_.directory); },
-                [this, then = std::move(then)](const std::exception* error) {
-                  --running_syncs_;
-                  if (error != nullptr) {
-                    on_failed(0, *error);
-                  } else if (running_syncs_ == 0) {
-                    unsynced_.clear();
-                  }
-                  then();
-                });
+  syncs_.submit(
+      [this, paths = unsynced_, live = segments_.live_path()] { sync_all(files_, paths, live); },
+      [this, then = std::move(then)](const std::exception* error) {
+        --running_syncs_;
+        if (error != nullptr) {
+          on_failed(0, *error);
+          segments_.rotate();  // Later records should not share a file that is in doubt.
+        } else if (running_syncs_ == 0) {
+          unsynced_.clear();
+        }
+        then();
+      });
 }
 
 void RunFiles::finish(std::function<void()> then) {

@@ -61,11 +61,17 @@ std::vector<OpenWriter> all_writers() {
   return writers;
 }
 
-/// Runs after the program's static destructors, which may therefore still record.
-[[gnu::destructor]] void close_at_exit() {
+/// Runs after the program's static destructors, which may therefore still record. Without the
+/// priority it would run before those of a shared object that this library is linked into.
+[[gnu::destructor(101)]] void close_at_exit() {
   if (started_registry.load(std::memory_order_acquire) != nullptr) {
     for (const OpenWriter& writer : all_writers()) {
-      close_writer(*writer.state, *writer.executor);
+      const auto close = [&writer] { close_writer(*writer.state, *writer.executor); };
+      if (on_runtime_thread() && !writer.executor->runs_this_thread()) {
+        std::thread(close).join();  // A handler called exit. The other runtimes can still finish.
+      } else {
+        close();
+      }
     }
   }
 }
@@ -108,16 +114,18 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
   return {static_cast<WriterHead*>(writer.get()), [state = writer.get()](WriterHead*) {
             if (!state->executor->inherited()) {
               off_runtime_threads([state] {
-                close_writer(*state, *state->executor, Barrier::release);
+                // Closed first, because an exit can wait only for a run that is not yet released.
+                close_writer(*state, *state->executor);
+                state->executor->await(*state, Barrier::release);
                 forget_writer(state->key);
               });
             }
           }};
 }
 
-Status close_writer(WriterState& writer, Executor& executor, Barrier barrier) {
+Status close_writer(WriterState& writer, Executor& executor) {
   writer.closed.store(true, std::memory_order_relaxed);
-  return executor.await(writer.key, barrier);
+  return executor.await(writer, Barrier::close);
 }
 
 std::vector<std::shared_ptr<WriterState>> open_writers(const Executor& executor) {

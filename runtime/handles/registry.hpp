@@ -15,7 +15,7 @@ namespace ringscribe::detail {
 std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writer,
                                         const std::shared_ptr<Executor>& executor);
 
-Status close_writer(WriterState& writer, Executor& executor, Barrier barrier = Barrier::close);
+Status close_writer(WriterState& writer, Executor& executor);
 
 std::vector<std::shared_ptr<WriterState>> open_writers(const Executor& executor);
 

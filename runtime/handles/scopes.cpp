@@ -14,8 +14,22 @@ void set_step(DefaultStep step) { ThreadState::get().default_step = std::move(st
 std::optional<std::int64_t> get_step() { return ThreadState::get().default_step.read(); }
 
 void Writer::set_as_default() const {
-  // The old default goes last, since closing it runs handlers.
-  const Writer replaced = std::exchange(ThreadState::get().default_writer, *this);
+  ThreadState& thread = ThreadState::get();
+  Writer replaced = std::exchange(thread.default_writer, Writer(*this));
+  if (thread.default_uses != 0) {
+    thread.replaced_defaults.push_back(std::move(replaced));
+  }
+}
+
+detail::DefaultInUse::DefaultInUse() : writer_(&ThreadState::get().default_writer) {
+  ++thread_cache.state->default_uses;
+}
+
+detail::DefaultInUse::~DefaultInUse() {
+  ThreadState& thread = *thread_cache.state;
+  if (--thread.default_uses == 0 && !thread.replaced_defaults.empty()) {
+    std::exchange(thread.replaced_defaults, {});
+  }
 }
 
 DefaultScope Writer::as_default() const { return {*this, std::nullopt}; }

@@ -55,7 +55,7 @@ detail::StampKind stamp_kind(Clock clock) {
 }
 
 Status await(detail::WriterHead* head, Barrier barrier) {
-  return head != nullptr ? state_of(*head).executor->await(head->key, barrier) : Status();
+  return head != nullptr ? state_of(*head).executor->await(state_of(*head), barrier) : Status();
 }
 
 }  // namespace
@@ -119,7 +119,7 @@ Status Writer::flush() const { return await(head_.get(), Barrier::flush); }
 Status Writer::sync() const { return await(head_.get(), Barrier::sync); }
 
 void Writer::request_flush() const noexcept {
-  if (head_) {
+  if (head_ && !detail::on_runtime_thread()) {
     state_of(*head_).request(detail::Request::flush);
   }
 }

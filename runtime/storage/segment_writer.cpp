@@ -39,7 +39,7 @@ void SegmentWriter::make_room(std::size_t record_bytes) {
     return rotate_bytes_ - std::min(used, rotate_bytes_);
   };
   if (buffer_.size() + record_bytes > room_in_segment() && started_ != never) {
-    seal();
+    rotate();
   } else if (buffer_.size() + record_bytes > write_size) {
     flush();
   }
@@ -64,8 +64,7 @@ void SegmentWriter::flush() {
     const auto [calls, torn] = buffer_.progress(done);
     observer_.on_written(calls);
     observer_.on_failed(buffer_.calls() - calls, error);
-    // Readers give up on a file at a torn record. One that is not torn stays live, so that a full
-    // disk does not collect empty files.
+    // Readers give up on a file at a torn record. One that is not torn stays live.
     if (torn || (file_bytes_ != 0 && file_bytes_ < header_bytes_)) {
       finish_file();
     }
@@ -80,6 +79,14 @@ void SegmentWriter::flush() {
 void SegmentWriter::seal() {
   flush();
   finish_file();
+}
+
+void SegmentWriter::rotate() {
+  flush();
+  started_ = never;
+  if (file_bytes_ > header_bytes_) {
+    finish_file();
+  }
 }
 
 std::set<std::filesystem::path> SegmentWriter::take_unsynced() {

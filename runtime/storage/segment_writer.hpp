@@ -45,6 +45,11 @@ class SegmentWriter {
   void flush();
   /// Flushes and finishes the live segment. The next record starts another.
   void seal();
+  /// The same, unless no record has reached the segment: a full disk must not collect empty files.
+  void rotate();
+
+  /// Empty if there is no live segment.
+  [[nodiscard]] std::filesystem::path live_path() const { return file_ ? path_ : ""; }
 
   /// When the live segment got its first record, in steady seconds. Infinity if it has none.
   [[nodiscard]] double started() const noexcept { return started_; }

@@ -134,6 +134,15 @@ TEST_F(Gating, AGroupAsksTheRuleOnce) {
   EXPECT_EQ(asked, 2);
 }
 
+TEST_F(Gating, AGroupThatIsAViewIsNotComputedWhenOff) {
+  int computed = 0;
+  const auto compute = [&](const char* tag) { return NamedScalar(tag, ++computed); };
+  const std::array tags{"a", "b"};
+  const RecordIf off(false);
+  EXPECT_FALSE(writer.scalars(tags | std::views::transform(compute), 0));
+  EXPECT_EQ(computed, 0);
+}
+
 TEST_F(Gating, TheScopeTheWriterAndTheSeriesMustAllAgree) {
   const Writer ruled(root / "ruled", {.record_if = every_n_steps(2)});
   const ScalarSeries plain = ruled.scalar_series("plain");

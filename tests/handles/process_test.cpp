@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <future>
+#include <thread>
 
 #include "support/fixture.hpp"
 
@@ -34,6 +36,20 @@ TEST_F(Process, ExitWritesWhatAWriterThatIsStillOpenAccepted) {
     return leaked->scalar("x", 1, 0) && leaked->text("t", "last", 0);
   }));
   EXPECT_THAT(tags_of(read_points(run)), ElementsAre("x", "t"));
+}
+
+TEST_F(Process, ExitWaitsForAWriterThatAnotherThreadIsClosing) {
+  EXPECT_TRUE(in_child([&] {
+    static std::promise<void> recorded;
+    std::thread([&] {
+      const Writer writer(run);
+      writer.histogram("h", std::vector<float>(10'000'000), 0);
+      recorded.set_value();
+    }).detach();
+    recorded.get_future().wait();
+    return true;
+  }));
+  EXPECT_THAT(read_points(run), SizeIs(1));
 }
 
 TEST_F(Process, AForkedChildLeavesItsParentsRunAloneAndCanOpenItsOwn) {

@@ -74,6 +74,17 @@ TEST_F(Scopes, AThreadsDefaultWriterIsClosedWhenTheThreadEnds) {
   EXPECT_THAT(tags_of(read_points(run)), ElementsAre("x", "from a destructor"));
 }
 
+TEST_F(Scopes, ALazyValueMayReplaceTheDefaultWriterThatItIsFor) {
+  Writer(run).set_as_default();
+  default_writer().set_as_default();
+  const auto replace = [] {
+    Writer::disabled().set_as_default();
+    return 1;
+  };
+  EXPECT_TRUE(scalar("x", replace, 0));
+  EXPECT_THAT(read_points(run), SizeIs(1));
+}
+
 TEST_F(Scopes, NamesNestAndASeriesKeepsTheNameThatItWasMadeUnder) {
   const Writer writer(run);
   ScalarSeries series;

@@ -1,5 +1,7 @@
 #include <zlib.h>
 
+#include <thread>
+
 #include "support/faulty_disk.hpp"
 #include "support/fixture.hpp"
 
@@ -138,6 +140,38 @@ TEST_F(Segments, AFailedSyncIsReportedAndTriedAgain) {
   EXPECT_THAT(disk->take_synced(), Contains(files_in(run).at(0)));
 }
 
+TEST_F(Segments, SyncReportsADeletedLiveFileAndTheRunGoesOnInANewOne) {
+  const Writer writer(runtime, run, messages.collect());
+  record(writer, 0, 1);
+  remove(files_in(run).at(0));
+  EXPECT_EQ(writer.sync().code(), std::errc::no_such_file_or_directory);
+  record(writer, 1, 2);
+  EXPECT_TRUE(writer.sync().ok());
+  EXPECT_THAT(steps_of(read_points(run)), ElementsAre(1));
+}
+
+TEST_F(Segments, SyncReportsItsLossEvenIfAnotherThreadsFlushDoesToo) {
+  const Writer writer(runtime, run, messages.collect());
+  disk->set_space(0);
+  disk->stall(run.filename());  // Holds the sync of the directory.
+  record(writer, 0, 1);
+  const std::jthread syncer([&] { EXPECT_FALSE(writer.sync().ok()); });
+  disk->wait_until_stalled();
+  EXPECT_FALSE(writer.flush().ok());
+  disk->resume();
+}
+
+TEST_F(Segments, ABarrierInAHandlerDoesNotSwallowTheError) {
+  const Writer* self = nullptr;
+  const Writer writer(runtime, run, {.on_error = [&](const Status&) { self->close(); }});
+  self = &writer;
+  disk->set_space(0);
+  record(writer, 0, 1);
+  writer.request_flush();
+  ASSERT_TRUE(eventually([&] { return !writer.should_record(); }));
+  EXPECT_EQ(writer.close().code(), std::errc::no_space_on_device);
+}
+
 TEST_F(Segments, ShortWritesAreContinued) {
   disk->set_longest_write(7);
   const Writer writer(runtime, run);
@@ -165,7 +199,7 @@ TEST_F(Segments, AfterAFullDiskTheCountsAreExactAndNothingFollowsATornRecord) {
 }
 
 TEST_F(Segments, ADiskThatStaysFullCollectsNoEmptyFiles) {
-  const Writer writer(runtime, run, messages.collect());
+  const Writer writer(runtime, run, messages.collect({.rotate_bytes = 1}));
   disk->set_space(5);
   for (int step = 0; step < 20; ++step) {
     record(writer, step, step + 1);

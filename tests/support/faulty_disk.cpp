@@ -63,7 +63,7 @@ std::vector<FaultyDisk::Path> FaultyDisk::take_synced() {
   return std::exchange(synced_, {});
 }
 
-std::size_t FaultyDisk::allow_write(const Path& path, std::size_t bytes) {
+std::unique_lock<std::mutex> FaultyDisk::wait_out_stall(const Path& path) {
   std::unique_lock lock(mutex_);
   ++stalled_writes_;
   changed_.notify_all();
@@ -72,6 +72,11 @@ std::size_t FaultyDisk::allow_write(const Path& path, std::size_t bytes) {
            path.filename().native().find(stalled_part_) == std::string::npos;
   });
   --stalled_writes_;
+  return lock;
+}
+
+std::size_t FaultyDisk::allow_write(const Path& path, std::size_t bytes) {
+  const auto lock = wait_out_stall(path);
   if (space_ == 0) {
     throw std::system_error(std::make_error_code(std::errc::no_space_on_device), path);
   }
@@ -94,7 +99,7 @@ std::unique_ptr<detail::File> FaultyDisk::open(const Path& path) { return real_-
 
 void FaultyDisk::sync(const Path& path) {
   real_->sync(path);
-  const std::scoped_lock lock(mutex_);
+  const auto lock = wait_out_stall(path);
   if (sync_fails_) {
     throw std::system_error(std::make_error_code(std::errc::io_error), path);
   }

@@ -28,7 +28,7 @@ class FaultyDisk final : public detail::FileSystem,
   void set_longest_write(std::size_t bytes);
   void set_sync_fails(bool fails);
 
-  /// Makes writes to files whose names hold `part` wait for `resume`.
+  /// Makes writes and syncs of files whose names hold `part` wait for `resume`.
   void stall(std::string part = "tfevents");
   void wait_until_stalled();
   void resume();
@@ -46,6 +46,7 @@ class FaultyDisk final : public detail::FileSystem,
 
  private:
   class FaultyFile;
+  std::unique_lock<std::mutex> wait_out_stall(const Path& path);
   /// How many of `bytes` may be written now.
   std::size_t allow_write(const Path& path, std::size_t bytes);
 

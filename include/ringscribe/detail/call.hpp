@@ -45,6 +45,11 @@ template <class V, class T>
 concept Provides = (!Lazy<V> && std::convertible_to<V, T>) ||
                    (Lazy<V> && std::convertible_to<std::invoke_result_t<V&>, T>);
 
+/// A range that can be walked without computing or consuming its elements.
+template <class V>
+concept StoredRange =
+    std::ranges::forward_range<V> && std::is_lvalue_reference_v<std::ranges::range_reference_t<V>>;
+
 template <class V>
 decltype(auto) evaluate(V&& value) {
   if constexpr (Lazy<V>) {
