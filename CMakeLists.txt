@@ -23,9 +23,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 ringscribe_find_dependencies(find_package REQUIRED)
+find_package(nlohmann_json 3 CONFIG REQUIRED) # Only headers, so an installed package needs none.
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
                     $<$<BOOL:${RINGSCRIBE_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# GCC 12 sees overlapping copies in ordinary std::string code.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 add_subdirectory(runtime)
 if(RINGSCRIBE_BUILD_EXAMPLES OR RINGSCRIBE_BUILD_TESTS)

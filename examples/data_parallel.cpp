@@ -3,15 +3,14 @@
 
 #include <barrier>
 #include <cmath>
-#include <cstdio>
-#include <exception>
-#include <iostream>
 #include <numeric>
 #include <ringscribe/ringscribe.hpp>
 #include <string>
 #include <thread>
 
+#include "example.hpp"
 #include "spirals.hpp"
+#include "spirals_gallery.hpp"
 
 namespace {
 
@@ -22,6 +21,7 @@ constexpr std::size_t workers = 4;
 constexpr std::size_t batch_size = 16;
 constexpr int steps = 1500;
 constexpr float peak_learning_rate = 0.1F;
+constexpr std::size_t picture_side = 64;
 
 class Trainer {
  public:
@@ -30,7 +30,7 @@ class Trainer {
   [[nodiscard]] spirals::Score validate() const { return network_.evaluate(validation_); }
 
   void train() {
-    writer_.text("about", "Two spirals, **" + std::to_string(workers) + " workers**, SGD.", 0);
+    describe_run();
     std::barrier all_reduce(workers, [this]() noexcept { update(); });
     std::array<std::jthread, workers> threads;
     for (std::size_t worker = 0; worker < workers; ++worker) {
@@ -47,7 +47,23 @@ class Trainer {
     }
   }
 
+  void show_result() {
+    const rs::Dims film_shape{validation_losses_.size(), picture_side, picture_side, 3};
+    writer_.video("boundary/over_time", {std::move(film_), film_shape});
+    writer_.mesh("landscape", spirals::landscape(network_, 40));
+    writer_.embedding("hidden", spirals::hidden_space(network_, validation_));
+    writer_.audio("validation/loss_as_pitch", spirals::sonify(validation_losses_, 8000), {},
+                  {.sample_rate = 8000});
+  }
+
  private:
+  void describe_run() const {
+    writer_.text("about", "Two spirals, **" + std::to_string(workers) + " workers**, SGD.", 0);
+    writer_.hparams({{"workers", workers}, {"batch_size", batch_size}, {"optimizer", "sgd"}});
+    writer_.keras_model(spirals::keras_json);
+    writer_.custom_scalars({{"Losses", {rs::LineChart{"Train and validation", {".*/loss.*"}}}}});
+  }
+
   void update() {
     Network::Parameters mean{};
     for (const auto& gradient : gradients_) {
@@ -63,13 +79,21 @@ class Trainer {
     writer_.scalar("train/gradient_norm", [&] {
       return std::sqrt(std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0));
     });
-    writer_.scalars([this] {
-      const spirals::Score score = validate();
-      return std::array<rs::NamedScalar, 2>{
-          {{"validation/loss", score.loss}, {"validation/accuracy", score.accuracy}}};
-    });
     writer_.histogram("weights/hidden", Network::hidden_layer(network_.weights()));
     writer_.histogram("weights/output", Network::output_layer(network_.weights()));
+    if (writer_.should_record()) {
+      log_validation();
+    }
+  }
+
+  void log_validation() {
+    const spirals::Score score = validate();
+    validation_losses_.push_back(score.loss);
+    writer_.scalars({{"validation/loss", score.loss}, {"validation/accuracy", score.accuracy}});
+    writer_.pr_curve("validation/pr", spirals::precision_and_recall(network_, validation_));
+    const std::vector<float> pixels = spirals::paint(network_, picture_side);
+    writer_.image("boundary/now", {pixels, {picture_side, picture_side, 3}});
+    film_.insert(film_.end(), pixels.begin(), pixels.end());
   }
 
   rs::Writer writer_;
@@ -78,6 +102,8 @@ class Trainer {
   std::vector<spirals::Sample> validation_ = spirals::draw(500, random_);
   std::array<Network::Parameters, workers> gradients_{};
   int step_ = 0;
+  std::vector<double> validation_losses_;
+  std::vector<float> film_;
 };
 
 bool run(const char* directory) {
@@ -85,27 +111,13 @@ bool run(const char* directory) {
   Trainer trainer(writer);
   const spirals::Score before = trainer.validate();
   trainer.train();
+  trainer.show_result();
   const spirals::Score after = trainer.validate();
-  const rs::Status status = writer.close();
-
   std::printf("%zu workers, %d steps: validation loss %.3f -> %.3f, accuracy %.1f%%\n", workers,
               steps, before.loss, after.loss, 100 * after.accuracy);
-  const rs::Stats stats = writer.stats();
-  std::cout << "Wrote " << stats.written << " summaries to " << writer.directory() << " ("
-            << stats.dropped << " dropped, " << stats.failed << " failed):\n";
-  for (const rs::SeriesInfo& series : writer.series()) {
-    std::printf("  %6ju  %s\n", std::uintmax_t{series.recorded}, series.tag.c_str());
-  }
-  return status.ok() && after.loss < before.loss / 4;
+  return example::close_and_report(writer) && after.loss < before.loss / 4;
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  try {
-    return run(argc > 1 ? argv[1] : "runs/demo") ? 0 : 1;
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
-}
+int main(int argc, char** argv) { return example::main(argc, argv, "runs/demo", run); }

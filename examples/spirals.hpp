@@ -45,6 +45,8 @@ class Network {
   /// A hidden unit's weights for x and y and its bias; then the output's weights; then its bias.
   using Parameters = std::array<float, (4 * hidden) + 1>;
 
+  using Activations = std::array<float, hidden>;
+
   static std::span<const float> hidden_layer(const Parameters& all) {
     return std::span(all).first(3 * hidden);
   }
@@ -65,6 +67,12 @@ class Network {
   [[nodiscard]] float predict(float x, float y) const {
     Activations unused;
     return forward(x, y, unused);
+  }
+
+  [[nodiscard]] Activations activations(float x, float y) const {
+    Activations active;
+    forward(x, y, active);
+    return active;
   }
 
   /// The batch's mean cross-entropy and accuracy. Sets `gradient` to that loss's gradient.
@@ -105,8 +113,6 @@ class Network {
   }
 
  private:
-  using Activations = std::array<float, hidden>;
-
   float forward(float x, float y, Activations& active) const {
     float logit = weights_.back();
     for (std::size_t unit = 0; unit < hidden; ++unit) {

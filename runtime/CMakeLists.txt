@@ -14,7 +14,7 @@ set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS -w)
 add_custom_target(ringscribe_schemas DEPENDS ${generated_sources})
 
 set(header_dependencies Boost::headers Threads::Threads)
-set(link_dependencies protobuf::libprotobuf-lite ZLIB::ZLIB)
+set(link_dependencies protobuf::libprotobuf-lite ZLIB::ZLIB PNG::PNG GIF::GIF)
 
 # The library's code with its private headers. Tests and benchmarks link this to reach inside.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -22,7 +22,8 @@ add_library(ringscribe_objects OBJECT ${sources} ${generated_sources})
 add_dependencies(ringscribe_objects ringscribe_schemas)
 target_include_directories(ringscribe_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(ringscribe_objects SYSTEM PUBLIC ${generated_dir})
-target_link_libraries(ringscribe_objects PUBLIC ${header_dependencies} ${link_dependencies})
+target_link_libraries(ringscribe_objects PUBLIC ${header_dependencies} ${link_dependencies}
+                      PRIVATE nlohmann_json::nlohmann_json)
 # A parent project's -ffast-math would remove the checks for NaN.
 target_compile_options(ringscribe_objects PRIVATE -fno-fast-math -ffp-contract=off)
 target_compile_definitions(ringscribe_objects PRIVATE BOOST_ASIO_DISABLE_VISIBILITY)

@@ -36,7 +36,9 @@ add_test(NAME packaging COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/outside_bu
                                 ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
 set_tests_properties(packaging PROPERTIES LABELS packaging RUN_SERIAL ON TIMEOUT 1800)
 
-add_executable(scenarios tensorboard/scenarios.cpp)
+file(GLOB scenario_sources CONFIGURE_DEPENDS tensorboard/*.cpp)
+add_executable(scenarios ${scenario_sources})
+target_compile_options(scenarios PRIVATE -O0)
 target_link_libraries(scenarios PRIVATE ringscribe::ringscribe)
 
 set(RINGSCRIBE_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python

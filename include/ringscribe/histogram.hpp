@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
+
+#include "ringscribe/array_view.hpp"
 
 namespace ringscribe {
 
@@ -12,6 +15,19 @@ struct HistogramOptions {
   /// Rising edges, at least two. Buckets are closed on the left, and the last on both sides, as in
   /// NumPy. Values outside the edges get one more bucket at that end.
   std::vector<double> edges = {};
+};
+
+/// A histogram that is already binned.
+struct HistogramCounts {
+  /// Rising, and one more than the counts.
+  std::vector<double> edges = {};
+  /// One that is negative or not finite is left out.
+  ArrayView counts = {};
+  // Of the values that were counted. Those not given are estimated from the buckets.
+  std::optional<double> min = {};
+  std::optional<double> max = {};
+  std::optional<double> sum = {};
+  std::optional<double> sum_squares = {};
 };
 
 }  // namespace ringscribe

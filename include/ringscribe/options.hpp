@@ -54,6 +54,8 @@ struct WriterOptions {
   std::function<void(const Status&)> on_error = {};
   /// Receives warnings, each once, on the executor's thread. The default prints them on stderr.
   std::function<void(std::string_view)> on_warning = {};
+  /// Keeps each scalar's double too, as a tensor under `__exact__/<tag>` that no dashboard shows.
+  bool exact_scalars = false;
 };
 
 struct SeriesOptions {

@@ -19,7 +19,22 @@ struct Stats {
 };
 
 /// What a tag holds. A tag keeps the kind of its first use.
-enum class Kind : std::uint8_t { scalar, histogram, text };
+enum class Kind : std::uint8_t {
+  scalar,
+  histogram,
+  text,
+  image,  ///< Videos too.
+  audio,
+  tensor,
+  pr_curve,
+  mesh,
+  embedding,
+  graph,
+  hparams,
+  layout,
+  artifact,
+  log,  ///< The lines of a `LossMonitor`.
+};
 
 /// One tag that a writer has been asked for.
 struct SeriesInfo {
@@ -29,7 +44,7 @@ struct SeriesInfo {
   std::uint64_t recorded = 0;
   /// Calls that `record_if` kept off.
   std::uint64_t skipped = 0;
-  /// NaN and infinite values left out of its histograms.
+  /// NaN and infinite values that were left out of its summaries, or replaced in them.
   std::uint64_t non_finite = 0;
 };
 

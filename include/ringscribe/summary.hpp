@@ -77,6 +77,29 @@ bool text(std::string_view tag, V&& markdown, const Step& step = {}) {
   return detail::DefaultInUse()->text(tag, std::forward<V>(markdown), step);
 }
 
+template <detail::Provides<ArrayView> V = ArrayView>
+bool image(std::string_view tag, V&& pixels, const Step& step = {},
+           const ImageOptions& options = {}) {
+  return detail::DefaultInUse()->image(tag, std::forward<V>(pixels), step, options);
+}
+
+template <detail::Provides<ArrayView> V = ArrayView>
+bool audio(std::string_view tag, V&& samples, const Step& step = {},
+           const AudioOptions& options = {}) {
+  return detail::DefaultInUse()->audio(tag, std::forward<V>(samples), step, options);
+}
+
+template <class V = ArrayView>
+  requires detail::Provides<V, ArrayView> || detail::Provides<V, StringTensor>
+bool write(std::string_view tag, V&& tensor, const Step& step = {}, const Metadata& metadata = {}) {
+  return detail::DefaultInUse()->write(tag, std::forward<V>(tensor), step, metadata);
+}
+
+template <detail::Provides<Bytes> V = Bytes>
+bool write_raw_pb(V&& summary, const Step& step = {}) {
+  return detail::DefaultInUse()->write_raw_pb(std::forward<V>(summary), step);
+}
+
 inline bool should_record(const Step& step = {}) {
   return detail::DefaultInUse()->should_record(step);
 }

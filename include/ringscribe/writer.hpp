@@ -11,9 +11,12 @@
 #include <vector>
 
 #include "ringscribe/array_view.hpp"
+#include "ringscribe/dashboards.hpp"
 #include "ringscribe/detail/call.hpp"
 #include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/record.hpp"
 #include "ringscribe/histogram.hpp"
+#include "ringscribe/media.hpp"
 #include "ringscribe/options.hpp"
 #include "ringscribe/runtime.hpp"
 #include "ringscribe/series.hpp"
@@ -105,6 +108,105 @@ class RINGSCRIBE_API Writer {
     return call && detail::record_text(call, detail::evaluate(std::forward<V>(markdown)));
   }
 
+  /// Records a histogram that is already binned.
+  template <detail::Provides<HistogramCounts> V = HistogramCounts>
+  bool histogram_counts(std::string_view tag, V&& counts, const Step& step = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::histogram, step);
+    return call && detail::record_histogram(call, detail::evaluate(std::forward<V>(counts)));
+  }
+
+  /// Records one image as a PNG. A batch becomes a grid.
+  template <detail::Provides<ArrayView> V = ArrayView>
+  bool image(std::string_view tag, V&& pixels, const Step& step = {},
+             const ImageOptions& options = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::image, step);
+    return call && detail::record_image(call, detail::evaluate(std::forward<V>(pixels)), options);
+  }
+
+  /// Records a batch as separate images, which TensorBoard shows side by side.
+  template <detail::Provides<ArrayView> V = ArrayView>
+  bool images(std::string_view tag, V&& pixels, const Step& step = {},
+              const ImageOptions& options = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::image, step);
+    return call && detail::record_images(call, detail::evaluate(std::forward<V>(pixels)), options);
+  }
+
+  /// Records the bytes of a PNG, JPEG, GIF or BMP file, such as a saved figure.
+  template <detail::Provides<Bytes> V = Bytes>
+  bool encoded_image(std::string_view tag, V&& file, const Step& step = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::image, step);
+    return call && detail::record_encoded_image(call, detail::evaluate(std::forward<V>(file)));
+  }
+
+  /// Records images along a first axis of time as an animated GIF. A batch becomes a grid.
+  template <detail::Provides<ArrayView> V = ArrayView>
+  bool video(std::string_view tag, V&& frames, const Step& step = {},
+             const VideoOptions& options = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::image, step);
+    return call && detail::record_video(call, detail::evaluate(std::forward<V>(frames)), options);
+  }
+
+  /// Records a clip as a 16-bit WAV. Samples out of range are clipped.
+  template <detail::Provides<ArrayView> V = ArrayView>
+  bool audio(std::string_view tag, V&& samples, const Step& step = {},
+             const AudioOptions& options = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::audio, step);
+    return call && detail::record_audio(call, detail::evaluate(std::forward<V>(samples)), options);
+  }
+
+  template <detail::Provides<PrCurve> V = PrCurve>
+  bool pr_curve(std::string_view tag, V&& curve, const Step& step = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::pr_curve, step);
+    return call && detail::record_pr_curve(call, detail::evaluate(std::forward<V>(curve)));
+  }
+
+  template <detail::Provides<Mesh> V = Mesh>
+  bool mesh(std::string_view tag, V&& mesh, const Step& step = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::mesh, step);
+    return call && detail::record_mesh(call, detail::evaluate(std::forward<V>(mesh)));
+  }
+
+  /// Writes vectors for the projector, in files beside the events.
+  template <detail::Provides<Embedding> V = Embedding>
+  bool embedding(std::string_view tag, V&& embedding, const Step& step = {}) const {
+    const detail::Call call = detail::admit(head_.get(), tag, Kind::embedding, step);
+    return call && detail::record_embedding(call, detail::evaluate(std::forward<V>(embedding)));
+  }
+
+  /// Records an `ArrayView` or a `StringTensor` as it is, for any plugin. Like `tf.summary.write`,
+  /// it ignores name scopes.
+  template <class V = ArrayView>
+    requires detail::Provides<V, ArrayView> || detail::Provides<V, StringTensor>
+  bool write(std::string_view tag, V&& tensor, const Step& step = {},
+             const Metadata& metadata = {}) const {
+    const detail::Call call =
+        detail::admit_unscoped(head_.get(), tag, detail::tensor_kind(metadata.plugin), step);
+    return call && detail::record_tensor(call, detail::evaluate(std::forward<V>(tensor)), metadata);
+  }
+
+  /// Records a serialized `Summary` as one event. It may be empty. It is parsed at the call, which
+  /// throws if TensorBoard could not read it.
+  template <detail::Provides<Bytes> V = Bytes>
+  bool write_raw_pb(V&& summary, const Step& step = {}) const {
+    const detail::Call call = detail::admit_unscoped(head_.get(), "__raw_pb__", Kind::tensor, step);
+    return call && detail::record_raw(call, detail::evaluate(std::forward<V>(summary)));
+  }
+
+  // These describe the run and have no step. Rules see them at step 0.
+
+  /// Records the run's hyperparameters, once. Runs with one `group` share a row of the dashboard.
+  bool hparams(const std::vector<Hyperparameter>& values, std::string_view group = {}) const;
+  /// Records the layout of the custom scalars dashboard.
+  bool custom_scalars(const std::vector<ChartCategory>& layout) const;
+  /// Records a serialized `GraphDef`.
+  bool graph(Bytes graph_def) const;
+  /// Records a Keras model's JSON, as the conceptual graph.
+  bool keras_model(std::string_view json, std::string_view tag = "keras") const;
+  /// Copies a file or folder to `artifacts/<name>/v<N>/` in the run, and lists it in the text
+  /// dashboard. The copy is made later: leave the source alone until the next `flush` returns.
+  bool artifact(std::string_view name, const std::filesystem::path& source,
+                const ArtifactOptions& options = {}) const;
+
   /// Resolves a scalar tag, under the name scopes that are open now.
   [[nodiscard]] ScalarSeries scalar_series(std::string_view tag,
                                            const SeriesOptions& options = {}) const;
@@ -153,9 +255,7 @@ class RINGSCRIBE_API Writer {
 
 /// For the library's own kinds of summary that are not methods of `Writer`.
 struct detail::WriterAccess {
-  static Call admit(const Writer& writer, std::string_view tag, Kind kind, const Step& step) {
-    return detail::admit(writer.head_.get(), tag, kind, step);
-  }
+  static WriterHead* head(const Writer& writer) noexcept { return writer.head_.get(); }
 };
 
 /// Made by `Writer::as_default`. It must end on the thread that made it.

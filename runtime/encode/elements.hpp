@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ringscribe/array_view.hpp"
 
@@ -34,6 +35,24 @@ void for_each_chunk(const ArrayView& array, Visit visit) {
     visit(std::span<const double>(chunk));
   }
 }
+
+/// A contiguous array's elements, each through `convert(double)`.
+template <class T, class Convert>
+std::vector<T> converted(const ArrayView& array, Convert convert) {
+  std::vector<T> result(array.size());
+  auto out = result.begin();
+  for_each_chunk(array, [&](std::span<const double> chunk) {
+    out = std::transform(chunk.begin(), chunk.end(), out, convert);
+  });
+  return result;
+}
+
+template <std::floating_point T>
+std::vector<T> converted(const ArrayView& array) {
+  return converted<T>(array, [](double value) { return static_cast<T>(value); });
+}
+
+inline bool is_floating(DType dtype) noexcept { return dtype <= DType::float64; }
 
 /// The bytes of a contiguous array.
 inline std::string_view bytes_of(const ArrayView& array) noexcept {

@@ -1,6 +1,9 @@
 #include "encode/events.hpp"
 
+#include <array>
 #include <utility>
+
+#include "encode/elements.hpp"
 
 namespace ringscribe::detail {
 
@@ -25,10 +28,34 @@ void set_plugin(wire::Value& value, std::string_view name, std::string content) 
 }
 
 void set_string(wire::Value& value, std::string bytes) {
+  set_tensor(value, wire::Tensor::TYPE_STRING, {}).add_strings(std::move(bytes));
+}
+
+wire::Tensor& set_tensor(wire::Value& value, wire::Tensor::Type type, const Dims& shape) {
   wire::Tensor& tensor = *value.mutable_tensor();
-  tensor.set_type(wire::Tensor::TYPE_STRING);
-  tensor.mutable_shape();
-  tensor.add_strings(std::move(bytes));
+  tensor.set_type(type);
+  wire::Tensor::Shape& axes = *tensor.mutable_shape();
+  for (const std::int64_t size : shape) {
+    axes.add_axes()->set_size(size);
+  }
+  return tensor;
+}
+
+void set_tensor(wire::Value& value, const ArrayView& array) {
+  using wire::Tensor;
+  // In the order of `DType`.
+  constexpr std::array types{Tensor::TYPE_FLOAT16, Tensor::TYPE_BFLOAT16, Tensor::TYPE_FLOAT32,
+                             Tensor::TYPE_FLOAT64, Tensor::TYPE_INT8,     Tensor::TYPE_INT16,
+                             Tensor::TYPE_INT32,   Tensor::TYPE_INT64,    Tensor::TYPE_UINT8,
+                             Tensor::TYPE_UINT16,  Tensor::TYPE_UINT32,   Tensor::TYPE_UINT64,
+                             Tensor::TYPE_BOOL};
+  if (array.dtype() == DType::bfloat16) {
+    // Without TensorFlow, TensorBoard cannot decode bfloat16. Every one is a float32.
+    set_tensor(value, {converted<float>(array), array.shape()});
+    return;
+  }
+  set_tensor(value, types[static_cast<std::size_t>(array.dtype())], array.shape())
+      .set_content(std::string(bytes_of(array)));
 }
 
 }  // namespace ringscribe::detail

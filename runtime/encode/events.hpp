@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "event.pb.h"
+#include "ringscribe/array_view.hpp"
 
 namespace ringscribe::detail {
 
@@ -19,5 +20,11 @@ void set_plugin(wire::Value& value, std::string_view name, std::string content =
 
 /// Makes `value` a tensor of rank 0 that holds one string.
 void set_string(wire::Value& value, std::string bytes);
+
+/// Makes `value` a tensor with no elements yet.
+wire::Tensor& set_tensor(wire::Value& value, wire::Tensor::Type type, const Dims& shape);
+
+/// Makes `value` a copy of a contiguous array.
+void set_tensor(wire::Value& value, const ArrayView& array);
 
 }  // namespace ringscribe::detail

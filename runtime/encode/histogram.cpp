@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "encode/elements.hpp"
 #include "event.pb.h"
@@ -149,6 +150,39 @@ Histogram bin(const ArrayView& values, const HistogramOptions& options) {
     histogram.right_edges.assign(exponential.edges.begin(), exponential.edges.end());
     count_values(values, histogram, [](double value) { return exponential.bucket(value); });
   }
+  return histogram;
+}
+
+Histogram from_counts(const HistogramCounts& given) {
+  Histogram histogram;
+  histogram.right_edges.assign(given.edges.begin() + 1, given.edges.end());
+  histogram.counts = converted<double>(given.counts);
+  Moments& moments = histogram.moments;
+  // Viewers draw the outer buckets out to min and max, so those must lie inside them.
+  std::size_t first = 0;
+  std::size_t last = 0;
+  for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
+    double& count = histogram.counts[i];
+    moments.non_finite += std::isfinite(count) ? 0U : 1U;
+    if (!std::isfinite(count) || count <= 0) {
+      count = 0;
+      continue;
+    }
+    first = moments.count == 0 ? i : first;
+    last = i;
+    const double middle = std::midpoint(given.edges[i], given.edges[i + 1]);
+    moments.count += count;
+    moments.sum += count * middle;
+    moments.sum_squares += count * middle * middle;
+  }
+  const auto finite_or = [](std::optional<double> value, double otherwise) {
+    return value && std::isfinite(*value) ? *value : otherwise;
+  };
+  moments.min = std::min(finite_or(given.min, given.edges[first]), given.edges[first + 1]);
+  moments.max =
+      std::max({finite_or(given.max, given.edges[last + 1]), given.edges[last], moments.min});
+  moments.sum = finite_or(given.sum, moments.sum);
+  moments.sum_squares = finite_or(given.sum_squares, moments.sum_squares);
   return histogram;
 }
 

@@ -43,6 +43,9 @@ Moments measure(const ArrayView& values);
 /// `values` must be contiguous, and `options` valid.
 Histogram bin(const ArrayView& values, const HistogramOptions& options);
 
+/// `given` must be valid, and its counts contiguous.
+Histogram from_counts(const HistogramCounts& given);
+
 /// Leaves out empty buckets at both ends, which TensorBoard's two loaders would show differently.
 void write_histogram(const Histogram& histogram, wire::Histogram& out);
 

@@ -19,17 +19,24 @@ namespace ringscribe::detail {
 /// One tag's entry in a Summary. All of it but the number is serialized once.
 class ScalarEntry {
  public:
-  explicit ScalarEntry(std::string_view tag);
+  /// With `exact`, a second entry follows, which holds the double.
+  ScalarEntry(std::string_view tag, bool exact);
 
-  [[nodiscard]] std::size_t size() const noexcept { return prefix_.size() + sizeof(float); }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   char* write(char* out, double value) const noexcept {
     std::memcpy(out, prefix_.data(), prefix_.size());
-    return store(out + prefix_.size(), static_cast<float>(value));
+    out = store(out + prefix_.size(), static_cast<float>(value));
+    if (!exact_prefix_.empty()) [[unlikely]] {
+      out = store(out + exact_prefix_.copy(out, exact_prefix_.size()), value);
+    }
+    return out;
   }
 
  private:
   std::string prefix_;
+  std::string exact_prefix_;
+  std::size_t size_;
 };
 
 /// The fields of an Event that come before the entries of its Summary.

@@ -107,12 +107,17 @@ void count_skip(WriterState& writer, CountedLane& lane, const Series& series) {
   lane.skipped[series.id].add(1);
 }
 
-[[gnu::flatten]] Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step) {
+Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step) {
+  return admit_unscoped(writer, ThreadState::scoped(tag), kind, step);
+}
+
+[[gnu::flatten]] Call admit_unscoped(WriterHead* writer, std::string_view tag, Kind kind,
+                                     const Step& step) {
   if (!is_open(writer)) {
     return {};
   }
   WriterState& state = state_of(*writer);
-  return admit_series(state, state.series.resolve(ThreadState::scoped(tag), kind), nullptr, step);
+  return admit_series(state, state.series.resolve(tag, kind), nullptr, step);
 }
 
 [[gnu::flatten]] Call admit(WriterHead* writer, Series* series, const Rule* rule, Step step) {

@@ -24,6 +24,13 @@ bool pass_gate(const WriterState& writer, std::string_view tag, const Rule* rule
 /// As `pass_gate`, for a call that is only considered. It reads the step only if a rule needs it.
 bool rules_agree(const WriterState& writer, const Step& step);
 
+/// An admitted call, turned to another series of its writer.
+inline Call call_on(Call call, Series& series) noexcept {
+  call.series = &series;
+  call.slot.header.series = series.id;
+  return call;
+}
+
 void count_skip(WriterState& writer, CountedLane& lane, const Series& series);
 
 inline bool may_wait(const WriterState& writer) noexcept {

@@ -27,9 +27,17 @@ void refuse(const Call& call, std::string_view problem) {
                               quote(call.series->tag) + ": " + std::string(problem));
 }
 
-bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode) {
+void refuse(const Call& call, std::string_view expected, const ArrayView& got) {
+  refuse(call, "expected " + std::string(expected) + ", got " + describe(got));
+}
+
+bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
+                     PayloadExtras extras) {
   std::size_t copied = 0;
-  std::size_t kept = 0;
+  std::size_t kept = extras.captured_bytes;
+  if (kept > max_payload_bytes) {
+    refuse(call, "one call takes at most 1 GiB");
+  }
   for (const ArrayView& array : arrays) {
     (needs_copy(array) ? copied : kept) += aligned_size(array);
     if (copied + kept > max_payload_bytes) {
@@ -42,8 +50,10 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   const WriterState& writer = state_of(call);
   PayloadPool& pool = writer.intake->payloads();
   // One lease covers all arrays: holding one while waiting for another could deadlock.
-  auto payload = std::make_unique<Payload>(
-      Payload{pool.lease(copied, kept, may_wait(writer)), {}, std::move(encode)});
+  auto payload = std::make_unique<Payload>(Payload{pool.lease(copied, kept, may_wait(writer)),
+                                                   {},
+                                                   std::move(encode),
+                                                   std::move(extras.more_series)});
   if (!payload->lease) {
     return drop(call);
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <span>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "enqueue/payload_pool.hpp"
+#include "os/file_system.hpp"
 #include "ringscribe/array_view.hpp"
 #include "ringscribe/detail/call.hpp"
 
@@ -23,10 +25,18 @@ struct Encoding {
   std::string_view tag;
   /// Contiguous copies of the call's arrays.
   std::span<const ArrayView> arrays;
-  /// To be filled in, but for its step and wall time.
+  /// Has its step and wall time. If it is given no content, no event is written.
   wire::Event& event;
+  /// For kinds that keep files beside the events.
+  FileSystem& files;
+  const std::filesystem::path& directory;
   /// To be set to the number of values left out for not being finite.
   std::uint64_t non_finite = 0;
+  /// To be given the files and directories that the next `sync` must cover.
+  std::vector<std::filesystem::path> changed = {};
+  /// May be set to a brief last step, which runs on the executor's thread in the order of the
+  /// calls.
+  std::function<void(Encoding&)> commit = {};
 };
 
 /// Runs on an encoder thread, so it must own what it captures. If it throws, the call has failed.
@@ -37,6 +47,14 @@ struct Payload {
   PayloadPool::Lease lease;
   std::vector<ArrayView> arrays;
   Encoder encode;
+  std::vector<Series*> more_series;
+};
+
+struct PayloadExtras {
+  /// The size of what the encoder captured, to be charged to the budget.
+  std::size_t captured_bytes = 0;
+  /// The series that the event feeds besides the call's own.
+  std::vector<Series*> more_series = {};
 };
 
 /// Protobuf cannot serialize 2 GiB, and some encodings grow their input.
@@ -44,7 +62,8 @@ inline constexpr std::size_t max_payload_bytes = std::size_t{1} << 30;
 
 /// Copies the arrays, unless they own their data, and queues them for `encode`. With no encoder,
 /// the one array is a block of scalar slots. False if the call was dropped.
-bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode);
+bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
+                     PayloadExtras extras = {});
 
 inline ArrayView byte_array(std::string_view bytes) {
   return {bytes.data(), DType::uint8, bytes.size()};
@@ -64,5 +83,8 @@ inline void discard_slot(const Slot& slot) noexcept {
 
 /// Throws `std::invalid_argument`, naming the call's kind and tag before `problem`.
 [[noreturn]] void refuse(const Call& call, std::string_view problem);
+
+/// The same, saying what was expected of an array and what it is.
+[[noreturn]] void refuse(const Call& call, std::string_view expected, const ArrayView& got);
 
 }  // namespace ringscribe::detail

@@ -1,5 +1,6 @@
 #include "enqueue/series_table.hpp"
 
+#include <array>
 #include <stdexcept>
 
 #include "encode/utf8.hpp"
@@ -12,15 +13,11 @@ std::string about(std::string_view tag) { return "ringscribe: the tag " + quote(
 }  // namespace
 
 std::string_view kind_name(Kind kind) noexcept {
-  switch (kind) {
-    case Kind::scalar:
-      return "scalar";
-    case Kind::histogram:
-      return "histogram";
-    case Kind::text:
-      return "text";
-  }
-  return "unknown";
+  constexpr std::array names{"scalar",  "histogram", "text",     "image",     "audio",
+                             "tensor",  "pr_curve",  "mesh",     "embedding", "graph",
+                             "hparams", "layout",    "artifact", "log"};
+  static_assert(names.size() == static_cast<std::size_t>(Kind::log) + 1);
+  return names[static_cast<std::size_t>(kind)];
 }
 
 void SeriesTable::Index::insert(Series& series) {

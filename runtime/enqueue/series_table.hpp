@@ -44,6 +44,17 @@ class SeriesTable {
     return series != nullptr && series->kind == kind ? *series : add(tag, kind);
   }
 
+  /// Null for a new tag.
+  [[nodiscard]] Series* find(std::string_view tag) const noexcept {
+    const Index& index = *index_.load(std::memory_order_acquire);
+    for (std::size_t at = std::hash<std::string_view>()(tag);; ++at) {
+      Series* const series = index.cells[index.wrap(at)].load(std::memory_order_acquire);
+      if (series == nullptr || series->tag == tag) {
+        return series;
+      }
+    }
+  }
+
   [[nodiscard]] std::size_t size() const;
   Series& at(std::size_t id);
 
@@ -57,16 +68,6 @@ class SeriesTable {
     /// The release in `insert` pairs with the acquire in `find`.
     std::vector<std::atomic<Series*>> cells;
   };
-
-  [[nodiscard]] Series* find(std::string_view tag) const noexcept {
-    const Index& index = *index_.load(std::memory_order_acquire);
-    for (std::size_t at = std::hash<std::string_view>()(tag);; ++at) {
-      Series* const series = index.cells[index.wrap(at)].load(std::memory_order_acquire);
-      if (series == nullptr || series->tag == tag) {
-        return series;
-      }
-    }
-  }
 
   Series& add(std::string_view tag, Kind kind);
 

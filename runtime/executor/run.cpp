@@ -1,40 +1,12 @@
 #include "executor/run.hpp"
 
-#include <limits>
-#include <stdexcept>
 #include <utility>
 
 #include "encode/utf8.hpp"
 #include "enqueue/payload.hpp"
-#include "event.pb.h"
+#include "executor/encoding_job.hpp"
 
 namespace ringscribe::detail {
-namespace {
-
-/// A payload on its way through an encoder.
-struct EncodingJob {
-  std::unique_ptr<Payload> payload;
-  wire::Event event;
-  std::uint64_t non_finite = 0;
-};
-
-void run_encoder(EncodingJob& job, const Series& series) {
-  Encoding encoding{.tag = series.tag, .arrays = job.payload->arrays, .event = job.event};
-  try {
-    job.payload->encode(encoding);
-    if (job.event.ByteSizeLong() > std::numeric_limits<int>::max()) {
-      throw std::length_error("its event would pass protobuf's limit of 2 GiB");
-    }
-  } catch (const std::system_error&) {
-    throw;  // It names its file, and its code is for the handler.
-  } catch (const std::exception& error) {
-    throw std::runtime_error("cannot encode " + quote(series.tag) + ": " + error.what());
-  }
-  job.non_finite = encoding.non_finite;
-  job.payload->arrays.clear();  // Freeing a large moved vector is not for the executor.
-}
-
-}  // namespace
 
 Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
     : writer_(std::move(writer)),
@@ -45,7 +17,7 @@ Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
 void Run::add_tracks(std::uint32_t last_series) {
   while (tracks_.size() <= last_series) {
     Series& series = writer_->series.at(tracks_.size());
-    tracks_.push_back({&series, ScalarEntry(series.tag)});
+    tracks_.push_back({&series, ScalarEntry(series.tag, writer_->options.exact_scalars)});
   }
 }
 
@@ -88,24 +60,33 @@ void Run::write_group(std::span<const Slot> slots, double wall_time) {
 
 void Run::encode(const Slot& slot, double wall_time) {
   auto payload = take_payload(slot);
-  const auto job = std::make_shared<EncodingJob>();
-  job->payload = std::move(payload);
-  job->event.set_wall_time(wall_time);
-  job->event.set_step(slot.step);
   Series& series = *track(slot.header.series).series;
   series.recorded.add(1);
-  encodings_.submit(
-      [job, &series] { run_encoder(*job, series); },
-      [this, job, &series](const std::exception* error) {
-        job->payload.reset();
-        if (error != nullptr) {
-          files_.on_failed(1, *error);
-          return;
-        }
-        series.non_finite.add(job->non_finite);
-        char* const out = files_.segments().append(job->event.ByteSizeLong());
-        job->event.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(out));
-      });
+  for (Series* const other : payload->more_series) {
+    other->recorded.add(1);
+  }
+  const auto job =
+      std::make_shared<EncodingJob>(std::move(payload), series.tag, slot.step, wall_time,
+                                    files_.file_system(), writer_->directory);
+  encodings_.submit([job] { job->encode(); },
+                    [this, job, &series](const std::exception* error) {
+                      if (error != nullptr) {
+                        files_.on_failed(1, *error);
+                      } else {
+                        commit(*job, series);
+                      }
+                    });
+}
+
+void Run::commit(EncodingJob& job, Series& series) {
+  try {
+    job.commit();
+    series.non_finite.add(job.result().non_finite);
+    files_.note_changed(job.result().changed);
+    files_.write(job.result().event, 1);
+  } catch (const std::exception& error) {
+    files_.on_failed(1, error);
+  }
 }
 
 void Run::fail(const std::exception& error) {

@@ -13,6 +13,8 @@
 
 namespace ringscribe::detail {
 
+class EncodingJob;
+
 /// How far the calls made before a barrier must have got when it completes.
 enum class Barrier : std::uint8_t {
   encode,
@@ -80,6 +82,7 @@ class Run {
   void consume_other(const Slot& slot, double wall_time);
   void write_group(std::span<const Slot> slots, double wall_time);
   void encode(const Slot& slot, double wall_time);
+  void commit(EncodingJob& job, Series& series);
 
   std::shared_ptr<WriterState> writer_;
   Reporter reporter_;

@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "event.pb.h"
 #include "os/clock.hpp"
 #include "storage/archive.hpp"
 
@@ -35,6 +36,19 @@ RunFiles::RunFiles(WriterState& writer, Reporter& reporter, const Services& serv
       segments_(files_, writer.directory, writer.options.rotate_bytes, *this),
       next_flush_(steady_seconds() + writer.options.flush_interval.count()) {}
 
+void RunFiles::write(const wire::Event& event, std::uint64_t calls) {
+  if (event.content_case() == wire::Event::CONTENT_NOT_SET) {
+    on_written(calls);
+    return;
+  }
+  char* const out = segments_.append(event.ByteSizeLong(), calls);
+  event.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(out));
+}
+
+void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
+  changed_.insert(paths.begin(), paths.end());
+}
+
 double RunFiles::tick(double now) {
   if (now >= next_flush_) {
     segments_.flush();
@@ -53,6 +67,7 @@ double RunFiles::tick(double now) {
 
 void RunFiles::sync(std::function<void()> then) {
   unsynced_.merge(segments_.take_unsynced());
+  unsynced_.merge(std::exchange(changed_, {}));
   ++running_syncs_;
   syncs_.submit(
       [this, paths = unsynced_, live = segments_.live_path()] { sync_all(files_, paths, live); },

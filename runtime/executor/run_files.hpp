@@ -4,11 +4,16 @@
 #include <filesystem>
 #include <functional>
 #include <set>
+#include <span>
 
 #include "enqueue/writer_state.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/reporter.hpp"
 #include "storage/segment_writer.hpp"
+
+namespace ringscribe::wire {
+class Event;
+}
 
 namespace ringscribe::detail {
 
@@ -27,6 +32,12 @@ class RunFiles final : public SegmentWriter::Observer {
   RunFiles(WriterState& writer, Reporter& reporter, const Services& services);
 
   SegmentWriter& segments() noexcept { return segments_; }
+  FileSystem& file_system() noexcept { return files_; }
+
+  /// Appends an event that stands for `calls` calls. One with no content only counts them.
+  void write(const wire::Event& event, std::uint64_t calls);
+  /// Has the next sync cover files that lie beside the events.
+  void note_changed(std::span<const std::filesystem::path> paths);
 
   /// Flushes or seals if that is due, and returns when to call again. Both are steady seconds.
   double tick(double now);
@@ -49,6 +60,7 @@ class RunFiles final : public SegmentWriter::Observer {
   JobQueue syncs_;
   SegmentWriter segments_;
   double next_flush_;
+  std::set<std::filesystem::path> changed_;
   /// Kept until no sync is running, since a second one must not return before these are safe.
   std::set<std::filesystem::path> unsynced_;
   std::size_t running_syncs_ = 0;

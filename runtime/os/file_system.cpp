@@ -79,6 +79,26 @@ class LocalFile final : public File {
   int descriptor_;
 };
 
+void copy_tree(const fs::path& from, const fs::path& to, const fs::path& except, Copied& copied) {
+  const bool top = copied.paths.empty();
+  if (fs::is_regular_file(from)) {
+    fs::copy_file(from, to);
+    ++copied.files;
+    copied.bytes += fs::file_size(to);
+    copied.paths.push_back(to);
+  } else if (!top && fs::is_symlink(from)) {
+    fs::copy_symlink(from, to);
+  } else if (!fs::is_directory(from)) {
+    fail(fs::exists(from) ? ENOTSUP : ENOENT, "copy", from);
+  } else if (!fs::equivalent(from, except)) {
+    fs::create_directory(to);
+    copied.paths.push_back(to);
+    for (const auto& entry : fs::directory_iterator(from)) {
+      copy_tree(entry, to / entry.path().filename(), except, copied);
+    }
+  }
+}
+
 class LocalFileSystem final : public FileSystem {
  public:
   std::vector<fs::path> create_directories(const fs::path& directory) override {
@@ -117,6 +137,20 @@ class LocalFileSystem final : public FileSystem {
 
   std::unique_ptr<File> open(const fs::path& path) override {
     return std::make_unique<LocalFile>(path, "open", O_RDONLY);
+  }
+
+  std::unique_ptr<File> append(const fs::path& path) override {
+    return std::make_unique<LocalFile>(path, "open", O_WRONLY | O_CREAT | O_APPEND);
+  }
+
+  Copied copy(const fs::path& from, const fs::path& to, const fs::path& except) override {
+    Copied copied;
+    copy_tree(from, to, except, copied);
+    return copied;
+  }
+
+  void symlink(const fs::path& target, const fs::path& link) override {
+    checked("create the link", link, [&] { return ::symlink(target.c_str(), link.c_str()); });
   }
 
   void sync(const fs::path& path) override { LocalFile(path, "sync", O_RDONLY).sync(); }

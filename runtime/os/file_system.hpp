@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -29,6 +30,13 @@ class File {
   }
 };
 
+struct Copied {
+  /// Files and folders.
+  std::vector<std::filesystem::path> paths;
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+};
+
 /// The seam between the runtime and the disk, where tests inject faults. Thread-safe. Failures
 /// throw `std::system_error`, naming the path.
 class FileSystem {
@@ -41,7 +49,15 @@ class FileSystem {
   virtual std::vector<std::string> list(const std::filesystem::path& directory) = 0;
   /// Fails with `std::errc::file_exists` rather than touch an existing file.
   virtual std::unique_ptr<File> create(const std::filesystem::path& path) = 0;
+  /// Opens a file for reading.
   virtual std::unique_ptr<File> open(const std::filesystem::path& path) = 0;
+  /// Opens a file for appending, and creates it if need be.
+  virtual std::unique_ptr<File> append(const std::filesystem::path& path) = 0;
+  /// Copies a file or a folder to a new path, without the folder `except`. Links to files are
+  /// followed, and other links are copied as links. Returns the paths that it made and their size.
+  virtual Copied copy(const std::filesystem::path& from, const std::filesystem::path& to,
+                      const std::filesystem::path& except) = 0;
+  virtual void symlink(const std::filesystem::path& target, const std::filesystem::path& link) = 0;
   /// Makes a file's data, or a directory's entries, survive a power loss.
   virtual void sync(const std::filesystem::path& path) = 0;
   virtual void rename(const std::filesystem::path& from, const std::filesystem::path& to) = 0;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdio>
+#include <ctime>
 #include <system_error>
 
 namespace ringscribe::detail {
@@ -27,6 +28,19 @@ std::string host_name() {
 
 void print_diagnostic(std::string_view message) noexcept {
   std::fprintf(stderr, "ringscribe: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+void print_output(std::string_view text) noexcept {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
+std::string local_time_stamp() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%d_%H%M%S", &local)};
 }
 
 void set_os_thread_name(const char* name) noexcept { ::pthread_setname_np(::pthread_self(), name); }

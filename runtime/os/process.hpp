@@ -12,6 +12,12 @@ std::string host_name();
 /// Prints `ringscribe: <message>` as one line on stderr.
 void print_diagnostic(std::string_view message) noexcept;
 
+/// Writes to stdout, and flushes it.
+void print_output(std::string_view text) noexcept;
+
+/// The local time as `YYYYmmdd_HHMMSS`.
+std::string local_time_stamp();
+
 /// Names the calling thread for debuggers and `top`. At most 15 bytes.
 void set_os_thread_name(const char* name) noexcept;
 

@@ -7,6 +7,7 @@
 
 #include "encode/events.hpp"
 #include "enqueue/payload.hpp"
+#include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -35,15 +36,33 @@ void check_options(const Call& call, const HistogramOptions& options) {
   }
 }
 
+void add_histogram(Encoding& job, const Histogram& histogram) {
+  job.non_finite = histogram.moments.non_finite;
+  write_histogram(histogram, *add_value(job.event, job.tag).mutable_histogram());
+}
+
 }  // namespace
 
 bool record_histogram(const Call& call, const ArrayView& values, const HistogramOptions& options) {
   check_options(call, options);
-  return enqueue_payload(call, {&values, 1}, [options](Encoding& job) {
-    const Histogram histogram = bin(job.arrays[0], options);
-    job.non_finite = histogram.moments.non_finite;
-    write_histogram(histogram, *add_value(job.event, job.tag).mutable_histogram());
-  });
+  return enqueue_payload(
+      call, {&values, 1},
+      [options](Encoding& job) { add_histogram(job, bin(job.arrays[0], options)); },
+      {.captured_bytes = options.edges.size() * sizeof(double)});
+}
+
+bool record_histogram(const Call& call, const HistogramCounts& counts) {
+  check_edges(call, counts.edges);
+  if (counts.counts.size() + 1 != counts.edges.size()) {
+    refuse(call, std::to_string(counts.edges.size() - 1) + " counts between the edges",
+           counts.counts);
+  }
+  return enqueue_payload(call, {&counts.counts, 1},
+                         [given = counts](Encoding& job) mutable {
+                           given.counts = job.arrays[0];
+                           add_histogram(job, from_counts(given));
+                         },
+                         {.captured_bytes = counts.edges.size() * sizeof(double)});
 }
 
 }  // namespace ringscribe::detail

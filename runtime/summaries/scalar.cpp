@@ -33,11 +33,13 @@ ScalarGroup::ScalarGroup(WriterHead* writer, const Step& step) {
   if (is_open(writer)) {
     WriterState& state = state_of(*writer);
     call_ = {writer, &ThreadState::lane_to(state), nullptr, {state.header(0), 0, 0, 0}};
-    call_.slot.header.kind = SlotKind::grouped;
     admitted_ = pass_gate(state, {}, nullptr, step, call_.slot);
     first_ = ThreadState::get().group.size();
   }
 }
+
+ScalarGroup::ScalarGroup(const Call& admitted)
+    : call_(admitted), admitted_(true), first_(ThreadState::get().group.size()) {}
 
 ScalarGroup::~ScalarGroup() {
   if (admitted_) {
@@ -46,22 +48,26 @@ ScalarGroup::~ScalarGroup() {
 }
 
 void ScalarGroup::add(std::string_view tag, double value) {
+  add_unscoped(ThreadState::scoped(tag), value);
+}
+
+void ScalarGroup::add_unscoped(std::string_view tag, double value) {
   if (!call_) {
     return;
   }
   WriterState& writer = state_of(call_);
-  call_.series = &writer.series.resolve(ThreadState::scoped(tag), Kind::scalar);
+  call_ = call_on(call_, writer.series.resolve(tag, Kind::scalar));
   if (!admitted_) {
     count_skip(writer, static_cast<CountedLane&>(*call_.lane), *call_.series);
     return;
   }
   Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
-  slot.header.series = call_.series->id;
+  slot.header.kind = SlotKind::grouped;
   slot.value = std::bit_cast<std::uint64_t>(value);
 }
 
 bool ScalarGroup::record() {
-  if (!admitted_ || call_.series == nullptr) {
+  if (!admitted_ || thread_cache.state->group.size() == first_) {
     return false;
   }
   const auto slots = std::span(thread_cache.state->group).subspan(first_);

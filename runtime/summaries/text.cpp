@@ -2,6 +2,7 @@
 #include "encode/events.hpp"
 #include "encode/utf8.hpp"
 #include "enqueue/payload.hpp"
+#include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {
 

@@ -42,7 +42,7 @@ TEST(ScalarEvent, EqualsTheGeneratedCodeByteForByte) {
       wire::Value& value = *expected.mutable_summary()->add_values();
       value.set_tag(std::string(tag_size, 't'));
       value.set_simple_value(static_cast<float>(std::bit_cast<double>(bits)));
-      const detail::ScalarEntry entry(value.tag());
+      const detail::ScalarEntry entry(value.tag(), false);
       head.entries_size += entry.size();
       entries.resize(head.entries_size);
       entry.write(&entries[entries.size() - entry.size()], std::bit_cast<double>(bits));

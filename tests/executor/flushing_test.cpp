@@ -52,8 +52,8 @@ TEST_F(Flushing, ASlowEncoderHoldsUpNoScalarAndAFailedOneIsCounted) {
   Messages messages;
   const Writer writer(run, messages.collect({.flush_interval = std::chrono::milliseconds(5)}));
   std::promise<void> go_on;
-  detail::enqueue_payload(detail::WriterAccess::admit(writer, "slow", Kind::text, 0), {},
-                          [wait = go_on.get_future().share()](detail::Encoding&) {
+  detail::enqueue_payload(detail::admit(detail::WriterAccess::head(writer), "slow", Kind::text, 0),
+                          {}, [wait = go_on.get_future().share()](detail::Encoding&) {
                             wait.wait();
                             throw std::runtime_error("out of ink");
                           });

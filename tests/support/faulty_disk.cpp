@@ -97,6 +97,16 @@ std::unique_ptr<detail::File> FaultyDisk::create(const Path& path) {
 
 std::unique_ptr<detail::File> FaultyDisk::open(const Path& path) { return real_->open(path); }
 
+std::unique_ptr<detail::File> FaultyDisk::append(const Path& path) {
+  return std::make_unique<FaultyFile>(*this, path, real_->append(path));
+}
+
+detail::Copied FaultyDisk::copy(const Path& from, const Path& to, const Path& except) {
+  return real_->copy(from, to, except);
+}
+
+void FaultyDisk::symlink(const Path& target, const Path& link) { real_->symlink(target, link); }
+
 void FaultyDisk::sync(const Path& path) {
   real_->sync(path);
   const auto lock = wait_out_stall(path);

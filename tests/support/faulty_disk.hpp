@@ -40,6 +40,9 @@ class FaultyDisk final : public detail::FileSystem,
   std::vector<std::string> list(const Path& directory) override;
   std::unique_ptr<detail::File> create(const Path& path) override;
   std::unique_ptr<detail::File> open(const Path& path) override;
+  std::unique_ptr<detail::File> append(const Path& path) override;
+  detail::Copied copy(const Path& from, const Path& to, const Path& except) override;
+  void symlink(const Path& target, const Path& link) override;
   void sync(const Path& path) override;
   void rename(const Path& from, const Path& to) override;
   void discard(const Path& path) noexcept override;

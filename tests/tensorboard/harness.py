@@ -56,7 +56,8 @@ class Board:
         if query:
             url += "?" + urllib.parse.urlencode(query)
         data = None if body is None else json.dumps(body).encode()
-        with self.opener.open(url, data, timeout=60) as reply:
+        request = urllib.request.Request(url, data, {"Content-Type": "text/plain"})
+        with self.opener.open(request, timeout=60) as reply:
             return reply.read(), reply.headers.get_content_type()
 
     def get(self, route, body=None, **query):

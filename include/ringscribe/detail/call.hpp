@@ -5,14 +5,13 @@
 
 #include <concepts>
 #include <cstdint>
+#include <ranges>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
-#include "ringscribe/array_view.hpp"
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/detail/slot.hpp"
-#include "ringscribe/histogram.hpp"
 #include "ringscribe/stats.hpp"
 #include "ringscribe/step.hpp"
 
@@ -61,20 +60,21 @@ decltype(auto) evaluate(V&& value) {
 
 // `writer` is null for a disabled writer.
 RINGSCRIBE_API Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step);
+/// For a tag that name scopes must leave alone.
+RINGSCRIBE_API Call admit_unscoped(WriterHead* writer, std::string_view tag, Kind kind,
+                                   const Step& step);
 RINGSCRIBE_API Call admit(WriterHead* writer, Series* series, const Rule* rule, Step step);
 
 RINGSCRIBE_API bool record_scalar(const Call& call, double value);
 /// Both halves at once, for the usual call.
 RINGSCRIBE_API bool record_scalar(WriterHead* writer, std::string_view tag, double value,
                                   std::int64_t step);
-RINGSCRIBE_API bool record_histogram(const Call& call, const ArrayView& values,
-                                     const HistogramOptions& options);
-RINGSCRIBE_API bool record_text(const Call& call, std::string_view text);
 
 /// One `scalars` call. Its slots gather in a buffer of the thread, which nested calls share.
 class RINGSCRIBE_API ScalarGroup {
  public:
   ScalarGroup(WriterHead* writer, const Step& step);
+  explicit ScalarGroup(const Call& admitted);
   ~ScalarGroup();
   ScalarGroup(const ScalarGroup&) = delete;
   ScalarGroup& operator=(const ScalarGroup&) = delete;
@@ -82,6 +82,7 @@ class RINGSCRIBE_API ScalarGroup {
   [[nodiscard]] bool admitted() const noexcept { return admitted_; }
   /// Adds a value, or counts its tag as skipped when the call was not admitted.
   void add(std::string_view tag, double value);
+  void add_unscoped(std::string_view tag, double value);
   bool record();
 
  private:

@@ -1,0 +1,126 @@
+#pragma once
+
+// The arguments of TensorBoard's other dashboards.
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "ringscribe/array_view.hpp"
+#include "ringscribe/media.hpp"
+
+namespace ringscribe {
+
+enum class DataClass : std::uint8_t { unknown, scalar, tensor, blob_sequence };
+
+/// Says which TensorBoard plugin a tensor is for. A plugin of your own needs a data class.
+struct Metadata {
+  std::string plugin = {};
+  /// The plugin's own bytes.
+  std::string content = {};
+  DataClass data_class = DataClass::unknown;
+  std::string display_name = {};
+  std::string description = {};
+};
+
+/// A tensor of strings, row-major. With the plugin `text`, ranks 1 and 2 are shown as tables.
+struct StringTensor {
+  std::vector<std::string> strings = {};
+  /// One dimension if absent.
+  std::optional<Dims> shape = {};
+};
+
+/// Arrays of one size.
+struct PrCurve {
+  /// Non-zero for a positive.
+  ArrayView labels = {};
+  /// From 0 to 1. Others are clipped, and NaNs are left out.
+  ArrayView predictions = {};
+  std::optional<ArrayView> weights = {};
+  /// Evenly spaced from 0 to 1.
+  std::int64_t thresholds = 127;
+};
+
+/// Each array is [count, 3], or [batch, count, 3].
+struct Mesh {
+  ArrayView vertices = {};
+  /// Integer indexes of vertices. Without faces the mesh is a point cloud.
+  std::optional<ArrayView> faces = {};
+  /// One for each vertex, typed as pixels are.
+  std::optional<ArrayView> colors = {};
+  /// JSON for the viewer's camera, lights and material.
+  std::string config = "{}";
+};
+
+struct LabelColumn {
+  std::string name = {};
+  /// One for each vector.
+  std::vector<std::string> labels = {};
+};
+
+struct Embedding {
+  /// [count, dimensions].
+  ArrayView vectors = {};
+  std::vector<LabelColumn> columns = {};
+  /// A batch of thumbnails, one for each vector.
+  std::optional<ArrayView> sprite = {};
+  Channels sprite_channels = Channels::automatic;
+};
+
+/// The curves of all tags that match any of the regular expressions.
+struct LineChart {
+  std::string title = {};
+  std::vector<std::string> patterns = {};
+};
+
+/// The curve of one tag, in a band between those of two others.
+struct MarginChart {
+  std::string title = {};
+  std::string value = {};
+  std::string lower = {};
+  std::string upper = {};
+};
+
+struct ChartCategory {
+  std::string title = {};
+  std::vector<std::variant<LineChart, MarginChart>> charts = {};
+  bool collapsed = false;
+};
+
+/// A named number, bool or string. An integer that a double would round is kept as a string.
+struct Hyperparameter {
+  template <class T>
+    requires std::is_arithmetic_v<T> || std::convertible_to<const T&, std::string_view>
+  Hyperparameter(std::string key, const T& given) : name(std::move(key)) {
+    if constexpr (std::same_as<T, bool>) {
+      value = given;
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      value = static_cast<double>(given);
+      if constexpr (std::integral<T> && sizeof(T) >= sizeof(double)) {
+        constexpr std::int64_t exact = std::int64_t{1} << 53;
+        if (std::cmp_greater(given, exact) || std::cmp_less(given, -exact)) {
+          value = std::to_string(given);
+        }
+      }
+    } else {
+      value = std::string(std::string_view(given));
+    }
+  }
+
+  std::string name;
+  std::variant<double, bool, std::string> value;
+};
+
+struct ArtifactOptions {
+  /// Free text, such as `model` or `dataset`.
+  std::string type = "file";
+  /// More names for this version. An alias moves here from any earlier version.
+  std::vector<std::string> aliases = {};
+};
+
+}  // namespace ringscribe

@@ -1,0 +1,61 @@
+#pragma once
+
+// The arguments of images, video and audio.
+
+#include <cstdint>
+#include <ranges>
+#include <string_view>
+#include <type_traits>
+
+namespace ringscribe {
+
+/// Bytes that are already encoded: a string, or a span or vector of one-byte elements. It does not
+/// own them.
+class Bytes {
+ public:
+  Bytes() = default;
+  Bytes(const char* text) : view_(text) {}
+
+  template <std::ranges::contiguous_range R>
+    requires(sizeof(std::ranges::range_value_t<R>) == 1)
+  Bytes(const R& bytes) noexcept
+      : view_(reinterpret_cast<const char*>(std::ranges::data(bytes)), std::ranges::size(bytes)) {}
+
+  [[nodiscard]] std::string_view view() const noexcept { return view_; }
+
+ private:
+  std::string_view view_;
+};
+
+/// Which axis of an array holds the channels. An axis before those shown is a batch.
+enum class Channels : std::uint8_t {
+  automatic,  ///< The last if its size could be a channel count, or else the first.
+  last,       ///< Height, width, channels; or time, channels.
+  first,      ///< Channels, height, width; or channels, time.
+  none,       ///< Height, width; or time.
+};
+
+/// Pixels are uint8, bool, or floating point from 0 to 1, with 1, 3 or 4 channels.
+struct ImageOptions {
+  Channels channels = Channels::automatic;
+  /// Stretches the least and the greatest finite value to black and white.
+  bool normalize = false;
+  /// The tiles in a row of a batch's grid.
+  std::int64_t columns = 8;
+  /// Black pixels between tiles.
+  std::int64_t padding = 0;
+};
+
+struct VideoOptions {
+  /// A GIF counts hundredths of a second, and browsers play no more than 50 frames a second.
+  double fps = 10;
+  ImageOptions frames = {};
+};
+
+/// Samples are int16, or floating point from -1 to 1, with 1 or 2 channels.
+struct AudioOptions {
+  std::int64_t sample_rate = 44'100;
+  Channels channels = Channels::automatic;
+};
+
+}  // namespace ringscribe

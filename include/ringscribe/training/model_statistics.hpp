@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ringscribe/array_view.hpp"
+#include "ringscribe/detail/export.hpp"
+#include "ringscribe/writer.hpp"
+
+namespace ringscribe {
+
+struct Parameter {
+  std::string name = {};
+  ArrayView values = {};
+  std::optional<ArrayView> gradient = {};
+};
+
+/// Records a model's parameters, numbered from 1, under `layer<i>-<name>/`. A single number is the
+/// scalar `value`. An array gives the scalars `max`, `min`, `mean` and `std` (of a sample), and the
+/// histograms `param` and, if there is a gradient, `grad`. Each array is copied once, and the rest
+/// is done off the calling thread. The rules are asked once. Returns whether all were recorded.
+RINGSCRIBE_API bool log_model_statistics(const Writer& writer,
+                                         const std::vector<Parameter>& parameters,
+                                         const Step& step = {});
+
+}  // namespace ringscribe

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+
+#include "ringscribe/detail/export.hpp"
+#include "ringscribe/series.hpp"
+
+namespace ringscribe {
+
+/// Records its own lifetime in seconds. The series must outlive it.
+class ScopedTimer {
+ public:
+  template <detail::StepNumber N>
+  [[nodiscard]] ScopedTimer(const ScalarSeries& series, const N& step) noexcept
+      : series_(series), step_(static_cast<std::int64_t>(step)) {}
+  template <class N>
+  ScopedTimer(ScalarSeries&& temporary, const N& step) = delete;
+
+  ~ScopedTimer() { series_.record(seconds(), step_); }
+  ScopedTimer(const ScopedTimer&) = delete;
+  ScopedTimer& operator=(const ScopedTimer&) = delete;
+
+  [[nodiscard]] double seconds() const noexcept {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  const ScalarSeries& series_;
+  std::int64_t step_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// Records items a second. Threads may share one, and none waits for another.
+class RINGSCRIBE_API RateMeter {
+ public:
+  /// Starts measuring now. Throws `std::invalid_argument` for a negative interval.
+  explicit RateMeter(ScalarSeries series,
+                     std::chrono::duration<double> interval = std::chrono::seconds(1));
+
+  /// Counts items. Once `interval` has passed since the last record, it records the rate since
+  /// then, and returns true. Items that a rule keeps off count towards the next record.
+  bool add(std::uint64_t items, const Step& step = {});
+
+ private:
+  ScalarSeries series_;
+  double interval_;
+  // Relaxed: an item that a record misses is in the next one.
+  std::atomic<std::uint64_t> items_{0};
+  /// In steady seconds. Written under `recording_`.
+  std::atomic<double> since_;
+  /// Only ever tried.
+  std::mutex recording_;
+};
+
+}  // namespace ringscribe

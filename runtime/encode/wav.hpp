@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "ringscribe/array_view.hpp"
+
+namespace ringscribe::detail {
+
+struct ClipShape {
+  std::size_t frames = 0;
+  std::size_t channels = 1;
+  bool channels_first = false;
+};
+
+/// A 16-bit PCM file of a contiguous array. Clips to the range, and makes NaN silent.
+std::string encode_wav(const ArrayView& samples, const ClipShape& shape, std::uint32_t sample_rate,
+                       std::uint64_t& non_finite);
+
+}  // namespace ringscribe::detail

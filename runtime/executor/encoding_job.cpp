@@ -1,0 +1,44 @@
+#include "executor/encoding_job.hpp"
+
+#include <limits>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+#include "encode/utf8.hpp"
+
+namespace ringscribe::detail {
+
+EncodingJob::EncodingJob(std::unique_ptr<Payload> payload, std::string_view tag, std::int64_t step,
+                         double wall_time, FileSystem& files,
+                         const std::filesystem::path& directory)
+    : payload_(std::move(payload)), encoding_{tag, payload_->arrays, event_, files, directory} {
+  event_.set_wall_time(wall_time);
+  event_.set_step(step);
+}
+
+void EncodingJob::encode() {
+  try {
+    payload_->encode(encoding_);
+    if (event_.ByteSizeLong() > std::numeric_limits<int>::max()) {
+      throw std::length_error("its event would pass protobuf's limit of 2 GiB");
+    }
+  } catch (const std::system_error&) {
+    throw;  // It names its file, and its code is for the handler.
+  } catch (const std::exception& error) {
+    throw std::runtime_error("cannot encode " + quote(encoding_.tag) + ": " + error.what());
+  }
+  // Freeing a large moved vector is not for the executor.
+  encoding_.arrays = {};
+  payload_->arrays.clear();
+  payload_->encode = nullptr;
+}
+
+void EncodingJob::commit() {
+  payload_.reset();
+  if (encoding_.commit) {
+    encoding_.commit(encoding_);
+  }
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "enqueue/payload.hpp"
+#include "event.pb.h"
+
+namespace ringscribe::detail {
+
+/// A payload on its way to being an event.
+class EncodingJob {
+ public:
+  EncodingJob(std::unique_ptr<Payload> payload, std::string_view tag, std::int64_t step,
+              double wall_time, FileSystem& files, const std::filesystem::path& directory);
+
+  /// On an encoder thread. Throws if the call has failed.
+  void encode();
+  /// Then on the executor's thread. Frees the payload's share of the budget.
+  void commit();
+
+  Encoding& result() noexcept { return encoding_; }
+
+ private:
+  std::unique_ptr<Payload> payload_;
+  wire::Event event_;
+  Encoding encoding_;
+};
+
+}  // namespace ringscribe::detail

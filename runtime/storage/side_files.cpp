@@ -1,0 +1,64 @@
+#include "storage/side_files.hpp"
+
+#include <array>
+#include <atomic>
+#include <system_error>
+
+#include "os/process.hpp"
+#include "ringscribe/detail/stamp.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+template <class Make>
+void replace(FileSystem& files, const std::filesystem::path& path, Make make) {
+  const std::filesystem::path temporary = temporary_in(path.parent_path());
+  try {
+    make(temporary);
+    files.rename(temporary, path);
+  } catch (...) {
+    files.discard(temporary);
+    throw;
+  }
+}
+
+}  // namespace
+
+std::filesystem::path temporary_in(const std::filesystem::path& directory) {
+  static std::atomic<std::uint64_t> count{0};
+  // The time tells this process from a dead one with the same id.
+  return directory / (std::to_string(process_id()) + '-' + std::to_string(read_unix_nanos(true)) +
+                      '-' + std::to_string(count.fetch_add(1, std::memory_order_relaxed)) + ".tmp");
+}
+
+void replace_file(FileSystem& files, const std::filesystem::path& path, std::string_view bytes) {
+  replace(files, path, [&](const std::filesystem::path& temporary) {
+    const auto file = files.create(temporary);
+    file->write(bytes);
+    file->close();
+  });
+}
+
+void replace_link(FileSystem& files, const std::filesystem::path& link,
+                  const std::filesystem::path& target) {
+  replace(files, link,
+          [&](const std::filesystem::path& temporary) { files.symlink(target, temporary); });
+}
+
+std::string read_if_present(FileSystem& files, const std::filesystem::path& path) {
+  std::string bytes;
+  try {
+    const auto file = files.open(path);
+    std::array<char, 4096> buffer{};
+    while (const std::size_t count = file->read_some(buffer)) {
+      bytes.append(buffer.data(), count);
+    }
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory) {
+      throw;
+    }
+  }
+  return bytes;
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <charconv>
+#include <string>
+#include <system_error>
+
+#include "encode/escape.hpp"
+#include "encode/events.hpp"
+#include "encode/utf8.hpp"
+#include "enqueue/payload.hpp"
+#include "ringscribe/writer.hpp"
+#include "storage/side_files.hpp"
+
+namespace ringscribe {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::Encoding;
+using detail::escape_markup;
+
+struct Artifact {
+  std::string name;
+  fs::path source;
+  ArtifactOptions options;
+  /// From the run directory to the artifact's versions.
+  fs::path folder = fs::path("artifacts") / detail::escape_file_name(name);
+};
+
+std::int64_t next_version(detail::FileSystem& files, const fs::path& folder) {
+  std::int64_t next = 0;
+  for (const std::string& name : files.list(folder)) {
+    std::int32_t version = 0;
+    const char* const end = name.data() + name.size();
+    if (name.starts_with('v') && std::from_chars(name.data() + 1, end, version).ptr == end) {
+      next = std::max(next, std::int64_t{version} + 1);
+    }
+  }
+  return next;
+}
+
+std::string listing(const Artifact& artifact, const std::string& version,
+                    const detail::Copied& copied) {
+  std::string aliases;
+  for (const std::string& alias : artifact.options.aliases) {
+    aliases += (aliases.empty() ? "" : ", ") + alias;
+  }
+  std::string table =
+      "| Name | Version | Type | Aliases | Files | Bytes | Path |\n|-|-|-|-|-|-|-|\n|";
+  for (const std::string& cell :
+       {artifact.name, version, artifact.options.type, aliases, std::to_string(copied.files),
+        std::to_string(copied.bytes),
+        (artifact.folder / version / artifact.source.filename()).native()}) {
+    table += ' ' + escape_markup(cell) + " |";
+  }
+  return table;
+}
+
+/// Gives a finished copy its version. Done in the order of the calls, so versions follow it.
+void publish(Encoding& job, const Artifact& artifact, const fs::path& staged,
+             const detail::Copied& copied) {
+  const fs::path folder = job.directory / artifact.folder;
+  job.event.set_step(next_version(job.files, folder));
+  const std::string version = 'v' + std::to_string(job.event.step());
+  job.files.rename(staged, folder / version);
+  job.changed = {job.directory, folder.parent_path(), folder, folder / version, folder / "aliases"};
+  for (const fs::path& path : copied.paths) {
+    job.changed.push_back(folder / version / path.lexically_relative(staged));
+  }
+  for (const std::string& alias : artifact.options.aliases) {
+    job.files.create_directories(folder / "aliases");
+    detail::replace_link(job.files, folder / "aliases" / detail::escape_file_name(alias),
+                         fs::path("..") / version);
+  }
+  wire::Value& value = detail::add_value(job.event, job.tag);
+  detail::set_plugin(value, "text");
+  detail::set_string(value, listing(artifact, version, copied));
+}
+
+void stage(Encoding& job, const Artifact& artifact) {
+  const fs::path staged = detail::temporary_in(job.directory / artifact.folder);
+  try {
+    job.files.create_directories(staged);
+    // A source that holds the run must not be copied into itself.
+    const auto copied =
+        job.files.copy(artifact.source, staged / artifact.source.filename(), job.directory);
+    job.commit = [=](Encoding& done) { publish(done, artifact, staged, copied); };
+  } catch (...) {
+    job.files.discard(staged);
+    throw;
+  }
+}
+
+/// Whether `inner` is `outer` or lies in it. Both are canonical.
+bool contains(const fs::path& outer, const fs::path& inner) {
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
+
+}  // namespace
+
+bool Writer::artifact(std::string_view name, const fs::path& source,
+                      const ArtifactOptions& options) const {
+  const auto call =
+      detail::admit_unscoped(head_.get(), "artifacts/" + std::string(name), Kind::artifact, 0);
+  if (!call) {
+    return false;
+  }
+  std::error_code error;
+  const fs::path real = fs::canonical(source, error);
+  if (error) {
+    detail::refuse(call, "cannot read " + detail::quote(source.native()) + ": " + error.message());
+  }
+  // A link to a file keeps its own name.
+  const Artifact artifact{std::string(name), fs::is_directory(real) ? real : fs::absolute(source),
+                          options};
+  const fs::path run = fs::weakly_canonical(directory());
+  if (contains(run, real) && contains(real, run / artifact.folder)) {
+    detail::refuse(call, detail::quote(source.native()) + " would be copied into itself");
+  }
+  return detail::enqueue_payload(call, {}, [artifact](Encoding& job) { stage(job, artifact); });
+}
+
+}  // namespace ringscribe

@@ -1,0 +1,86 @@
+#include <array>
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "encode/events.hpp"
+#include "encode/utf8.hpp"
+#include "enqueue/payload.hpp"
+#include "ringscribe/detail/record.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+wire::Value& add_described_value(Encoding& job, const Metadata& metadata) {
+  wire::Value& value = add_value(job.event, job.tag);
+  set_plugin(value, repair_utf8(metadata.plugin), metadata.content);
+  value.mutable_metadata()->set_data_class(static_cast<int>(metadata.data_class));
+  value.mutable_metadata()->set_display_name(repair_utf8(metadata.display_name));
+  value.mutable_metadata()->set_description(repair_utf8(metadata.description));
+  return value;
+}
+
+bool is_scalar(const Metadata& metadata) {
+  return metadata.plugin == "scalars" || metadata.data_class == DataClass::scalar;
+}
+
+}  // namespace
+
+Kind tensor_kind(std::string_view plugin) noexcept {
+  // Not scalars: a tensor takes longer to the file than a scalar, so they cannot share a tag.
+  constexpr std::array<std::pair<std::string_view, Kind>, 5> kinds{{{"histograms", Kind::histogram},
+                                                                    {"text", Kind::text},
+                                                                    {"images", Kind::image},
+                                                                    {"audio", Kind::audio},
+                                                                    {"pr_curves", Kind::pr_curve}}};
+  for (const auto& [name, kind] : kinds) {
+    if (name == plugin) {
+      return kind;
+    }
+  }
+  return Kind::tensor;
+}
+
+bool record_tensor(const Call& call, const ArrayView& tensor, const Metadata& metadata) {
+  // The default loader would drop any other form without a word.
+  if (is_scalar(metadata) && (tensor.rank() != 0 || tensor.dtype() != DType::float32)) {
+    refuse(call, "float32[] for a scalar", tensor);
+  }
+  if (metadata.plugin == "text" || metadata.data_class == DataClass::blob_sequence) {
+    refuse(call, "a StringTensor for text or blobs", tensor);
+  }
+  return enqueue_payload(
+      call, {&tensor, 1},
+      [metadata](Encoding& job) { set_tensor(add_described_value(job, metadata), job.arrays[0]); },
+      {.captured_bytes = metadata.content.size()});
+}
+
+bool record_tensor(const Call& call, const StringTensor& tensor, const Metadata& metadata) {
+  const Dims shape = tensor.shape.value_or(tensor.strings.size());
+  double size = 1;
+  for (const std::int64_t extent : shape) {
+    size *= extent < 0 ? std::numeric_limits<double>::quiet_NaN() : static_cast<double>(extent);
+  }
+  if (size != static_cast<double>(tensor.strings.size())) {
+    refuse(call, "expected a shape of " + std::to_string(tensor.strings.size()) + " strings");
+  }
+  if (is_scalar(metadata)) {
+    refuse(call, "expected float32[] for a scalar, got strings");
+  }
+  std::size_t bytes = metadata.content.size();
+  for (const std::string& text : tensor.strings) {
+    bytes += sizeof(std::string) + text.size();
+  }
+  return enqueue_payload(
+      call, {},
+      [strings = tensor.strings, shape, metadata](Encoding& job) mutable {
+        wire::Tensor& out =
+            set_tensor(add_described_value(job, metadata), wire::Tensor::TYPE_STRING, shape);
+        for (std::string& text : strings) {
+          out.add_strings(metadata.plugin == "text" ? repair_utf8(text) : std::move(text));
+        }
+      },
+      {.captured_bytes = bytes});
+}
+
+}  // namespace ringscribe::detail
