@@ -1,5 +1,6 @@
 // Synchronous data-parallel training: each worker thread computes the gradient of its own batch and
-// logs its own loss, and the last one to reach the barrier applies the mean gradient.
+// logs its own loss, and the last one to reach the barrier applies the mean gradient. The workers'
+// losses make one curve: their mean.
 
 #include <barrier>
 #include <cmath>
@@ -31,12 +32,12 @@ class Trainer {
 
   void train() {
     describe_run();
+    const rs::ScalarSeries loss =
+        writer_.scalar_series("train/loss", {.reduce = rs::Reduce::mean, .contributors = workers});
     std::barrier all_reduce(workers, [this]() noexcept { update(); });
     std::array<std::jthread, workers> threads;
     for (std::size_t worker = 0; worker < workers; ++worker) {
       threads[worker] = std::jthread([&, worker] {
-        const rs::ScalarSeries loss =
-            writer_.scalar_series("train/loss/worker-" + std::to_string(worker));
         std::mt19937 random(worker + 1);
         for (int step = 0; step < steps; ++step) {
           const auto batch = spirals::draw(batch_size, random);
@@ -61,7 +62,8 @@ class Trainer {
     writer_.text("about", "Two spirals, **" + std::to_string(workers) + " workers**, SGD.", 0);
     writer_.hparams({{"workers", workers}, {"batch_size", batch_size}, {"optimizer", "sgd"}});
     writer_.keras_model(spirals::keras_json);
-    writer_.custom_scalars({{"Losses", {rs::LineChart{"Train and validation", {".*/loss.*"}}}}});
+    writer_.custom_scalars(
+        {{"Losses", {rs::LineChart{"Train and validation", {"train/loss", "validation/loss"}}}}});
   }
 
   void update() {

@@ -29,6 +29,28 @@ enum class Compression : std::uint8_t {
   gzip,  ///< Each sealed file gets a `.tfrecord.gz` archive beside it.
 };
 
+/// What a process does under torchrun, Open MPI, MPICH or Slurm. Under none it records as usual.
+enum class Ranks : std::uint8_t {
+  ignore,
+  sub_runs,    ///< Each rank writes to `rank-<N>` in the directory.
+  first_only,  ///< Rank 0 writes to the directory, and the others get a disabled writer.
+};
+
+/// How the values of one step, from all threads, become one point.
+enum class Reduce : std::uint8_t { none, mean, sum, min, max };
+
+/// Folds a stretch of a curve into its mean, under the tag, and `<tag>/min`, `/max` and `/count`.
+/// Set `steps` or `time`.
+struct Window {
+  /// Windows start at the multiples of this.
+  std::int64_t steps = 0;
+  std::chrono::duration<double> time = {};
+  /// Adds `<tag>/p50`, `/p99` and `/p99.9`, each within 1%.
+  bool percentiles = false;
+
+  bool operator==(const Window&) const = default;
+};
+
 struct RuntimeOptions {
   /// The size of each producer thread's ring, from 1 KiB to 1 GiB. A scalar takes 32 bytes.
   std::size_t ring_bytes = std::size_t{1} << 20;
@@ -56,9 +78,25 @@ struct WriterOptions {
   std::function<void(std::string_view)> on_warning = {};
   /// Keeps each scalar's double too, as a tensor under `__exact__/<tag>` that no dashboard shows.
   bool exact_scalars = false;
+  /// How long a point of a shared or reduced tag waits for those of other threads.
+  std::chrono::duration<double> merge_wait = std::chrono::seconds(1);
+  /// The memory for scalars that wait, and as much again for other kinds. Past it, the lowest steps
+  /// wait no longer.
+  std::size_t merge_bytes = std::size_t{8} << 20;
+  /// Puts a thread's scalars of one step into one event, which halves the file.
+  bool pack_scalars = false;
+  Ranks ranks = Ranks::ignore;
 };
 
+/// All but `record_if` belong to the tag: give them before its first use, and they hold for every
+/// call on it.
 struct SeriesOptions {
+  Reduce reduce = Reduce::none;
+  /// How many threads record each step. A step then closes as soon as all have. 0 is unknown.
+  std::size_t contributors = 0;
+  /// Gives each thread its own curve, `<tag>/<thread's name>`.
+  bool per_thread = false;
+  Window window = {};
   /// The standing rule of this handle and its copies.
   Rule record_if = {};
 };

@@ -6,6 +6,7 @@
 #include "ringscribe/histogram.hpp"
 #include "ringscribe/media.hpp"
 #include "ringscribe/options.hpp"
+#include "ringscribe/ranks.hpp"
 #include "ringscribe/record_if.hpp"
 #include "ringscribe/runtime.hpp"
 #include "ringscribe/series.hpp"

@@ -1,5 +1,8 @@
 #pragma once
 
+// A series is a tag resolved once. Each is a copyable, thread-safe handle that keeps its writer
+// alive. A default-constructed one records nothing.
+
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -7,13 +10,26 @@
 
 #include "ringscribe/detail/call.hpp"
 #include "ringscribe/detail/hot_path.hpp"
+#include "ringscribe/detail/record.hpp"
 #include "ringscribe/detail/stamp.hpp"
 #include "ringscribe/step.hpp"
 
 namespace ringscribe {
+namespace detail {
 
-/// A scalar tag resolved once: the fastest way to record. A copyable, thread-safe handle that keeps
-/// its writer alive. Made by `Writer::scalar_series`; a default-constructed one records nothing.
+struct SeriesTarget {
+  std::shared_ptr<WriterHead> writer;
+  SeriesHead* series = nullptr;
+  std::shared_ptr<const Rule> rule;
+
+  [[nodiscard]] Call admit(Step step) const {
+    return detail::admit(writer.get(), series, rule.get(), step);
+  }
+};
+
+}  // namespace detail
+
+/// The fastest way to record. Made by `Writer::scalar_series`.
 class ScalarSeries {
  public:
   /// Records a number, or what a callable returns, as `Writer::scalar` does.
@@ -21,16 +37,27 @@ class ScalarSeries {
   [[gnu::always_inline]] bool record(V&& value, Step step = {}) const {
     if constexpr (!detail::Lazy<V>) {
       if (step.plain()) {
-        if (detail::Lane* lane = detail::open_lane(writer_.get(), key_)) [[likely]] {
+        if (detail::Lane* lane = detail::open_lane(target_.writer.get(), key_)) [[likely]] {
+          target_.series->announce(*lane->ring);
           lane->push({header_, detail::read_stamp(header_.stamp_kind), step.number_,
                       std::bit_cast<std::uint64_t>(static_cast<double>(value))});
           return true;
         }
       }
     }
-    const detail::Call call = detail::admit(writer_.get(), series_, rule_.get(), step);
+    const detail::Call call = target_.admit(step);
     return call && detail::record_scalar(
                        call, static_cast<double>(detail::evaluate(std::forward<V>(value))));
+  }
+
+  /// The same with a weight, such as the size of the thread's batch. `record` has weight 1, and a
+  /// value of weight 0 does not count. Throws unless the series has `Reduce::mean`.
+  template <detail::Provides<double> V, std::convertible_to<double> W>
+  bool record_weighted(V&& value, const W& weight, const Step& step = {}) const {
+    const detail::Call call = target_.admit(step);
+    return call && detail::record_weighted(
+                       call, static_cast<double>(detail::evaluate(std::forward<V>(value))),
+                       static_cast<double>(weight));
   }
 
  private:
@@ -39,9 +66,25 @@ class ScalarSeries {
   /// The writer's key, unless a standing rule sends every call through `admit`.
   std::uint64_t key_ = detail::no_key;
   detail::SlotHeader header_{};
-  std::shared_ptr<detail::WriterHead> writer_;
-  detail::Series* series_ = nullptr;
-  std::shared_ptr<const Rule> rule_;
+  detail::SeriesTarget target_;
+};
+
+/// Made by `Writer::histogram_series`.
+class HistogramSeries {
+ public:
+  /// Records an array, or what a callable returns, as `Writer::histogram` does.
+  template <detail::Provides<ArrayView> V = ArrayView>
+  bool record(V&& values, const Step& step = {}) const {
+    const detail::Call call = target_.admit(step);
+    return call &&
+           detail::record_histogram(call, detail::evaluate(std::forward<V>(values)), buckets_);
+  }
+
+ private:
+  friend class Writer;
+
+  detail::SeriesTarget target_;
+  HistogramOptions buckets_;
 };
 
 }  // namespace ringscribe

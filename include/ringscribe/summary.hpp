@@ -23,6 +23,10 @@ RINGSCRIBE_API const Writer& default_writer();
 RINGSCRIBE_API void set_step(DefaultStep step);
 RINGSCRIBE_API std::optional<std::int64_t> get_step();
 
+/// Names this thread in tags, in place of `thread-<N>`. Call it before the thread records. Throws
+/// `std::invalid_argument` unless the name is UTF-8 of at most 256 bytes.
+RINGSCRIBE_API void set_thread_name(std::string_view name);
+
 /// Puts `name/` before the tags of this thread's calls, on any writer, while it lives. Scopes nest;
 /// an empty name adds nothing.
 class RINGSCRIBE_API NameScope {

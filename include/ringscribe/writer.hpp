@@ -210,6 +210,10 @@ class RINGSCRIBE_API Writer {
   /// Resolves a scalar tag, under the name scopes that are open now.
   [[nodiscard]] ScalarSeries scalar_series(std::string_view tag,
                                            const SeriesOptions& options = {}) const;
+  /// The same for histograms. With `Reduce::sum`, those of one step are pooled into one.
+  [[nodiscard]] HistogramSeries histogram_series(std::string_view tag,
+                                                 const SeriesOptions& options = {},
+                                                 const HistogramOptions& buckets = {}) const;
 
   /// Whether a call would record now. It asks the scope's rule and the writer's, as a call would.
   [[nodiscard]] bool should_record(const Step& step = {}) const;
@@ -234,7 +238,12 @@ class RINGSCRIBE_API Writer {
   Status flush() const;
   /// As `flush`, and waits until those calls would survive a power loss.
   Status sync() const;
-  /// Asks for a flush and returns at once, with no lock or allocation.
+  /// Says that training goes on from a checkpoint, so that viewers discard the run's points from
+  /// `step` on. It flushes. Call it before the threads record again.
+  Status resume_from(std::int64_t step) const;
+  Status resume_from(std::floating_point auto step) const = delete;
+  /// Asks for a flush and returns at once, with no lock or allocation. Unlike `flush`, it
+  /// lets the points of shared tags finish their wait.
   void request_flush() const noexcept;
   /// Flushes, seals the live file and finishes compression. Later recording calls return false.
   Status close() const;
@@ -243,7 +252,8 @@ class RINGSCRIBE_API Writer {
   /// The tags asked for so far, in order of first use, whether or not they ever recorded. Waits
   /// until the calls made before it are encoded.
   [[nodiscard]] std::vector<SeriesInfo> series() const;
-  /// The absolute run directory. Empty for a disabled writer.
+  /// The absolute run directory: a sub-run of the one given if ranks have their own, or if another
+  /// live writer has it. Empty for a disabled writer.
   [[nodiscard]] std::filesystem::path directory() const;
   [[nodiscard]] bool enabled() const noexcept { return head_ != nullptr; }
 

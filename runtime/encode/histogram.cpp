@@ -186,6 +186,15 @@ Histogram from_counts(const HistogramCounts& given) {
   return histogram;
 }
 
+void pool(Histogram& into, const Histogram& other) {
+  std::ranges::transform(into.counts, other.counts, into.counts.begin(), std::plus());
+  into.moments.min = std::min(into.moments.min, other.moments.min);
+  into.moments.max = std::max(into.moments.max, other.moments.max);
+  into.moments.count += other.moments.count;
+  into.moments.sum += other.moments.sum;
+  into.moments.sum_squares += other.moments.sum_squares;
+}
+
 void write_histogram(const Histogram& histogram, wire::Histogram& out) {
   const std::vector<double>& counts = histogram.counts;
   std::size_t first = 0;

@@ -46,6 +46,9 @@ Histogram bin(const ArrayView& values, const HistogramOptions& options);
 /// `given` must be valid, and its counts contiguous.
 Histogram from_counts(const HistogramCounts& given);
 
+/// Adds a histogram on the same grid.
+void pool(Histogram& into, const Histogram& other);
+
 /// Leaves out empty buckets at both ends, which TensorBoard's two loaders would show differently.
 void write_histogram(const Histogram& histogram, wire::Histogram& out);
 

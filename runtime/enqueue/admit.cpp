@@ -120,8 +120,10 @@ Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step
   return admit_series(state, state.series.resolve(tag, kind), nullptr, step);
 }
 
-[[gnu::flatten]] Call admit(WriterHead* writer, Series* series, const Rule* rule, Step step) {
-  return is_open(writer) ? admit_series(state_of(*writer), *series, rule, step) : Call{};
+[[gnu::flatten]] Call admit(WriterHead* writer, SeriesHead* series, const Rule* rule, Step step) {
+  return is_open(writer)
+             ? admit_series(state_of(*writer), static_cast<Series&>(*series), rule, step)
+             : Call{};
 }
 
 }  // namespace ringscribe::detail

@@ -26,7 +26,7 @@ class Intake {
   PayloadPool& payloads() noexcept { return *payloads_; }
 
   std::shared_ptr<ProducerRing> add_ring() {
-    auto ring = std::make_shared<ProducerRing>(ring_slots_, wakeup_);
+    auto ring = std::make_shared<ProducerRing>(ring_slots_, ++rings_made_, wakeup_);
     const std::scoped_lock lock(mutex_);
     return new_rings_.emplace_back(std::move(ring));
   }
@@ -54,6 +54,7 @@ class Intake {
   std::shared_ptr<PayloadPool> payloads_;
   /// The two exchanges pair with each other, so the executor sees the writer's request.
   std::atomic<bool> has_requests_{false};
+  std::atomic<std::uint32_t> rings_made_{0};
   std::mutex mutex_;
   std::vector<std::shared_ptr<ProducerRing>> new_rings_;
 };

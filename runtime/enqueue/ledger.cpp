@@ -44,7 +44,7 @@ void Ledger::widen(CountedLane& lane, std::size_t series) {
 Stats Ledger::stats() const {
   const bool settled = settled_.load(std::memory_order_acquire);
   // Outcomes are read before admissions, so they never exceed them.
-  Stats stats{.written = written.get(), .failed = failed.get()};
+  Stats stats{.written = written.get(), .failed = failed.get(), .late = late.get()};
   const std::scoped_lock lock(mutex_);
   stats.accepted = departed_.accepted.get();
   stats.dropped = departed_.dropped.get();

@@ -38,6 +38,7 @@ class Ledger {
   // Only the executor writes these.
   Counter written;
   Counter failed;
+  Counter late;
 
  private:
   /// The release in `settle` pairs with the acquire in `stats`, which then sees the last `written`.

@@ -22,9 +22,13 @@ std::size_t aligned_size(const ArrayView& array) noexcept {
 
 }  // namespace
 
+void refuse(Kind kind, std::string_view tag, std::string_view problem) {
+  throw std::invalid_argument("ringscribe: " + std::string(kind_name(kind)) + " " + quote(tag) +
+                              ": " + std::string(problem));
+}
+
 void refuse(const Call& call, std::string_view problem) {
-  throw std::invalid_argument("ringscribe: " + std::string(kind_name(call.series->kind)) + " " +
-                              quote(call.series->tag) + ": " + std::string(problem));
+  refuse(call.series->kind, call.series->tag, problem);
 }
 
 void refuse(const Call& call, std::string_view expected, const ArrayView& got) {
@@ -33,6 +37,11 @@ void refuse(const Call& call, std::string_view expected, const ArrayView& got) {
 
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
                      PayloadExtras extras) {
+  const Series& series = *call.series;
+  if (encode && !extras.reducible &&
+      (series.reduced() || (series.folding && series.folding->windowed()))) {
+    refuse(call, "its series is reduced or windowed, and this form of call cannot be");
+  }
   std::size_t copied = 0;
   std::size_t kept = extras.captured_bytes;
   if (kept > max_payload_bytes) {
@@ -70,6 +79,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   Slot slot = call.slot;
   slot.header.kind = payload->encode ? SlotKind::payload : SlotKind::block;
   slot.value = reinterpret_cast<std::uintptr_t>(payload.release());
+  call.series->announce(*call.lane->ring);
   call.lane->push(slot);
   pool.wake_if_filling();
   return true;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "encode/histogram.hpp"
 #include "enqueue/payload_pool.hpp"
 #include "os/file_system.hpp"
 #include "ringscribe/array_view.hpp"
@@ -34,6 +35,8 @@ struct Encoding {
   std::uint64_t non_finite = 0;
   /// To be given the files and directories that the next `sync` must cover.
   std::vector<std::filesystem::path> changed = {};
+  /// To be set for a reduced series, in place of the event's buckets.
+  std::unique_ptr<Histogram> histogram = {};
   /// May be set to a brief last step, which runs on the executor's thread in the order of the
   /// calls.
   std::function<void(Encoding&)> commit = {};
@@ -55,6 +58,8 @@ struct PayloadExtras {
   std::size_t captured_bytes = 0;
   /// The series that the event feeds besides the call's own.
   std::vector<Series*> more_series = {};
+  /// Whether the encoder gives what a reduced series needs.
+  bool reducible = false;
 };
 
 /// Protobuf cannot serialize 2 GiB, and some encodings grow their input.
@@ -83,6 +88,7 @@ inline void discard_slot(const Slot& slot) noexcept {
 
 /// Throws `std::invalid_argument`, naming the call's kind and tag before `problem`.
 [[noreturn]] void refuse(const Call& call, std::string_view problem);
+[[noreturn]] void refuse(Kind kind, std::string_view tag, std::string_view problem);
 
 /// The same, saying what was expected of an array and what it is.
 [[noreturn]] void refuse(const Call& call, std::string_view expected, const ArrayView& got);

@@ -7,8 +7,9 @@
 
 namespace ringscribe::detail {
 
-ProducerRing::ProducerRing(std::size_t slots, std::shared_ptr<const Wakeup> wakeup)
-    : Ring(slots), capacity_(slots), wakeup_(std::move(wakeup)) {
+ProducerRing::ProducerRing(std::size_t slots, std::uint32_t number,
+                           std::shared_ptr<const Wakeup> wakeup)
+    : Ring(slots, number), capacity_(slots), wakeup_(std::move(wakeup)) {
   // One lap touches every page now, rather than in the middle of a timed loop.
   while (queue.push(Slot{})) {
   }
@@ -35,6 +36,16 @@ bool ProducerRing::renew(std::size_t slots, bool wait) {
   // Coming back each quarter of a ring is how a filling ring is noticed.
   credit = std::max(slots, std::min(room, capacity_ / 4));
   return true;
+}
+
+void ProducerRing::set_name(std::string name) {
+  const std::scoped_lock lock(mutex_);
+  new_name_ = std::move(name);
+}
+
+std::optional<std::string> ProducerRing::take_name() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(new_name_, std::nullopt);
 }
 
 void ProducerRing::retire() noexcept {

@@ -30,7 +30,7 @@ void SeriesTable::Index::insert(Series& series) {
 
 SeriesTable::SeriesTable() { index_.store(&indexes_.emplace_back(16)); }
 
-Series& SeriesTable::add(std::string_view tag, Kind kind) {
+Series& SeriesTable::declare(std::string_view tag, Kind kind, const Folding& folding) {
   if (tag.size() > max_tag_bytes) {
     throw std::invalid_argument(about(tag) + " is longer than " + std::to_string(max_tag_bytes) +
                                 " bytes");
@@ -45,6 +45,11 @@ Series& SeriesTable::add(std::string_view tag, Kind kind) {
                                   " summaries and cannot take " + std::string(kind_name(kind)) +
                                   " summaries too");
     }
+    if (!folding.plain() && (!known->folding || *known->folding != folding)) {
+      throw std::invalid_argument(about(tag) +
+                                  " is already in use with other options: make its series before "
+                                  "its first call, and with the same options everywhere");
+    }
     return *known;
   }
   if (series_.size() == max_series) {
@@ -58,7 +63,8 @@ Series& SeriesTable::add(std::string_view tag, Kind kind) {
     }
     index_.store(&grown, std::memory_order_release);
   }
-  Series& series = series_.emplace_back(tag, kind, static_cast<std::uint32_t>(series_.size()));
+  Series& series =
+      series_.emplace_back(tag, kind, static_cast<std::uint32_t>(series_.size()), folding);
   indexes_.back().insert(series);
   return series;
 }

@@ -5,24 +5,33 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "order/folding.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/stats.hpp"
 
 namespace ringscribe::detail {
 
 /// One tag of one writer.
-struct Series {
-  Series(std::string_view name, Kind what, std::uint32_t index)
-      : tag(name), id(index), kind(what) {}
+struct Series : SeriesHead {
+  Series(std::string_view name, Kind what, std::uint32_t index, const Folding& options)
+      : tag(name),
+        id(index),
+        kind(what),
+        folding(options.plain() ? nullptr : std::make_unique<const Folding>(options)) {}
+
+  [[nodiscard]] bool reduced() const noexcept { return folding && folding->reduce != Reduce::none; }
 
   const std::string tag;
   const std::uint32_t id;
   const Kind kind;
+  /// Null for a plain tag.
+  const std::unique_ptr<const Folding> folding;
 
   // The executor writes these, so they stay off the line that producers read.
   alignas(cache_line) Counter recorded;
@@ -41,8 +50,11 @@ class SeriesTable {
   /// Finds or adds the tag. Throws if it is invalid, has another kind, or is one too many.
   Series& resolve(std::string_view tag, Kind kind) {
     Series* const series = find(tag);
-    return series != nullptr && series->kind == kind ? *series : add(tag, kind);
+    return series != nullptr && series->kind == kind ? *series : declare(tag, kind, {});
   }
+
+  /// The same, with the tag's options. Throws if they are not plain and the tag has others.
+  Series& declare(std::string_view tag, Kind kind, const Folding& folding);
 
   /// Null for a new tag.
   [[nodiscard]] Series* find(std::string_view tag) const noexcept {
@@ -69,9 +81,7 @@ class SeriesTable {
     std::vector<std::atomic<Series*>> cells;
   };
 
-  Series& add(std::string_view tag, Kind kind);
-
-  /// The release in `add` pairs with the acquire in `find`.
+  /// The release in `declare` pairs with the acquire in `find`.
   std::atomic<const Index*> index_;
   alignas(cache_line) mutable std::mutex mutex_;
   std::deque<Series> series_;

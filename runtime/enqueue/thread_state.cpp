@@ -54,7 +54,16 @@ ProducerRing& ThreadState::ring_to(const std::shared_ptr<Intake>& intake) {
       return *own.ring;
     }
   }
-  return *rings_.emplace_back(OwnRing{intake, intake->add_ring()}).ring;
+  ProducerRing& ring = *rings_.emplace_back(OwnRing{intake, intake->add_ring()}).ring;
+  ring.set_name(name_);
+  return ring;
+}
+
+void ThreadState::set_name(std::string_view name) {
+  name_ = name;
+  for (const OwnRing& own : rings_) {
+    own.ring->set_name(name_);
+  }
 }
 
 CountedLane& ThreadState::find_lane(WriterState& writer) {

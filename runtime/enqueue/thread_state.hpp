@@ -42,6 +42,7 @@ class ThreadState {
   }
 
   ProducerRing& ring_to(const std::shared_ptr<Intake>& intake);
+  void set_name(std::string_view name);
   GateMemory& memory_of(const Gate& gate);
 
   Writer default_writer;
@@ -75,6 +76,7 @@ class ThreadState {
   /// By gate index.
   std::vector<GateMemory> gates_;
   std::string scoped_tag_;
+  std::string name_;
 };
 
 /// Whether the calling thread belongs to a runtime. Such a thread runs users' handlers, and must

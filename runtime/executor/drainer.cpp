@@ -41,20 +41,26 @@ Run& Drainer::run_of(const Slot& slot) {
 }
 
 Drainer::Outcome Drainer::pass() {
+  const double began = steady_seconds();
   // Requests are taken before the drain, so that a flush covers the calls made before its request.
   const std::vector<Run*> to_flush = take_requests();
   for (auto& ring : intake_.take_new_rings()) {
-    sources_.push_back({std::move(ring)});
+    const Origin origin{.thread = ring->serial};
+    sources_.push_back({std::move(ring), numbers_.take(), origin});
   }
   std::size_t fullest = 0;
+  std::vector<std::uint32_t> ended_threads;
   for (Source& source : sources_) {
     const bool retired = source.ring->retired();
     fullest = std::max(fullest, drain(source));
     if (retired) {
+      ended_threads.push_back(source.origin.thread);
+      numbers_.give_back(source.number_key);
       source.ring.reset();
     }
   }
   std::erase_if(sources_, [](const Source& source) { return !source.ring; });
+  end_pass(began, ended_threads);
   for (Run* const run : to_flush) {
     run->start_flush();
   }
@@ -88,6 +94,8 @@ std::size_t Drainer::drain(Source& source) {
     return 0;
   }
   clock_.update(sample_clocks());
+  relabel(source);
+  const Origin origin = source.origin;
   double last = source.last_wall_time;
   for (std::size_t left = available; left != 0;) {
     const std::size_t count = source.ring->queue.pop(batch_.data(), std::min(left, batch_.size()));
@@ -95,7 +103,7 @@ std::size_t Drainer::drain(Source& source) {
     for (const Slot& slot : std::span(batch_.data(), count)) {
       Run& run = run_of(slot);
       try {
-        run.consume(slot, clock_.wall_time(slot, last));
+        run.consume(slot, clock_.wall_time(slot, last), origin);
       } catch (const std::exception& error) {
         run.fail(error);
       }
@@ -108,6 +116,26 @@ std::size_t Drainer::drain(Source& source) {
   source.last_wall_time = last;
   source.ring->wake_producer();
   return available;
+}
+
+void Drainer::relabel(Source& source) {
+  // Every thread sets its name, if only to none, before its first slot.
+  if (const auto name = source.ring->take_name()) {
+    source.origin.label = labels_.label(
+        name->empty() ? "thread-" + std::to_string(numbers_.index(source.number_key)) : *name);
+  }
+}
+
+void Drainer::end_pass(double began, std::span<const std::uint32_t> ended_threads) {
+  const Pass pass{began, steady_seconds()};
+  for (const auto& run : runs_) {
+    if (run) {
+      for (const std::uint32_t thread : ended_threads) {
+        run->forget(thread);
+      }
+      run->end_pass(pass);
+    }
+  }
 }
 
 void Drainer::tick_runs() {

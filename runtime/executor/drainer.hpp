@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "enqueue/intake.hpp"
+#include "enqueue/key_pool.hpp"
 #include "executor/run.hpp"
 #include "executor/stamp_clock.hpp"
 
@@ -26,6 +28,8 @@ class Drainer {
 
   explicit Drainer(Intake& intake) : intake_(intake), clock_(sample_clocks()) {}
 
+  [[nodiscard]] const ThreadLabels& labels() const noexcept { return labels_; }
+
   /// Any thread. Must come before the writer's first slot.
   void add_run(std::unique_ptr<Run> run);
   /// Null if the writer has been released.
@@ -38,6 +42,9 @@ class Drainer {
  private:
   struct Source {
     std::shared_ptr<ProducerRing> ring;
+    /// From `numbers_`.
+    std::uint64_t number_key = 0;
+    Origin origin = {};
     double last_wall_time = 0;
   };
 
@@ -45,11 +52,15 @@ class Drainer {
   Run& run_of(const Slot& slot);
   std::vector<Run*> take_requests();
   std::size_t drain(Source& source);
+  void relabel(Source& source);
+  void end_pass(double began, std::span<const std::uint32_t> ended_threads);
   void tick_runs();
 
   Intake& intake_;
   StampClock clock_;
   std::vector<Source> sources_;
+  KeyPool numbers_{24, "threads"};
+  ThreadLabels labels_;
   /// By writer id, with gaps.
   std::vector<std::unique_ptr<Run>> runs_;
   double next_due_ = 0;

@@ -21,6 +21,7 @@ namespace ringscribe::detail {
 namespace {
 
 namespace asio = boost::asio;
+using Goal = Barrier::Goal;
 
 // The pause between drains, in seconds. A drain takes the ring's indexes out of the producer's
 // cache, so draining more often than needed slows every push.
@@ -36,7 +37,8 @@ class Executor::Loop {
         drainer_(intake),
         encoders_(io_, options.encoder_threads, "rs-encode"),
         archiver_(io_, 1, "rs-archive"),
-        services_{*files_, encoders_.offload(), archiver_.offload()},
+        services_{*files_, encoders_.offload(), archiver_.offload(), drainer_.labels(),
+                  [this](std::function<void()> then) { after_pass(std::move(then)); }},
         wakeups_(io_, intake.wakeup()->duplicate()),
         thread_([this] { run(); }) {}
 
@@ -57,12 +59,11 @@ class Executor::Loop {
                             std::optional<std::uint64_t> reported) {
     auto result = std::make_shared<std::promise<Status>>();
     auto future = result->get_future();
-    asio::post(io_, [=, this, result = std::move(result)] {
-      pass();
+    after_pass([=, this, result = std::move(result)] {
       Run* const run = drainer_.find_run(writer_key);
       if (run == nullptr) {
         result->set_value({});
-      } else if (barrier == Barrier::release) {
+      } else if (barrier.goal == Goal::release) {
         release(*run, result);
       } else {
         run->reach(barrier, [=] {
@@ -92,6 +93,13 @@ class Executor::Loop {
         print_diagnostic(error.what());
       }
     }
+  }
+
+  void after_pass(std::function<void()> then) {
+    asio::post(io_, [this, then = std::move(then)] {
+      pass();
+      then();
+    });
   }
 
   void listen() {
@@ -124,7 +132,7 @@ class Executor::Loop {
     // Out of the drainer at once, so that no later barrier can start on it. The completion runs
     // inside the run, so it has the run destroyed by a later handler.
     Run* const leaving = drainer_.remove_run(run).release();
-    leaving->reach(Barrier::release, [this, leaving, result] {
+    leaving->reach({Goal::release}, [this, leaving, result] {
       asio::post(io_, [leaving, result] {
         delete leaving;
         result->set_value({});
@@ -165,14 +173,14 @@ Status Executor::await(const WriterState& writer, Barrier barrier) {
             "this writer belongs to the parent process: open a new one after a fork"};
   }
   if (on_runtime_thread()) {
-    if (barrier == Barrier::close) {
+    if (barrier.goal == Goal::close) {
       loop_->start(writer.key, barrier, std::nullopt);
     }
     return {std::make_error_code(std::errc::resource_deadlock_would_occur),
             "a handler cannot wait for a writer"};
   }
   const auto reported =
-      barrier != Barrier::encode ? std::optional(writer.reported_errors.get()) : std::nullopt;
+      barrier.goal != Goal::encode ? std::optional(writer.reported_errors.get()) : std::nullopt;
   try {
     return loop_->start(writer.key, barrier, reported).get();
   } catch (const std::future_error&) {

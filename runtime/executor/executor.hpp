@@ -4,7 +4,8 @@
 #include <memory>
 
 #include "enqueue/intake.hpp"
-#include "executor/run.hpp"
+#include "enqueue/writer_state.hpp"
+#include "executor/barrier.hpp"
 #include "os/file_system.hpp"
 #include "ringscribe/options.hpp"
 #include "ringscribe/status.hpp"

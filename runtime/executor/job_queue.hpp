@@ -21,6 +21,8 @@ class JobQueue {
 
   void submit(std::function<void()> work, Completion completion);
 
+  [[nodiscard]] bool idle() const noexcept { return jobs_.empty(); }
+
   /// Calls `then` once all jobs so far have completed: at once, if there are none.
   void after_all(std::function<void()> then);
 

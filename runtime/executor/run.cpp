@@ -4,86 +4,96 @@
 
 #include "encode/utf8.hpp"
 #include "enqueue/payload.hpp"
+#include "executor/encoded_media.hpp"
 #include "executor/encoding_job.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+/// Whether a kind's summaries make a curve, and so have an order.
+bool has_steps(Kind kind) noexcept { return kind <= Kind::mesh; }
+
+}  // namespace
 
 Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
     : writer_(std::move(writer)),
+      services_(services),
       reporter_(*writer_),
       files_(*writer_, reporter_, services),
+      router_(*writer_, files_.segments(), reporter_, services.labels),
       encodings_(services.encoders) {}
 
-void Run::add_tracks(std::uint32_t last_series) {
-  while (tracks_.size() <= last_series) {
-    Series& series = writer_->series.at(tracks_.size());
-    tracks_.push_back({&series, ScalarEntry(series.tag, writer_->options.exact_scalars)});
-  }
-}
-
-void Run::consume_other(const Slot& slot, double wall_time) {
+void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
   if (closed_) {
     discard_slot(slot);
     return;
   }
   switch (slot.header.kind) {
     case SlotKind::grouped:
+    case SlotKind::weight:
       group_.push_back(slot);
       break;
     case SlotKind::scalar:
-      group_.push_back(slot);
-      write_group(group_, wall_time);
+      if (group_.front().header.kind == SlotKind::weight) {
+        router_.add_weighted(slot, std::bit_cast<double>(group_.front().value), wall_time, origin);
+      } else {
+        group_.push_back(slot);
+        router_.add_group(group_, wall_time, origin);
+      }
       group_.clear();
       break;
     case SlotKind::block: {
       const auto payload = take_payload(slot);
       const ArrayView& block = payload->arrays[0];
-      write_group({static_cast<const Slot*>(block.data()), block.size() / sizeof(Slot)}, wall_time);
+      router_.add_group({static_cast<const Slot*>(block.data()), block.size() / sizeof(Slot)},
+                        wall_time, origin);
       break;
     }
     case SlotKind::payload:
-      encode(slot, wall_time);
+      encode(slot, wall_time, origin);
       break;
   }
 }
 
-void Run::write_group(std::span<const Slot> slots, double wall_time) {
-  EventHead head{wall_time, slots.front().step, 0};
-  for (const Slot& slot : slots) {
-    head.entries_size += count_scalar(slot).size();
-  }
-  char* out = head.write(files_.segments().append(head.event_size()));
-  for (const Slot& slot : slots) {
-    out = tracks_[slot.header.series].entry.write(out, std::bit_cast<double>(slot.value));
-  }
-}
-
-void Run::encode(const Slot& slot, double wall_time) {
+void Run::encode(const Slot& slot, double wall_time, Origin origin) {
   auto payload = take_payload(slot);
-  Series& series = *track(slot.header.series).series;
+  Series& series = router_.series(slot.header.series);
   series.recorded.add(1);
   for (Series* const other : payload->more_series) {
     other->recorded.add(1);
   }
-  const auto job =
-      std::make_shared<EncodingJob>(std::move(payload), series.tag, slot.step, wall_time,
-                                    files_.file_system(), writer_->directory);
+  if (series.kind == Kind::hparams && series.recorded.get() == 2) {
+    reporter_.warn("TensorBoard shows only a run's first hyperparameters: give them in one call");
+  }
+  const auto job = std::make_shared<EncodingJob>(std::move(payload), series.tag, slot.step,
+                                                 wall_time, services_.files, writer_->directory);
   encodings_.submit([job] { job->encode(); },
-                    [this, job, &series](const std::exception* error) {
+                    [this, job, &series, origin](const std::exception* error) {
                       if (error != nullptr) {
                         files_.on_failed(1, *error);
                       } else {
-                        commit(*job, series);
+                        commit(*job, series, origin);
                       }
                     });
+  encoded_in_pass_ = true;
 }
 
-void Run::commit(EncodingJob& job, Series& series) {
+void Run::commit(EncodingJob& job, Series& series, Origin origin) {
   try {
     job.commit();
-    series.non_finite.add(job.result().non_finite);
-    files_.note_changed(job.result().changed);
-    files_.write(job.result().event, 1);
+    Encoding& result = job.result();
+    series.non_finite.add(result.non_finite);
+    files_.note_changed(result.changed);
+    wire::Event& event = result.event;
+    if (event.content_case() == wire::Event::CONTENT_NOT_SET) {
+      files_.on_written(1);
+    } else if (!has_steps(series.kind) || event.summary().values().empty()) {
+      write_event(router_, event, 1);
+    } else {
+      Point point{.step = event.step(), .wall_time = event.wall_time(), .origin = origin};
+      point.media = std::make_unique<EncodedMedia>(std::move(event), std::move(result.histogram));
+      router_.add_media(series, std::move(point));
+    }
   } catch (const std::exception& error) {
     files_.on_failed(1, error);
   }
@@ -94,9 +104,37 @@ void Run::fail(const std::exception& error) {
   files_.on_failed(1, error);
 }
 
-void Run::start_flush() {
+void Run::forget(std::uint32_t thread) {
+  // In line behind the thread's last payloads.
+  encodings_.after_all([this, thread] { router_.forget(thread); });
+}
+
+void Run::end_pass(const Pass& pass) {
+  if (router_.busy(Router::Set::scalars)) {
+    router_.settle(Router::Set::scalars, pass);
+  }
+  // For media a pass ends when its payloads have been encoded.
+  if (std::exchange(encoded_in_pass_, false) ||
+      (encodings_.idle() && router_.busy(Router::Set::media))) {
+    encodings_.after_all([this, pass] { router_.settle(Router::Set::media, pass); });
+  }
+}
+
+double Run::tick(double now) {
+  if (now >= files_.next_flush()) {
+    router_.write_packs();
+  }
+  return files_.tick(now);
+}
+
+void Run::write_out() {
+  router_.write_packs();
   files_.segments().flush();
-  encodings_.after_all([this] { files_.segments().flush(); });
+}
+
+void Run::start_flush() {
+  write_out();
+  encodings_.after_all([this] { write_out(); });
 }
 
 void Run::warn_of_closed() {
@@ -104,21 +142,61 @@ void Run::warn_of_closed() {
                  " are not recorded");
 }
 
-void Run::reach(Barrier barrier, const std::function<void()>& done) {
-  if (barrier == Barrier::encode) {
-    encodings_.after_all(done);
+void Run::release_held(const std::function<void()>& then) {
+  if (!router_.busy(Router::Set::scalars) && !router_.busy(Router::Set::media)) {
+    then();
     return;
   }
-  closed_ = closed_ || barrier >= Barrier::close;
+  // The last pass may have seen a step begin and missed the end of the one before. The next has it.
+  router_.mark();
+  services_.after_pass([this, then] {
+    encodings_.after_all([this, then] {
+      router_.release_marked();
+      then();
+    });
+  });
+}
+
+void Run::write_restart(std::int64_t step) {
+  wire::Event event;
+  event.set_wall_time(unix_seconds());
+  event.set_step(step);
+  event.mutable_session()->set_status(wire::Session::STATUS_START);
+  // TensorBoard's Python loader takes a run's first start for its beginning, and purges nothing.
+  write_event(router_, event, 0);
+  write_event(router_, event, 0);
+}
+
+void Run::reach(const Barrier& barrier, const std::function<void()>& done) {
+  using Goal = Barrier::Goal;
+  closed_ = closed_ || barrier.goal >= Goal::close;
   encodings_.after_all([this, barrier, done] {
-    files_.segments().flush();
-    if (barrier == Barrier::flush) {
-      done();
-    } else if (barrier == Barrier::sync) {
-      files_.sync(done);
-    } else {
-      writer_->ledger.settle();
-      files_.finish(done);
+    switch (barrier.goal) {
+      case Goal::encode:
+        done();
+        break;
+      case Goal::flush:
+      case Goal::sync:
+        release_held([this, barrier, done] {
+          write_out();
+          barrier.goal == Goal::sync ? files_.sync(done) : done();
+        });
+        break;
+      case Goal::resume:
+        if (!closed_) {
+          router_.restart();
+          write_restart(barrier.step);
+          write_out();
+        }
+        done();
+        break;
+      case Goal::close:
+      case Goal::release:
+        router_.restart();
+        write_out();
+        writer_->ledger.settle();
+        files_.finish(done);
+        break;
     }
   });
 }

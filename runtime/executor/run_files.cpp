@@ -4,7 +4,7 @@
 #include <system_error>
 #include <utility>
 
-#include "event.pb.h"
+#include "encode/utf8.hpp"
 #include "os/clock.hpp"
 #include "storage/archive.hpp"
 
@@ -33,16 +33,15 @@ RunFiles::RunFiles(WriterState& writer, Reporter& reporter, const Services& serv
       files_(services.files),
       archives_(services.archiver),
       syncs_(services.encoders),
-      segments_(files_, writer.directory, writer.options.rotate_bytes, *this),
-      next_flush_(steady_seconds() + writer.options.flush_interval.count()) {}
-
-void RunFiles::write(const wire::Event& event, std::uint64_t calls) {
-  if (event.content_case() == wire::Event::CONTENT_NOT_SET) {
-    on_written(calls);
-    return;
+      claim_(claim_run(files_, writer.directory)),
+      segments_(files_, claim_.directory, writer.options.rotate_bytes, *this),
+      next_flush_(steady_seconds() + writer.options.flush_interval.count()) {
+  if (claim_.directory != writer.directory) {
+    taken_ = std::exchange(writer.directory, claim_.directory);
   }
-  char* const out = segments_.append(event.ByteSizeLong(), calls);
-  event.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(out));
+  for (const auto& created : claim_.created) {
+    changed_.insert(created.parent_path());
+  }
 }
 
 void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
@@ -50,6 +49,12 @@ void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
 }
 
 double RunFiles::tick(double now) {
+  if (!taken_.empty()) {
+    reporter_.warn("another writer has " + quote(std::exchange(taken_, {}).native()) +
+                   ", so this one writes to its sub-run " +
+                   quote(claim_.directory.filename().native()) +
+                   ". For the processes of one job, set the option `ranks`");
+  }
   if (now >= next_flush_) {
     segments_.flush();
     next_flush_ = now + writer_.options.flush_interval.count();
@@ -85,6 +90,7 @@ void RunFiles::sync(std::function<void()> then) {
 
 void RunFiles::finish(std::function<void()> then) {
   segments_.seal();
+  claim_.lock.reset();
   syncs_.after_all([this, then = std::move(then)] { archives_.after_all(then); });
 }
 

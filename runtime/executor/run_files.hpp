@@ -9,11 +9,9 @@
 #include "enqueue/writer_state.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/reporter.hpp"
+#include "order/thread_labels.hpp"
+#include "storage/run_claim.hpp"
 #include "storage/segment_writer.hpp"
-
-namespace ringscribe::wire {
-class Event;
-}
 
 namespace ringscribe::detail {
 
@@ -22,20 +20,21 @@ struct Services {
   FileSystem& files;
   Offload encoders;
   Offload archiver;
+  const ThreadLabels& labels;
+  /// Calls a function after one more pass.
+  std::function<void(std::function<void()>)> after_pass;
 };
 
 /// A run's files over time: periodic flushing, rotation by age, syncing and compression. After
 /// construction, only the executor's thread uses it.
 class RunFiles final : public SegmentWriter::Observer {
  public:
-  /// Creates the directory and the first segment, or throws.
+  /// Claims a directory, makes it the writer's, and creates the first segment, or throws.
   RunFiles(WriterState& writer, Reporter& reporter, const Services& services);
 
   SegmentWriter& segments() noexcept { return segments_; }
-  FileSystem& file_system() noexcept { return files_; }
+  [[nodiscard]] double next_flush() const noexcept { return next_flush_; }
 
-  /// Appends an event that stands for `calls` calls. One with no content only counts them.
-  void write(const wire::Event& event, std::uint64_t calls);
   /// Has the next sync cover files that lie beside the events.
   void note_changed(std::span<const std::filesystem::path> paths);
 
@@ -58,6 +57,9 @@ class RunFiles final : public SegmentWriter::Observer {
   FileSystem& files_;
   JobQueue archives_;
   JobQueue syncs_;
+  RunClaim claim_;
+  /// The directory that was asked for, if another writer has it and this was not yet warned of.
+  std::filesystem::path taken_;
   SegmentWriter segments_;
   double next_flush_;
   std::set<std::filesystem::path> changed_;

@@ -116,7 +116,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
               off_runtime_threads([state] {
                 // Closed first, because an exit can wait only for a run that is not yet released.
                 close_writer(*state, *state->executor);
-                state->executor->await(*state, Barrier::release);
+                state->executor->await(*state, {Barrier::Goal::release});
                 forget_writer(state->key);
               });
             }
@@ -125,7 +125,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
 
 Status close_writer(WriterState& writer, Executor& executor) {
   writer.closed.store(true, std::memory_order_relaxed);
-  return executor.await(writer, Barrier::close);
+  return executor.await(writer, {Barrier::Goal::close});
 }
 
 std::vector<std::shared_ptr<WriterState>> open_writers(const Executor& executor) {

@@ -1,5 +1,7 @@
+#include <stdexcept>
 #include <utility>
 
+#include "encode/utf8.hpp"
 #include "enqueue/thread_state.hpp"
 #include "ringscribe/summary.hpp"
 
@@ -12,6 +14,14 @@ const Writer& default_writer() { return ThreadState::get().default_writer; }
 void set_step(DefaultStep step) { ThreadState::get().default_step = std::move(step); }
 
 std::optional<std::int64_t> get_step() { return ThreadState::get().default_step.read(); }
+
+void set_thread_name(std::string_view name) {
+  if (name.size() > 256 || !detail::is_utf8(name)) {
+    throw std::invalid_argument("ringscribe: the thread name " + detail::quote(name) +
+                                " is not UTF-8 of at most 256 bytes");
+  }
+  ThreadState::get().set_name(name);
+}
 
 void Writer::set_as_default() const {
   ThreadState& thread = ThreadState::get();

@@ -6,16 +6,17 @@
 
 #include "encode/utf8.hpp"
 #include "enqueue/admit.hpp"
-#include "enqueue/rule.hpp"
 #include "enqueue/thread_state.hpp"
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 #include "os/clock.hpp"
+#include "ringscribe/ranks.hpp"
 
 namespace ringscribe {
 namespace {
 
 using detail::Barrier;
+using Goal = Barrier::Goal;
 using detail::state_of;
 
 void require(bool holds, const std::string& problem) {
@@ -41,8 +42,16 @@ std::filesystem::path run_directory(const std::filesystem::path& given) {
   return directory.has_filename() ? directory : directory.parent_path();
 }
 
+/// Padded, so that TensorBoard lists the ranks in order.
+std::string sub_run_name(const Rank& place) {
+  const std::string number = std::to_string(place.rank);
+  return "rank-" + std::string(std::to_string(place.world_size - 1).size() - number.size(), '0') +
+         number;
+}
+
 void check_options(const WriterOptions& options) {
   require(options.flush_interval.count() >= 0.001, "flush_interval must be at least 1 ms");
+  require(options.merge_wait.count() >= 0, "merge_wait cannot be negative");
   const double lifetime = options.rotate_interval.count();
   require(lifetime == 0 || lifetime >= 0.001, "rotate_interval must be 0 (never) or at least 1 ms");
 }
@@ -73,24 +82,14 @@ Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
   state->stamp_kind = stamp_kind(options.clock);
   state->options = options;
   state->directory = run_directory(directory);
+  if (const auto place = options.ranks != Ranks::ignore ? launcher_rank() : std::nullopt) {
+    if (options.ranks == Ranks::sub_runs) {
+      state->directory /= sub_run_name(*place);
+    } else if (place->rank != 0) {
+      return;
+    }
+  }
   head_ = detail::open_writer(state, executor);
-}
-
-ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& options) const {
-  ScalarSeries series;
-  if (!head_) {
-    return series;
-  }
-  detail::WriterState& state = state_of(*head_);
-  series.writer_ = head_;
-  series.series_ = &state.series.resolve(detail::ThreadState::scoped(tag), Kind::scalar);
-  series.header_ = state.header(series.series_->id);
-  if (!detail::RuleAccess::always(options.record_if)) {
-    series.rule_ = std::make_shared<const Rule>(options.record_if);
-  } else {
-    series.key_ = state.direct_key;
-  }
-  return series;
 }
 
 void Writer::set_step(std::int64_t step) const noexcept {
@@ -114,9 +113,13 @@ bool Writer::should_record(const Step& step) const {
          detail::rules_agree(state_of(*head_), step);
 }
 
-Status Writer::flush() const { return await(head_.get(), Barrier::flush); }
+Status Writer::flush() const { return await(head_.get(), {Goal::flush}); }
 
-Status Writer::sync() const { return await(head_.get(), Barrier::sync); }
+Status Writer::sync() const { return await(head_.get(), {Goal::sync}); }
+
+Status Writer::resume_from(std::int64_t step) const {
+  return await(head_.get(), {Goal::resume, step});
+}
 
 void Writer::request_flush() const noexcept {
   if (head_ && !detail::on_runtime_thread()) {
@@ -135,7 +138,7 @@ std::vector<SeriesInfo> Writer::series() const {
   if (!head_) {
     return infos;
   }
-  await(head_.get(), Barrier::encode);
+  await(head_.get(), {Goal::encode});
   detail::WriterState& state = state_of(*head_);
   for (const std::uint64_t skipped : state.ledger.skipped(state.series.size())) {
     const detail::Series& series = state.series.at(infos.size());

@@ -1,6 +1,7 @@
 #include "os/file_system.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,9 +75,28 @@ class LocalFile final : public File {
     checked("sync", path_, [&] { return ::fsync(descriptor_); });
   }
 
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+
  private:
   fs::path path_;
   int descriptor_;
+};
+
+class LocalLock final : public DirectoryLock {
+ public:
+  explicit LocalLock(const fs::path& directory)
+      : file_(directory, "open", O_RDONLY | O_DIRECTORY) {}
+  // Closing would not do: a forked child shares the descriptor, and would keep the lock.
+  ~LocalLock() override { ::flock(file_.descriptor(), LOCK_UN); }
+  LocalLock(const LocalLock&) = delete;
+  LocalLock& operator=(const LocalLock&) = delete;
+
+  bool take() {
+    return ::flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  }
+
+ private:
+  LocalFile file_;
 };
 
 void copy_tree(const fs::path& from, const fs::path& to, const fs::path& except, Copied& copied) {
@@ -129,6 +149,11 @@ class LocalFileSystem final : public FileSystem {
       fail(error.value(), "list", directory);
     }
     return names;
+  }
+
+  std::unique_ptr<DirectoryLock> try_lock(const fs::path& directory) override {
+    auto lock = std::make_unique<LocalLock>(directory);
+    return lock->take() ? std::move(lock) : nullptr;
   }
 
   std::unique_ptr<File> create(const fs::path& path) override {

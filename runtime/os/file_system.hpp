@@ -30,6 +30,12 @@ class File {
   }
 };
 
+/// Released by its destructor, and by the death of the process.
+class DirectoryLock {
+ public:
+  virtual ~DirectoryLock() = default;
+};
+
 struct Copied {
   /// Files and folders.
   std::vector<std::filesystem::path> paths;
@@ -47,6 +53,8 @@ class FileSystem {
   virtual std::vector<std::filesystem::path> create_directories(
       const std::filesystem::path& directory) = 0;
   virtual std::vector<std::string> list(const std::filesystem::path& directory) = 0;
+  /// Null if someone, in any process, has the lock. On a file system with no locks it is granted.
+  virtual std::unique_ptr<DirectoryLock> try_lock(const std::filesystem::path& directory) = 0;
   /// Fails with `std::errc::file_exists` rather than touch an existing file.
   virtual std::unique_ptr<File> create(const std::filesystem::path& path) = 0;
   /// Opens a file for reading.

@@ -8,6 +8,8 @@ namespace ringscribe::detail {
 
 int process_id() noexcept;
 std::string host_name();
+/// Empty if it is not set.
+std::string environment_variable(const char* name);
 
 /// Prints `ringscribe: <message>` as one line on stderr.
 void print_diagnostic(std::string_view message) noexcept;

@@ -24,9 +24,6 @@ SegmentWriter::SegmentWriter(FileSystem& files, std::filesystem::path directory,
       rotate_bytes_(rotate_bytes != 0 ? rotate_bytes : std::numeric_limits<std::uint64_t>::max()),
       observer_(observer),
       namer_(host_name(), process_id()) {
-  for (const auto& created : files_.create_directories(directory_)) {
-    unsynced_.insert(created.parent_path());
-  }
   for (const std::string& name : files_.list(directory_)) {
     namer_.observe(name);
   }

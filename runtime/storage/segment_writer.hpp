@@ -28,7 +28,7 @@ class SegmentWriter {
     virtual void on_sealed(const std::filesystem::path& segment) = 0;
   };
 
-  /// Creates the directory and the first segment, or throws. A `rotate_bytes` of 0 is never.
+  /// Creates the first segment, or throws. A `rotate_bytes` of 0 is never.
   SegmentWriter(FileSystem& files, std::filesystem::path directory, std::uint64_t rotate_bytes,
                 Observer& observer);
 

@@ -1,4 +1,4 @@
-#include "encode/histogram.hpp"
+#include "summaries/histogram.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,9 @@
 #include <string>
 
 #include "encode/events.hpp"
+#include "encode/histogram.hpp"
 #include "enqueue/payload.hpp"
+#include "enqueue/series_table.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {
@@ -14,45 +16,65 @@ namespace {
 
 constexpr std::int64_t max_buckets = 1'000'000;
 
-void check_edges(const Call& call, std::span<const double> edges) {
+void check_edges(std::string_view tag, std::span<const double> edges) {
   if (edges.size() < 2 || edges.size() > max_buckets + 1) {
-    refuse(call, "expected 2 to 1000001 edges, got " + std::to_string(edges.size()));
+    refuse(Kind::histogram, tag,
+           "expected 2 to 1000001 edges, got " + std::to_string(edges.size()));
   }
   if (!std::ranges::all_of(edges, [](double edge) { return std::isfinite(edge); }) ||
       std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
-    refuse(call, "expected finite edges, each greater than the one before");
+    refuse(Kind::histogram, tag, "expected finite edges, each greater than the one before");
   }
 }
 
-void check_options(const Call& call, const HistogramOptions& options) {
-  if (options.buckets < 0 || options.buckets > max_buckets) {
-    refuse(call, "expected 1 to 1000000 buckets, got " + std::to_string(options.buckets));
-  }
-  if (!options.edges.empty()) {
-    if (options.buckets != 0) {
-      refuse(call, "expected a number of buckets or edges, got both");
-    }
-    check_edges(call, options.edges);
-  }
-}
-
-void add_histogram(Encoding& job, const Histogram& histogram) {
+void add_histogram(Encoding& job, Histogram histogram, bool reduced = false) {
   job.non_finite = histogram.moments.non_finite;
-  write_histogram(histogram, *add_value(job.event, job.tag).mutable_histogram());
+  wire::Histogram& out = *add_value(job.event, job.tag).mutable_histogram();
+  if (reduced) {
+    job.histogram = std::make_unique<Histogram>(std::move(histogram));
+  } else {
+    write_histogram(histogram, out);
+  }
 }
 
 }  // namespace
 
+void check_histogram_options(std::string_view tag, const HistogramOptions& options, bool reduced) {
+  if (options.buckets < 0 || options.buckets > max_buckets) {
+    refuse(Kind::histogram, tag,
+           "expected 1 to 1000000 buckets, got " + std::to_string(options.buckets));
+  }
+  if (options.buckets != 0 && !options.edges.empty()) {
+    refuse(Kind::histogram, tag, "expected a number of buckets or edges, got both");
+  }
+  if (options.buckets != 0 && reduced) {
+    refuse(Kind::histogram, tag,
+           "equal buckets differ from thread to thread, so they cannot be merged: give edges, or "
+           "use the default buckets");
+  }
+  if (!options.edges.empty()) {
+    check_edges(tag, options.edges);
+  }
+}
+
 bool record_histogram(const Call& call, const ArrayView& values, const HistogramOptions& options) {
-  check_options(call, options);
-  return enqueue_payload(
-      call, {&values, 1},
-      [options](Encoding& job) { add_histogram(job, bin(job.arrays[0], options)); },
-      {.captured_bytes = options.edges.size() * sizeof(double)});
+  const bool reduced = call.series->reduced();
+  check_histogram_options(call.series->tag, options, reduced);
+  if (reduced && !options.edges.empty() && options.edges != call.series->folding->edges) {
+    refuse(call, "expected the edges that its series was made with");
+  }
+  HistogramOptions used =
+      reduced ? HistogramOptions{.edges = call.series->folding->edges} : options;
+  const std::size_t bytes = used.edges.size() * sizeof(double);
+  return enqueue_payload(call, {&values, 1},
+                         [used = std::move(used), reduced](Encoding& job) {
+                           add_histogram(job, bin(job.arrays[0], used), reduced);
+                         },
+                         {.captured_bytes = bytes, .reducible = true});
 }
 
 bool record_histogram(const Call& call, const HistogramCounts& counts) {
-  check_edges(call, counts.edges);
+  check_edges(call.series->tag, counts.edges);
   if (counts.counts.size() + 1 != counts.edges.size()) {
     refuse(call, std::to_string(counts.edges.size() - 1) + " counts between the edges",
            counts.counts);

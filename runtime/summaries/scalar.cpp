@@ -1,3 +1,4 @@
+#include <array>
 #include <bit>
 #include <span>
 
@@ -6,11 +7,39 @@
 #include "ringscribe/detail/stamp.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+/// One bulk push publishes all of a call's slots, so the executor never sees a part of them.
+bool push_together(const Call& call, std::span<const Slot> slots) {
+  if (!reserve_slots(call, slots.size())) {
+    return false;
+  }
+  ProducerRing& ring = ring_of(call);
+  ring.credit -= slots.size();
+  call.lane->accepted.add(1);
+  ring.queue.push(slots.data(), slots.size());
+  return true;
+}
+
+}  // namespace
+
+bool record_weighted(const Call& call, double value, double weight) {
+  if (!call.series->folding || call.series->folding->reduce != Reduce::mean) {
+    refuse(call, "a weight needs a series with Reduce::mean");
+  }
+  call.series->announce(*call.lane->ring);
+  std::array slots{call.slot, call.slot};
+  slots[0].header.kind = SlotKind::weight;
+  slots[0].value = std::bit_cast<std::uint64_t>(weight);
+  slots[1].value = std::bit_cast<std::uint64_t>(value);
+  return push_together(call, slots);
+}
 
 bool record_scalar(const Call& call, double value) {
   if (!reserve_slots(call, 1)) {
     return false;
   }
+  call.series->announce(*call.lane->ring);
   call.lane->push(
       {call.slot.header, call.slot.stamp, call.slot.step, std::bit_cast<std::uint64_t>(value)});
   return true;
@@ -23,7 +52,8 @@ bool record_scalar(WriterHead* writer, std::string_view tag, double value, std::
     return call && record_scalar(call, value);
   }
   WriterState& state = state_of(*writer);
-  const Series& series = state.series.resolve(ThreadState::scoped(tag), Kind::scalar);
+  Series& series = state.series.resolve(ThreadState::scoped(tag), Kind::scalar);
+  series.announce(*lane->ring);
   lane->push({state.header(series.id), read_stamp(state.stamp_kind), step,
               std::bit_cast<std::uint64_t>(value)});
   return true;
@@ -61,6 +91,7 @@ void ScalarGroup::add_unscoped(std::string_view tag, double value) {
     count_skip(writer, static_cast<CountedLane&>(*call_.lane), *call_.series);
     return;
   }
+  call_.series->announce(*call_.lane->ring);
   Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
   slot.header.kind = SlotKind::grouped;
   slot.value = std::bit_cast<std::uint64_t>(value);
@@ -72,19 +103,11 @@ bool ScalarGroup::record() {
   }
   const auto slots = std::span(thread_cache.state->group).subspan(first_);
   slots.back().header.kind = SlotKind::scalar;
-  ProducerRing& ring = ring_of(call_);
-  if (slots.size() > ring.capacity() / 2) {
+  if (slots.size() > ring_of(call_).capacity() / 2) {
     const ArrayView block(slots.data(), DType::uint8, slots.size_bytes());
     return enqueue_payload(call_, {&block, 1}, nullptr);
   }
-  if (!reserve_slots(call_, slots.size())) {
-    return false;
-  }
-  // One bulk push publishes the whole group, so the executor never sees a part of it.
-  ring.credit -= slots.size();
-  call_.lane->accepted.add(1);
-  ring.queue.push(slots.data(), slots.size());
-  return true;
+  return push_together(call_, slots);
 }
 
 }  // namespace ringscribe::detail

@@ -91,6 +91,10 @@ std::vector<FaultyDisk::Path> FaultyDisk::create_directories(const Path& directo
 
 std::vector<std::string> FaultyDisk::list(const Path& directory) { return real_->list(directory); }
 
+std::unique_ptr<detail::DirectoryLock> FaultyDisk::try_lock(const Path& directory) {
+  return real_->try_lock(directory);
+}
+
 std::unique_ptr<detail::File> FaultyDisk::create(const Path& path) {
   return std::make_unique<FaultyFile>(*this, path, real_->create(path));
 }

@@ -38,6 +38,7 @@ class FaultyDisk final : public detail::FileSystem,
 
   std::vector<Path> create_directories(const Path& directory) override;
   std::vector<std::string> list(const Path& directory) override;
+  std::unique_ptr<detail::DirectoryLock> try_lock(const Path& directory) override;
   std::unique_ptr<detail::File> create(const Path& path) override;
   std::unique_ptr<detail::File> open(const Path& path) override;
   std::unique_ptr<detail::File> append(const Path& path) override;

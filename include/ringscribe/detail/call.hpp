@@ -23,6 +23,7 @@ namespace ringscribe::detail {
 
 struct Lane;
 struct Series;
+class SeriesHead;
 struct WriterHead;
 
 /// A call that passed the gate, or none.
@@ -63,9 +64,10 @@ RINGSCRIBE_API Call admit(WriterHead* writer, std::string_view tag, Kind kind, c
 /// For a tag that name scopes must leave alone.
 RINGSCRIBE_API Call admit_unscoped(WriterHead* writer, std::string_view tag, Kind kind,
                                    const Step& step);
-RINGSCRIBE_API Call admit(WriterHead* writer, Series* series, const Rule* rule, Step step);
+RINGSCRIBE_API Call admit(WriterHead* writer, SeriesHead* series, const Rule* rule, Step step);
 
 RINGSCRIBE_API bool record_scalar(const Call& call, double value);
+RINGSCRIBE_API bool record_weighted(const Call& call, double value, double weight);
 /// Both halves at once, for the usual call.
 RINGSCRIBE_API bool record_scalar(WriterHead* writer, std::string_view tag, double value,
                                   std::int64_t step);

@@ -36,10 +36,12 @@ class Counter {
 
 /// One thread's queue to one runtime.
 struct Ring {
-  explicit Ring(std::size_t slots) : queue(slots) {}
+  Ring(std::size_t slots, std::uint32_t number) : serial(number), queue(slots) {}
 
   /// Pushes that are known to fit and need wake nobody. Only the producer uses it.
   std::size_t credit = 0;
+  /// Tells the runtime's threads apart. Never 0.
+  const std::uint32_t serial;
   alignas(cache_line) boost::lockfree::spsc_queue<Slot> queue;
 };
 
@@ -55,6 +57,27 @@ struct alignas(cache_line) Lane {
     accepted.add(1);
     target.queue.push(slot);
   }
+};
+
+/// Tells the executor that a tag has a second thread before that thread's slots are drained. The
+/// first thread's ring may be drained earlier, and its later steps must not be written by then.
+class SeriesHead {
+ public:
+  void announce(const Ring& ring) noexcept {
+    const std::uint32_t known = user_.load(std::memory_order_relaxed);
+    if (known != ring.serial && known != several) [[unlikely]] {
+      user_.store(known == 0 ? ring.serial : several, std::memory_order_relaxed);
+    }
+  }
+
+  [[nodiscard]] bool announced_shared() const noexcept {
+    return user_.load(std::memory_order_relaxed) == several;
+  }
+
+ private:
+  static constexpr std::uint32_t several = ~std::uint32_t{0};
+  /// Only a hint: a store lost to a race is made again, and the executor also sees for itself.
+  std::atomic<std::uint32_t> user_{0};
 };
 
 /// Matches no entry of a thread's cache.

@@ -17,6 +17,7 @@ enum class StampKind : std::uint8_t {
 enum class SlotKind : std::uint8_t {
   scalar,   ///< The bits of a double.
   grouped,  ///< The same, and the next slot belongs to the same call.
+  weight,   ///< The same, as the weight of the next slot.
   block,    ///< An owning `Payload*` whose array holds the slots of a group too large for the ring.
   payload,  ///< An owning `Payload*`.
 };

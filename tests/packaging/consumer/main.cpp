@@ -13,7 +13,7 @@ int main() {
   writer.scalars({{"accuracy", 0.25}, {"lr", 1e-3}}, step);
   writer.histogram("w", std::span<const float>(weights), step);
   writer.text("note", "**hello**", step);
-  writer.scalar_series("train/loss").record(0.25, step);
+  writer.scalar_series("train/loss", {.reduce = rs::Reduce::mean}).record(0.25, step);
   {
     const rs::RecordIf gate(rs::every_n_steps(100));
     writer.scalar("grad_norm", [&] { return weights[0]; }, step);

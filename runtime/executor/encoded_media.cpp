@@ -1,0 +1,61 @@
+#include "executor/encoded_media.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "plugins.pb.h"
+
+namespace ringscribe::detail {
+namespace {
+
+void add_suffix(wire::Value& value, std::string_view suffix) {
+  // A mesh is found by the name in its metadata, which the tags of its parts begin with.
+  wire::MeshContent mesh;
+  if (value.metadata().plugin().name() == "mesh" &&
+      mesh.ParseFromString(value.metadata().plugin().content()) &&
+      value.tag().starts_with(mesh.name())) {
+    value.mutable_tag()->insert(mesh.name().size(), suffix);
+    mesh.mutable_name()->append(suffix);
+    value.mutable_metadata()->mutable_plugin()->set_content(mesh.SerializeAsString());
+  } else {
+    value.mutable_tag()->append(suffix);
+  }
+}
+
+}  // namespace
+
+void write_event(EventSink& sink, const wire::Event& event, std::uint64_t calls) {
+  char* const out = sink.append(event.ByteSizeLong(), calls);
+  event.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(out));
+}
+
+EncodedMedia::EncodedMedia(wire::Event event, std::unique_ptr<Histogram> histogram)
+    : event_(std::move(event)),
+      histogram_(std::move(histogram)),
+      bytes_(512 + event_.ByteSizeLong() +
+             (histogram_ ? 2 * sizeof(double) * histogram_->counts.size() : 0)) {}
+
+void EncodedMedia::fold(const Media& other) {
+  const auto& encoded = dynamic_cast<const EncodedMedia&>(other);
+  pool(*histogram_, *encoded.histogram_);
+  event_.set_wall_time(std::max(event_.wall_time(), encoded.event_.wall_time()));
+}
+
+void EncodedMedia::write(EventSink& sink, std::string_view suffix, std::uint64_t calls) {
+  if (histogram_) {
+    wire::Histogram& out = *event_.mutable_summary()->mutable_values(0)->mutable_histogram();
+    out.Clear();
+    write_histogram(*histogram_, out);
+  }
+  if (suffix.empty()) {
+    write_event(sink, event_, calls);
+    return;
+  }
+  wire::Event renamed = event_;  // A reduction can be written more than once.
+  for (wire::Value& value : *renamed.mutable_summary()->mutable_values()) {
+    add_suffix(value, suffix);
+  }
+  write_event(sink, renamed, calls);
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "encode/histogram.hpp"
+#include "event.pb.h"
+#include "order/point.hpp"
+
+namespace ringscribe::detail {
+
+void write_event(EventSink& sink, const wire::Event& event, std::uint64_t calls);
+
+/// An event from an encoder, as a curve holds it.
+class EncodedMedia final : public Media {
+ public:
+  /// `histogram` is the whole grid of a histogram that may be pooled with others, or null.
+  EncodedMedia(wire::Event event, std::unique_ptr<Histogram> histogram);
+
+  [[nodiscard]] std::size_t bytes() const noexcept override { return bytes_; }
+  void fold(const Media& other) override;
+  void write(EventSink& sink, std::string_view suffix, std::uint64_t calls) override;
+
+ private:
+  wire::Event event_;
+  std::unique_ptr<Histogram> histogram_;
+  std::size_t bytes_;
+};
+
+}  // namespace ringscribe::detail

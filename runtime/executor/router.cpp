@@ -1,0 +1,203 @@
+#include "executor/router.hpp"
+
+#include <utility>
+
+#include "encode/utf8.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+/// Logging a step twice now and then is harmless. This many times is a misunderstanding.
+constexpr std::uint32_t repeats_to_warn_of = 8;
+constexpr std::size_t most_warnings = 20;
+
+Point point_of(const Slot& slot, double wall_time, Origin origin) {
+  return {.step = slot.step,
+          .wall_time = wall_time,
+          .value = std::bit_cast<double>(slot.value),
+          .origin = origin};
+}
+
+}  // namespace
+
+Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
+               const ThreadLabels& labels)
+    : writer_(writer),
+      segments_(segments),
+      reporter_(reporter),
+      context_{*this, labels, writer.options.merge_wait.count(), writer.options.exact_scalars} {}
+
+void Router::add_tracks(std::uint32_t last_series) {
+  while (tracks_.size() <= last_series) {
+    Series& added = writer_.series.at(tracks_.size());
+    tracks_.push_back({&added, ScalarEntry(added.tag, context_.exact_scalars)});
+  }
+}
+
+bool Router::inspect(Track& found, std::int64_t step, Origin origin) {
+  if (found.shared) {
+    return true;
+  }
+  found.thread = found.thread != 0 ? found.thread : origin.thread;
+  if (found.thread != origin.thread || found.series->announced_shared()) {
+    found.shared = true;
+    found.direct_thread = 0;
+    packer_.write_all();  // The tag's earlier points must reach the file before its curve's do.
+    return true;
+  }
+  if (found.series->folding) {
+    return true;
+  }
+  if (found.has_step && step == found.step && ++found.repeats == repeats_to_warn_of) {
+    warn_once(found,
+              "keeps getting the same step, and TensorBoard shows only the last value of each. "
+              "To combine them, declare its series with the option `reduce`");
+  }
+  found.step = step;
+  found.has_step = true;
+  found.direct_thread = writer_.options.pack_scalars ? 0 : origin.thread;
+  return false;
+}
+
+void Router::add_weighted(const Slot& slot, double weight, double wall_time, Origin origin) {
+  Track& found = track(slot.header.series);
+  found.series->recorded.add(1);
+  Point point = point_of(slot, wall_time, origin);
+  if (inspect(found, slot.step, origin)) {
+    point.weight = weight;
+    add_to_curve(found, std::move(point));
+  } else {
+    write_direct({&slot, 1}, point);
+  }
+}
+
+void Router::add_group(std::span<const Slot> slots, double wall_time, Origin origin) {
+  direct_.clear();
+  // The call counts with one of its parts: a held one, if there is any, as that is written last.
+  std::uint32_t calls = 1;
+  for (const Slot& slot : slots) {
+    Track& found = track(slot.header.series);
+    found.series->recorded.add(1);
+    if (inspect(found, slot.step, origin)) {
+      Point point = point_of(slot, wall_time, origin);
+      point.calls = std::exchange(calls, 0);
+      add_to_curve(found, std::move(point));
+    } else {
+      direct_.push_back(slot);
+    }
+  }
+  if (!direct_.empty()) {
+    Point common = point_of(direct_.front(), wall_time, origin);
+    common.calls = calls;
+    write_direct(direct_, common);
+  }
+}
+
+void Router::write_direct(std::span<const Slot> slots, const Point& common) {
+  EventHead head{common.wall_time, common.step, 0};
+  for (const Slot& slot : slots) {
+    head.entries_size += tracks_[slot.header.series].entry.size();
+  }
+  char* out = writer_.options.pack_scalars
+                  ? packer_.extend(common, head.entries_size,
+                                   slots.front().header.stamp_kind == StampKind::given)
+                  : head.write(segments_.append(head.event_size(), common.calls));
+  for (const Slot& slot : slots) {
+    out = tracks_[slot.header.series].entry.write(out, std::bit_cast<double>(slot.value));
+  }
+}
+
+void Router::add_media(const Series& series, Point&& point) {
+  Track& found = track(series.id);
+  if (inspect(found, point.step, point.origin)) {
+    add_to_curve(found, std::move(point));
+  } else {
+    point.media->write(*this, {}, point.calls);
+  }
+}
+
+void Router::add_to_curve(Track& found, Point&& point) {
+  const Series& series = *found.series;
+  if (!found.curve) [[unlikely]] {
+    found.curve =
+        std::make_unique<Curve>(context_, series.tag, series.folding ? *series.folding : Folding(),
+                                [this, id = series.id] { note_late(id); });
+    if (found.has_step) {
+      found.curve->start_after(found.step);
+    }
+    if (series.reduced()) {
+      reducing_.push_back(found.curve.get());
+    }
+  }
+  if (!std::exchange(found.listed_busy, true)) {
+    busy_[index(point.media ? Set::media : Set::scalars)].push_back(series.id);
+  }
+  found.curve->add(std::move(point), found.shared);
+}
+
+void Router::settle(Set set, const Pass& pass) {
+  std::vector<std::uint32_t>& ids = busy_[index(set)];
+  std::size_t held = 0;
+  for (const std::uint32_t id : ids) {
+    tracks_[id].curve->settle(pass);
+    held += tracks_[id].curve->bytes();
+  }
+  const double share = static_cast<double>(writer_.options.merge_bytes) / static_cast<double>(held);
+  std::erase_if(ids, [&](std::uint32_t id) {
+    Track& found = tracks_[id];
+    if (share < 1) {
+      found.curve->shed(share);
+    }
+    found.listed_busy = found.curve->busy();
+    return !found.listed_busy;
+  });
+}
+
+void Router::forget(std::uint32_t thread) {
+  for (Curve* const curve : reducing_) {
+    curve->forget(thread);
+  }
+}
+
+void Router::mark() {
+  for_each_busy([](Curve& curve) { curve.mark(); });
+}
+
+void Router::release_marked() {
+  for_each_busy([](Curve& curve) { curve.release_marked(); });
+}
+
+void Router::restart() {
+  packer_.write_all();
+  for (Track& found : tracks_) {
+    found.has_step = false;
+    found.direct_thread = 0;
+    if (found.curve) {
+      found.curve->restart();
+    }
+  }
+}
+
+void Router::note_late(std::uint32_t series) {
+  Track& found = tracks_[series];
+  writer_.ledger.late.add(1);
+  if (!found.warned) {
+    warn_once(found,
+              found.series->reduced()
+                  ? "got a value after its step had closed. Such values go to a series of their "
+                    "thread. To wait longer for slow threads, raise the option `merge_wait`"
+                  : "is shared by threads and got a step that it already has or has passed. Such "
+                    "points go to a series of their thread. To combine the values of a step, "
+                    "declare the series with the option `reduce`; to wait longer for slow "
+                    "threads, raise `merge_wait`");
+  }
+}
+
+void Router::warn_once(Track& found, const std::string& problem) {
+  if (!std::exchange(found.warned, true) && ++warnings_ <= most_warnings) {
+    reporter_.warn("the tag " + quote(found.series->tag) + ' ' + problem +
+                   (warnings_ == most_warnings ? ". Further tags are not warned of" : ""));
+  }
+}
+
+}  // namespace ringscribe::detail

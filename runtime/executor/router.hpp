@@ -1,0 +1,122 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "encode/scalar_event.hpp"
+#include "enqueue/writer_state.hpp"
+#include "executor/reporter.hpp"
+#include "order/curve.hpp"
+#include "order/packer.hpp"
+#include "storage/segment_writer.hpp"
+
+namespace ringscribe::detail {
+
+/// Sends each of a writer's points on its way: straight to the file if its tag is plain and has one
+/// thread, or else through the tag's curve. Only the executor's thread uses it.
+class Router final : public EventSink {
+ public:
+  /// Curves are settled in two sets, because media reach them later than scalars do.
+  enum class Set : std::uint8_t { scalars, media };
+
+  Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
+         const ThreadLabels& labels);
+
+  void add_scalar(const Slot& slot, double wall_time, Origin origin) {
+    Track& found = track(slot.header.series);
+    if (found.direct_thread != origin.thread || found.series->announced_shared() ||
+        slot.step == found.step) [[unlikely]] {
+      add_weighted(slot, 1, wall_time, origin);
+      return;
+    }
+    found.series->recorded.add(1);
+    found.step = slot.step;
+    const EventHead head{wall_time, slot.step, found.entry.size()};
+    found.entry.write(head.write(segments_.append(head.event_size())),
+                      std::bit_cast<double>(slot.value));
+  }
+
+  void add_weighted(const Slot& slot, double weight, double wall_time, Origin origin);
+  /// One call's scalars. Those that need no curve make one event.
+  void add_group(std::span<const Slot> slots, double wall_time, Origin origin);
+  void add_media(const Series& series, Point&& point);
+
+  Series& series(std::uint32_t id) { return *track(id).series; }
+
+  /// Whether any of the set's points are held.
+  [[nodiscard]] bool busy(Set set) const noexcept { return !busy_[index(set)].empty(); }
+  /// Releases what is due, and what is over the memory limit.
+  void settle(Set set, const Pass& pass);
+  void forget(std::uint32_t thread);
+  void mark();
+  void release_marked();
+  void write_packs() { packer_.write_all(); }
+  /// Writes all that is held, and lets every tag start again at any step.
+  void restart();
+
+  char* append(std::size_t size, std::uint64_t calls) override {
+    return segments_.append(size, calls);
+  }
+
+ private:
+  struct Track {
+    Series* series;
+    ScalarEntry entry;
+    /// The thread whose scalars may take the inline path, or 0.
+    std::uint32_t direct_thread = 0;
+    /// The first thread seen, or 0.
+    std::uint32_t thread = 0;
+    /// The last step, while the tag has one thread.
+    std::int64_t step = 0;
+    bool has_step = false;
+    bool shared = false;
+    bool listed_busy = false;
+    bool warned = false;
+    std::uint32_t repeats = 0;
+    std::unique_ptr<Curve> curve = {};
+  };
+
+  static std::size_t index(Set set) noexcept { return static_cast<std::size_t>(set); }
+
+  Track& track(std::uint32_t series) {
+    if (series >= tracks_.size()) [[unlikely]] {
+      add_tracks(series);
+    }
+    return tracks_[series];
+  }
+
+  void add_tracks(std::uint32_t last_series);
+  /// Notes a point's thread and step, and returns whether the point needs a curve.
+  bool inspect(Track& found, std::int64_t step, Origin origin);
+  void add_to_curve(Track& found, Point&& point);
+  void write_direct(std::span<const Slot> slots, const Point& common);
+  void note_late(std::uint32_t series);
+  void warn_once(Track& found, const std::string& problem);
+
+  template <class Visit>
+  void for_each_busy(Visit visit) {
+    for (const auto& ids : busy_) {
+      for (const std::uint32_t id : ids) {
+        visit(*tracks_[id].curve);
+      }
+    }
+  }
+
+  WriterState& writer_;
+  SegmentWriter& segments_;
+  Reporter& reporter_;
+  CurveContext context_;
+  Packer packer_{*this};
+  /// By series id.
+  std::vector<Track> tracks_;
+  /// For each set, the series whose curves may hold points.
+  std::array<std::vector<std::uint32_t>, 2> busy_;
+  std::vector<Curve*> reducing_;
+  std::vector<Slot> direct_;
+  std::size_t warnings_ = 0;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,174 @@
+#include "order/curve.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ringscribe::detail {
+namespace {
+
+/// Bounds the series that a stream of short-lived threads can open under one label.
+constexpr std::size_t most_branches = 64;
+
+}  // namespace
+
+Curve::Curve(const CurveContext& context, const std::string& tag, const Folding& folding,
+             std::function<void()> on_late, std::string suffix)
+    : context_(context),
+      tag_(tag),
+      suffix_(std::move(suffix)),
+      folding_(folding),
+      on_late_(std::move(on_late)),
+      entry_(tag + suffix_, context.exact_scalars) {
+  if (folding.windowed() && !folding.per_thread) {
+    window_ = std::make_unique<WindowFolder>(folding.window, tag + suffix_, context.exact_scalars,
+                                             context.sink);
+  }
+}
+
+void Curve::add(Point&& point, bool shared) {
+  if (folding_.per_thread) {
+    Curve& branch = branch_for(point);
+    branch.add(std::move(point), false);
+    return;
+  }
+  if (!shared && point.step < last_added_) {
+    restart();
+  }
+  last_added_ = point.step;
+  // A window of time has no use for the order of steps.
+  if (!merger_ && (folding_.reduce != Reduce::none || (shared && !folding_.by_time()))) {
+    start_merging();
+  }
+  if (!merger_) {
+    write(point);
+  } else if (!merger_->add(point)) {
+    take_late(point);
+  }
+}
+
+void Curve::start_merging() {
+  merger_ = std::make_unique<Merger>(folding_.reduce, folding_.contributors, context_.merge_wait,
+                                     [this](const Point& point) { take_released(point); });
+  if (written_) {
+    merger_->start_after(*written_);
+  }
+}
+
+void Curve::take_released(const Point& point) {
+  if (folding_.plain() && point.step == written_) {
+    take_late(point);
+  } else {
+    write(point);
+  }
+}
+
+void Curve::take_late(const Point& point) {
+  if (window_ && folding_.reduce == Reduce::none) {
+    window_->add(point);
+    return;
+  }
+  on_late_();
+  branch_for(point).write(point);
+}
+
+void Curve::write(const Point& point) {
+  written_ = point.step;
+  if (point.media) {
+    point.media->write(context_.sink, suffix_, point.calls);
+  } else if (window_) {
+    window_->add(point);
+  } else {
+    const EventHead head{point.wall_time, point.step, entry_.size()};
+    entry_.write(head.write(context_.sink.append(head.event_size(), point.calls)), point.value);
+  }
+}
+
+Curve& Curve::branch_for(const Point& point) {
+  // A thread that inherits a label must not erase what the label's last owner wrote.
+  std::vector<Branch>& branches = branches_[point.origin.label];
+  auto found = std::ranges::find(branches, point.origin.thread, &Branch::thread);
+  if (found == branches.end()) {
+    found =
+        std::ranges::find_if(branches, [&](const Branch& one) { return one.step < point.step; });
+  }
+  if (found == branches.end() && branches.size() < most_branches) {
+    std::string suffix = '/' + context_.labels.name(point.origin.label);
+    suffix += branches.empty() ? "" : '.' + std::to_string(branches.size() + 1);
+    Folding folding = folding_.per_thread ? folding_ : Folding();
+    folding.per_thread = false;
+    branches.push_back({0, 0, std::make_unique<Curve>(context_, tag_, folding, on_late_, suffix)});
+    found = branches.end();
+  }
+  Branch& branch = found != branches.end() ? *found : branches.back();
+  branch.thread = point.origin.thread;
+  branch.step = point.step;
+  return *branch.curve;
+}
+
+void Curve::forget(std::uint32_t thread) {
+  if (merger_) {
+    merger_->forget(thread);
+  }
+  for_each_folding_branch([thread](Curve& branch) { branch.forget(thread); });
+}
+
+void Curve::settle(const Pass& pass) {
+  if (merger_) {
+    merger_->settle(pass);
+  }
+  if (window_) {
+    window_->settle(pass.ended);
+  }
+  for_each_folding_branch([&pass](Curve& branch) { branch.settle(pass); });
+}
+
+void Curve::mark() {
+  if (merger_) {
+    merger_->mark();
+  }
+  for_each_folding_branch([](Curve& branch) { branch.mark(); });
+}
+
+void Curve::release_marked() {
+  if (merger_) {
+    merger_->release_marked();
+  }
+  if (window_) {
+    window_->write();
+  }
+  for_each_folding_branch([](Curve& branch) { branch.release_marked(); });
+}
+
+void Curve::shed(double share) {
+  if (merger_) {
+    merger_->shed(static_cast<std::size_t>(share * static_cast<double>(merger_->bytes())));
+  }
+  for_each_folding_branch([share](Curve& branch) { branch.shed(share); });
+}
+
+void Curve::restart() {
+  if (merger_) {
+    merger_->restart();
+  }
+  if (window_) {
+    window_->restart();
+  }
+  for_each_folding_branch([](Curve& branch) { branch.restart(); });
+  branches_.clear();
+  written_.reset();
+  last_added_ = lowest_step;
+}
+
+bool Curve::busy() const noexcept {
+  bool any = (merger_ && merger_->busy()) || (window_ && window_->busy());
+  for_each_folding_branch([&any](const Curve& branch) { any = any || branch.busy(); });
+  return any;
+}
+
+std::size_t Curve::bytes() const noexcept {
+  std::size_t total = merger_ ? merger_->bytes() : 0;
+  for_each_folding_branch([&total](const Curve& branch) { total += branch.bytes(); });
+  return total;
+}
+
+}  // namespace ringscribe::detail

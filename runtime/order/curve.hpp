@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "encode/scalar_event.hpp"
+#include "order/folding.hpp"
+#include "order/merger.hpp"
+#include "order/thread_labels.hpp"
+#include "order/window_folder.hpp"
+
+namespace ringscribe::detail {
+
+/// What a writer's curves share.
+struct CurveContext {
+  EventSink& sink;
+  const ThreadLabels& labels;
+  /// In seconds.
+  double merge_wait;
+  bool exact_scalars;
+};
+
+/// One tag's way from points to events: merged by step, reduced, folded into windows, or split by
+/// thread. Its steps only rise, unless its one thread goes back. No point is ever discarded.
+class Curve {
+ public:
+  /// `on_late` is told of each point that comes too late for its step.
+  Curve(const CurveContext& context, const std::string& tag, const Folding& folding,
+        std::function<void()> on_late, std::string suffix = {});
+  Curve(const Curve&) = delete;
+  Curve& operator=(const Curve&) = delete;
+  ~Curve() = default;
+
+  /// Says that the steps up to this one were written before there was a curve.
+  void start_after(std::int64_t step) noexcept { written_ = step; }
+  /// `shared` says that more than one thread records the tag. It never goes back to false.
+  void add(Point&& point, bool shared);
+
+  // These are `Merger`'s, for the curve, its windows and its threads' series.
+  void forget(std::uint32_t thread);
+  void settle(const Pass& pass);
+  void mark();
+  void release_marked();
+  /// Keeps at most this share of the bytes held.
+  void shed(double share);
+  void restart();
+  [[nodiscard]] bool busy() const noexcept;
+  [[nodiscard]] std::size_t bytes() const noexcept;
+
+ private:
+  /// A series under a thread's label.
+  struct Branch {
+    std::uint32_t thread;
+    std::int64_t step;
+    std::unique_ptr<Curve> curve;
+  };
+
+  void start_merging();
+  void take_released(const Point& point);
+  void take_late(const Point& point);
+  void write(const Point& point);
+  Curve& branch_for(const Point& point);
+
+  template <class Visit>
+  void for_each_folding_branch(Visit visit) const {
+    if (folding_.per_thread) {
+      for (const auto& [label, branches] : branches_) {
+        for (const Branch& branch : branches) {
+          visit(*branch.curve);
+        }
+      }
+    }
+  }
+
+  const CurveContext& context_;
+  const std::string& tag_;
+  std::string suffix_;
+  Folding folding_;
+  std::function<void()> on_late_;
+  ScalarEntry entry_;
+  std::unique_ptr<Merger> merger_;
+  std::unique_ptr<WindowFolder> window_;
+  std::optional<std::int64_t> written_;
+  std::int64_t last_added_ = lowest_step;
+  /// By label.
+  std::map<std::uint32_t, std::vector<Branch>> branches_;
+};
+
+}  // namespace ringscribe::detail

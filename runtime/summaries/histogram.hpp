@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "ringscribe/histogram.hpp"
+
+namespace ringscribe::detail {
+
+/// Throws unless the options are valid, and, for a reduced series, give all threads one grid.
+void check_histogram_options(std::string_view tag, const HistogramOptions& options, bool reduced);
+
+}  // namespace ringscribe::detail
