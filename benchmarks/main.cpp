@@ -31,6 +31,12 @@ constexpr std::array comparisons{
                "sustained/spdlog/threads:1"},
     Comparison{"ringscribe / spdlog async, 8 threads (rate)", "sustained/ringscribe/threads:8",
                "sustained/spdlog/threads:8"},
+    Comparison{"shared tag, 8 threads / one-thread tag (rate)",
+               "sustained/ringscribe_shared/threads:8", "sustained/ringscribe/threads:1", 0, 0.5},
+    Comparison{"reduced series, 8 threads / one-thread tag (rate)",
+               "sustained/ringscribe_reduced/threads:8", "sustained/ringscribe/threads:1", 0, 0.5},
+    Comparison{"reduced series, 1 thread / one-thread tag (rate)",
+               "sustained/ringscribe_reduced/threads:1", "sustained/ringscribe/threads:1", 0, 0.5},
 };
 
 /// Prints each benchmark's median rate, in place of all of its repetitions.

@@ -3,6 +3,8 @@
 #include <spdlog/async.h>
 #include <spdlog/sinks/basic_file_sink.h>
 
+#include <atomic>
+#include <barrier>
 #include <fstream>
 #include <mutex>
 #include <ringscribe/ringscribe.hpp>
@@ -87,6 +89,52 @@ void ours(benchmark::State& state) {
                 });
 }
 
+/// The threads share one tag, and take their steps from one counter.
+void ours_shared(benchmark::State& state) {
+  constexpr std::int64_t scalars = 2'000'000;
+  time_to_close(state, scalars, &Scratch::count_events,
+                [&](const std::filesystem::path& directory) {
+                  const Writer writer(directory, {.on_warning = [](std::string_view) {}});
+                  const ScalarSeries series = writer.scalar_series("train/loss_0");
+                  std::atomic<std::int64_t> next = 0;
+                  produce(state, scalars, [&](const std::string&) {
+                    return [&](double value, std::int64_t) { series.record(value, next++); };
+                  });
+                  writer.close();
+                  if (writer.stats().late > scalars / 100) {
+                    throw std::runtime_error("more than 1% of a shared tag's points came late");
+                  }
+                });
+}
+
+/// The threads' values of each step are averaged. Its rate counts the values that go in.
+void ours_reduced(benchmark::State& state) {
+  constexpr std::int64_t scalars = 2'000'000;
+  for ([[maybe_unused]] const auto iteration : state) {
+    const Scratch scratch;
+    Stats stats;
+    state.SetIterationTime(seconds_of([&] {
+      const Writer writer(scratch.path(), {.on_warning = [](std::string_view) {}});
+      const ScalarSeries series = writer.scalar_series("train/loss_0", {.reduce = Reduce::mean});
+      // Workers meet now and then, as a trainer's do. Otherwise they drift apart without limit.
+      std::barrier meeting(state.range(0));
+      produce(state, scalars, [&](const std::string&) {
+        return [&](double value, std::int64_t step) {
+          series.record(value, step);
+          if (step % 10'000 == 0) {
+            meeting.arrive_and_wait();
+          }
+        };
+      });
+      writer.close();
+      stats = writer.stats();
+    }));
+    expect_count(static_cast<std::int64_t>(stats.written - stats.late), scalars);
+    expect_count(scratch.count_events(), scalars / state.range(0));
+  }
+  state.SetItemsProcessed(state.iterations() * scalars);
+}
+
 void mutex_writer(benchmark::State& state) {
   constexpr std::int64_t scalars = 2'000'000;
   time_to_close(
@@ -118,12 +166,14 @@ void spdlog_async(benchmark::State& state) {
 
 void whole_files(benchmark::internal::Benchmark* family) {
   family->UseManualTime()->Iterations(1)->Unit(benchmark::kMillisecond);
-  family->ArgName("threads")->Arg(1)->Arg(8);
+  family->ArgName("threads")->Arg(8);
 }
 
-BENCHMARK(ours)->Name("sustained/ringscribe")->Apply(whole_files);
-BENCHMARK(mutex_writer)->Name("sustained/mutex_writer")->Apply(whole_files);
-BENCHMARK(spdlog_async)->Name("sustained/spdlog")->Apply(whole_files);
+BENCHMARK(ours)->Name("sustained/ringscribe")->Apply(whole_files)->Arg(1);
+BENCHMARK(ours_shared)->Name("sustained/ringscribe_shared")->Apply(whole_files);
+BENCHMARK(ours_reduced)->Name("sustained/ringscribe_reduced")->Apply(whole_files)->Arg(1);
+BENCHMARK(mutex_writer)->Name("sustained/mutex_writer")->Apply(whole_files)->Arg(1);
+BENCHMARK(spdlog_async)->Name("sustained/spdlog")->Apply(whole_files)->Arg(1);
 
 }  // namespace
 }  // namespace ringscribe::bench

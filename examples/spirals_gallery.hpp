@@ -48,8 +48,8 @@ inline rs::Mesh landscape(const Network& network, std::size_t side) {
   }
   const std::size_t triangles = faces.size() / 3;
   return {.vertices = {std::move(vertices), {side * side, 3}},
-          .faces = rs::ArrayView(std::move(faces), {triangles, 3}),
-          .colors = rs::ArrayView(paint(network, side), {side * side, 3})};
+          .faces = {std::move(faces), {triangles, 3}},
+          .colors = {paint(network, side), {side * side, 3}}};
 }
 
 inline rs::PrCurve precision_and_recall(const Network& network, std::span<const Sample> samples) {

@@ -38,7 +38,7 @@ set_tests_properties(packaging PROPERTIES LABELS packaging RUN_SERIAL ON TIMEOUT
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS tensorboard/*.cpp)
 add_executable(scenarios ${scenario_sources})
-target_compile_options(scenarios PRIVATE -O0)
+target_compile_options(scenarios PRIVATE -Og)
 target_link_libraries(scenarios PRIVATE ringscribe::ringscribe)
 
 set(RINGSCRIBE_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/venv/bin/python

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -108,10 +109,14 @@ class RINGSCRIBE_API ArrayView {
   template <detail::ElementRange R>
   ArrayView(const R& values) : ArrayView(std::ranges::data(values), std::ranges::size(values)) {}
 
-  template <detail::Element T>
+  template <detail::Element T, class Allocator>
     requires(!std::same_as<T, bool>)
-  ArrayView(std::vector<T>&& values)
-      : ArrayView(std::make_shared<const std::vector<T>>(std::move(values))) {}
+  ArrayView(std::vector<T, Allocator>&& values)
+      : ArrayView(std::make_shared<const std::vector<T, Allocator>>(std::move(values))) {}
+
+  /// Keeps a copy.
+  template <detail::Element T>
+  ArrayView(std::initializer_list<T> values) : ArrayView(std::vector<T>(values)) {}
 
   /// Unpacks the bits into a copy.
   ArrayView(const std::vector<bool>& values);
@@ -132,8 +137,8 @@ class RINGSCRIBE_API ArrayView {
   [[nodiscard]] bool owns_data() const noexcept { return owner_ != nullptr; }
 
  private:
-  template <class T>
-  explicit ArrayView(std::shared_ptr<const std::vector<T>> values) : ArrayView(*values) {
+  template <class Vector>
+  explicit ArrayView(std::shared_ptr<const Vector> values) : ArrayView(*values) {
     owner_ = std::move(values);
   }
 
@@ -143,6 +148,30 @@ class RINGSCRIBE_API ArrayView {
   Dims strides_{1};
   std::size_t size_ = 0;
   std::shared_ptr<const void> owner_;
+};
+
+/// An array that may be absent. Unlike a plain `std::optional`, it takes the braces that an
+/// `ArrayView` takes.
+struct OptionalArray : std::optional<ArrayView> {
+  OptionalArray() = default;
+  OptionalArray(std::nullopt_t /*none*/) noexcept {}
+
+  template <std::convertible_to<ArrayView> A>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): constrained
+  OptionalArray(A&& values) : optional(std::in_place, std::forward<A>(values)) {}
+
+  template <detail::Element T>
+  OptionalArray(std::initializer_list<T> values) : optional(std::in_place, values) {}
+
+  OptionalArray(ArrayView values, const Dims& shape)
+      : optional(std::in_place, std::move(values), shape) {}
+
+  template <detail::Element T>
+  OptionalArray(const T* data, const Dims& shape, const Dims& strides = {})
+      : optional(std::in_place, data, shape, strides) {}
+
+  OptionalArray(const void* data, DType dtype, const Dims& shape, const Dims& strides = {})
+      : optional(std::in_place, data, dtype, shape, strides) {}
 };
 
 }  // namespace ringscribe

@@ -41,7 +41,7 @@ struct PrCurve {
   ArrayView labels = {};
   /// From 0 to 1. Others are clipped, and NaNs are left out.
   ArrayView predictions = {};
-  std::optional<ArrayView> weights = {};
+  OptionalArray weights = {};
   /// Evenly spaced from 0 to 1.
   std::int64_t thresholds = 127;
 };
@@ -50,9 +50,9 @@ struct PrCurve {
 struct Mesh {
   ArrayView vertices = {};
   /// Integer indexes of vertices. Without faces the mesh is a point cloud.
-  std::optional<ArrayView> faces = {};
+  OptionalArray faces = {};
   /// One for each vertex, typed as pixels are.
-  std::optional<ArrayView> colors = {};
+  OptionalArray colors = {};
   /// JSON for the viewer's camera, lights and material.
   std::string config = "{}";
 };
@@ -68,7 +68,7 @@ struct Embedding {
   ArrayView vectors = {};
   std::vector<LabelColumn> columns = {};
   /// A batch of thumbnails, one for each vector.
-  std::optional<ArrayView> sprite = {};
+  OptionalArray sprite = {};
   Channels sprite_channels = Channels::automatic;
 };
 

@@ -2,6 +2,7 @@
 
 // The arguments of images, video and audio.
 
+#include <cstddef>
 #include <cstdint>
 #include <ranges>
 #include <string_view>
@@ -14,10 +15,13 @@ namespace ringscribe {
 class Bytes {
  public:
   Bytes() = default;
-  Bytes(const char* text) : view_(text) {}
+  Bytes(const void* data, std::size_t size) noexcept
+      : view_(static_cast<const char*>(data), size) {}
 
+  /// Not an array of `char`: its last NUL could be data, or a literal's end.
   template <std::ranges::contiguous_range R>
-    requires(sizeof(std::ranges::range_value_t<R>) == 1)
+    requires(sizeof(std::ranges::range_value_t<R>) == 1 &&
+             !std::is_convertible_v<const R&, const char*>)
   Bytes(const R& bytes) noexcept
       : view_(reinterpret_cast<const char*>(std::ranges::data(bytes)), std::ranges::size(bytes)) {}
 

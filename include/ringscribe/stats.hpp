@@ -16,7 +16,8 @@ struct Stats {
   std::uint64_t dropped = 0;
   /// Accepted calls that were lost to an error, or that arrived after the close.
   std::uint64_t failed = 0;
-  /// Points that came too late for a shared tag, and were written to a series of their thread.
+  /// Points that came too late for a shared tag, and were written to a series of their thread, or
+  /// to a later window.
   std::uint64_t late = 0;
 };
 

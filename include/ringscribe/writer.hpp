@@ -192,7 +192,8 @@ class RINGSCRIBE_API Writer {
     return call && detail::record_raw(call, detail::evaluate(std::forward<V>(summary)));
   }
 
-  // These describe the run and have no step. Rules see them at step 0.
+  // These describe the run and have no step. Rules see them at step 0, and gates with memory let
+  // them pass.
 
   /// Records the run's hyperparameters, once. Runs with one `group` share a row of the dashboard.
   bool hparams(const std::vector<Hyperparameter>& values, std::string_view group = {}) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "encode/crc32c.hpp"
 #include "encode/utf8.hpp"
@@ -42,16 +43,20 @@ std::string escape_markup(std::string_view text, bool multiline) {
   });
 }
 
+std::string hide_from_tensorboard(std::string name) {
+  for (auto at = name.find("tfevents"); at != std::string::npos; at = name.find("tfevents")) {
+    name.replace(at, 1, "%74");
+  }
+  return name;
+}
+
 std::string escape_file_name(std::string_view text) {
   std::string name =
       escape_ascii(text, "-_.", [](std::uint8_t byte) { return with_hex("%", byte); });
   if (name.starts_with('.')) {
     name.replace(0, 1, "%2E");
   }
-  // TensorBoard takes anything with this word in its name for an event file.
-  for (auto at = name.find("tfevents"); at != std::string::npos; at = name.find("tfevents")) {
-    name.replace(at, 1, "%74");
-  }
+  name = hide_from_tensorboard(std::move(name));
   if (constexpr std::size_t longest = 200; name.size() > longest) {
     name = repair_utf8(name.substr(0, longest)) + '~' + std::to_string(portable_crc32c(text));
   }
@@ -62,7 +67,7 @@ std::string escape_tsv(std::string_view text) {
   std::string cell = repair_utf8(text);
   std::ranges::replace_if(cell, [](char c) { return is_ascii(c) && c < ' '; }, ' ');
   // The projector skips blank lines, which would shift every later label.
-  return cell.find_first_not_of(' ') == std::string::npos ? "(empty)" : cell;
+  return is_blank(cell) ? "(empty)" : cell;
 }
 
 std::string quote_pbtxt(std::string_view text) {

@@ -14,6 +14,9 @@ std::string escape_markup(std::string_view text, bool multiline = false);
 /// among very long ones.
 std::string escape_file_name(std::string_view text);
 
+/// TensorBoard loads any file with `tfevents` in its name. This spells it `%74fevents`.
+std::string hide_from_tensorboard(std::string name);
+
 /// A cell of a tab-separated file, which has no quoting.
 std::string escape_tsv(std::string_view text);
 

@@ -208,15 +208,20 @@ void write_histogram(const Histogram& histogram, wire::Histogram& out) {
   if (first == end) {
     return;
   }
-  out.set_min(histogram.moments.min);
-  out.set_max(histogram.moments.max);
+  // The Python loader narrows edges to float32, and cannot draw an infinite one.
+  const auto drawable = [](double edge) {
+    constexpr double limit = std::numeric_limits<float>::max();
+    return std::clamp(edge, -limit, limit);
+  };
+  out.set_min(drawable(histogram.moments.min));
+  out.set_max(drawable(histogram.moments.max));
   out.set_count(histogram.moments.count);
   out.set_sum(histogram.moments.sum);
   out.set_sum_squares(histogram.moments.sum_squares);
   for (std::size_t i = first; i < end; ++i) {
     const bool joins_next = histogram.sparse && counts[i] == 0 && counts[i + 1] == 0;
     if (!joins_next) {
-      out.add_right_edges(histogram.right_edges[i]);
+      out.add_right_edges(drawable(histogram.right_edges[i]));
       out.add_counts(counts[i]);
     }
   }

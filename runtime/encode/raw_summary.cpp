@@ -2,11 +2,8 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
-#include <algorithm>
 #include <array>
 #include <limits>
-
-#include "encode/utf8.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -60,10 +57,7 @@ std::string_view problem_of(const wire::Value& value) {
   if (value.histogram().counts_size() != value.histogram().right_edges_size()) {
     return "a histogram's counts and edges differ in number";
   }
-  if (value.metadata().plugin().name() == "text" &&
-      !std::ranges::all_of(tensor.strings(), is_utf8)) {
-    return "its text is not valid UTF-8";
-  }
+
   return {};
 }
 

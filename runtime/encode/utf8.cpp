@@ -69,6 +69,14 @@ bool is_utf8(std::string_view text) noexcept {
   return true;
 }
 
+bool is_blank(std::string_view text) {
+  const auto visible = [](char32_t code) {
+    constexpr std::u32string_view spaces = U" \u00A0\u1680\u2028\u2029\u202F\u205F\u3000\uFEFF";
+    return spaces.find(code) == std::u32string_view::npos && (code < 0x2000 || code > 0x200A);
+  };
+  return rewrite(text, visible, [](std::string&, std::uint8_t) {}).empty();
+}
+
 std::string repair_utf8(std::string_view text) {
   return rewrite(
       text, [](char32_t) { return true; },

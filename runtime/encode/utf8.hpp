@@ -8,6 +8,9 @@ namespace ringscribe::detail {
 /// Strict, as protobuf's parsers are: no overlong forms, surrogates or values past U+10FFFF.
 bool is_utf8(std::string_view text) noexcept;
 
+/// Whether `text` is only spaces, in any of the forms that JavaScript trims.
+bool is_blank(std::string_view text);
+
 /// `text` with U+FFFD for each byte that is not part of a character.
 std::string repair_utf8(std::string_view text);
 

@@ -45,9 +45,10 @@ class StepReader {
   bool known_ = false;
 };
 
-bool ask_rules(const WriterState& writer, const Rule* rule, StepReader& step) {
-  const auto agrees = [&step](const Rule* asked) {
-    return asked == nullptr || RuleAccess::always(*asked) || RuleAccess::ask(*asked, step);
+bool ask_rules(const WriterState& writer, const Rule* rule, StepReader& step, bool stepless) {
+  const auto agrees = [&](const Rule* asked) {
+    return asked == nullptr || RuleAccess::always(*asked) ||
+           RuleAccess::ask(*asked, step, stepless);
   };
   return agrees(thread_cache.rule) && agrees(&writer.options.record_if) && agrees(rule);
 }
@@ -55,7 +56,8 @@ bool ask_rules(const WriterState& writer, const Rule* rule, StepReader& step) {
 Call admit_series(WriterState& writer, Series& series, const Rule* rule, const Step& step) {
   CountedLane& lane = ThreadState::lane_to(writer);
   Call call{nullptr, &lane, &series, {writer.header(series.id), 0, 0, 0}};
-  if (pass_gate(writer, series.tag, rule, step, call.slot)) {
+  const bool stepless = series.kind >= Kind::graph && series.kind <= Kind::artifact;
+  if (pass_gate(writer, series.tag, rule, step, call.slot, stepless)) {
     call.writer = &writer;
   } else {
     count_skip(writer, lane, series);
@@ -81,13 +83,13 @@ bool is_open(WriterHead* writer) noexcept {
 
 bool rules_agree(const WriterState& writer, const Step& step) {
   StepReader reader(writer, {}, step);
-  return ask_rules(writer, nullptr, reader);
+  return ask_rules(writer, nullptr, reader, false);
 }
 
 bool pass_gate(const WriterState& writer, std::string_view tag, const Rule* rule, const Step& step,
-               Slot& slot) {
+               Slot& slot, bool stepless) {
   StepReader reader(writer, tag, step);
-  if (!ask_rules(writer, rule, reader)) {
+  if (!ask_rules(writer, rule, reader, stepless)) {
     return false;
   }
   slot.step = reader();

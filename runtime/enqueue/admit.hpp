@@ -19,7 +19,7 @@ bool is_open(WriterHead* writer) noexcept;
 /// Asks the scope's rule, the writer's, and then `rule`, which may be null. If they agree, fills in
 /// the step and the stamp of `slot`. `tag` is for errors.
 bool pass_gate(const WriterState& writer, std::string_view tag, const Rule* rule, const Step& step,
-               Slot& slot);
+               Slot& slot, bool stepless = false);
 
 /// As `pass_gate`, for a call that is only considered. It reads the step only if a rule needs it.
 bool rules_agree(const WriterState& writer, const Step& step);

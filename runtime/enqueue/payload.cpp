@@ -20,6 +20,13 @@ std::size_t aligned_size(const ArrayView& array) noexcept {
   return (array.size_bytes() + unit - 1) / unit * unit;
 }
 
+void check_not_folded(const Series& series) {
+  if (series.reduced() || (series.folding && series.folding->windowed())) {
+    refuse(series.kind, series.tag,
+           "its series is reduced or windowed, and this form of call cannot be");
+  }
+}
+
 }  // namespace
 
 void refuse(Kind kind, std::string_view tag, std::string_view problem) {
@@ -37,10 +44,12 @@ void refuse(const Call& call, std::string_view expected, const ArrayView& got) {
 
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
                      PayloadExtras extras) {
-  const Series& series = *call.series;
-  if (encode && !extras.reducible &&
-      (series.reduced() || (series.folding && series.folding->windowed()))) {
-    refuse(call, "its series is reduced or windowed, and this form of call cannot be");
+  if (encode && !extras.reducible) {
+    check_not_folded(*call.series);
+  }
+  for (Series* const other : extras.more_series) {
+    check_not_folded(*other);
+    other->announce(*call.lane->ring);
   }
   std::size_t copied = 0;
   std::size_t kept = extras.captured_bytes;

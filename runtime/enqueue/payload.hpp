@@ -56,7 +56,7 @@ struct Payload {
 struct PayloadExtras {
   /// The size of what the encoder captured, to be charged to the budget.
   std::size_t captured_bytes = 0;
-  /// The series that the event feeds besides the call's own.
+  /// The series of the event's values after the first, if each has its own.
   std::vector<Series*> more_series = {};
   /// Whether the encoder gives what a reduced series needs.
   bool reducible = false;

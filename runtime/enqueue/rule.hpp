@@ -12,9 +12,10 @@ struct RuleAccess {
 
   static bool always(const Rule& rule) noexcept { return rule.form_ == Rule::Form::always; }
 
-  /// `step()` gives the call's step. Only a rule that needs the step calls it.
+  /// `step()` gives the call's step. Only a rule that needs the step calls it. A call
+  /// with no step of its own passes a gate with memory unseen, or it would look like a rewind.
   template <class GetStep>
-  static bool ask(const Rule& rule, GetStep& step) {
+  static bool ask(const Rule& rule, GetStep& step, bool stepless) {
     switch (rule.form_) {
       case Rule::Form::always:
         return true;
@@ -27,7 +28,7 @@ struct RuleAccess {
       case Rule::Form::gate:
         break;
     }
-    return ask_gate(*rule.gate_, step());
+    return stepless || ask_gate(*rule.gate_, step());
   }
 
  private:

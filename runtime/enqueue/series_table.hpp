@@ -33,6 +33,9 @@ struct Series : SeriesHead {
   /// Null for a plain tag.
   const std::unique_ptr<const Folding> folding;
 
+  /// The batch size of a mesh's first call, or -1. It orders nothing.
+  std::atomic<std::int64_t> mesh_batch{-1};
+
   // The executor writes these, so they stay off the line that producers read.
   alignas(cache_line) Counter recorded;
   Counter non_finite;

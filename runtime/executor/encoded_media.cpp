@@ -29,6 +29,15 @@ void write_event(EventSink& sink, const wire::Event& event, std::uint64_t calls)
   event.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(out));
 }
 
+wire::Event take_value(wire::Event& event, std::size_t index) {
+  wire::Event part;
+  part.set_wall_time(event.wall_time());
+  part.set_step(event.step());
+  part.mutable_summary()->add_values()->Swap(
+      event.mutable_summary()->mutable_values(static_cast<int>(index)));
+  return part;
+}
+
 EncodedMedia::EncodedMedia(wire::Event event, std::unique_ptr<Histogram> histogram)
     : event_(std::move(event)),
       histogram_(std::move(histogram)),

@@ -10,6 +10,9 @@ namespace ringscribe::detail {
 
 void write_event(EventSink& sink, const wire::Event& event, std::uint64_t calls);
 
+/// An event like `event`, which takes over just one of its values.
+wire::Event take_value(wire::Event& event, std::size_t index);
+
 /// An event from an encoder, as a curve holds it.
 class EncodedMedia final : public Media {
  public:

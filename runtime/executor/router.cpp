@@ -1,8 +1,11 @@
 #include "executor/router.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "encode/utf8.hpp"
+#include "executor/encoded_media.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -16,6 +19,20 @@ Point point_of(const Slot& slot, double wall_time, Origin origin) {
           .wall_time = wall_time,
           .value = std::bit_cast<double>(slot.value),
           .origin = origin};
+}
+
+/// The most that each may keep for all to fit the budget. So a flood on one tag leaves the quiet
+/// ones their wait.
+std::size_t fair_limit(std::vector<std::size_t> sizes, std::size_t budget) {
+  if (std::reduce(sizes.begin(), sizes.end()) <= budget) {
+    return budget;
+  }
+  std::ranges::sort(sizes);
+  std::size_t left = sizes.size();
+  for (auto size = sizes.begin(); *size <= budget / left; ++size, --left) {
+    budget -= *size;
+  }
+  return budget / left;
 }
 
 }  // namespace
@@ -107,12 +124,29 @@ void Router::write_direct(std::span<const Slot> slots, const Point& common) {
   }
 }
 
-void Router::add_media(const Series& series, Point&& point) {
-  Track& found = track(series.id);
-  if (inspect(found, point.step, point.origin)) {
-    add_to_curve(found, std::move(point));
-  } else {
-    point.media->write(*this, {}, point.calls);
+void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origin origin) {
+  wire::Event& event = encoded.event;
+  const double wall_time = event.wall_time();
+  std::vector<bool> curved;
+  for (const Series* const one : series) {
+    curved.push_back(inspect(track(one->id), event.step(), origin));
+  }
+  if (std::ranges::count(curved, true) == 0) {
+    write_event(*this, event, 1);
+    return;
+  }
+  // Each tag has its own order, so an event of several goes on in parts.
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    Point part{
+        .step = event.step(), .wall_time = wall_time, .origin = origin, .calls = i == 0 ? 1U : 0U};
+    part.media = std::make_unique<EncodedMedia>(
+        series.size() == 1 ? std::exchange(event, {}) : take_value(event, i),
+        std::move(encoded.histogram));
+    if (curved[i]) {
+      add_to_curve(tracks_[series[i]->id], std::move(part));
+    } else {
+      part.media->write(*this, {}, part.calls);
+    }
   }
 }
 
@@ -137,16 +171,16 @@ void Router::add_to_curve(Track& found, Point&& point) {
 
 void Router::settle(Set set, const Pass& pass) {
   std::vector<std::uint32_t>& ids = busy_[index(set)];
-  std::size_t held = 0;
+  std::vector<std::size_t> held;
   for (const std::uint32_t id : ids) {
     tracks_[id].curve->settle(pass);
-    held += tracks_[id].curve->bytes();
+    held.push_back(tracks_[id].curve->bytes());
   }
-  const double share = static_cast<double>(writer_.options.merge_bytes) / static_cast<double>(held);
+  const std::size_t allowed = fair_limit(std::move(held), writer_.options.merge_bytes);
   std::erase_if(ids, [&](std::uint32_t id) {
     Track& found = tracks_[id];
-    if (share < 1) {
-      found.curve->shed(share);
+    if (const std::size_t bytes = found.curve->bytes(); bytes > allowed) {
+      found.curve->shed(static_cast<double>(allowed) / static_cast<double>(bytes));
     }
     found.listed_busy = found.curve->busy();
     return !found.listed_busy;
@@ -181,15 +215,23 @@ void Router::restart() {
 void Router::note_late(std::uint32_t series) {
   Track& found = tracks_[series];
   writer_.ledger.late.add(1);
-  if (!found.warned) {
+  if (found.warned) {
+    return;
+  }
+  const std::string advice = " To wait longer for slow threads, raise the option `merge_wait`";
+  if (found.series->reduced()) {
     warn_once(found,
-              found.series->reduced()
-                  ? "got a value after its step had closed. Such values go to a series of their "
-                    "thread. To wait longer for slow threads, raise the option `merge_wait`"
-                  : "is shared by threads and got a step that it already has or has passed. Such "
-                    "points go to a series of their thread. To combine the values of a step, "
-                    "declare the series with the option `reduce`; to wait longer for slow "
-                    "threads, raise `merge_wait`");
+              "got a value after its step had closed. Such values go to a series of their thread." +
+                  advice);
+  } else if (found.series->folding) {
+    warn_once(found,
+              "got a value after its window had closed. Such values join the open one." + advice);
+  } else {
+    warn_once(found,
+              "is shared by threads and got a step that it already has or has passed. Such points "
+              "go to a series of their thread. To combine the values of a step, declare the series "
+              "with the option `reduce`." +
+                  advice);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "encode/scalar_event.hpp"
+#include "enqueue/payload.hpp"
 #include "enqueue/writer_state.hpp"
 #include "executor/reporter.hpp"
 #include "order/curve.hpp"
@@ -42,7 +44,8 @@ class Router final : public EventSink {
   void add_weighted(const Slot& slot, double weight, double wall_time, Origin origin);
   /// One call's scalars. Those that need no curve make one event.
   void add_group(std::span<const Slot> slots, double wall_time, Origin origin);
-  void add_media(const Series& series, Point&& point);
+  /// An event of one series, or with one value for each of several.
+  void add_event(std::span<Series* const> series, Encoding& encoded, Origin origin);
 
   Series& series(std::uint32_t id) { return *track(id).series; }
 

@@ -10,8 +10,8 @@
 namespace ringscribe::detail {
 namespace {
 
-/// Whether a kind's summaries make a curve, and so have an order.
-bool has_steps(Kind kind) noexcept { return kind <= Kind::mesh; }
+/// Whether a kind's summaries have an order to keep.
+bool makes_curve(Kind kind) noexcept { return kind <= Kind::mesh; }
 
 }  // namespace
 
@@ -57,18 +57,18 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
 
 void Run::encode(const Slot& slot, double wall_time, Origin origin) {
   auto payload = take_payload(slot);
-  Series& series = router_.series(slot.header.series);
-  series.recorded.add(1);
-  for (Series* const other : payload->more_series) {
-    other->recorded.add(1);
+  std::vector<Series*> series = std::move(payload->more_series);
+  series.insert(series.begin(), &router_.series(slot.header.series));
+  for (Series* const one : series) {
+    one->recorded.add(1);
   }
-  if (series.kind == Kind::hparams && series.recorded.get() == 2) {
+  if (series[0]->kind == Kind::hparams && series[0]->recorded.get() == 2) {
     reporter_.warn("TensorBoard shows only a run's first hyperparameters: give them in one call");
   }
-  const auto job = std::make_shared<EncodingJob>(std::move(payload), series.tag, slot.step,
+  const auto job = std::make_shared<EncodingJob>(std::move(payload), series[0]->tag, slot.step,
                                                  wall_time, services_.files, writer_->directory);
   encodings_.submit([job] { job->encode(); },
-                    [this, job, &series, origin](const std::exception* error) {
+                    [this, job, series, origin](const std::exception* error) {
                       if (error != nullptr) {
                         files_.on_failed(1, *error);
                       } else {
@@ -78,21 +78,19 @@ void Run::encode(const Slot& slot, double wall_time, Origin origin) {
   encoded_in_pass_ = true;
 }
 
-void Run::commit(EncodingJob& job, Series& series, Origin origin) {
+void Run::commit(EncodingJob& job, std::span<Series* const> series, Origin origin) {
   try {
     job.commit();
     Encoding& result = job.result();
-    series.non_finite.add(result.non_finite);
+    series[0]->non_finite.add(result.non_finite);
     files_.note_changed(result.changed);
-    wire::Event& event = result.event;
+    const wire::Event& event = result.event;
     if (event.content_case() == wire::Event::CONTENT_NOT_SET) {
       files_.on_written(1);
-    } else if (!has_steps(series.kind) || event.summary().values().empty()) {
+    } else if (!makes_curve(series[0]->kind) || event.summary().values().empty()) {
       write_event(router_, event, 1);
     } else {
-      Point point{.step = event.step(), .wall_time = event.wall_time(), .origin = origin};
-      point.media = std::make_unique<EncodedMedia>(std::move(event), std::move(result.histogram));
-      router_.add_media(series, std::move(point));
+      router_.add_event(series, result, origin);
     }
   } catch (const std::exception& error) {
     files_.on_failed(1, error);

@@ -51,7 +51,7 @@ class Run {
  private:
   void consume_other(const Slot& slot, double wall_time, Origin origin);
   void encode(const Slot& slot, double wall_time, Origin origin);
-  void commit(EncodingJob& job, Series& series, Origin origin);
+  void commit(EncodingJob& job, std::span<Series* const> series, Origin origin);
   /// Calls `then` once the points held now, and all that came before them, are released.
   void release_held(const std::function<void()>& then);
   void write_restart(std::int64_t step);

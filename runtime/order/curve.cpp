@@ -20,8 +20,8 @@ Curve::Curve(const CurveContext& context, const std::string& tag, const Folding&
       on_late_(std::move(on_late)),
       entry_(tag + suffix_, context.exact_scalars) {
   if (folding.windowed() && !folding.per_thread) {
-    window_ = std::make_unique<WindowFolder>(folding.window, tag + suffix_, context.exact_scalars,
-                                             context.sink);
+    window_ =
+        std::make_unique<WindowFolder>(folding, tag + suffix_, context.exact_scalars, context.sink);
   }
 }
 
@@ -64,7 +64,9 @@ void Curve::take_released(const Point& point) {
 
 void Curve::take_late(const Point& point) {
   if (window_ && folding_.reduce == Reduce::none) {
-    window_->add(point);
+    if (!window_->add(point)) {
+      on_late_();
+    }
     return;
   }
   on_late_();
@@ -84,9 +86,12 @@ void Curve::write(const Point& point) {
 }
 
 Curve& Curve::branch_for(const Point& point) {
-  // A thread that inherits a label must not erase what the label's last owner wrote.
+  // A point must not erase others: it goes to a further series under the label instead. Only on a
+  // thread's own curve is going back a restart.
   std::vector<Branch>& branches = branches_[point.origin.label];
-  auto found = std::ranges::find(branches, point.origin.thread, &Branch::thread);
+  auto found = folding_.per_thread
+                   ? std::ranges::find(branches, point.origin.thread, &Branch::thread)
+                   : branches.end();
   if (found == branches.end()) {
     found =
         std::ranges::find_if(branches, [&](const Branch& one) { return one.step < point.step; });
@@ -117,7 +122,7 @@ void Curve::settle(const Pass& pass) {
     merger_->settle(pass);
   }
   if (window_) {
-    window_->settle(pass.ended);
+    window_->settle(pass.ended, context_.merge_wait);
   }
   for_each_folding_branch([&pass](Curve& branch) { branch.settle(pass); });
 }
@@ -153,8 +158,12 @@ void Curve::restart() {
   if (window_) {
     window_->restart();
   }
-  for_each_folding_branch([](Curve& branch) { branch.restart(); });
-  branches_.clear();
+  for (auto& [label, branches] : branches_) {
+    for (Branch& branch : branches) {
+      branch.curve->restart();
+      branch.step = lowest_step;
+    }
+  }
   written_.reset();
   last_added_ = lowest_step;
 }

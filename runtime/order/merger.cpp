@@ -13,12 +13,10 @@ Merger::Merger(Reduce reduce, std::size_t contributors, double wait, Release rel
       queue_(reduce) {}
 
 bool Merger::advance(const Point& point) {
-  highest_ = std::max(highest_, point.step);
   auto found = std::ranges::find(contributors_, point.origin.thread, &Contributor::thread);
   const bool first_at_step = found == contributors_.end() || point.step > found->step;
   if (found == contributors_.end()) {
     found = contributors_.insert(found, {point.origin.thread, point.step});
-    ++ever_contributed_;
   }
   found->step = std::max(found->step, point.step);
   std::iter_swap(contributors_.begin(), found);
@@ -52,11 +50,8 @@ void Merger::forget(std::uint32_t thread) {
 }
 
 std::int64_t Merger::reached() const noexcept {
-  std::int64_t step = highest_;
-  for (const Contributor& contributor : contributors_) {
-    step = std::min(step, contributor.step);
-  }
-  return step;
+  return contributors_.empty() ? lowest_step
+                               : std::ranges::min(contributors_, {}, &Contributor::step).step;
 }
 
 void Merger::settle(const Pass& pass) {
@@ -77,7 +72,8 @@ void Merger::settle(const Pass& pass) {
 
 void Merger::close_steps(const Pass& pass) {
   gathered_ = gathered_.value_or(pass.ended + wait_);
-  const bool all_known = expected_ != 0 ? ever_contributed_ >= expected_ : pass.began >= *gathered_;
+  const bool all_known = expected_ != 0 ? contributors_.size() >= expected_
+                                        : !contributors_.empty() && pass.began >= *gathered_;
   const std::int64_t reached_now = reached();
   const std::int64_t open = std::min(std::exchange(reached_before_, reached_now), reached_now);
   while (busy()) {

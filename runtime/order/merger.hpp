@@ -83,8 +83,6 @@ class Merger {
 
   /// The live threads of a reduction. The first is the last that added.
   std::vector<Contributor> contributors_;
-  std::size_t ever_contributed_ = 0;
-  std::int64_t highest_ = lowest_step;
   std::int64_t reached_before_ = lowest_step;
   /// Until then, threads that have not shown up yet are waited for.
   std::optional<double> gathered_;

@@ -9,93 +9,120 @@ namespace {
 
 constexpr std::array window_suffixes{"", "/min", "/max", "/count", "/p50", "/p99", "/p99.9"};
 
+/// An unfinished window of steps is written after this many seconds, so that a slow loop shows and
+/// a kill loses little. Sooner would fill the Python loader's curve with drafts, which it keeps.
+constexpr double longest_unwritten = 30;
+
 std::int64_t saturating_sum(std::int64_t step, std::int64_t more) noexcept {
   return std::min(step, std::numeric_limits<std::int64_t>::max() - more) + more;
 }
 
 }  // namespace
 
-WindowFolder::WindowFolder(const Window& window, const std::string& tag, bool exact,
+WindowFolder::WindowFolder(const Folding& folding, const std::string& tag, bool exact,
                            EventSink& sink)
-    : window_(window), sink_(sink) {
-  for (std::size_t i = 0; i < (window.percentiles ? window_suffixes.size() : 4); ++i) {
+    : window_(folding.window), replaces_(folding.reduce != Reduce::none), sink_(sink) {
+  for (std::size_t i = 0; i < (window_.percentiles ? window_suffixes.size() : 4); ++i) {
     entries_.emplace_back(tag + window_suffixes[i], exact);
   }
 }
 
-bool WindowFolder::lies_beyond(const Point& point) const noexcept {
-  return window_.steps != 0 ? point.step > last_step_
-                            : point.wall_time - open_.first_wall_time >= window_.time.count();
-}
-
-void WindowFolder::add(const Point& point) {
-  if (open_.count != 0 && lies_beyond(point)) {
-    close();
-  }
-  if (open_.count == 0) {
-    // Windows of time can begin at one step, or at falling ones. Their events must still rise.
-    open_.step = std::max(point.step, next_step_);
-    open_.first_wall_time = open_.wall_time = point.wall_time;
-    next_step_ = saturating_sum(open_.step, 1);
-    if (const std::int64_t steps = window_.steps; steps != 0) {
-      const std::int64_t into = open_.step % steps;
-      last_step_ = saturating_sum(open_.step, into < 0 ? -1 - into : steps - 1 - into);
-    }
-  }
-  open_.wall_time = std::max(open_.wall_time, point.wall_time);
-  open_.unwritten_calls += point.calls;
-  open_.changed = true;
-  ++open_.count;
-  open_.sum += point.value;
+void WindowFolder::Totals::add(double value, bool percentiles) {
+  ++count;
+  sum += value;
   // A NaN shows in the mean, and leaves the others to show the rest.
-  if (!std::isnan(point.value)) {
-    open_.min = std::min(open_.min, point.value);
-    open_.max = std::max(open_.max, point.value);
-    if (window_.percentiles) {
-      open_.quantiles.add(point.value);
+  if (!std::isnan(value)) {
+    min = std::min(min, value);
+    max = std::max(max, value);
+    if (percentiles) {
+      quantiles.add(value);
     }
   }
 }
 
-void WindowFolder::settle(double now) {
-  if (window_.steps == 0 && open_.count != 0) {
-    open_.deadline = open_.deadline.value_or(now + window_.time.count());
-    if (now >= *open_.deadline) {
+WindowFolder::Open& WindowFolder::window_for(const Point& point) {
+  const std::int64_t steps = window_.steps;
+  if (open_ && ((replaces_ && point.step == open_->latest_step) ||
+                (steps != 0 ? point.step <= open_->last_step
+                            : point.wall_time - open_->first_wall_time < window_.time.count()))) {
+    return *open_;
+  }
+  close();
+  // Windows of time can begin at one step, or at falling ones. Their events must still rise.
+  Open& open = open_.emplace(Open{.step = std::max(point.step, next_step_),
+                                  .first_wall_time = point.wall_time,
+                                  .wall_time = point.wall_time});
+  next_step_ = saturating_sum(open.step, 1);
+  if (steps != 0) {
+    const std::int64_t into = (open.step % steps) + (open.step % steps < 0 ? steps : 0);
+    open.first_step = std::max(open.step, lowest_step + into) - into;
+    open.last_step = saturating_sum(open.step, steps - 1 - into);
+  }
+  return open;
+}
+
+bool WindowFolder::add(const Point& point) {
+  Open& open = window_for(point);
+  if (open.latest_value && (!replaces_ || point.step != open.latest_step)) {
+    open.totals.add(*open.latest_value, window_.percentiles);
+  }
+  open.latest_step = point.step;
+  open.latest_value = point.value;
+  open.wall_time = std::max(open.wall_time, point.wall_time);
+  open.unwritten_calls += point.calls;
+  open.changed = true;
+  return point.step >= open.first_step;
+}
+
+void WindowFolder::settle(double now, double wait) {
+  if (!open_ || !open_->changed) {
+    return;
+  }
+  const double since = open_->changed_since.value_or(now);
+  open_->changed_since = since;
+  if (window_.steps == 0) {
+    if (now - since >= window_.time.count()) {
       close();
     }
+  } else if (now - since >= (open_->latest_step == open_->last_step ? wait : longest_unwritten)) {
+    write();
   }
 }
 
 void WindowFolder::write() {
-  if (!open_.changed) {
+  if (!open_ || !open_->changed) {
     return;
   }
-  const auto count = static_cast<double>(open_.count);
-  const auto within = [this](double value) {
-    return open_.min <= open_.max ? std::clamp(value, open_.min, open_.max) : open_.sum;
+  Open& open = *open_;
+  Totals totals = open.totals;
+  totals.add(open.latest_value.value_or(0), window_.percentiles);
+  const auto count = static_cast<double>(totals.count);
+  const auto within = [&totals](double value) {
+    return totals.min <= totals.max ? std::clamp(value, totals.min, totals.max) : totals.sum;
   };
-  const std::array values{open_.sum / count,
-                          within(open_.min),
-                          within(open_.max),
+  const std::array values{totals.sum / count,
+                          within(totals.min),
+                          within(totals.max),
                           count,
-                          within(open_.quantiles.at(0.5)),
-                          within(open_.quantiles.at(0.99)),
-                          within(open_.quantiles.at(0.999))};
-  EventHead head{open_.wall_time, open_.step, 0};
+                          within(totals.quantiles.at(0.5)),
+                          within(totals.quantiles.at(0.99)),
+                          within(totals.quantiles.at(0.999))};
+  EventHead head{open.wall_time, open.step, 0};
   for (const ScalarEntry& entry : entries_) {
     head.entries_size += entry.size();
   }
-  char* out = head.write(sink_.append(head.event_size(), open_.unwritten_calls));
+  char* out = head.write(sink_.append(head.event_size(), open.unwritten_calls));
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     out = entries_[i].write(out, values[i]);
   }
-  open_.unwritten_calls = 0;
-  open_.changed = false;
+  open.unwritten_calls = 0;
+  open.changed = false;
+  open.changed_since.reset();
 }
 
 void WindowFolder::close() {
   write();
-  open_ = {};
+  open_.reset();
 }
 
 void WindowFolder::restart() {

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "encode/escape.hpp"
 #include "encode/utf8.hpp"
 
 namespace ringscribe::detail {
@@ -114,7 +115,7 @@ void copy_tree(const fs::path& from, const fs::path& to, const fs::path& except,
     fs::create_directory(to);
     copied.paths.push_back(to);
     for (const auto& entry : fs::directory_iterator(from)) {
-      copy_tree(entry, to / entry.path().filename(), except, copied);
+      copy_tree(entry, to / hide_from_tensorboard(entry.path().filename()), except, copied);
     }
   }
 }

@@ -62,7 +62,8 @@ class FileSystem {
   /// Opens a file for appending, and creates it if need be.
   virtual std::unique_ptr<File> append(const std::filesystem::path& path) = 0;
   /// Copies a file or a folder to a new path, without the folder `except`. Links to files are
-  /// followed, and other links are copied as links. Returns the paths that it made and their size.
+  /// followed, and other links are copied as links. Names inside it go through
+  /// `hide_from_tensorboard`.
   virtual Copied copy(const std::filesystem::path& from, const std::filesystem::path& to,
                       const std::filesystem::path& except) = 0;
   virtual void symlink(const std::filesystem::path& target, const std::filesystem::path& link) = 0;

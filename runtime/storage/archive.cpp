@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/file_names.hpp"
+#include "storage/side_files.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -62,18 +63,10 @@ void compress(File& in, File& out) {
 }  // namespace
 
 void archive_segment(FileSystem& files, const std::filesystem::path& segment) {
-  const auto archive = segment.parent_path() / archive_name(segment.filename().native());
-  const std::filesystem::path temporary = archive.native() + ".tmp";
-  const auto in = files.open(segment);
-  const auto out = files.create(temporary);
-  try {
-    compress(*in, *out);
-    files.sync(temporary);
-    files.rename(temporary, archive);
-  } catch (...) {
-    files.discard(temporary);
-    throw;
-  }
+  const Staged staged(files, segment.parent_path());
+  compress(*files.open(segment), *files.create(staged.path()));
+  files.sync(staged.path());
+  staged.publish(segment.parent_path() / archive_name(segment.filename().native()));
   files.sync(segment.parent_path());
 }
 

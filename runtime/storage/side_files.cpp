@@ -8,41 +8,32 @@
 #include "ringscribe/detail/stamp.hpp"
 
 namespace ringscribe::detail {
-namespace {
 
-template <class Make>
-void replace(FileSystem& files, const std::filesystem::path& path, Make make) {
-  const std::filesystem::path temporary = temporary_in(path.parent_path());
-  try {
-    make(temporary);
-    files.rename(temporary, path);
-  } catch (...) {
-    files.discard(temporary);
-    throw;
-  }
-}
-
-}  // namespace
-
-std::filesystem::path temporary_in(const std::filesystem::path& directory) {
+Staged::Staged(FileSystem& files, const std::filesystem::path& directory) : files_(files) {
   static std::atomic<std::uint64_t> count{0};
   // The time tells this process from a dead one with the same id.
-  return directory / (std::to_string(process_id()) + '-' + std::to_string(read_unix_nanos(true)) +
-                      '-' + std::to_string(count.fetch_add(1, std::memory_order_relaxed)) + ".tmp");
+  path_ =
+      directory / (std::to_string(process_id()) + '-' + std::to_string(read_unix_nanos(true)) +
+                   '-' + std::to_string(count.fetch_add(1, std::memory_order_relaxed)) + ".tmp");
+}
+
+void Staged::write(std::string_view bytes) const {
+  const auto file = files_.create(path_);
+  file->write(bytes);
+  file->close();
 }
 
 void replace_file(FileSystem& files, const std::filesystem::path& path, std::string_view bytes) {
-  replace(files, path, [&](const std::filesystem::path& temporary) {
-    const auto file = files.create(temporary);
-    file->write(bytes);
-    file->close();
-  });
+  const Staged staged(files, path.parent_path());
+  staged.write(bytes);
+  staged.publish(path);
 }
 
 void replace_link(FileSystem& files, const std::filesystem::path& link,
                   const std::filesystem::path& target) {
-  replace(files, link,
-          [&](const std::filesystem::path& temporary) { files.symlink(target, temporary); });
+  const Staged staged(files, link.parent_path());
+  files.symlink(target, staged.path());
+  staged.publish(link);
 }
 
 std::string read_if_present(FileSystem& files, const std::filesystem::path& path) {

@@ -10,8 +10,26 @@
 
 namespace ringscribe::detail {
 
-/// A name in `directory` that no other live process or call has.
-std::filesystem::path temporary_in(const std::filesystem::path& directory);
+/// A temporary path for making a file or a folder. Whatever is there is removed unless it was
+/// published.
+class Staged {
+ public:
+  /// The path is in `directory`, and no other call or process has it.
+  Staged(FileSystem& files, const std::filesystem::path& directory);
+  ~Staged() { files_.discard(path_); }
+  Staged(const Staged&) = delete;
+  Staged& operator=(const Staged&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const noexcept { return path_; }
+  /// Makes it a file.
+  void write(std::string_view bytes) const;
+  /// Gives it its name, in one step.
+  void publish(const std::filesystem::path& target) const { files_.rename(path_, target); }
+
+ private:
+  FileSystem& files_;
+  std::filesystem::path path_;
+};
 
 /// Creates or replaces a file, in one step.
 void replace_file(FileSystem& files, const std::filesystem::path& path, std::string_view bytes);

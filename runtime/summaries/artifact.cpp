@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <string>
 #include <system_error>
 
@@ -23,6 +24,7 @@ struct Artifact {
   ArtifactOptions options;
   /// From the run directory to the artifact's versions.
   fs::path folder = fs::path("artifacts") / detail::escape_file_name(name);
+  fs::path file_name = detail::hide_from_tensorboard(source.filename());
 };
 
 std::int64_t next_version(detail::FileSystem& files, const fs::path& folder) {
@@ -47,23 +49,22 @@ std::string listing(const Artifact& artifact, const std::string& version,
       "| Name | Version | Type | Aliases | Files | Bytes | Path |\n|-|-|-|-|-|-|-|\n|";
   for (const std::string& cell :
        {artifact.name, version, artifact.options.type, aliases, std::to_string(copied.files),
-        std::to_string(copied.bytes),
-        (artifact.folder / version / artifact.source.filename()).native()}) {
+        std::to_string(copied.bytes), (artifact.folder / version / artifact.file_name).native()}) {
     table += ' ' + escape_markup(cell) + " |";
   }
   return table;
 }
 
 /// Gives a finished copy its version. Done in the order of the calls, so versions follow it.
-void publish(Encoding& job, const Artifact& artifact, const fs::path& staged,
+void publish(Encoding& job, const Artifact& artifact, const detail::Staged& staged,
              const detail::Copied& copied) {
   const fs::path folder = job.directory / artifact.folder;
   job.event.set_step(next_version(job.files, folder));
   const std::string version = 'v' + std::to_string(job.event.step());
-  job.files.rename(staged, folder / version);
+  staged.publish(folder / version);
   job.changed = {job.directory, folder.parent_path(), folder, folder / version, folder / "aliases"};
   for (const fs::path& path : copied.paths) {
-    job.changed.push_back(folder / version / path.lexically_relative(staged));
+    job.changed.push_back(folder / version / path.lexically_relative(staged.path()));
   }
   for (const std::string& alias : artifact.options.aliases) {
     job.files.create_directories(folder / "aliases");
@@ -76,17 +77,12 @@ void publish(Encoding& job, const Artifact& artifact, const fs::path& staged,
 }
 
 void stage(Encoding& job, const Artifact& artifact) {
-  const fs::path staged = detail::temporary_in(job.directory / artifact.folder);
-  try {
-    job.files.create_directories(staged);
-    // A source that holds the run must not be copied into itself.
-    const auto copied =
-        job.files.copy(artifact.source, staged / artifact.source.filename(), job.directory);
-    job.commit = [=](Encoding& done) { publish(done, artifact, staged, copied); };
-  } catch (...) {
-    job.files.discard(staged);
-    throw;
-  }
+  const auto staged = std::make_shared<detail::Staged>(job.files, job.directory / artifact.folder);
+  job.files.create_directories(staged->path());
+  // A source that holds the run must not be copied into itself.
+  const auto copied =
+      job.files.copy(artifact.source, staged->path() / artifact.file_name, job.directory);
+  job.commit = [=](Encoding& done) { publish(done, artifact, *staged, copied); };
 }
 
 /// Whether `inner` is `outer` or lies in it. Both are canonical.

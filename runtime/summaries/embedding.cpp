@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -82,10 +83,11 @@ void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
   }
   job.changed.push_back(job.directory / folder);
   // The files get their names in the order of the calls, so the later of two at one step wins.
-  std::vector<std::pair<std::filesystem::path, std::filesystem::path>> renames;
+  std::vector<std::pair<std::shared_ptr<Staged>, std::filesystem::path>> renames;
   const auto add_file = [&](const char* name, std::string_view bytes) {
-    renames.emplace_back(temporary_in(job.directory / folder), job.directory / folder / name);
-    replace_file(job.files, renames.back().first, bytes);
+    renames.emplace_back(std::make_shared<Staged>(job.files, job.directory / folder),
+                         job.directory / folder / name);
+    renames.back().first->write(bytes);
     job.changed.push_back(renames.back().second);
     return quote_pbtxt((folder / name).native());
   };
@@ -107,7 +109,7 @@ void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
   }
   job.commit = [renames, key, entry = entry + " }\n"](Encoding& done) {
     for (const auto& [from, to] : renames) {
-      done.files.rename(from, to);
+      from->publish(to);
     }
     put_in_config(done, key, entry);
   };

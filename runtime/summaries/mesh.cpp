@@ -7,6 +7,7 @@
 #include "encode/events.hpp"
 #include "encode/json.hpp"
 #include "enqueue/payload.hpp"
+#include "enqueue/series_table.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
 #include "summaries/image.hpp"
@@ -45,6 +46,12 @@ void check_mesh(const Call& call, const Mesh& mesh) {
   }
   if (!is_json(mesh.config)) {
     refuse(call, "expected JSON as its config");
+  }
+  // TensorBoard takes the batch size from a tag's first step, and fails on a smaller one.
+  const std::int64_t batch = batched(mesh.vertices)[0];
+  if (std::int64_t first = -1;
+      !call.series->mesh_batch.compare_exchange_strong(first, batch) && first != batch) {
+    refuse(call, "a batch of " + std::to_string(first) + ", as at its first step", mesh.vertices);
   }
 }
 

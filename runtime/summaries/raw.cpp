@@ -4,6 +4,7 @@
 #include <string>
 
 #include "encode/raw_summary.hpp"
+#include "encode/utf8.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/record.hpp"
@@ -54,7 +55,11 @@ bool record_raw(Call call, Bytes summary) {
   SeriesTable& table = state_of(call).series;
   PayloadExtras extras{.captured_bytes = summary.view().size()};
   for (const wire::Value& value : parsed->values()) {
-    extras.more_series.push_back(&table.resolve(value.tag(), kind_of(value, table)));
+    Series& series = table.resolve(value.tag(), kind_of(value, table));
+    if (series.kind == Kind::text && !std::ranges::all_of(value.tensor().strings(), is_utf8)) {
+      refuse(series.kind, series.tag, "expected valid UTF-8 in a raw summary");
+    }
+    extras.more_series.push_back(&series);
   }
   if (!extras.more_series.empty()) {
     call = call_on(call, *extras.more_series.front());

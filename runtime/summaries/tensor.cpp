@@ -46,8 +46,17 @@ bool record_tensor(const Call& call, const ArrayView& tensor, const Metadata& me
   if (is_scalar(metadata) && (tensor.rank() != 0 || tensor.dtype() != DType::float32)) {
     refuse(call, "float32[] for a scalar", tensor);
   }
-  if (metadata.plugin == "text" || metadata.data_class == DataClass::blob_sequence) {
+  const Kind kind = call.series->kind;
+  if (kind == Kind::text || kind == Kind::image || kind == Kind::audio ||
+      metadata.data_class == DataClass::blob_sequence) {
     refuse(call, "a StringTensor for text or blobs", tensor);
+  }
+  const bool table = tensor.rank() == 2 && is_floating(tensor.dtype());
+  if (kind == Kind::histogram && (!table || tensor.shape()[1] != 3)) {
+    refuse(call, "floating-point rows of left edge, right edge and count", tensor);
+  }
+  if (kind == Kind::pr_curve && (!table || tensor.shape()[0] != 6)) {
+    refuse(call, "six floating-point rows", tensor);
   }
   return enqueue_payload(
       call, {&tensor, 1},
@@ -64,8 +73,9 @@ bool record_tensor(const Call& call, const StringTensor& tensor, const Metadata&
   if (size != static_cast<double>(tensor.strings.size())) {
     refuse(call, "expected a shape of " + std::to_string(tensor.strings.size()) + " strings");
   }
-  if (is_scalar(metadata)) {
-    refuse(call, "expected float32[] for a scalar, got strings");
+  if (is_scalar(metadata) || call.series->kind == Kind::histogram ||
+      call.series->kind == Kind::pr_curve) {
+    refuse(call, "expected numbers for this plugin, got strings");
   }
   std::size_t bytes = metadata.content.size();
   for (const std::string& text : tensor.strings) {

@@ -11,7 +11,7 @@ namespace {
 
 /// Calls `record(call, value)` for each value that is admitted.
 template <class T, class Record>
-std::size_t record_each(const Writer& writer, std::string_view scope, NamedList<T> values,
+std::size_t record_each(const Writer& writer, std::string_view scope, const NamedList<T>& values,
                         Kind kind, const Step& step, Record record) {
   const NameScope name(scope);
   std::size_t recorded = 0;
@@ -34,18 +34,18 @@ std::size_t record_each(const Writer& writer, std::string_view scope, NamedList<
 
 }  // namespace
 
-std::size_t Group::scalars(NamedList<Metric> values, const Step& step) const {
+std::size_t Group::scalars(const NamedList<Metric>& values, const Step& step) const {
   return record_each(writer_, scope_, values, Kind::scalar, step,
                      [](const detail::Call& call, const Metric& metric) {
                        return detail::record_scalar(call, metric.value());
                      });
 }
 
-std::size_t Group::figures(NamedList<Bytes> files, const Step& step) const {
+std::size_t Group::figures(const NamedList<Bytes>& files, const Step& step) const {
   return record_each(writer_, scope_, files, Kind::image, step, detail::record_encoded_image);
 }
 
-std::size_t Group::audios(NamedList<ArrayView> clips, const Step& step,
+std::size_t Group::audios(const NamedList<ArrayView>& clips, const Step& step,
                           const AudioOptions& options) const {
   return record_each(writer_, scope_, clips, Kind::audio, step,
                      [&options](const detail::Call& call, const ArrayView& clip) {

@@ -25,13 +25,13 @@ std::string StageLogger::tag(std::string_view name) const {
       .append(name);
 }
 
-void StageLogger::log(NamedList<Metric> metrics) const {
+void StageLogger::log(const NamedList<Metric>& metrics) const {
   for (const Named<Metric>& metric : metrics) {
     writer_.scalar(tag(metric.name), [&metric] { return metric.value.value(); }, step_);
   }
 }
 
-void StageLogger::end(NamedList<Metric> metrics) {
+void StageLogger::end(const NamedList<Metric>& metrics) {
   const std::size_t outer = depth() - 1;
   log(metrics);
   stages_.resize(outer);
@@ -39,12 +39,12 @@ void StageLogger::end(NamedList<Metric> metrics) {
 
 void StageLogger::begin_batch() { step_ += depth() == 1 ? 1 : 0; }
 
-void StageLogger::end_batch(NamedList<Metric> metrics) const {
+void StageLogger::end_batch(const NamedList<Metric>& metrics) const {
   if (depth() == 1) {
     log(metrics);
   }
 }
 
-void StageLogger::end_epoch(NamedList<Metric> metrics) const { log(metrics); }
+void StageLogger::end_epoch(const NamedList<Metric>& metrics) const { log(metrics); }
 
 }  // namespace ringscribe

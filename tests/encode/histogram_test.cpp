@@ -70,7 +70,7 @@ TEST(Histogram, EqualBucketsSpanTheValues) {
 
 TEST(Histogram, ARangeTooWideForADoubleStillHasFiniteEdges) {
   const auto histogram = binned({Limits::lowest(), 1, Limits::max()}, {.buckets = 2});
-  EXPECT_THAT(histogram.right_edges(), ElementsAre(0, Limits::max()));
+  EXPECT_THAT(histogram.right_edges(), ElementsAre(0, std::numeric_limits<float>::max()));
   EXPECT_THAT(histogram.counts(), ElementsAre(1, 2));
 }
 

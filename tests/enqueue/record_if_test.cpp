@@ -162,6 +162,14 @@ TEST_F(Gating, AStrideGateAnswersAllTagsOfAStepAlikeAndStartsOverOnARewind) {
               ElementsAre(1, 1, 15, 15, 29, 3));
 }
 
+TEST_F(Gating, ACallWithNoStepLeavesAGatesMemoryAlone) {
+  const Rule gate = stride_gate(10);
+  EXPECT_THAT(passing(gate, {20}), ElementsAre(20));
+  const RecordIf scope(gate);
+  EXPECT_TRUE(writer.hparams({}));
+  EXPECT_THAT(passing(gate, {21, 30}), ElementsAre(30));
+}
+
 TEST_F(Gating, AGrowingGateWidensUpToItsLimit) {
   std::vector<int> steps(30);
   std::iota(steps.begin(), steps.end(), 0);

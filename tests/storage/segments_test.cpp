@@ -101,7 +101,7 @@ TEST_F(Segments, CloseLeavesAnExactArchiveBesideEachFile) {
 
 TEST_F(Segments, AStalledArchiveHoldsUpNoSummary) {
   const Writer writer(runtime, run, {.rotate_bytes = 1000, .compression = Compression::gzip});
-  disk->stall(".gz");
+  disk->stall(".tmp");
   record(writer, 0, 100);
   disk->wait_until_stalled();
   record(writer, 100, 200);

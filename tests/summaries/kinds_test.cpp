@@ -39,7 +39,7 @@ class Kinds : public RunTest {
                    writer.mesh("m", {zeros({2, 3})}, 0), writer.embedding("b", {zeros({2, 2})}, 0),
                    writer.write("w", zeros({2}), 0), writer.write("s", StringTensor{{"x"}}, 0),
                    writer.write_raw_pb(raw.SerializeAsString(), 0), writer.hparams({{"lr", 1}}),
-                   writer.custom_scalars({}), writer.graph(""), writer.keras_model("{}"),
+                   writer.custom_scalars({}), writer.graph({}), writer.keras_model("{}"),
                    writer.artifact("self", files_in(run).at(0))},
         true);
   }
@@ -90,8 +90,12 @@ TEST_F(Kinds, OtherWrongShapesAreRefused) {
   refused([](auto& w) { w.embedding("t", {zeros({4, 2}), {}, zeros({3, 8, 8})}, 0); }, "4 thumb");
   refused([](auto& w) { w.write("t", zeros<double>({}), 0, {"scalars"}); }, "float32[]");
   refused([](auto& w) { w.write("t", StringTensor{{"a"}, {{2}}}, 0); }, "shape of 1 strings");
+  refused([](auto& w) { w.write("t", zeros({4}), 0, {"histograms"}); }, "left edge");
+  refused([](auto& w) { w.write("t", zeros({4}), 0, {"images"}); }, "StringTensor");
+  writer.mesh("m", {zeros({2, 4, 3})}, 0);
+  EXPECT_THAT(refusal([&] { writer.mesh("m", {zeros({4, 3})}, 1); }), HasSubstr("a batch of 2"));
   refused([](auto& w) { w.keras_model("{", "t"); }, "JSON");
-  EXPECT_THAT(refusal([&] { writer.graph("\x0a\x7f"); }), HasSubstr("GraphDef"));
+  EXPECT_THAT(refusal([&] { writer.graph({"\x0a\x7f", 2}); }), HasSubstr("GraphDef"));
   EXPECT_THAT(refusal([&] { writer.hparams({{"a", 1}, {"a", 2}}); }), HasSubstr("given twice"));
 }
 
@@ -121,7 +125,7 @@ TEST_F(Kinds, RawSummariesAreWrittenAsOneEventOutsideNameScopes) {
   const NameScope name("scope");
   const auto as_default = writer.as_default(4);
   EXPECT_TRUE(write_raw_pb(raw.SerializeAsString()));
-  EXPECT_TRUE(write_raw_pb(""));
+  EXPECT_TRUE(write_raw_pb({}));
   EXPECT_TRUE(write("own", zeros({1})));
   EXPECT_THAT(tags_of(flushed(writer)), ElementsAre("a", "b", "own"));
   const auto events = read_events(run);
@@ -141,7 +145,7 @@ TEST_F(Kinds, RawSummariesThatWouldStopALoaderAreRefused) {
   EXPECT_THAT(problem("\x0a\x05\x42\x03\x7a\x01x"), HasSubstr("variant"));
   EXPECT_EQ(writer.stats().accepted, 0);
   const RecordIf off(false);
-  EXPECT_FALSE(writer.write_raw_pb("not a summary", 0));
+  EXPECT_FALSE(writer.write_raw_pb(std::string("not a summary"), 0));
 }
 
 TEST_F(Kinds, OurOwnSummariesPassAsRawOnes) {

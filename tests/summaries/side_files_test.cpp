@@ -23,6 +23,7 @@ TEST_F(SideFiles, ArtifactsGetRisingVersionsAcrossRestartsAndAliasesMove) {
 TEST_F(SideFiles, AFolderThatHoldsTheRunIsCopiedWithoutIt) {
   fs::create_directories(root / "src");
   std::ofstream(root / "src/main.cpp") << "code";
+  std::ofstream(root / "src/events.out.tfevents.1") << "another run";
   fs::create_directory_symlink("..", root / "src/loop");
   const Writer writer(run);
   writer.artifact("code", root / "");
@@ -30,6 +31,7 @@ TEST_F(SideFiles, AFolderThatHoldsTheRunIsCopiedWithoutIt) {
   const fs::path copy = run / "artifacts/code/v0" / root.filename();
   EXPECT_THAT(files_in(copy, ""), ElementsAre(copy / "src"));
   EXPECT_EQ(read_file(copy / "src/main.cpp"), "code");
+  EXPECT_EQ(read_file(copy / "src/events.out.%74fevents.1"), "another run");
   EXPECT_THAT(refusal([&] { writer.artifact("code", run); }), HasSubstr("into itself"));
   EXPECT_THAT(refusal([&] { writer.artifact("code", root / "no"); }), HasSubstr("No such file"));
 }
@@ -74,8 +76,8 @@ TEST_F(SideFiles, SyncCoversThemAndAFullDiskFailsOnlyTheirCall) {
   EXPECT_THAT(disk->take_synced(),
               testing::IsSupersetOf({run / "projector/e/00000/tensors.tsv", run / "projector/e",
                                      run / "projector_config.pbtxt"}));
-  disk->set_space(0);
-  writer.embedding("e", {{vector, {1, 2}}}, 1);
+  disk->set_space(5);  // Enough for the vectors, and not for the labels.
+  writer.embedding("e", {{vector, {1, 2}}, {{"", {"a label"}}}}, 1);
   EXPECT_EQ(writer.flush().code(), std::errc::no_space_on_device);
   EXPECT_THAT(writer.stats(), testing::FieldsAre(2, 1, 0, 1, 0));
   EXPECT_THAT(files_in(run / "projector/e/00001", ""), IsEmpty());

@@ -38,7 +38,7 @@ bool basics(const path& directory) {
   writer.histogram("equal", std::vector<float>(values.begin(), values.end()), 0, {.buckets = 30});
   writer.histogram("empty", std::vector<float>(), 0);
   writer.histogram("constant", std::vector<float>(5, 2), 0, {.buckets = 30});
-  writer.histogram("outlier", std::vector<double>{1, 2, NAN, HUGE_VAL, 1e30}, 0);
+  writer.histogram("outlier", std::vector<double>{1, 2, NAN, HUGE_VAL, 1e300}, 0);
   return writer.close().ok();
 }
 

@@ -72,7 +72,7 @@ void tensors(const rs::Writer& writer, const path& inputs) {
   writer.write("tensor/own", speckle({2, 3}), 0,
                {.plugin = "own", .content = "v1", .data_class = rs::DataClass::tensor});
   writer.write_raw_pb(read_input(inputs / "summary"), 7);
-  writer.write_raw_pb("", 8);
+  writer.write_raw_pb({}, 8);
   writer.scalar("loss", 0.1, 0);
   writer.scalar("loss", 1 / 3.0, 1);
 }
@@ -105,12 +105,12 @@ void others(const rs::Writer& writer, const path& inputs) {
 }
 
 void embeddings(const rs::Writer& writer) {
-  writer.embedding(
-      "../a \"b\"",
-      {.vectors = {wave(10), {5, 2}},
-       .columns = {{"word", {"a\tb", "c\nd", "", "é", "e"}}, {"n", {"1", "2", "3", "4", "5"}}},
-       .sprite = speckle({5, 2, 6, 3})},
-      0);
+  writer.embedding("../a \"b\"",
+                   {.vectors = {wave(10), {5, 2}},
+                    .columns = {{"word", {"a\tb", "c\nd", "\u3000", "é", "e"}},
+                                {"n", {"1", "2", "3", "4", "5"}}},
+                    .sprite = speckle({5, 2, 6, 3})},
+                   0);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ def wave(count, scale=1):
 
 def eventually(read, accept=bool):
     """Returns the first result of `read` that is accepted. The limit only ends a hang."""
-    limit = time.monotonic() + 90
+    limit = time.monotonic() + 120
     while True:
         try:
             result = read()

@@ -8,6 +8,7 @@
 int main(int argc, char** argv) {
   using namespace scenarios;
   const std::map<std::string, bool (*)(const path&)> all{
-      {"basics", basics}, {"tail", tail}, {"dashboards", dashboards}};
+      {"basics", basics},     {"tail", tail},   {"dashboards", dashboards},
+      {"parallel", parallel}, {"spike", spike}, {"ranks", ranks}};
   return argc == 3 && all.at(argv[1])(argv[2]) ? 0 : 1;
 }

@@ -25,5 +25,9 @@ bool basics(const path& directory);
 bool tail(const path& directory);
 /// Reads the files that the test has put in the directory's parent.
 bool dashboards(const path& directory);
+bool parallel(const path& directory);
+bool spike(const path& directory);
+/// For each rank of a job.
+bool ranks(const path& directory);
 
 }  // namespace scenarios

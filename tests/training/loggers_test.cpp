@@ -1,4 +1,5 @@
 #include <cmath>
+#include <map>
 
 #include "support/fixture.hpp"
 
@@ -54,7 +55,7 @@ TEST_F(Loggers, AnEpisodeIsOneEventPerKeyScalarsFirstAndIsFlushedUnasked) {
   const std::vector<float> actions{0, 1};
   EXPECT_EQ(logger.log({{"z", 1}, {"a", 2.5}}, {{"y", actions}, {"b", actions}}), 0);
   ASSERT_TRUE(eventually([&] { return read_events(run).size() == 5; }));
-  logger.log({{"z", 3}});
+  logger.log(std::map<std::string, double>{{"z", 3}});
   ASSERT_TRUE(eventually([&] { return read_events(run).size() == 6; }));
   EXPECT_THAT(tags_of(read_points(run)), ElementsAre("z", "a", "y", "b", "z"));
   EXPECT_THAT(steps_of(read_points(run)), ElementsAre(0, 0, 0, 0, 1));

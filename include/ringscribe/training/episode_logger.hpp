@@ -18,7 +18,7 @@ class EpisodeLogger {
 
   /// Writes one event for each key at the current episode, scalars first and in the order given.
   /// Advances the episode, and requests a flush without waiting. Returns the episode logged.
-  std::int64_t log(NamedList<Metric> scalars, NamedList<ArrayView> histograms = {}) {
+  std::int64_t log(const NamedList<Metric>& scalars, const NamedList<ArrayView>& histograms = {}) {
     const std::int64_t episode = episode_.fetch_add(1, std::memory_order_relaxed);
     for (const Named<Metric>& metric : scalars) {
       writer_.scalar(metric.name, [&metric] { return metric.value.value(); }, episode);

@@ -20,10 +20,10 @@ class RINGSCRIBE_API Group {
   Group(Writer writer, std::string scope) noexcept
       : writer_(std::move(writer)), scope_(std::move(scope)) {}
 
-  std::size_t scalars(NamedList<Metric> values, const Step& step = {}) const;
+  std::size_t scalars(const NamedList<Metric>& values, const Step& step = {}) const;
   /// Encoded images, as `Writer::encoded_image` takes them.
-  std::size_t figures(NamedList<Bytes> files, const Step& step = {}) const;
-  std::size_t audios(NamedList<ArrayView> clips, const Step& step = {},
+  std::size_t figures(const NamedList<Bytes>& files, const Step& step = {}) const;
+  std::size_t audios(const NamedList<ArrayView>& clips, const Step& step = {},
                      const AudioOptions& options = {}) const;
 
  private:

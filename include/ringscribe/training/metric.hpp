@@ -3,8 +3,8 @@
 #include <concepts>
 #include <initializer_list>
 #include <optional>
-#include <span>
-#include <string_view>
+#include <ranges>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -33,22 +33,32 @@ class RINGSCRIBE_API Metric {
   std::optional<ArrayView> array_;
 };
 
-/// A value under a name that it does not own.
 template <class T>
 struct Named {
-  std::string_view name;
+  std::string name;
   T value;
 };
 
-/// The argument of a helper that takes several named values: a braced list of `{name, value}`, or a
-/// vector of `Named`. It refers to them without owning them, so make it in the call.
+/// The argument of a helper that takes several named values: a braced list of `{name, value}`, or
+/// any range of such pairs, such as a `std::map`.
 template <class T>
-class NamedList : public std::span<const Named<T>> {
+class NamedList {
  public:
   NamedList() = default;
-  NamedList(std::initializer_list<Named<T>> values) noexcept
-      : std::span<const Named<T>>(values.begin(), values.size()) {}
-  NamedList(const std::vector<Named<T>>& values) noexcept : std::span<const Named<T>>(values) {}
+  NamedList(std::initializer_list<Named<T>> values) : values_(values) {}
+
+  template <std::ranges::input_range R>
+  NamedList(const R& pairs) {
+    for (const auto& [name, value] : pairs) {
+      values_.push_back({std::string(name), value});
+    }
+  }
+
+  [[nodiscard]] auto begin() const noexcept { return values_.begin(); }
+  [[nodiscard]] auto end() const noexcept { return values_.end(); }
+
+ private:
+  std::vector<Named<T>> values_;
 };
 
 }  // namespace ringscribe

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +12,7 @@ namespace ringscribe {
 struct Parameter {
   std::string name = {};
   ArrayView values = {};
-  std::optional<ArrayView> gradient = {};
+  OptionalArray gradient = {};
 };
 
 /// Records a model's parameters, numbered from 1, under `layer<i>-<name>/`. A single number is the

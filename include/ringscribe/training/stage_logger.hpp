@@ -26,18 +26,20 @@ class RINGSCRIBE_API StageLogger {
   /// Opens a stage, inside any that is open.
   void begin(Stage stage) { stages_.push_back(stage); }
   /// Logs the metrics under the innermost stage, and closes it.
-  void end(NamedList<Metric> metrics = {});
+  void end(const NamedList<Metric>& metrics = {});
 
   /// Advances the step, if the stage is the outermost.
   void begin_batch();
   /// Logs the metrics, if the stage is the outermost.
-  void end_batch(NamedList<Metric> metrics) const;
-  void end_epoch(NamedList<Metric> metrics) const;
+  void end_batch(const NamedList<Metric>& metrics) const;
+  void end_epoch(const NamedList<Metric>& metrics) const;
 
   /// `Writer::embedding`, by default at the global step.
-  bool embedding(std::string_view tag, const Embedding& embedding,
-                 std::optional<std::int64_t> step = {}) const {
-    return writer_.embedding(tag, embedding, step.value_or(step_));
+  bool embedding(std::string_view tag, const Embedding& embedding) const {
+    return writer_.embedding(tag, embedding, step_);
+  }
+  bool embedding(std::string_view tag, const Embedding& embedding, const Step& step) const {
+    return writer_.embedding(tag, embedding, step);
   }
 
   /// `name` with the innermost stage's prefix, unless it has it.
@@ -47,13 +49,14 @@ class RINGSCRIBE_API StageLogger {
   [[nodiscard]] std::int64_t step() const noexcept { return step_; }
   /// To resume, set what `step()` was at the checkpoint.
   void set_step(std::int64_t step) noexcept { step_ = step; }
+  void set_step(std::floating_point auto step) = delete;
 
   [[nodiscard]] const Writer& writer() const noexcept { return writer_; }
 
  private:
   /// The number of open stages. Throws if there is none.
   [[nodiscard]] std::size_t depth() const;
-  void log(NamedList<Metric> metrics) const;
+  void log(const NamedList<Metric>& metrics) const;
 
   Writer writer_;
   std::vector<Stage> stages_;
