@@ -55,6 +55,9 @@ auto series_call(const Writer& writer) {
 void bare_push(benchmark::State& state) {
   boost::lockfree::spsc_queue<detail::Slot> queue(RuntimeOptions().ring_bytes /
                                                   sizeof(detail::Slot));
+  while (queue.push({})) {  // Touches its pages, as the library does.
+  }
+  queue.reset();
   std::binary_semaphore filled(0);
   std::binary_semaphore emptied(0);
   std::int64_t drained = 0;

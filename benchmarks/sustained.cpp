@@ -58,7 +58,7 @@ void produce(const benchmark::State& state, std::int64_t scalars, Prepare prepar
   for (std::size_t thread = 0; thread < threads.size(); ++thread) {
     threads[thread] = std::jthread([&, thread] {
       const auto call = prepare("train/loss_" + std::to_string(thread));
-      for (std::int64_t step = 0; step < scalars / count; ++step) {
+      for (std::int64_t step = 0, end = scalars / count; step < end; ++step) {
         call(1 / static_cast<double>(step + 1), step);
       }
     });
@@ -89,16 +89,16 @@ void ours(benchmark::State& state) {
                 });
 }
 
-/// The threads share one tag, and take their steps from one counter.
-void ours_shared(benchmark::State& state) {
+/// The threads take their steps from one counter, and record one tag or each their own.
+void ours_counting(benchmark::State& state, bool shared) {
   constexpr std::int64_t scalars = 2'000'000;
   time_to_close(state, scalars, &Scratch::count_events,
                 [&](const std::filesystem::path& directory) {
                   const Writer writer(directory, {.on_warning = [](std::string_view) {}});
-                  const ScalarSeries series = writer.scalar_series("train/loss_0");
                   std::atomic<std::int64_t> next = 0;
-                  produce(state, scalars, [&](const std::string&) {
-                    return [&](double value, std::int64_t) { series.record(value, next++); };
+                  produce(state, scalars, [&](const std::string& tag) {
+                    return [&next, series = writer.scalar_series(shared ? "train/loss_0" : tag)](
+                               double value, std::int64_t) { series.record(value, next++); };
                   });
                   writer.close();
                   if (writer.stats().late > scalars / 100) {
@@ -170,7 +170,12 @@ void whole_files(benchmark::internal::Benchmark* family) {
 }
 
 BENCHMARK(ours)->Name("sustained/ringscribe")->Apply(whole_files)->Arg(1);
-BENCHMARK(ours_shared)->Name("sustained/ringscribe_shared")->Apply(whole_files);
+BENCHMARK_CAPTURE(ours_counting, own, false)
+    ->Name("sustained/ringscribe_unshared")
+    ->Apply(whole_files);
+BENCHMARK_CAPTURE(ours_counting, shared, true)
+    ->Name("sustained/ringscribe_shared")
+    ->Apply(whole_files);
 BENCHMARK(ours_reduced)->Name("sustained/ringscribe_reduced")->Apply(whole_files)->Arg(1);
 BENCHMARK(mutex_writer)->Name("sustained/mutex_writer")->Apply(whole_files)->Arg(1);
 BENCHMARK(spdlog_async)->Name("sustained/spdlog")->Apply(whole_files)->Arg(1);

@@ -44,17 +44,14 @@ Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
       reporter_(reporter),
       context_{*this, labels, writer.options.merge_wait.count(), writer.options.exact_scalars} {}
 
-void Router::add_tracks(std::uint32_t last_series) {
+[[gnu::noinline]] void Router::add_tracks(std::uint32_t last_series) {
   while (tracks_.size() <= last_series) {
     Series& added = writer_.series.at(tracks_.size());
     tracks_.push_back({&added, ScalarEntry(added.tag, context_.exact_scalars)});
   }
 }
 
-bool Router::inspect(Track& found, std::int64_t step, Origin origin) {
-  if (found.shared) {
-    return true;
-  }
+bool Router::inspect_unshared(Track& found, std::int64_t step, Origin origin) {
   found.thread = found.thread != 0 ? found.thread : origin.thread;
   if (found.thread != origin.thread || found.series->announced_shared()) {
     found.shared = true;
@@ -76,15 +73,16 @@ bool Router::inspect(Track& found, std::int64_t step, Origin origin) {
   return false;
 }
 
-void Router::add_weighted(const Slot& slot, double weight, double wall_time, Origin origin) {
+[[gnu::flatten]] void Router::add_weighted(const Slot& slot, double weight, double wall_time,
+                                           Origin origin) {
   Track& found = track(slot.header.series);
   found.series->recorded.add(1);
-  Point point = point_of(slot, wall_time, origin);
   if (inspect(found, slot.step, origin)) {
+    Point point = point_of(slot, wall_time, origin);
     point.weight = weight;
     add_to_curve(found, std::move(point));
   } else {
-    write_direct({&slot, 1}, point);
+    write_direct({&slot, 1}, point_of(slot, wall_time, origin));
   }
 }
 
@@ -150,9 +148,9 @@ void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origi
   }
 }
 
-void Router::add_to_curve(Track& found, Point&& point) {
+[[gnu::noinline]] void Router::make_busy(Track& found, Set set) {
   const Series& series = *found.series;
-  if (!found.curve) [[unlikely]] {
+  if (!found.curve) {
     found.curve =
         std::make_unique<Curve>(context_, series.tag, series.folding ? *series.folding : Folding(),
                                 [this, id = series.id] { note_late(id); });
@@ -163,10 +161,8 @@ void Router::add_to_curve(Track& found, Point&& point) {
       reducing_.push_back(found.curve.get());
     }
   }
-  if (!std::exchange(found.listed_busy, true)) {
-    busy_[index(point.media ? Set::media : Set::scalars)].push_back(series.id);
-  }
-  found.curve->add(std::move(point), found.shared);
+  busy_[index(set)].push_back(series.id);
+  found.listed_busy = true;
 }
 
 void Router::settle(Set set, const Pass& pass) {
@@ -235,7 +231,7 @@ void Router::note_late(std::uint32_t series) {
   }
 }
 
-void Router::warn_once(Track& found, const std::string& problem) {
+[[gnu::noinline]] void Router::warn_once(Track& found, const std::string& problem) {
   if (!std::exchange(found.warned, true) && ++warnings_ <= most_warnings) {
     reporter_.warn("the tag " + quote(found.series->tag) + ' ' + problem +
                    (warnings_ == most_warnings ? ". Further tags are not warned of" : ""));

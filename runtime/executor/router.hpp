@@ -93,8 +93,19 @@ class Router final : public EventSink {
 
   void add_tracks(std::uint32_t last_series);
   /// Notes a point's thread and step, and returns whether the point needs a curve.
-  bool inspect(Track& found, std::int64_t step, Origin origin);
-  void add_to_curve(Track& found, Point&& point);
+  bool inspect(Track& found, std::int64_t step, Origin origin) {
+    return found.shared || inspect_unshared(found, step, origin);
+  }
+  bool inspect_unshared(Track& found, std::int64_t step, Origin origin);
+
+  void add_to_curve(Track& found, Point&& point) {
+    if (!found.listed_busy) [[unlikely]] {
+      make_busy(found, point.media ? Set::media : Set::scalars);
+    }
+    found.curve->add(std::move(point), found.shared);
+  }
+  void make_busy(Track& found, Set set);
+
   void write_direct(std::span<const Slot> slots, const Point& common);
   void note_late(std::uint32_t series);
   void warn_once(Track& found, const std::string& problem);

@@ -25,7 +25,7 @@ Curve::Curve(const CurveContext& context, const std::string& tag, const Folding&
   }
 }
 
-void Curve::add(Point&& point, bool shared) {
+void Curve::route(Point point, bool shared) {
   if (folding_.per_thread) {
     Curve& branch = branch_for(point);
     branch.add(std::move(point), false);
@@ -39,10 +39,10 @@ void Curve::add(Point&& point, bool shared) {
   if (!merger_ && (folding_.reduce != Reduce::none || (shared && !folding_.by_time()))) {
     start_merging();
   }
-  if (!merger_) {
+  if (merger_) {
+    merge(std::move(point));
+  } else {
     write(point);
-  } else if (!merger_->add(point)) {
-    take_late(point);
   }
 }
 
@@ -55,7 +55,7 @@ void Curve::start_merging() {
 }
 
 void Curve::take_released(const Point& point) {
-  if (folding_.plain() && point.step == written_) {
+  if (point.step == written_ && folding_.plain()) {
     take_late(point);
   } else {
     write(point);

@@ -39,7 +39,13 @@ class Curve {
   /// Says that the steps up to this one were written before there was a curve.
   void start_after(std::int64_t step) noexcept { written_ = step; }
   /// `shared` says that more than one thread records the tag. It never goes back to false.
-  void add(Point&& point, bool shared);
+  void add(Point&& point, bool shared) {
+    if (!merger_ || (!shared && point.step < last_added_)) [[unlikely]] {
+      route(std::move(point), shared);
+    } else {
+      merge(std::move(point));
+    }
+  }
 
   // These are `Merger`'s, for the curve, its windows and its threads' series.
   void forget(std::uint32_t thread);
@@ -60,6 +66,14 @@ class Curve {
     std::unique_ptr<Curve> curve;
   };
 
+  void merge(Point&& point) {
+    last_added_ = point.step;
+    if (!merger_->add(point)) [[unlikely]] {
+      take_late(Point(std::move(point)));
+    }
+  }
+
+  void route(Point point, bool shared);
   void start_merging();
   void take_released(const Point& point);
   void take_late(const Point& point);

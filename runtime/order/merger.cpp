@@ -12,37 +12,48 @@ Merger::Merger(Reduce reduce, std::size_t contributors, double wait, Release rel
       release_(std::move(release)),
       queue_(reduce) {}
 
-bool Merger::advance(const Point& point) {
-  auto found = std::ranges::find(contributors_, point.origin.thread, &Contributor::thread);
-  const bool first_at_step = found == contributors_.end() || point.step > found->step;
+void Merger::bring_forward(std::uint32_t thread) {
+  auto found = std::ranges::find(contributors_, thread, &Contributor::thread);
   if (found == contributors_.end()) {
-    found = contributors_.insert(found, {point.origin.thread, point.step});
+    found = contributors_.insert(found, {thread, lowest_step});
   }
-  found->step = std::max(found->step, point.step);
   std::iter_swap(contributors_.begin(), found);
-  return first_at_step;
 }
 
-bool Merger::add(Point& point) {
-  if (reduce_ != Reduce::none) {
-    point.threads = advance(point) ? 1 : 0;
+bool Merger::reopen(std::int64_t step) {
+  if (reduce_ == Reduce::none || step != released_) {
+    return false;
   }
-  if (released_ && point.step <= *released_) {
-    if (reduce_ == Reduce::none || point.step < *released_) {
+  if (newest_) {
+    queue_.push(*std::move(newest_));
+    newest_.reset();
+  }
+  return true;
+}
+
+template <class Due>
+void Merger::release_while(Due due) {
+  queue_.pop_while([&](Point& point) {
+    if (!due(point)) {
       return false;
     }
-    if (newest_) {
-      queue_.push(*std::move(newest_));
-      newest_.reset();
+    released_ = point.step;
+    if (reduce_ == Reduce::none) {
+      release_(point);
+      return true;
     }
+    const double folded = point.value;
+    point.value /= reduce_ == Reduce::mean ? point.weight : 1;
+    release_(point);
+    point.value = folded;
+    point.calls = 0;
+    newest_ = std::move(point);
+    return true;
+  });
+  // A released step's deadlines are spent, so that it waits anew if it is reopened.
+  while (!deadlines_.empty() && (!busy() || deadlines_.front().highest_step < queue_.lowest())) {
+    deadlines_.pop_front();
   }
-  if (reduce_ == Reduce::mean) {
-    // The loss of an empty batch is often NaN, and must not count.
-    point.value = point.weight == 0 ? 0 : point.value * point.weight;
-  }
-  fresh_ = std::max(fresh_.value_or(point.step), point.step);
-  queue_.push(std::move(point));
-  return true;
 }
 
 void Merger::forget(std::uint32_t thread) {
@@ -55,7 +66,6 @@ std::int64_t Merger::reached() const noexcept {
 }
 
 void Merger::settle(const Pass& pass) {
-  queue_.sort();
   while (!deadlines_.empty() && deadlines_.front().time <= pass.began) {
     const std::int64_t step = deadlines_.front().highest_step;
     deadlines_.pop_front();
@@ -67,7 +77,6 @@ void Merger::settle(const Pass& pass) {
   if (const auto step = std::exchange(fresh_, std::nullopt); step && busy()) {
     deadlines_.push_back({pass.ended + wait_, *step});
   }
-  queue_.trim();
 }
 
 void Merger::close_steps(const Pass& pass) {
@@ -76,36 +85,25 @@ void Merger::close_steps(const Pass& pass) {
                                         : !contributors_.empty() && pass.began >= *gathered_;
   const std::int64_t reached_now = reached();
   const std::int64_t open = std::min(std::exchange(reached_before_, reached_now), reached_now);
-  while (busy()) {
-    const Point& first = queue_.sorted().front();
-    const bool passed = all_known && first.step < open;
-    const bool complete = expected_ != 0 && first.threads >= expected_;
-    if (!passed && !complete) {
-      break;
-    }
-    release_first();
-  }
+  release_while([&](const Point& point) {
+    return (all_known && point.step < open) || (expected_ != 0 && point.threads >= expected_);
+  });
 }
 
 void Merger::mark() {
-  queue_.sort();
   if (busy()) {
-    marked_ = queue_.sorted().back().step;
+    marked_ = queue_.highest();
   }
 }
 
 void Merger::release_marked() {
-  queue_.sort();
   if (const auto step = std::exchange(marked_, std::nullopt)) {
     release_through(*step);
   }
 }
 
 void Merger::shed(std::size_t bytes) {
-  queue_.sort();
-  while (queue_.bytes() > bytes) {
-    release_first();
-  }
+  release_while([&](const Point&) { return queue_.bytes() > bytes; });
 }
 
 void Merger::restart() {
@@ -114,29 +112,7 @@ void Merger::restart() {
 }
 
 void Merger::release_through(std::int64_t step) {
-  while (busy() && queue_.sorted().front().step <= step) {
-    release_first();
-  }
-}
-
-void Merger::release_first() {
-  Point point = queue_.pop();
-  released_ = point.step;
-  // The step's deadlines are spent, so that it waits anew if it is reopened.
-  while (!deadlines_.empty() && deadlines_.front().highest_step <= point.step &&
-         (!busy() || queue_.sorted().front().step > point.step)) {
-    deadlines_.pop_front();
-  }
-  const double folded = point.value;
-  if (reduce_ == Reduce::mean) {
-    point.value /= point.weight;
-  }
-  release_(point);
-  if (reduce_ != Reduce::none) {
-    point.value = folded;
-    point.calls = 0;
-    newest_ = std::move(point);
-  }
+  release_while([step](const Point& point) { return point.step <= step; });
 }
 
 }  // namespace ringscribe::detail

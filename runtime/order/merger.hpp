@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -29,7 +30,22 @@ class Merger {
   Merger(Reduce reduce, std::size_t contributors, double wait, Release release);
 
   /// Takes the point, unless its step has already been closed: then it returns false.
-  bool add(Point& point);
+  bool add(Point& point) {
+    if (reduce_ != Reduce::none) {
+      point.threads = advance(point) ? 1 : 0;
+    }
+    if (released_ && point.step <= *released_ && !reopen(point.step)) [[unlikely]] {
+      return false;
+    }
+    if (reduce_ == Reduce::mean) {
+      // The loss of an empty batch is often NaN, and must not count.
+      point.value = point.weight == 0 ? 0 : point.value * point.weight;
+    }
+    fresh_ = std::max(fresh_.value_or(point.step), point.step);
+    queue_.push(std::move(point));
+    return true;
+  }
+
   /// Says that the steps up to this one were written before there was a merger.
   void start_after(std::int64_t step) noexcept { released_ = step; }
   /// Says that a thread has ended, and all its points have been added.
@@ -60,12 +76,25 @@ class Merger {
   };
 
   /// Returns whether this is the thread's first point at the step.
-  bool advance(const Point& point);
+  bool advance(const Point& point) {
+    if (contributors_.empty() || contributors_.front().thread != point.origin.thread) [[unlikely]] {
+      bring_forward(point.origin.thread);
+    }
+    std::int64_t& step = contributors_.front().step;
+    const bool first_at_step = point.step > step;
+    step = std::max(step, point.step);
+    return first_at_step;
+  }
+
+  void bring_forward(std::uint32_t thread);
+  /// Returns whether the closed step can take more values.
+  bool reopen(std::int64_t step);
   /// The step that all known threads have reached.
   [[nodiscard]] std::int64_t reached() const noexcept;
   void close_steps(const Pass& pass);
   void release_through(std::int64_t step);
-  void release_first();
+  template <class Due>
+  void release_while(Due due);
 
   Reduce reduce_;
   std::size_t expected_;

@@ -2,15 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
+#include <functional>
+#include <limits>
 #include <utility>
 
 namespace ringscribe::detail {
+namespace {
 
-void StepQueue::fold(Point& into, const Point& other) {
+/// About what a run takes besides its points. The first run is free, or many quiet tags would fill
+/// the budget.
+constexpr std::size_t run_bytes = 4000;
+
+}  // namespace
+
+void StepQueue::fold(Point& into, const Point& other) const {
   if (into.media) {
     into.media->fold(*other.media);
-    media_bytes_ -= other.media->bytes();
   } else if (reduce_ == Reduce::mean || reduce_ == Reduce::sum) {
     into.value += other.value;
   } else if (std::isnan(other.value) ||
@@ -23,66 +30,65 @@ void StepQueue::fold(Point& into, const Point& other) {
   into.threads += other.threads;
 }
 
-void StepQueue::merge(std::span<Point> earlier, std::span<Point> later, std::vector<Point>& out) {
-  const std::size_t first = out.size();
-  auto left = earlier.begin();
-  auto right = later.begin();
-  while (left != earlier.end() || right != later.end()) {
-    const bool take_right =
-        left == earlier.end() || (right != later.end() && right->step < left->step);
-    append(out, first, std::move(take_right ? *right++ : *left++));
-  }
+Point* StepQueue::find_in_first_run(std::int64_t step) {
+  Run& run = *runs_.front();
+  const auto below = [step](const Point& point) { return point.step < step; };
+  const auto found = hint_ && *hint_ != run.end() && (*hint_)->step == step
+                         ? *hint_
+                         : std::partition_point(run.begin(), run.end(), below);
+  hint_ = found;
+  ++*hint_;
+  return found->step == step ? &*found : nullptr;
 }
 
-void StepQueue::sort() {
-  if (arrivals_.empty()) {
-    return;
-  }
-  while (!run_starts_.empty()) {
-    const std::vector<std::size_t> starts = std::exchange(run_starts_, {});
-    const auto run = [&](std::size_t index) {
-      const auto start = [&](std::size_t at) {
-        return at <= starts.size() ? starts[at - 1] : arrivals_.size();
-      };
-      return std::span(arrivals_).first(start(index + 1)).subspan(index == 0 ? 0 : start(index));
-    };
-    for (std::size_t index = 0; index <= starts.size(); index += 2) {
-      if (index != 0) {
-        run_starts_.push_back(scratch_.size());
-      }
-      merge(run(index), run(index + 1), scratch_);
+void StepQueue::place(Point point) {
+  auto fit = std::ranges::partition_point(
+      runs_, [step = point.step](const auto& run) { return run->back().step > step; });
+  const bool first = fit == runs_.begin();
+  if (reduce_ != Reduce::none) {
+    Point* same = first ? nullptr : find_in_first_run(point.step);
+    if (same == nullptr && fit != runs_.end() && (*fit)->back().step == point.step) {
+      same = &(*fit)->back();
     }
-    arrivals_.swap(scratch_);
-    scratch_.clear();
+    if (same != nullptr) {
+      fold(*same, point);
+      return;
+    }
   }
-  if (first_ > held_.size() / 2) {
-    held_.erase(held_.begin(),
-                held_.begin() + static_cast<std::ptrdiff_t>(std::exchange(first_, 0)));
+  if (fit == runs_.end()) {
+    fit = runs_.insert(fit, std::make_unique<Run>());
+    heads_.push_back({point.step, runs_.size(), fit->get()});
+    std::ranges::push_heap(heads_, std::greater());
+    bytes_ += first ? 0 : run_bytes;
   }
-  // Only the held points that the arrivals overlap need to move.
-  const std::span<Point> held = sorted();
-  const auto overlap = std::ranges::lower_bound(held, arrivals_.front().step, {}, &Point::step);
-  scratch_.assign(std::move_iterator(overlap), std::move_iterator(held.end()));
-  held_.resize(held_.size() - scratch_.size());
-  merge(scratch_, arrivals_, held_);
-  scratch_.clear();
-  arrivals_.clear();
+  // A reduction's value below the first run's end must look there first.
+  tail_ = first || reduce_ == Reduce::none ? fit->get() : nullptr;
+  tail_limit_ = first ? std::numeric_limits<std::int64_t>::max() : fit[-1]->back().step;
+  append(**fit, std::move(point));
 }
 
-Point StepQueue::pop() {
-  Point& point = held_[first_++];
-  media_bytes_ -= point.media ? point.media->bytes() : 0;
-  return std::move(point);
+void StepQueue::join_lowest() {
+  Point& leader = heads_.front().run->front();
+  const std::size_t size = point_bytes(leader);
+  const Point taken = std::move(leader);
+  drop_front(size);
+  fold(heads_.front().run->front(), taken);
 }
 
-void StepQueue::trim() {
-  const std::size_t ample = (16 * sorted().size()) + 64;
-  if (held_.capacity() > ample) {
-    held_ = std::vector(std::move_iterator(sorted().begin()), std::move_iterator(sorted().end()));
-    first_ = 0;
-    arrivals_.shrink_to_fit();
-    scratch_.shrink_to_fit();
-  }
+void StepQueue::sink_head() {
+  // A placeholder keeps the heap valid while the head is taken out and put back in its place.
+  const Head moved = std::exchange(heads_.front(), {lowest_step, 0, nullptr});
+  std::ranges::pop_heap(heads_, std::greater());
+  heads_.back() = moved;
+  std::ranges::push_heap(heads_, std::greater());
+}
+
+void StepQueue::remove_empty_run() {
+  std::ranges::pop_heap(heads_, std::greater());
+  heads_.pop_back();
+  runs_.pop_back();
+  tail_ = nullptr;
+  bytes_ -= runs_.empty() ? 0 : run_bytes;
 }
 
 }  // namespace ringscribe::detail

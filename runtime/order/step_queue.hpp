@@ -1,7 +1,11 @@
 #pragma once
 
+#include <boost/container/deque.hpp>
+#include <boost/container/options.hpp>
 #include <cstddef>
-#include <span>
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "order/point.hpp"
@@ -9,59 +13,126 @@
 
 namespace ringscribe::detail {
 
-/// Points in the order of their steps. With a reduction, those of one step fold into one; without,
-/// they keep the order in which they came.
+/// Points that leave in the order of their steps. With a reduction, those of one step leave as one.
 ///
-/// Points arrive as a few rising runs, one from each ring. So they are gathered first, and merged
-/// run by run, which costs far less than a heap or a sort.
+/// Points arrive as a few rising runs, about one for each thread. They are kept in such runs and
+/// merged as they leave, so each is written once and read once.
 class StepQueue {
  public:
   explicit StepQueue(Reduce reduce) : reduce_(reduce) {}
 
   void push(Point&& point) {
-    media_bytes_ += point.media ? point.media->bytes() : 0;
-    if (!arrivals_.empty() && point.step < arrivals_.back().step) {
-      run_starts_.push_back(arrivals_.size());
+    if (tail_ != nullptr && point.step > tail_step_ && point.step < tail_limit_) [[likely]] {
+      append(*tail_, std::move(point));
+    } else {
+      place(std::move(point));
     }
-    append(arrivals_, 0, std::move(point));
   }
 
-  /// Brings the points pushed since the last call into `sorted`.
-  void sort();
+  [[nodiscard]] bool empty() const noexcept { return runs_.empty(); }
+  [[nodiscard]] std::int64_t lowest() const noexcept { return heads_.front().step; }
+  [[nodiscard]] std::int64_t highest() const noexcept { return runs_.front()->back().step; }
 
-  [[nodiscard]] std::span<Point> sorted() noexcept { return std::span(held_).subspan(first_); }
-  /// Removes the first of `sorted`.
-  Point pop();
-
-  [[nodiscard]] bool empty() const noexcept { return arrivals_.empty() && first_ == held_.size(); }
-  [[nodiscard]] std::size_t bytes() const noexcept {
-    return ((arrivals_.size() + held_.size() - first_) * sizeof(Point)) + media_bytes_;
+  /// Offers the points in order to `take(Point&)`, and removes each, until it returns false.
+  template <class Take>
+  void pop_while(Take take) {
+    hint_.reset();
+    while (!empty()) {
+      Point& point = heads_.front().run->front();
+      prefetch_after(point);
+      if (reduce_ != Reduce::none &&
+          any_next([&](const Head& next) { return next.step == point.step; })) [[unlikely]] {
+        join_lowest();
+        continue;
+      }
+      const std::size_t size = point_bytes(point);
+      if (!take(point)) {
+        return;
+      }
+      drop_front(size);
+    }
   }
 
-  /// Gives back the memory that a burst left behind. Call after `sort`.
-  void trim();
+  [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
 
  private:
-  /// Folds the point into the last of `out` if that is at or after `first` and has its step.
-  void append(std::vector<Point>& out, std::size_t first, Point&& point) {
-    if (reduce_ != Reduce::none && out.size() > first && out.back().step == point.step) {
-      fold(out.back(), point);
-    } else {
-      out.push_back(std::move(point));
+  /// `std::deque` would allocate for every nine points.
+  using Run =
+      boost::container::deque<Point, void,
+                              boost::container::deque_options_t<boost::container::block_size<64>>>;
+
+  struct Head {
+    std::int64_t step;
+    /// Of two runs at one step, the older goes first.
+    std::size_t age;
+    Run* run;
+
+    bool operator>(const Head& other) const noexcept {
+      return step != other.step ? step > other.step : age > other.age;
+    }
+  };
+
+  static std::size_t point_bytes(const Point& point) noexcept {
+    return sizeof(Point) + (point.media ? point.media->bytes() : 0);
+  }
+
+  /// A full queue is larger than the cache. Past the end of a block this is a harmless guess.
+  static void prefetch_after(const Point& point) noexcept {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the block
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(&point) + 640));
+  }
+
+  void append(Run& run, Point&& point) {
+    hint_.reset();
+    tail_step_ = point.step;
+    bytes_ += point_bytes(point);
+    run.push_back(std::move(point));
+    prefetch_after(run.back());
+  }
+
+  /// Whether `holds` for either head that could be the next to lead.
+  template <class Holds>
+  [[nodiscard]] bool any_next(Holds holds) const {
+    return (heads_.size() > 1 && holds(heads_[1])) || (heads_.size() > 2 && holds(heads_[2]));
+  }
+
+  void drop_front(std::size_t size) {
+    Head& head = heads_.front();
+    head.run->pop_front();
+    bytes_ -= size;
+    if (head.run->empty()) [[unlikely]] {
+      remove_empty_run();
+      return;
+    }
+    head.step = head.run->front().step;
+    if (any_next([&head](const Head& next) { return head > next; })) {
+      sink_head();
     }
   }
 
-  void fold(Point& into, const Point& other);
-  void merge(std::span<Point> earlier, std::span<Point> later, std::vector<Point>& out);
+  // By value, as on the other slow paths: a point whose address is never taken stays in registers.
+  void place(Point point);
+  /// The first run's point at `step`, if there is one. Most of a reduction's values find theirs.
+  Point* find_in_first_run(std::int64_t step);
+  void fold(Point& into, const Point& other) const;
+  /// Folds the leading point into that of the next run, which has the same step.
+  void join_lowest();
+  void sink_head();
+  void remove_empty_run();
 
   Reduce reduce_;
-  std::vector<Point> held_;
-  std::size_t first_ = 0;
-  std::vector<Point> arrivals_;
-  /// Where each run of `arrivals_` but the first begins.
-  std::vector<std::size_t> run_starts_;
-  std::vector<Point> scratch_;
-  std::size_t media_bytes_ = 0;
+  /// None is empty, and their last steps fall. So the last run is the first to empty.
+  std::vector<std::unique_ptr<Run>> runs_;
+  /// A heap of the runs, by their first steps.
+  std::vector<Head> heads_;
+  /// The run of the last point, its last step, and the step from which an older run fits better.
+  Run* tail_ = nullptr;
+  std::int64_t tail_step_ = 0;
+  std::int64_t tail_limit_ = 0;
+  /// Where in the first run the next value is likely to belong, until any run changes.
+  std::optional<Run::iterator> hint_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace ringscribe::detail

@@ -12,6 +12,7 @@
 #include "encode/escape.hpp"
 #include "encode/png.hpp"
 #include "enqueue/payload.hpp"
+#include "event.pb.h"
 #include "ringscribe/detail/record.hpp"
 #include "storage/side_files.hpp"
 #include "summaries/image.hpp"

@@ -291,7 +291,7 @@ TEST(Curve, ARewindOfAOneThreadReductionIsARestart) {
 
 TEST(Curve, SheddingReleasesTheLowestSteps) {
   CurveRig rig;
-  for (int step = 99; step >= 0; --step) {
+  for (int step = 0; step < 100; ++step) {
     rig.add(1, step, 0);
   }
   const std::size_t full = rig.curve.bytes();
