@@ -61,6 +61,7 @@ class Trainer {
   void describe_run() const {
     writer_.text("about", "Two spirals, **" + std::to_string(workers) + " workers**, SGD.", 0);
     writer_.hparams({{"workers", workers}, {"batch_size", batch_size}, {"optimizer", "sgd"}});
+    writer_.graph(spirals::graph_def());
     writer_.keras_model(spirals::keras_json);
     writer_.custom_scalars(
         {{"Losses", {rs::LineChart{"Train and validation", {"train/loss", "validation/loss"}}}}});

@@ -41,7 +41,7 @@ inline rs::Mesh landscape(const Network& network, std::size_t side) {
     const float x = coordinate(cell % side, side);
     const float y = coordinate(cell / side, side);
     vertices.insert(vertices.end(), {x, y, network.predict(x, y)});
-    if (cell % side + 1 < side && cell / side + 1 < side) {
+    if (cell % side < side - 1 && cell / side < side - 1) {
       faces.insert(faces.end(),
                    {cell, cell + 1, cell + side, cell + 1, cell + side + 1, cell + side});
     }
@@ -85,6 +85,26 @@ inline std::vector<float> sonify(std::span<const double> losses, int sample_rate
     }
   }
   return samples;
+}
+
+/// The network as a serialized GraphDef. A real program gets one from its framework.
+inline std::string graph_def() {
+  // A string field of protobuf's wire format, for lengths below 128.
+  const auto field = [](int number, const std::string& bytes) {
+    return std::string{static_cast<char>((number * 8) + 2), static_cast<char>(bytes.size())} +
+           bytes;
+  };
+  std::string graph;
+  std::string input;
+  for (const auto& [name, operation] : {std::pair("point", "Placeholder"),
+                                        {"hidden/affine", "MatMul"},
+                                        {"hidden/tanh", "Tanh"},
+                                        {"output/affine", "MatMul"},
+                                        {"output/sigmoid", "Sigmoid"}}) {
+    graph += field(1, field(1, name) + field(2, operation) + input);
+    input = field(3, name);
+  }
+  return graph;
 }
 
 /// The network in the JSON that Keras saves.

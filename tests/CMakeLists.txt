@@ -24,6 +24,8 @@ add_test_program(hot_path_tests enqueue/hot_path_test.cpp)
 target_compile_options(hot_path_tests PRIVATE -Wno-mismatched-new-delete)
 target_link_options(hot_path_tests PRIVATE LINKER:--wrap=pthread_mutex_lock)
 
+add_custom_target(cpp_tests DEPENDS unit_tests hot_path_tests ${ringscribe_examples})
+
 # The whole-project tests: examples, outside builds and TensorBoard.
 foreach(example IN LISTS ringscribe_examples)
   add_test(NAME example.${example} COMMAND ${example} ${CMAKE_CURRENT_BINARY_DIR}/runs/${example})

@@ -52,7 +52,7 @@ class SeriesTable {
 
   /// Finds or adds the tag. Throws if it is invalid, has another kind, or is one too many.
   Series& resolve(std::string_view tag, Kind kind) {
-    Series* const series = find(tag);
+    Series* const series = find(tag);  // NOLINT(misc-const-correctness): it is returned
     return series != nullptr && series->kind == kind ? *series : declare(tag, kind, {});
   }
 

@@ -35,7 +35,7 @@ Point* StepQueue::find_in_first_run(std::int64_t step) {
   const auto below = [step](const Point& point) { return point.step < step; };
   const auto found = hint_ && *hint_ != run.end() && (*hint_)->step == step
                          ? *hint_
-                         : std::partition_point(run.begin(), run.end(), below);
+                         : std::ranges::partition_point(run, below);
   hint_ = found;
   ++*hint_;
   return found->step == step ? &*found : nullptr;

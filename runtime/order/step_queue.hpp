@@ -78,9 +78,8 @@ class StepQueue {
 
   /// A full queue is larger than the cache. Past the end of a block this is a harmless guess.
   static void prefetch_after(const Point& point) noexcept {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the block
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(&point) + 640));
+    const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(&point) + 640;
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(*-no-int-to-ptr)
   }
 
   void append(Run& run, Point&& point) {

@@ -349,7 +349,7 @@ TEST(CurveModel, PercentilesAreWithinOnePercent) {
         const int zeros_and_negatives = pick(3);
         std::vector<double> values(static_cast<std::size_t>(1 + pick(3000)));
         for (double& value : values) {
-          value = latency(random) * (1 - static_cast<int>(random() % 3) * zeros_and_negatives);
+          value = latency(random) * (1 - (static_cast<int>(random() % 3) * zeros_and_negatives));
           rig.add(1, 0, value);
         }
         rig.flush();

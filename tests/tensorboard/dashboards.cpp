@@ -21,9 +21,9 @@ rs::ArrayView speckle(const rs::Dims& shape) {
   for (const std::int64_t extent : shape) {
     size *= extent;
   }
-  std::vector<std::uint8_t> bytes;
-  for (std::int64_t i = 0; i < size; ++i) {
-    bytes.push_back(static_cast<std::uint8_t>(i * 37 % 251));
+  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(size));
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = static_cast<std::uint8_t>(i * 37 % 251);
   }
   return {std::move(bytes), shape};
 }
@@ -78,10 +78,10 @@ void tensors(const rs::Writer& writer, const path& inputs) {
 }
 
 void others(const rs::Writer& writer, const path& inputs) {
-  std::vector<bool> labels;
-  std::vector<double> predictions = wave(3000, 0.2);
+  const std::vector<double> predictions = wave(3000, 0.2);
+  std::vector<bool> labels(predictions.size());
   for (std::size_t i = 0; i < predictions.size(); ++i) {
-    labels.push_back(i % 3 == 0);
+    labels[i] = i % 3 == 0;
   }
   writer.pr_curve("pr", {labels, predictions, speckle({3000}), 11}, 0);
   writer.mesh("mesh",
