@@ -100,7 +100,7 @@ bool parallel(const path& directory) {
 
   // It crashes at step 100 and at step 130, and goes back to checkpoints. First as a new process
   // would, and then without closing.
-  const rs::WriterOptions rotating{.rotate_bytes = 2000};
+  const rs::WriterOptions rotating{.rotate_bytes = 2000, .merge_wait = std::chrono::hours(1)};
   train(rs::Writer(directory / "resumed", rotating), 0, 100, 1);
   const rs::Writer resumed(directory / "resumed", rotating);
   resumed.resume_from(60);
