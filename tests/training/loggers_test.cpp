@@ -111,10 +111,10 @@ TEST_F(Loggers, ARateMeterDividesItemsByTheTimeSinceItsLastRecord) {
   const Writer writer(run);
   const auto start = std::chrono::steady_clock::now();
   RateMeter meter(writer.scalar_series("rate"), std::chrono::milliseconds(5));
-  {
+  on_threads(4, [&](int) {
     const RecordIf off(false);
-    on_threads(4, [&](int) { EXPECT_FALSE(meter.add(250, 0)); });
-  }
+    EXPECT_FALSE(meter.add(250, 0));
+  });
   ASSERT_TRUE(eventually([&] { return meter.add(0, 1); }));
   const std::chrono::duration<float> outer = std::chrono::steady_clock::now() - start;
   ASSERT_TRUE(eventually([&] { return meter.add(0, 2); }));
