@@ -162,7 +162,8 @@ TEST(ImageHeader, AnyBytesGiveNothingOrAPositiveSize) {
     const auto start = *rc::gen::element<std::string>("\xFF\xD8\xFF", "\xFF\xD8\xFF\xC0", "BM",
                                                       "GIF89a", "\x89PNG\r\n\x1A\n");
     const auto size = detail::read_image_size(start + rest);
-    RC_ASSERT(!size || (size->height > 0 && size->width > 0));
+    const auto [height, width] = size.value_or(detail::ImageSize{1, 1});
+    RC_ASSERT(std::min(height, width) > 0);
   });
 }
 
