@@ -16,7 +16,7 @@
 #include <string_view>
 #include <vector>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "interpreter.hpp"
 #include "ringscribe/array_view.hpp"
 #include "ringscribe/media.hpp"

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "enqueue/admit.hpp"
 #include "interpreter.hpp"
 #include "summaries/raw.hpp"

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace ringscribe::detail {
 namespace {

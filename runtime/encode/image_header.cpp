@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "encode/record.hpp"
 
-#include "encode/crc32c.hpp"
+#include "base/crc32c.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace ringscribe::detail {
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 #include "encode/caption.hpp"
 
 namespace ringscribe::detail {

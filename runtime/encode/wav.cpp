@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 #include "encode/elements.hpp"
 
 namespace ringscribe::detail {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <stdexcept>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "enqueue/rule.hpp"
 #include "handles/registry.hpp"
 #include "ringscribe/detail/stamp.hpp"

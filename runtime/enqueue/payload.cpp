@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "base/utf8.hpp"
 #include "encode/elements.hpp"
-#include "encode/utf8.hpp"
 #include "enqueue/admit.hpp"
 
 namespace ringscribe::detail {

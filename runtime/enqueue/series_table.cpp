@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "os/process.hpp"
 
 namespace ringscribe::detail {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "encode/caption.hpp"
-#include "enqueue/kinds.hpp"
+#include "encode/kinds.hpp"
 #include "order/folding.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/stats.hpp"

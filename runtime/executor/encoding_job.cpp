@@ -5,7 +5,7 @@
 #include <system_error>
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "executor/signal_flush.hpp"
 
 namespace ringscribe::detail {

@@ -11,7 +11,7 @@
 #include <thread>
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "enqueue/thread_state.hpp"
 #include "executor/drainer.hpp"
 #include "executor/signal_flush.hpp"

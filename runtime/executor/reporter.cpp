@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "os/clock.hpp"
 #include "os/errors.hpp"
 #include "os/process.hpp"

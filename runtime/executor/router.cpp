@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "executor/encoded_media.hpp"
 
 namespace ringscribe::detail {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "enqueue/payload.hpp"
 #include "executor/encoded_media.hpp"
 #include "executor/encoding_job.hpp"

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {

@@ -6,10 +6,10 @@
 #include <system_error>
 #include <vector>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
+#include "compaction/keeper.hpp"
 #include "os/errors.hpp"
 #include "os/waiting.hpp"
-#include "storage/keeper.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "os/process.hpp"
 
 namespace ringscribe {

@@ -1,7 +1,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "enqueue/thread_state.hpp"
 #include "ringscribe/summary.hpp"
 

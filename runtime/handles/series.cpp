@@ -1,6 +1,6 @@
 #include "ringscribe/series.hpp"
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/rule.hpp"

@@ -6,14 +6,14 @@
 #include <string>
 #include <system_error>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
+#include "encode/file_names.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/thread_state.hpp"
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/ranks.hpp"
-#include "storage/file_names.hpp"
 
 namespace ringscribe {
 namespace {

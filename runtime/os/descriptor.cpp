@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 
 namespace ringscribe::detail {
 

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "encode/escape.hpp"
+#include "base/escape.hpp"
 #include "os/descriptor.hpp"
 
 namespace ringscribe::detail {

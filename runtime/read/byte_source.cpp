@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "encode/crc32c.hpp"
+#include "base/crc32c.hpp"
 #include "encode/record.hpp"
 #include "encode/zlib.hpp"
 

@@ -1,8 +1,8 @@
 #include "read/event_parser.hpp"
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
+#include "base/utf8.hpp"
 #include "encode/scalar_event.hpp"
-#include "encode/utf8.hpp"
 #include "read/tensor_number.hpp"
 #include "read/wire_fields.hpp"
 #include "ringscribe/detail/record.hpp"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "enqueue/kinds.hpp"
+#include "encode/kinds.hpp"
 #include "read/tag_map.hpp"
 #include "ringscribe/reader.hpp"
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "encode/crc32c.hpp"
+#include "base/crc32c.hpp"
 #include "read/byte_source.hpp"
 
 namespace ringscribe::detail {

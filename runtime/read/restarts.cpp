@@ -1,6 +1,6 @@
 #include "read/restarts.hpp"
 
-#include "enqueue/kinds.hpp"
+#include "encode/kinds.hpp"
 
 namespace ringscribe::detail {
 

@@ -3,8 +3,8 @@
 #include <system_error>
 
 #include "encode/events.hpp"
+#include "encode/file_names.hpp"
 #include "read/event_parser.hpp"
-#include "storage/file_names.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "encode/utf8.hpp"
-#include "storage/file_names.hpp"
+#include "base/utf8.hpp"
+#include "encode/file_names.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "encode/utf8.hpp"
-#include "storage/file_names.hpp"
+#include "base/utf8.hpp"
+#include "encode/file_names.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
 #include "read/wire_fields.hpp"

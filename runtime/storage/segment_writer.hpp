@@ -9,9 +9,9 @@
 #include <set>
 #include <string>
 
+#include "encode/file_names.hpp"
 #include "os/clock.hpp"
 #include "os/file_system.hpp"
-#include "storage/file_names.hpp"
 #include "storage/live_file.hpp"
 #include "storage/record_buffer.hpp"
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <system_error>
 
-#include "encode/escape.hpp"
+#include "base/escape.hpp"
+#include "base/utf8.hpp"
 #include "encode/events.hpp"
-#include "encode/utf8.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/writer.hpp"
 #include "storage/side_files.hpp"

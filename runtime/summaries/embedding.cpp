@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "base/escape.hpp"
 #include "encode/elements.hpp"
-#include "encode/escape.hpp"
 #include "encode/png.hpp"
 #include "enqueue/payload.hpp"
 #include "event.pb.h"

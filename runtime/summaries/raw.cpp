@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "base/utf8.hpp"
 #include "encode/raw_summary.hpp"
-#include "encode/utf8.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/record.hpp"

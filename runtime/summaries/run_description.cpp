@@ -5,10 +5,10 @@
 #include <string>
 #include <variant>
 
+#include "base/utf8.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
 #include "encode/json.hpp"
-#include "encode/utf8.hpp"
 #include "enqueue/payload.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/writer.hpp"

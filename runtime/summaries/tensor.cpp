@@ -3,9 +3,9 @@
 #include <string>
 #include <utility>
 
+#include "base/utf8.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
-#include "encode/utf8.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
 #include "ringscribe/detail/record.hpp"

@@ -1,6 +1,6 @@
+#include "base/utf8.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
-#include "encode/utf8.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/record.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "encode/escape.hpp"
+#include "base/escape.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/summary.hpp"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "encode/escape.hpp"
+#include "base/escape.hpp"
 #include "enqueue/payload.hpp"
 #include "os/process.hpp"
 

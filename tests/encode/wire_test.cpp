@@ -1,9 +1,9 @@
 #include <bit>
 #include <numeric>
 
-#include "encode/crc32c.hpp"
+#include "base/crc32c.hpp"
+#include "base/utf8.hpp"
 #include "encode/scalar_event.hpp"
-#include "encode/utf8.hpp"
 #include "support/fixture.hpp"
 #include "support/property.hpp"
 

@@ -4,9 +4,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/utf8.hpp"
 #include "encode/raw_summary.hpp"
 #include "encode/record.hpp"
-#include "encode/utf8.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::test {

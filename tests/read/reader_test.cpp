@@ -1,7 +1,7 @@
 #include <map>
 #include <random>
 
-#include "storage/archive.hpp"
+#include "compaction/archive.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/fixture.hpp"
 #include "support/reading.hpp"

@@ -1,10 +1,10 @@
 #include <functional>
 #include <string>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
+#include "compaction/keeper.hpp"
+#include "compaction/liveness.hpp"
 #include "program/selection.hpp"
-#include "storage/keeper.hpp"
-#include "storage/liveness.hpp"
 
 namespace ringscribe::program {
 namespace {

@@ -6,12 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/utf8.hpp"
+#include "compaction/record_output.hpp"
 #include "encode/events.hpp"
-#include "encode/utf8.hpp"
+#include "encode/file_names.hpp"
 #include "program/selection.hpp"
 #include "read/segment_events.hpp"
-#include "storage/file_names.hpp"
-#include "storage/record_output.hpp"
 #include "storage/side_files.hpp"
 
 namespace ringscribe::program {

@@ -1,7 +1,7 @@
 #include <string>
 #include <utility>
 
-#include "encode/escape.hpp"
+#include "base/escape.hpp"
 #include "os/file_system.hpp"
 #include "program/scalar_rows.hpp"
 #include "program/selection.hpp"

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "encode/utf8.hpp"
-#include "enqueue/kinds.hpp"
+#include "base/utf8.hpp"
+#include "encode/kinds.hpp"
 #include "program/json_text.hpp"
 #include "program/selection.hpp"
 #include "program/sparkline.hpp"

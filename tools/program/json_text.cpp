@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "program/console.hpp"
 
 namespace ringscribe::program {

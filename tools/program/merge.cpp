@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "os/process.hpp"
 #include "program/selection.hpp"
 #include "read/tag_map.hpp"

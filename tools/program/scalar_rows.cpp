@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "program/console.hpp"
 #include "program/json_text.hpp"
 

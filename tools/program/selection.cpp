@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 
 namespace ringscribe::program {
 

@@ -2,7 +2,7 @@
 #include <string>
 #include <system_error>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "program/selection.hpp"
 #include "read/segment_events.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace ringscribe::detail {
 

@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "compaction/disk_budget.hpp"
+#include "compaction/preview.hpp"
+#include "compaction/workshop.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/options.hpp"
-#include "storage/disk_budget.hpp"
-#include "storage/preview.hpp"
-#include "storage/workshop.hpp"
 
 namespace ringscribe::detail {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "storage/workshop.hpp"
+#include "compaction/workshop.hpp"
 
 namespace ringscribe::detail {
 

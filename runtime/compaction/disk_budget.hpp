@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "compaction/workshop.hpp"
 #include "ringscribe/options.hpp"
-#include "storage/workshop.hpp"
 
 namespace ringscribe::detail {
 

@@ -1,4 +1,4 @@
-#include "storage/thinner.hpp"
+#include "compaction/thinner.hpp"
 
 #include <algorithm>
 #include <cmath>

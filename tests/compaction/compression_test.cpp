@@ -2,8 +2,8 @@
 #include <random>
 #include <thread>
 
-#include "storage/file_names.hpp"
-#include "storage/keeper.hpp"
+#include "compaction/keeper.hpp"
+#include "encode/file_names.hpp"
 #include "support/disk_test.hpp"
 #include "support/reading.hpp"
 

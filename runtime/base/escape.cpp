@@ -1,11 +1,11 @@
-#include "encode/escape.hpp"
+#include "base/escape.hpp"
 
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
-#include "encode/crc32c.hpp"
-#include "encode/utf8.hpp"
+#include "base/crc32c.hpp"
+#include "base/utf8.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 
+#include "compaction/record_output.hpp"
 #include "os/file_system.hpp"
 #include "read/segment_events.hpp"
-#include "storage/record_output.hpp"
 
 namespace ringscribe::detail {
 

@@ -1,16 +1,16 @@
-#include "storage/preview.hpp"
+#include "compaction/preview.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "compaction/record_output.hpp"
+#include "compaction/thinner.hpp"
 #include "encode/events.hpp"
-#include "enqueue/kinds.hpp"
+#include "encode/file_names.hpp"
+#include "encode/kinds.hpp"
 #include "os/clock.hpp"
 #include "read/segment_events.hpp"
-#include "storage/file_names.hpp"
-#include "storage/record_output.hpp"
-#include "storage/thinner.hpp"
 
 namespace ringscribe::detail {
 namespace {

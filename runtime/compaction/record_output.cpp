@@ -1,4 +1,4 @@
-#include "storage/record_output.hpp"
+#include "compaction/record_output.hpp"
 
 #include <google/protobuf/io/coded_stream.h>
 

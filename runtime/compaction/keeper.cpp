@@ -1,4 +1,4 @@
-#include "storage/keeper.hpp"
+#include "compaction/keeper.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -6,10 +6,10 @@
 #include <system_error>
 #include <utility>
 
+#include "compaction/archive.hpp"
+#include "encode/file_names.hpp"
 #include "os/waiting.hpp"
 #include "ringscribe/detail/stamp.hpp"
-#include "storage/archive.hpp"
-#include "storage/file_names.hpp"
 #include "storage/side_files.hpp"
 
 namespace ringscribe::detail {

@@ -1,15 +1,15 @@
-#include "storage/archive.hpp"
+#include "compaction/archive.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <stdexcept>
 #include <vector>
 
+#include "base/utf8.hpp"
+#include "compaction/record_output.hpp"
 #include "encode/events.hpp"
-#include "encode/utf8.hpp"
+#include "encode/file_names.hpp"
 #include "read/segment_events.hpp"
-#include "storage/file_names.hpp"
-#include "storage/record_output.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -1,8 +1,8 @@
-#include "storage/disk_budget.hpp"
+#include "compaction/disk_budget.hpp"
 
 #include <algorithm>
 
-#include "storage/archive.hpp"
+#include "compaction/archive.hpp"
 
 namespace ringscribe::detail {
 

@@ -1,4 +1,4 @@
-#include "storage/file_names.hpp"
+#include "encode/file_names.hpp"
 
 #include "support/fixture.hpp"
 #include "support/property.hpp"

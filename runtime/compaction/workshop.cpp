@@ -1,10 +1,10 @@
-#include "storage/workshop.hpp"
+#include "compaction/workshop.hpp"
 
 #include <stdexcept>
 #include <system_error>
 #include <utility>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 #include "storage/side_files.hpp"
 
 namespace ringscribe::detail {

@@ -1,10 +1,10 @@
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
 
 #include <array>
 #include <bit>
 #include <cstdint>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace ringscribe::detail {
 namespace {

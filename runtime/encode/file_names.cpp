@@ -1,11 +1,11 @@
-#include "storage/file_names.hpp"
+#include "encode/file_names.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <memory>
 #include <optional>
 
-#include "encode/escape.hpp"
+#include "base/escape.hpp"
 
 namespace ringscribe::detail {
 namespace {

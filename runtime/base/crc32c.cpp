@@ -1,8 +1,8 @@
-#include "encode/crc32c.hpp"
+#include "base/crc32c.hpp"
 
 #include <array>
 
-#include "encode/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace ringscribe::detail {
 namespace {

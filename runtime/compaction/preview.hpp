@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/workshop.hpp"
+#include "compaction/workshop.hpp"
 
 namespace ringscribe::detail {
 

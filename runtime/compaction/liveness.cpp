@@ -1,13 +1,13 @@
-#include "storage/liveness.hpp"
+#include "compaction/liveness.hpp"
 
 #include <cmath>
 #include <system_error>
 
-#include "encode/utf8.hpp"
+#include "base/utf8.hpp"
+#include "encode/file_names.hpp"
 #include "os/clock.hpp"
 #include "os/process.hpp"
 #include "read/segment_events.hpp"
-#include "storage/file_names.hpp"
 
 namespace ringscribe::detail {
 namespace {
