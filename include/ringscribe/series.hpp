@@ -41,14 +41,14 @@ class ScalarSeries {
   [[gnu::always_inline]] bool record(V&& value, Step step = {}) const {
     if (step.plain()) {
       const auto [lane, kept_off] =
-          detail::find_shortcut(target_.writer.get(), key_, verdict_, step.number_);
+          detail::find_fast_path(target_.writer.get(), key_, inline_rule_, step.number_);
       if (kept_off) {
         if (lane->skip(header_.series)) [[likely]] {
           return false;
         }
       } else if constexpr (detail::PlainNumber<V>) {
         if (lane != nullptr) [[likely]] {
-          target_.series->announce(lane->ring->serial);
+          target_.series->note_user(lane->ring->serial);
           return lane->push_scalar(*target_.writer, header_, static_cast<double>(value),
                                    step.number_);
         }
@@ -81,7 +81,7 @@ class ScalarSeries {
   std::uint64_t key_ = detail::no_key;
   detail::SlotHeader header_{};
   /// That of the writer's rule and this handle's together.
-  detail::Verdict verdict_;
+  detail::InlineRule inline_rule_;
   detail::SeriesTarget target_;
 };
 

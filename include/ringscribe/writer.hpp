@@ -70,7 +70,7 @@ class RINGSCRIBE_API Writer {
     detail::WriterHead* const head = head_.get();
     if (step.plain() && head != nullptr) {
       const auto [lane, kept_off] =
-          detail::find_shortcut(head, head->key, head->verdict, step.number_);
+          detail::find_fast_path(head, head->key, head->inline_rule, step.number_);
       if (kept_off) [[unlikely]] {
         if (detail::skip_scalar(*head, *lane, tag)) {
           return false;

@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "arguments.hpp"
-#include "diverting.hpp"
+#include "kind_conflicts.hpp"
 #include "ringscribe/writer.hpp"
 #include "summaries/audio.hpp"
 #include "summaries/embedding.hpp"
@@ -83,7 +83,7 @@ inline bool record_serialized(const detail::Call& call, std::string_view bytes, 
   wire::Summary summary = detail::checked_summary(bytes);
   if (divert) {
     const WithGil locked;
-    divert_values(call, summary);
+    retag_values(call, summary);
   }
   return detail::record_summary(call, std::move(summary));
 }

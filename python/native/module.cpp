@@ -4,13 +4,13 @@
 #include <nanobind/nanobind.h>
 
 #include "errors.hpp"
+#include "fast_paths.hpp"
 #include "interpreter.hpp"
 #include "kinds.hpp"
 #include "os/waiting.hpp"
 #include "process.hpp"
 #include "reader.hpp"
 #include "scopes.hpp"
-#include "shortcuts.hpp"
 #include "training.hpp"
 #include "writer.hpp"
 
@@ -25,7 +25,7 @@ NB_MODULE(_native, module) {
   bind_scopes(module);
   bind_kinds(module);
   bind_writer(module);
-  bind_shortcuts(module);
+  bind_fast_paths(module);
   bind_training(module);
   bind_reader(module);
   bind_process(module);

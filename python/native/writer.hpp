@@ -61,7 +61,7 @@ inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::
   const std::string_view name = to_tag(tag);
   const StepArgument when(step, wall_time, Steps::as_in_torch);
   const detail::Call call =
-      admit_diverting(head, detail::ThreadState::scoped(name), Kind::scalar, when.get());
+      admit_retagging(head, detail::ThreadState::scoped(name), Kind::scalar, when.get());
   if (call) {
     detail::record_scalar(call, to_number(value));
   }
@@ -155,12 +155,12 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
           },
           any, any, any, any, any, any)
       .def(
-          "admit_diverting",
+          "admit_retagging",
           [](Self self, Any owner, Any tag, Text kind, Any step, bool scoped, Text description) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step);
             const Text name = scoped ? ThreadState::scoped(to_tag(tag)) : to_tag(tag);
-            return opened(owner, admit_diverting(head, name, to_kind(kind), when.get(),
+            return opened(owner, admit_retagging(head, name, to_kind(kind), when.get(),
                                                  {{}, std::string(description)}));
           },
           any, any, any, any, any, any)
@@ -171,7 +171,7 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step, wall_time, Steps::as_in_torch);
             return opened(
-                owner, admit_diverting(head, ThreadState::scoped(to_tag(tag)), to_kind(kind),
+                owner, admit_retagging(head, ThreadState::scoped(to_tag(tag)), to_kind(kind),
                                        when.get(), {std::string(name), std::string(description)}));
           },
           any, any, any, any, any, any, any)

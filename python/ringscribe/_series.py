@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ringscribe import _native
+from ringscribe._fast_paths import speed_up
 from ringscribe._rules import HeldRule
-from ringscribe._shortcuts import speed_up
 from ringscribe._values import as_count, as_floats, as_sample
 
 if TYPE_CHECKING:

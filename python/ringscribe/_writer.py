@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from ringscribe import _handlers, _native
 from ringscribe._dashboards import LineChart, MarginChart, Metadata, as_metadata, record_tensor
+from ringscribe._fast_paths import speed_up
 from ringscribe._rules import Condition, HeldRule
 from ringscribe._scopes import Destination
 from ringscribe._series import HistogramSeries, ScalarSeries, Window, buckets_and_edges
-from ringscribe._shortcuts import speed_up
 from ringscribe._values import (
     as_any_array,
     as_buffer,

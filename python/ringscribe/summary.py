@@ -1,7 +1,7 @@
 """The interface of `tf.summary`: record through the thread's default writer.
 
 Each function returns whether it recorded. With no default writer it returns False, and asks for
-no step and no condition. A tag that is reused for another kind is diverted, with a warning.
+no step and no condition. A tag that is reused for another kind is retagged, with a warning.
 """
 
 import os
@@ -191,7 +191,7 @@ def write(
     """
     writer, described = _default(), as_metadata(metadata)
     kind = _native.tensor_kind(described.plugin)
-    call = writer._native.admit_diverting(writer, tag, kind, step, False, "")
+    call = writer._native.admit_retagging(writer, tag, kind, step, False, "")
     return call is not None and record_tensor(
         call, tensor() if callable(tensor) else tensor, described
     )
@@ -233,7 +233,7 @@ def _default() -> Writer:
 
 def _admit(tag: str, kind: str, step: Any, description: str | None) -> _native.Call | None:
     writer = _default()
-    return writer._native.admit_diverting(writer, tag, kind, step, True, description or "")
+    return writer._native.admit_retagging(writer, tag, kind, step, True, description or "")
 
 
 def _first(data: Any, max_outputs: Any, axes: str) -> Any:

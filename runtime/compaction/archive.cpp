@@ -17,19 +17,20 @@ namespace {
 constexpr std::size_t chunk_size = std::size_t{256} << 10;
 
 /// Whether the archive holds all of the original. Throws unless it holds a beginning of it.
-bool holds_all(Workshop& shop, ByteSource archive, const std::string& name) {
-  ByteSource original(shop.files.open(shop.path(name)));
+bool holds_all(CompactionContext& context, ByteSource archive, const std::string& name) {
+  ByteSource original(context.files.open(context.path(name)));
   std::vector<char> archived(chunk_size);
   std::vector<char> expected(chunk_size);
   while (const std::size_t count = archive.read(archived)) {
-    shop.checkpoint(0);
+    context.checkpoint(0);
     std::size_t have = 0;
     while (const std::size_t more = original.read({expected.data() + have, count - have})) {
       have += more;
     }
     if (std::string_view(archived.data(), count) != std::string_view(expected.data(), have)) {
-      throw std::runtime_error(quote_path(shop.path(name).native()) + " differs from the archive " +
-                               quote_path(archive_name(name)) + ": move one of them away");
+      throw std::runtime_error(quote_path(context.path(name).native()) +
+                               " differs from the archive " + quote_path(archive_name(name)) +
+                               ": move one of them away");
     }
   }
   return archive.compressed() && !archive.damaged() && !archive.cut_short() &&
@@ -38,51 +39,51 @@ bool holds_all(Workshop& shop, ByteSource archive, const std::string& name) {
 
 }  // namespace
 
-FileInfo archive_segment(Workshop& shop, const std::string& name) {
-  ByteSource original(shop.files.open(shop.path(name)));
-  const auto target = shop.path(archive_name(name));
-  if (auto old = shop.files.open_if_present(target);
-      old && holds_all(shop, ByteSource(std::move(old)), name)) {
-    shop.files.sync(target);
+FileInfo archive_segment(CompactionContext& context, const std::string& name) {
+  ByteSource original(context.files.open(context.path(name)));
+  const auto target = context.path(archive_name(name));
+  if (auto old = context.files.open_if_present(target);
+      old && holds_all(context, ByteSource(std::move(old)), name)) {
+    context.files.sync(target);
     return original.info();
   }
-  shop.make(
+  context.make(
       {.name = archive_name(name), .source = name, .source_as_read = original.info(), .gzip = true},
       [&](RecordOutput& out) {
         std::vector<char> buffer(chunk_size);
         while (const std::size_t count = original.read(buffer)) {
-          shop.checkpoint(count);
+          context.checkpoint(count);
           out.write_bytes({buffer.data(), count});
         }
       });
   return original.info();
 }
 
-bool shed_media(Workshop& shop, const std::string& archive) {
-  OpenSegment source = shop.open(archive);
+bool shed_media(CompactionContext& context, const std::string& archive) {
+  OpenSegment source = context.open(archive);
   const NoticeHandler quietly = ignore_notice;
   EventParser parser;
   bool any = false;
   while (!any && next_event(source, parser, quietly)) {
-    shop.checkpoint(0);
+    context.checkpoint(0);
     any = std::ranges::any_of(parser.values, is_media);
   }
   if (!any) {
     return false;
   }
   const FileInfo as_read = source.scanner.source().info();
-  shop.make({.name = archive, .source = archive, .source_as_read = as_read, .gzip = true},
-            [&](RecordOutput& out) {
-              out.write_record(file_version_event(source.head.wall_time, lean_writer));
-              source.scanner.select(source.head.end);
-              std::vector<EventValue> kept;
-              while (next_event(source, parser, quietly)) {
-                shop.checkpoint(0);
-                kept.clear();
-                std::ranges::remove_copy_if(parser.values, std::back_inserter(kept), is_media);
-                out.write_event(parser.event, kept);
-              }
-            });
+  context.make({.name = archive, .source = archive, .source_as_read = as_read, .gzip = true},
+               [&](RecordOutput& out) {
+                 out.write_record(file_version_event(source.head.wall_time, no_media_writer));
+                 source.scanner.select(source.head.end);
+                 std::vector<EventValue> kept;
+                 while (next_event(source, parser, quietly)) {
+                   context.checkpoint(0);
+                   kept.clear();
+                   std::ranges::remove_copy_if(parser.values, std::back_inserter(kept), is_media);
+                   out.write_event(parser.event, kept);
+                 }
+               });
   return true;
 }
 

@@ -11,13 +11,13 @@ DiskBudget::Archive* DiskBudget::archive_of(const Segment& segment) {
     return &known->second;
   }
   const auto opened =
-      !segment.archive.empty() ? shop_.index.open_file(segment.archive) : std::nullopt;
+      !segment.archive.empty() ? context_.index.open_file(segment.archive) : std::nullopt;
   if (!opened) {
     return nullptr;
   }
   // One that `gzip` made is the user's, whatever is in it.
   const Form form = opened->head.form;
-  const bool ours = (form == Form::plain || form == Form::lean) &&
+  const bool ours = (form == Form::plain || form == Form::no_media) &&
                     segment.archive.find("tfevents") == std::string::npos;
   return &(archives_[segment.archive] = {opened->scanner.source().info().size, ours,
                                          form == Form::plain});
@@ -25,7 +25,7 @@ DiskBudget::Archive* DiskBudget::archive_of(const Segment& segment) {
 
 std::uint64_t DiskBudget::used() {
   std::uint64_t bytes = 0;
-  for (const auto& [name, segment] : shop_.index.segments()) {
+  for (const auto& [name, segment] : context_.index.segments()) {
     const Archive* const archive = archive_of(segment);
     const bool archived = archive != nullptr && archive->ours;
     bytes += archived ? archive->size : 0;
@@ -40,25 +40,25 @@ std::uint64_t DiskBudget::used() {
 void DiskBudget::shed_archives(std::uint64_t limit) {
   std::uint64_t bytes = used();
   for (const Shed::What what : {Shed::What::media, Shed::What::archive}) {
-    for (const auto& [name, segment] : shop_.index.segments()) {
+    for (const auto& [name, segment] : context_.index.segments()) {
       Archive* const archive = archive_of(segment);
       if (bytes <= limit || archive == nullptr || !archive->ours || segment.has_original() ||
           !segment.section) {
         continue;
       }
-      const auto path = shop_.path(segment.archive);
+      const auto path = context_.path(segment.archive);
       const std::uint64_t before = archive->size;
       std::uint64_t after = 0;
       if (what == Shed::What::archive) {
-        shop_.files.remove(path);
+        context_.files.remove(path);
         archives_.erase(segment.archive);
       } else {
-        const bool shed = archive->may_have_media && shed_media(shop_, segment.archive);
+        const bool shed = archive->may_have_media && shed_media(context_, segment.archive);
         archive->may_have_media = false;
         if (!shed) {
           continue;
         }
-        after = archive->size = shop_.files.info(path).value_or(FileInfo()).size;
+        after = archive->size = context_.files.info(path).value_or(FileInfo()).size;
       }
       bytes = bytes - before + after;
       on_shed_({what, path, before - std::min(before, after)});

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "compaction/workshop.hpp"
+#include "compaction/compaction_context.hpp"
 #include "ringscribe/options.hpp"
 
 namespace ringscribe::detail {
@@ -15,8 +15,8 @@ namespace ringscribe::detail {
 /// writer's data.
 class DiskBudget {
  public:
-  DiskBudget(Workshop& shop, std::function<void(const Shed&)> on_shed)
-      : shop_(shop), on_shed_(std::move(on_shed)) {}
+  DiskBudget(CompactionContext& context, std::function<void(const Shed&)> on_shed)
+      : context_(context), on_shed_(std::move(on_shed)) {}
 
   /// The bytes of our archives and previews, and of the originals that have an archive.
   std::uint64_t used();
@@ -35,7 +35,7 @@ class DiskBudget {
   /// Null if the segment has none.
   Archive* archive_of(const Segment& segment);
 
-  Workshop& shop_;
+  CompactionContext& context_;
   std::function<void(const Shed&)> on_shed_;
   /// By file name. Opening thousands of archives at each look would be slow.
   std::map<std::string, Archive> archives_;

@@ -18,12 +18,13 @@ namespace {
 /// Sees some events twice, in one order: first to choose among their values, then to write those.
 class Selection {
  public:
-  Selection(Workshop& shop, const PreviewLimits& limits) : shop_(shop), limits_(limits) {}
+  Selection(CompactionContext& context, const PreviewLimits& limits)
+      : context_(context), limits_(limits) {}
 
   /// The first pass. Returns the values seen so far.
   std::uint64_t consider(OpenSegment& source) {
-    while (next_event(source, parser_, shop_.on_notice)) {
-      shop_.checkpoint(0);
+    while (next_event(source, parser_, context_.on_notice)) {
+      context_.checkpoint(0);
       for (const EventValue& value : parser_.values) {
         consider(value, position_++);
       }
@@ -55,7 +56,7 @@ class Selection {
   void write(OpenSegment& source, RecordOutput& out, Before before) {
     std::vector<EventValue> kept;
     while (next_event(source, parser_, quietly_)) {
-      shop_.checkpoint(0);
+      context_.checkpoint(0);
       kept.clear();
       for (const EventValue& value : parser_.values) {
         if (next_ < chosen_.size() && chosen_[next_] == position_) {
@@ -95,7 +96,7 @@ class Selection {
     return static_cast<std::size_t>(std::ranges::lower_bound(chosen_, position) - chosen_.begin());
   }
 
-  Workshop& shop_;
+  CompactionContext& context_;
   PreviewLimits limits_;
   NoticeHandler quietly_ = ignore_notice;
   EventParser parser_;
@@ -133,7 +134,7 @@ std::vector<Section> own_sections(const RunIndex& index, std::span<const std::st
   return sections;
 }
 
-void write_sections(Workshop& shop, Selection& selection, const std::string& name,
+void write_sections(CompactionContext& context, Selection& selection, const std::string& name,
                     std::span<const Section> sections, RecordOutput& out, double wall_time) {
   bool after_gone = false;
   for (const Section& section : sections) {
@@ -145,13 +146,13 @@ void write_sections(Workshop& shop, Selection& selection, const std::string& nam
     };
     // Of a row of segments that have left no file, those with no points need no mark either. So
     // under a disk budget the marks do not pile up.
-    const Segment& segment = shop.index.segments().at(section.segment);
+    const Segment& segment = context.index.segments().at(section.segment);
     const bool gone = segment.archive.empty();
     if (!std::exchange(after_gone, gone) || !gone || segment.file) {
       mark();
     }
     if (section.begin != section.end) {
-      OpenSegment source = shop.open(section);
+      OpenSegment source = context.open(section);
       selection.write(source, out, mark);
     }
   }
@@ -159,10 +160,10 @@ void write_sections(Workshop& shop, Selection& selection, const std::string& nam
 
 /// `write(out, wall_time)` writes what lies between a preview's first record and its last.
 template <class Write>
-void make_preview(Workshop& shop, const Workshop::Product& preview, const FileHead& head,
-                  Write write) {
+void make_preview(CompactionContext& context, const CompactionContext::Product& preview,
+                  const FileHead& head, Write write) {
   const double wall_time = time_for_own_events(head);
-  shop.make(preview, [&](RecordOutput& out) {
+  context.make(preview, [&](RecordOutput& out) {
     out.write_record(file_version_event(wall_time, preview_writer));
     write(out, wall_time);
     out.write_record(section_mark(wall_time, ""));
@@ -171,27 +172,29 @@ void make_preview(Workshop& shop, const Workshop::Product& preview, const FileHe
 
 }  // namespace
 
-void swap_for_preview(Workshop& shop, const std::string& name, const FileInfo& archived) {
-  OpenSegment original = shop.open(name);
-  Selection selection(shop, {});
+void swap_for_preview(CompactionContext& context, const std::string& name,
+                      const FileInfo& archived) {
+  OpenSegment original = context.open(name);
+  Selection selection(context, {});
   selection.consider(original);
   selection.choose();
   original.scanner.select(0);
   make_preview(
-      shop, {.name = name, .source = name, .source_as_read = archived, .needs = archive_name(name)},
+      context,
+      {.name = name, .source = name, .source_as_read = archived, .needs = archive_name(name)},
       original.head, [&](RecordOutput& out, double) { selection.write(original, out, [] {}); });
 }
 
-void fold_previews(Workshop& shop, std::span<const std::vector<std::string>> groups,
+void join_previews(CompactionContext& context, std::span<const std::vector<std::string>> groups,
                    const PreviewLimits& limits) {
-  Selection selection(shop, limits);
+  Selection selection(context, limits);
   std::vector<std::vector<Section>> sections;
   std::vector<std::uint64_t> starts{0};
   for (const std::vector<std::string>& group : groups) {
     starts.push_back(starts.back());
-    for (const Section& section : sections.emplace_back(own_sections(shop.index, group))) {
+    for (const Section& section : sections.emplace_back(own_sections(context.index, group))) {
       if (section.begin != section.end) {
-        OpenSegment source = shop.open(section);
+        OpenSegment source = context.open(section);
         starts.back() = selection.consider(source);
       }
     }
@@ -201,14 +204,14 @@ void fold_previews(Workshop& shop, std::span<const std::vector<std::string>> gro
     if (groups[i].size() > 1 || !selection.keeps_all(starts[i], starts[i + 1])) {
       selection.skip_to(starts[i]);
       const std::string& name = groups[i].front();
-      const Segment& first = shop.index.segments().at(name);
-      make_preview(shop, {.name = name, .source = name, .source_as_read = first.file}, first.head,
-                   [&](RecordOutput& out, double wall_time) {
-                     write_sections(shop, selection, name, sections[i], out, wall_time);
+      const Segment& first = context.index.segments().at(name);
+      make_preview(context, {.name = name, .source = name, .source_as_read = first.file},
+                   first.head, [&](RecordOutput& out, double wall_time) {
+                     write_sections(context, selection, name, sections[i], out, wall_time);
                    });
     }
   }
-  shop.files.sync(shop.index.directory());
+  context.files.sync(context.index.directory());
 }
 
 }  // namespace ringscribe::detail

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compaction/workshop.hpp"
+#include "compaction/compaction_context.hpp"
 
 namespace ringscribe::detail {
 
@@ -18,12 +18,13 @@ struct PreviewLimits {
 };
 
 /// Renames a preview over an original, unless that is no longer as it was `archived`.
-void swap_for_preview(Workshop& shop, const std::string& name, const FileInfo& archived);
+void swap_for_preview(CompactionContext& context, const std::string& name,
+                      const FileInfo& archived);
 
 /// Thins previews together. Each group is a list of previews' names, in order, and all of its
 /// sections end up in its first file, which is synced. The others are left for the caller to
 /// retire.
-void fold_previews(Workshop& shop, std::span<const std::vector<std::string>> groups,
+void join_previews(CompactionContext& context, std::span<const std::vector<std::string>> groups,
                    const PreviewLimits& limits);
 
 }  // namespace ringscribe::detail

@@ -35,16 +35,16 @@ void Thinner::thin() {
 /// what TensorBoard's default loader shows, the tag's first, lowest and highest points, and its
 /// first few that are not finite.
 void Thinner::drop_abandoned() {
-  std::size_t stretches_left = std::max<std::size_t>(limit_ / 20, 1);
+  std::size_t climbs_left = std::max<std::size_t>(limit_ / 20, 1);
   std::int64_t least_later_step = samples_.back().step;
   marked_.assign(samples_.size(), 1);
   for (std::size_t i = samples_.size() - 1; i-- > 0;) {
     const std::int64_t step = samples_[i].step;
-    stretches_left -= stretches_left != 0 && step >= samples_[i + 1].step ? 1U : 0U;
-    marked_[i] = stretches_left != 0 || step < least_later_step ? 1 : 0;
+    climbs_left -= climbs_left != 0 && step >= samples_[i + 1].step ? 1U : 0U;
+    marked_[i] = climbs_left != 0 || step < least_later_step ? 1 : 0;
     least_later_step = std::min(least_later_step, step);
   }
-  if (stretches_left != 0) {
+  if (climbs_left != 0) {
     return;
   }
   const auto mark_least = [this](double sign) {
@@ -72,8 +72,8 @@ Thinner::Counts Thinner::mark() {
       ++end;
     }
     marked_[first] = marked_[end - 1] = 1;
-    mark_stretch(first, end, true);
-    mark_stretch(first, end, false);
+    mark_climb(first, end, true);
+    mark_climb(first, end, false);
   }
   Counts counts;
   for (std::size_t i = 0; i < samples_.size(); ++i) {
@@ -82,7 +82,7 @@ Thinner::Counts Thinner::mark() {
   return counts;
 }
 
-void Thinner::mark_stretch(std::size_t first, std::size_t end, bool finite) {
+void Thinner::mark_climb(std::size_t first, std::size_t end, bool finite) {
   const unsigned shift = finite ? finite_shift_ : other_shift_;
   std::optional<std::int64_t> bucket;
   // Of the open bucket. A comparison with NaN is false, so NaNs need a place of their own.

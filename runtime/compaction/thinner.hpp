@@ -43,7 +43,7 @@ class Thinner {
   void thin();
   void drop_abandoned();
   Counts mark();
-  void mark_stretch(std::size_t first, std::size_t end, bool finite);
+  void mark_climb(std::size_t first, std::size_t end, bool finite);
   void keep_marked();
 
   std::size_t limit_;

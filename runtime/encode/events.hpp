@@ -24,7 +24,7 @@ inline constexpr std::array tensor_types{
 inline constexpr std::string_view plain_writer = "ringscribe";
 inline constexpr std::string_view preview_writer = "rs-preview";
 /// Of an archive whose media were shed.
-inline constexpr std::string_view lean_writer = "rs-scalars";
+inline constexpr std::string_view no_media_writer = "rs-scalars";
 
 /// The serialized event that starts every file.
 std::string file_version_event(double wall_time, std::string_view writer = plain_writer);

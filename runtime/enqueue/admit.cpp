@@ -119,7 +119,7 @@ bool rules_agree(const WriterState& writer, const Step& step) {
 
 void count_skip(WriterState& writer, CountedLane& lane, const Series& series) {
   if (!lane.skip(series.id())) [[unlikely]] {
-    writer.ledger.widen(lane, writer.series.size());
+    writer.counters.widen(lane, writer.series.size());
     lane.skip(series.id());
   }
 }

@@ -20,8 +20,8 @@ std::size_t aligned_size(const ArrayView& array) noexcept {
   return (array.size_bytes() + unit - 1) / unit * unit;
 }
 
-void check_not_folded(const Series& series) {
-  if (series.reduced() || (series.folding && series.folding->windowed())) {
+void check_takes_any_form(const Series& series) {
+  if (series.reduced() || (series.options && series.options->windowed())) {
     refuse(series.kind, series.tag,
            "its series is reduced or windowed, and this form of call cannot be");
   }
@@ -45,11 +45,11 @@ void refuse(const Call& call, std::string_view expected, const ArrayView& got) {
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
                      PayloadExtras extras) {
   if (encode && !extras.reducible) {
-    check_not_folded(*call.series);
+    check_takes_any_form(*call.series);
   }
   for (Series* const other : extras.more_series) {
-    check_not_folded(*other);
-    other->announce(call.lane->ring->serial);
+    check_takes_any_form(*other);
+    other->note_user(call.lane->ring->serial);
   }
   std::size_t copied = 0;
   std::size_t kept = extras.captured_bytes;
@@ -63,7 +63,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     }
   }
   const WriterState& writer = state_of(call);
-  PayloadPool& pool = writer.intake->payloads();
+  PayloadPool& pool = writer.queues->payloads();
   // One lease covers all arrays: holding one while waiting for another could deadlock.
   auto payload = std::make_unique<Payload>(Payload{pool.lease(copied, kept, may_wait(writer)),
                                                    {},
@@ -89,7 +89,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   Slot slot = call.slot;
   slot.header.kind = payload->encode ? SlotKind::payload : SlotKind::block;
   slot.value = reinterpret_cast<std::uintptr_t>(payload.release());
-  call.series->announce(call.lane->ring->serial);
+  call.series->note_user(call.lane->ring->serial);
   if (!call.lane->push(*call.writer, slot)) {
     discard_slot(slot);
     return false;

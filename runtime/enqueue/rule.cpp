@@ -28,26 +28,26 @@ Rule RuleAccess::multiples_of(std::int64_t n) {
 void RuleAccess::enter(const Rule* rule) noexcept {
   ThreadCache& cache = thread_cache;
   cache.rule = rule != nullptr && !always(*rule) ? rule : nullptr;
-  cache.verdict = rule != nullptr ? verdict(*rule) : Verdict();
+  cache.inline_rule = rule != nullptr ? inline_rule(*rule) : InlineRule();
 }
 
-Verdict RuleAccess::verdict(const Rule& rule) noexcept {
+InlineRule RuleAccess::inline_rule(const Rule& rule) noexcept {
   switch (rule.form_) {
     case Rule::Form::always:
       return {};
     case Rule::Form::never:
-      return {Verdict::off};
+      return {InlineRule::off};
     case Rule::Form::multiples:
-      return {Verdict::by_filter, rule.filter_};
+      return {InlineRule::by_filter, rule.filter_};
     default:
-      return {Verdict::must_ask};
+      return {InlineRule::must_ask};
   }
 }
 
-Verdict both(const Verdict& one, const Verdict& other) noexcept {
-  const bool two_filters = (one.flags & other.flags & Verdict::by_filter) != 0;
-  return {one.flags | other.flags | (two_filters ? Verdict::must_ask : 0),
-          one.flags == Verdict::by_filter ? one.filter : other.filter};
+InlineRule both(const InlineRule& one, const InlineRule& other) noexcept {
+  const bool two_filters = (one.flags & other.flags & InlineRule::by_filter) != 0;
+  return {one.flags | other.flags | (two_filters ? InlineRule::must_ask : 0),
+          one.flags == InlineRule::by_filter ? one.filter : other.filter};
 }
 
 bool RuleAccess::ask_gate(const Gate& gate, std::int64_t step) {

@@ -13,7 +13,7 @@ struct RuleAccess {
   static Rule multiples_of(std::int64_t n);
   /// Makes `rule`, which may be null, the thread's innermost.
   static void enter(const Rule* rule) noexcept;
-  static Verdict verdict(const Rule& rule) noexcept;
+  static InlineRule inline_rule(const Rule& rule) noexcept;
   static bool always(const Rule& rule) noexcept { return rule.form_ == Rule::Form::always; }
 
   /// `step()` gives the call's step. Only a rule that needs the step calls it. A call
@@ -41,7 +41,7 @@ struct RuleAccess {
   static bool ask_gate(const Gate& gate, std::int64_t step);
 };
 
-/// The verdict of two rules that must both agree.
-Verdict both(const Verdict& one, const Verdict& other) noexcept;
+/// The inline form of two rules that must both agree.
+InlineRule both(const InlineRule& one, const InlineRule& other) noexcept;
 
 }  // namespace ringscribe::detail

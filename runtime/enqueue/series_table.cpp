@@ -22,7 +22,7 @@ void SeriesTable::Index::insert(Series& series) {
 
 SeriesTable::SeriesTable() { index_.store(&indexes_.emplace_back(16)); }
 
-Series& SeriesTable::declare(std::string_view tag, Kind kind, const Folding& folding,
+Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& options,
                              const Caption& caption) {
   if (tag.size() > max_tag_bytes) {
     throw std::invalid_argument(about(tag) + " is longer than " + std::to_string(max_tag_bytes) +
@@ -38,7 +38,7 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const Folding& fol
                                   " summaries and cannot take " + std::string(kind_name(kind)) +
                                   " summaries too");
     }
-    if (!folding.plain() && (!known->folding || *known->folding != folding)) {
+    if (!options.plain() && (!known->options || *known->options != options)) {
       throw std::invalid_argument(about(tag) +
                                   " is already in use with other options: make its series before "
                                   "its first call, and with the same options everywhere");
@@ -58,7 +58,7 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const Folding& fol
   }
   SlotHeader own = header;
   own.series = static_cast<std::uint32_t>(series_.size());
-  Series& series = series_.emplace_back(tag, kind, own, folding, caption);
+  Series& series = series_.emplace_back(tag, kind, own, options, caption);
   indexes_.back().insert(series);
   return series;
 }
@@ -70,8 +70,8 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const Folding& fol
 void SeriesTable::declare_as_in(const SeriesTable& other) {
   for (const auto& cell : other.index_.load(std::memory_order_acquire)->cells) {
     const Series* const series = cell.load(std::memory_order_acquire);
-    if (series != nullptr && (series->folding || !series->caption.empty())) {
-      declare(series->tag, series->kind, series->folding ? *series->folding : Folding(),
+    if (series != nullptr && (series->options || !series->caption.empty())) {
+      declare(series->tag, series->kind, series->options ? *series->options : TagOptions(),
               series->caption);
     }
   }

@@ -13,7 +13,7 @@
 
 #include "encode/caption.hpp"
 #include "encode/kinds.hpp"
-#include "order/folding.hpp"
+#include "order/tag_options.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/stats.hpp"
 
@@ -21,18 +21,18 @@ namespace ringscribe::detail {
 
 /// One tag of one writer.
 struct Series : SeriesHead {
-  Series(std::string_view name, Kind what, const SlotHeader& of_scalars, const Folding& options,
+  Series(std::string_view name, Kind what, const SlotHeader& of_scalars, const TagOptions& given,
          Caption words)
       : SeriesHead(name, of_scalars),
         kind(what),
-        folding(options.plain() ? nullptr : std::make_unique<const Folding>(options)),
+        options(given.plain() ? nullptr : std::make_unique<const TagOptions>(given)),
         caption(std::move(words)) {}
 
-  [[nodiscard]] bool reduced() const noexcept { return folding && folding->reduce != Reduce::none; }
+  [[nodiscard]] bool reduced() const noexcept { return options && options->reduce != Reduce::none; }
 
   const Kind kind;
   /// Null for a plain tag.
-  const std::unique_ptr<const Folding> folding;
+  const std::unique_ptr<const TagOptions> options;
   const Caption caption;
 
   /// The batch size of a mesh's first call, or -1. It orders nothing.
@@ -62,7 +62,7 @@ class SeriesTable {
   }
 
   /// The same, with the tag's options. Throws if they are not plain and the tag has others.
-  Series& declare(std::string_view tag, Kind kind, const Folding& folding,
+  Series& declare(std::string_view tag, Kind kind, const TagOptions& given,
                   const Caption& caption = {});
   /// Declares the tags that have options in `other`. It takes none of that table's locks, which a
   /// forked child must not.

@@ -43,12 +43,12 @@ void ThreadState::end(void* state) noexcept {
   const std::unique_ptr<ThreadState> ending(static_cast<ThreadState*>(state));
   for (const auto& [key, own] : ending->lanes_) {
     if (const auto writer = own.writer.lock()) {
-      writer->ledger.leave(*own.lane);
+      writer->counters.leave(*own.lane);
     }
   }
   for (const OwnRing& own : ending->rings_) {
-    if (const auto intake = own.intake.lock()) {
-      intake->retire(own.ring);
+    if (const auto queues = own.queues.lock()) {
+      queues->retire(own.ring);
     }
   }
 }
@@ -74,14 +74,14 @@ void ThreadState::cut_name_prefix(std::size_t length) {
   thread_cache.has_name_prefix = length != 0;
 }
 
-ProducerRing& ThreadState::ring_to(const std::shared_ptr<Intake>& intake) {
-  std::erase_if(rings_, [](const OwnRing& own) { return own.intake.expired(); });
+ProducerRing& ThreadState::ring_to(const std::shared_ptr<ProducerQueues>& queues) {
+  std::erase_if(rings_, [](const OwnRing& own) { return own.queues.expired(); });
   for (const OwnRing& own : rings_) {
-    if (own.intake.lock() == intake) {
+    if (own.queues.lock() == queues) {
       return *own.ring;
     }
   }
-  ProducerRing& ring = *rings_.emplace_back(OwnRing{intake, intake->add_ring()}).ring;
+  ProducerRing& ring = *rings_.emplace_back(OwnRing{queues, queues->add_ring()}).ring;
   ring.set_name(name_);
   return ring;
 }
@@ -102,12 +102,12 @@ CountedLane& ThreadState::find_lane(WriterState& writer) {
     lanes_to_prune_at_ = 16 + (2 * lanes_.size());
   }
   auto lane = std::make_unique<CountedLane>();
-  lane->ring = &ring_to(writer.intake);
-  writer.ledger.widen(*lane, writer.series.size());
+  lane->ring = &ring_to(writer.queues);
+  writer.counters.widen(*lane, writer.series.size());
   CountedLane& added =
       *lanes_.emplace(writer.key, OwnLane{writer.weak_from_this(), std::move(lane)})
            .first->second.lane;
-  writer.ledger.join(added);
+  writer.counters.join(added);
   return added;
 }
 

@@ -32,7 +32,7 @@ class ThreadState {
 
   /// Allocates all that this thread needs to record the writer's tags so far.
   static void prepare(WriterState& writer) {
-    writer.ledger.widen(lane_to(writer), writer.series.size());
+    writer.counters.widen(lane_to(writer), writer.series.size());
   }
 
   /// `tag` under the open name scopes. The result is good until the next call.
@@ -52,7 +52,7 @@ class ThreadState {
   void extend_name_prefix(std::string_view name);
   void cut_name_prefix(std::size_t length);
 
-  ProducerRing& ring_to(const std::shared_ptr<Intake>& intake);
+  ProducerRing& ring_to(const std::shared_ptr<ProducerQueues>& queues);
   void set_name(std::string_view name);
   GateMemory& memory_of(const Gate& gate);
 
@@ -66,7 +66,7 @@ class ThreadState {
 
  private:
   struct OwnRing {
-    std::weak_ptr<Intake> intake;
+    std::weak_ptr<ProducerQueues> queues;
     std::shared_ptr<ProducerRing> ring;
   };
   struct OwnLane {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "enqueue/intake.hpp"
-#include "enqueue/ledger.hpp"
+#include "enqueue/call_counters.hpp"
+#include "enqueue/producer_queues.hpp"
 #include "enqueue/series_table.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/detail/hot_path.hpp"
@@ -26,7 +26,7 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
 
   void request(Request what) noexcept {
     requests_.fetch_or(static_cast<unsigned>(what), std::memory_order_release);
-    intake->announce_request();
+    queues->signal_request();
   }
 
   /// Whether `what` was requested since this was last asked.
@@ -49,12 +49,12 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   // Set before the state is shared.
   WriterOptions options;
   std::filesystem::path directory;
-  std::shared_ptr<Intake> intake;
+  std::shared_ptr<ProducerQueues> queues;
   /// Valid while a handle lives.
   Executor* executor = nullptr;
 
   SeriesTable series;
-  Ledger ledger;
+  CallCounters counters;
   /// How many errors some barrier has returned. It only rises. Relaxed.
   std::atomic<std::uint64_t> reported_errors{0};
   /// Keeps calls after the close from waking the executor more than once. Relaxed.

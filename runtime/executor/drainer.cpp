@@ -62,7 +62,7 @@ Drainer::Outcome Drainer::pass() {
   const double began = steady_seconds();
   // Requests are taken before the drain, so that a flush covers the calls made before its request.
   const std::vector<Run*> to_flush = take_requests();
-  for (auto& ring : intake_.take_new_rings()) {
+  for (auto& ring : queues_.take_new_rings()) {
     const Origin origin{.thread = ring->serial};
     sources_.push_back({std::move(ring), numbers_.take(), origin});
   }
@@ -83,11 +83,11 @@ Drainer::Outcome Drainer::pass() {
     run->start_flush();
   }
   tick_runs();
-  return {static_cast<double>(fullest) / static_cast<double>(intake_.ring_slots()), next_due_};
+  return {static_cast<double>(fullest) / static_cast<double>(queues_.ring_slots()), next_due_};
 }
 
 std::vector<Run*> Drainer::take_requests() {
-  const bool announced = intake_.take_announcement();
+  const bool announced = queues_.take_request_signal();
   adopt_runs();
   std::vector<Run*> to_flush;
   if (!announced) {

@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "enqueue/intake.hpp"
 #include "enqueue/key_pool.hpp"
+#include "enqueue/producer_queues.hpp"
 #include "executor/run.hpp"
 #include "executor/stamp_clock.hpp"
 
@@ -26,7 +26,7 @@ class Drainer {
     double next_due = 0;
   };
 
-  explicit Drainer(Intake& intake) : intake_(intake), clock_(sample_clocks()) {}
+  explicit Drainer(ProducerQueues& queues) : queues_(queues), clock_(sample_clocks()) {}
 
   [[nodiscard]] const ThreadLabels& labels() const noexcept { return labels_; }
 
@@ -58,7 +58,7 @@ class Drainer {
   void end_pass(double began, std::span<const std::uint32_t> ended_threads);
   void tick_runs();
 
-  Intake& intake_;
+  ProducerQueues& queues_;
   StampClock clock_;
   std::vector<Source> sources_;
   KeyPool numbers_{24, "threads"};

@@ -20,7 +20,7 @@ class EncodedMedia final : public Media {
   EncodedMedia(wire::Event event, std::unique_ptr<Histogram> histogram);
 
   [[nodiscard]] std::size_t bytes() const noexcept override { return bytes_; }
-  void fold(const Media& other) override;
+  void pool_with(const Media& other) override;
   void write(EventSink& sink, std::string_view suffix, std::uint64_t calls) override;
 
  private:

@@ -15,7 +15,7 @@
 #include "enqueue/thread_state.hpp"
 #include "executor/drainer.hpp"
 #include "executor/signal_flush.hpp"
-#include "executor/workers.hpp"
+#include "executor/thread_pool.hpp"
 #include "os/clock.hpp"
 #include "os/process.hpp"
 #include "os/waiting.hpp"
@@ -36,8 +36,8 @@ constexpr double usual_fill = 0.2;
 
 class Executor::Loop {
  public:
-  Loop(const RuntimeOptions& options, Intake& intake, FileSystem& files)
-      : drainer_(intake),
+  Loop(const RuntimeOptions& options, ProducerQueues& queues, FileSystem& files)
+      : drainer_(queues),
         encoders_(io_, options.encoder_threads, "rs-encode"),
         archiver_(io_, 1, "rs-archive"),
         handlers_(io_, 1, "rs-handlers"),
@@ -47,7 +47,7 @@ class Executor::Loop {
                   handlers_.offload(),
                   drainer_.labels(),
                   [this](std::function<void()> then) { after_pass(std::move(then)); }},
-        wakeups_(io_, intake.wakeup()->duplicate()),
+        wakeups_(io_, queues.wakeup()->duplicate()),
         thread_([this] { run(); }) {}
 
   ~Loop() {
@@ -181,9 +181,9 @@ class Executor::Loop {
 
   asio::io_context io_{1};
   Drainer drainer_;
-  Workers encoders_;
-  Workers archiver_;
-  Workers handlers_;
+  ThreadPool encoders_;
+  ThreadPool archiver_;
+  ThreadPool handlers_;
   Services services_;
   asio::posix::stream_descriptor wakeups_;
   std::uint64_t wakeup_count_ = 0;
@@ -197,9 +197,9 @@ Executor::Executor(const RuntimeOptions& given, std::shared_ptr<FileSystem> disk
     : options(given),
       files(std::move(disk)),
       pid_(process_id()),
-      intake_(std::make_shared<Intake>(options)) {
+      queues_(std::make_shared<ProducerQueues>(options)) {
   const SignalsBlocked blocked;
-  loop_ = std::make_unique<Loop>(options, *intake_, *files);
+  loop_ = std::make_unique<Loop>(options, *queues_, *files);
 }
 
 Executor::~Executor() = default;

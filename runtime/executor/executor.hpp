@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "enqueue/intake.hpp"
+#include "enqueue/producer_queues.hpp"
 #include "enqueue/writer_state.hpp"
 #include "executor/barrier.hpp"
 #include "os/file_system.hpp"
@@ -22,7 +22,7 @@ class Executor {
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
-  [[nodiscard]] const std::shared_ptr<Intake>& intake() const noexcept { return intake_; }
+  [[nodiscard]] const std::shared_ptr<ProducerQueues>& queues() const noexcept { return queues_; }
   /// Whether this is a forked child, which has the executor's memory but not its threads.
   [[nodiscard]] bool inherited() const noexcept;
 
@@ -43,7 +43,7 @@ class Executor {
   class Loop;
 
   int pid_;
-  std::shared_ptr<Intake> intake_;
+  std::shared_ptr<ProducerQueues> queues_;
   std::unique_ptr<Loop> loop_;
 };
 

@@ -53,13 +53,13 @@ Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
 
 bool Router::inspect_unshared(Track& found, std::int64_t step, Origin origin) {
   found.thread = found.thread != 0 ? found.thread : origin.thread;
-  if (found.thread != origin.thread || found.series->announced_shared()) {
+  if (found.thread != origin.thread || found.series->is_shared()) {
     found.shared = true;
     found.direct_thread = 0;
     packer_.write_all();  // The tag's earlier points must reach the file before its curve's do.
     return true;
   }
-  if (found.series->folding) {
+  if (found.series->options) {
     return true;
   }
   if (found.has_step && step == found.step && ++found.repeats == repeats_to_warn_of) {
@@ -151,9 +151,9 @@ void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origi
 [[gnu::noinline]] void Router::make_busy(Track& found, Set set) {
   const Series& series = *found.series;
   if (!found.curve) {
-    found.curve =
-        std::make_unique<Curve>(context_, series.tag, series.folding ? *series.folding : Folding(),
-                                [this, id = series.id()] { note_late(id); });
+    found.curve = std::make_unique<Curve>(context_, series.tag,
+                                          series.options ? *series.options : TagOptions(),
+                                          [this, id = series.id()] { note_late(id); });
     found.curve->use_entry(found.entry);
     if (found.has_step) {
       found.curve->start_after(found.step);
@@ -177,7 +177,7 @@ void Router::settle(Set set, const Pass& pass) {
   std::erase_if(ids, [&](std::uint32_t id) {
     Track& found = tracks_[id];
     if (const std::size_t bytes = found.curve->bytes(); bytes > allowed) {
-      found.curve->shed(static_cast<double>(allowed) / static_cast<double>(bytes));
+      found.curve->release_down_to(static_cast<double>(allowed) / static_cast<double>(bytes));
     }
     found.listed_busy = found.curve->busy();
     return !found.listed_busy;
@@ -215,7 +215,7 @@ void Router::restart() {
 
 void Router::note_late(std::uint32_t series) {
   Track& found = tracks_[series];
-  writer_.ledger.late.add(1);
+  writer_.counters.late.add(1);
   if (found.warned) {
     return;
   }
@@ -224,7 +224,7 @@ void Router::note_late(std::uint32_t series) {
     warn_once(found,
               "got a value after its step had closed. Such values go to a series of their thread." +
                   advice);
-  } else if (found.series->folding) {
+  } else if (found.series->options) {
     warn_once(found,
               "got a value after its window had closed. Such values join the open one." + advice);
   } else {

@@ -133,7 +133,7 @@ void Run::write_out() {
   // A note made while writes fail might be lost with them.
   if (!sealed_ && !awaits_retry()) {
     LossNotes notes = loss_notes_;
-    notes.write(router_, writer_->ledger.stats(), latest_step_, unix_seconds());
+    notes.write(router_, writer_->counters.stats(), latest_step_, unix_seconds());
     if (files_.segments().flush() || awaits_retry()) {
       loss_notes_ = notes;
     }

@@ -28,7 +28,7 @@ class Run {
   Reporter& reporter() noexcept { return reporter_; }
   /// Whether calls were accepted that have yet to arrive, and still may.
   [[nodiscard]] bool expects_calls() const {
-    return !closed_ && writer_->ledger.stats().accepted > calls_seen_;
+    return !closed_ && writer_->counters.stats().accepted > calls_seen_;
   }
   /// Whether a flush that ends now has nothing to report.
   bool sound() noexcept { return !awaits_retry() && !reporter_.has_unreported(); }

@@ -113,8 +113,8 @@ void RunFiles::sync(std::function<void()> then) {
 void RunFiles::close(std::function<void()> then) {
   notice_removal();
   segments_.finish();
-  reporter_.print_what_is_left(writer_.ledger.failed.get());
-  writer_.ledger.settle();
+  reporter_.print_what_is_left(writer_.counters.failed.get());
+  writer_.counters.finalize();
   claim_.lock.reset();
   syncs_.after_all(std::move(then));
 }
@@ -143,10 +143,10 @@ void RunFiles::warn_of_removal() {
   }
 }
 
-void RunFiles::on_written(std::uint64_t calls) { writer_.ledger.written.add(calls); }
+void RunFiles::on_written(std::uint64_t calls) { writer_.counters.written.add(calls); }
 
 void RunFiles::on_failed(std::uint64_t calls, const std::exception& error) {
-  writer_.ledger.failed.add(calls);
+  writer_.counters.failed.add(calls);
   reporter_.error(error, calls);
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/utf8.hpp"
-#include "compaction/keeper.hpp"
+#include "compaction/compactor.hpp"
 #include "os/errors.hpp"
 #include "os/waiting.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 
 constexpr double seconds_after_failure = 10;
 
-void announce(const WriterOptions& options, const std::filesystem::path& file) {
+void call_on_sealed(const WriterOptions& options, const std::filesystem::path& file) {
   if (options.on_sealed) {
     call_handler(quote_path(file.native()), [&] { options.on_sealed(file); });
   }
@@ -35,20 +35,21 @@ struct SealedFiles::Work {
   Work(const WriterState& writer, FileSystem& disk, std::filesystem::path run)
       : files(disk),
         directory(std::move(run)),
-        keeper(
-            files, directory,
-            {.grace = writer.options.viewer_grace.count(),
-             .budget = writer.options.disk_budget,
-             .live_bytes = writer.options.rotate_bytes,
-             .checkpoint =
-                 [&writer](std::uint64_t) {
-                   const double deadline = writer.storage_deadline.load(std::memory_order_relaxed);
-                   if (deadline != never && steady_seconds() >= deadline) {
-                     throw Stopped();
-                   }
-                 },
-             .on_archived = [&writer](const auto& archive) { announce(writer.options, archive); },
-             .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); }}) {}
+        compactor(files, directory,
+                  {.grace = writer.options.viewer_grace.count(),
+                   .budget = writer.options.disk_budget,
+                   .live_bytes = writer.options.rotate_bytes,
+                   .checkpoint =
+                       [&writer](std::uint64_t) {
+                         const double deadline =
+                             writer.storage_deadline.load(std::memory_order_relaxed);
+                         if (deadline != never && steady_seconds() >= deadline) {
+                           throw Stopped();
+                         }
+                       },
+                   .on_archived =
+                       [&writer](const auto& archive) { call_on_sealed(writer.options, archive); },
+                   .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); }}) {}
 
   struct Outcome {
     double due = never;
@@ -58,8 +59,8 @@ struct SealedFiles::Work {
 
   void run(const std::string& bound, bool finishing, Outcome& out) {
     outcome = &out;
-    // A file or the whole run may be deleted at any step. The keeper then starts over with what is
-    // left. It is a failure only if that happens again and again while the files get no fewer.
+    // A file or the whole run may be deleted at any step. The compactor then starts over with what
+    // is left. It is a failure only if that happens again and again while the files get no fewer.
     constexpr int most_tries = 3;
     std::size_t fewest_files = std::numeric_limits<std::size_t>::max();
     for (int tries = 0; !finished && files.info(directory); sleep_a_millisecond()) {
@@ -90,17 +91,17 @@ struct SealedFiles::Work {
 
   void keep(const std::string& bound, bool finishing) {
     if (finishing) {
-      keeper.finish(bound);
+      compactor.finish(bound);
     } else {
-      outcome->due = keeper.tend(bound);
+      outcome->due = compactor.run_due_work(bound);
     }
     finished = finishing;
-    outcome->over_budget = keeper.over_budget();
+    outcome->over_budget = compactor.over_budget();
   }
 
   FileSystem& files;
   std::filesystem::path directory;
-  Keeper keeper;
+  Compactor compactor;
   Outcome* outcome = nullptr;
   bool finished = false;
 };
@@ -119,7 +120,7 @@ void SealedFiles::add(const std::filesystem::path& segment) {
     due_ = 0;
     tick(0);
   } else if (writer_.options.on_sealed) {
-    jobs_.submit([this, segment] { announce(writer_.options, segment); },
+    jobs_.submit([this, segment] { call_on_sealed(writer_.options, segment); },
                  [](const std::exception*) {});
   }
 }

@@ -156,8 +156,8 @@ std::shared_ptr<WriterHead> open_in_sub_run(const WriterState& inherited) {
 std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writer,
                                         const std::shared_ptr<Executor>& executor) {
   writer->executor = executor.get();
-  writer->intake = executor->intake();
-  writer->verdict = RuleAccess::verdict(writer->options.record_if);
+  writer->queues = executor->queues();
+  writer->inline_rule = RuleAccess::inline_rule(writer->options.record_if);
   {
     const std::scoped_lock lock(registry().mutex);
     if (registry().exiting) {

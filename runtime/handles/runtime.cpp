@@ -36,7 +36,7 @@ Runtime::Runtime(Adopt /*tag*/, std::shared_ptr<detail::Executor> executor) noex
 
 void Runtime::prepare_thread() const {
   const auto executor = detail::current_executor(executor_);
-  detail::ThreadState::get().ring_to(executor->intake());
+  detail::ThreadState::get().ring_to(executor->queues());
   for (const auto& writer : detail::open_writers(*executor)) {
     detail::ThreadState::prepare(*writer);
   }

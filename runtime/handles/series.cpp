@@ -71,7 +71,8 @@ ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& op
     series.target_ = {head, &declared, standing_rule(options)};
     series.header_ = declared.header;
     series.key_ = head->key;
-    series.verdict_ = detail::both(head->verdict, detail::RuleAccess::verdict(options.record_if));
+    series.inline_rule_ =
+        detail::both(head->inline_rule, detail::RuleAccess::inline_rule(options.record_if));
   }
   return series;
 }

@@ -178,7 +178,7 @@ Status Writer::close(std::chrono::duration<double> timeout) const {
 
 Stats Writer::stats() const {
   const WriterState* const state = current_state(head_.get());
-  return state != nullptr ? state->ledger.stats() : Stats();
+  return state != nullptr ? state->counters.stats() : Stats();
 }
 
 std::vector<SeriesInfo> Writer::series() const {
@@ -188,7 +188,7 @@ std::vector<SeriesInfo> Writer::series() const {
     return infos;
   }
   await(state, {Goal::encode});
-  for (const std::uint64_t skipped : state->ledger.skipped(state->series.size())) {
+  for (const std::uint64_t skipped : state->counters.skipped(state->series.size())) {
     const detail::Series& series = state->series.at(infos.size());
     infos.push_back(
         {series.tag, series.kind, series.recorded.get(), skipped, series.non_finite.get()});

@@ -11,17 +11,17 @@ constexpr std::size_t most_branches = 64;
 
 }  // namespace
 
-Curve::Curve(const CurveContext& context, const std::string& tag, const Folding& folding,
+Curve::Curve(const CurveContext& context, const std::string& tag, const TagOptions& options,
              std::function<void()> on_late, std::string suffix)
     : context_(context),
       tag_(tag),
       suffix_(std::move(suffix)),
-      folding_(folding),
+      options_(options),
       on_late_(std::move(on_late)),
       entry_(tag + suffix_, context.exact_scalars) {
-  if (folding.windowed() && !folding.per_thread) {
-    window_ =
-        std::make_unique<WindowFolder>(folding, tag + suffix_, context.exact_scalars, context.sink);
+  if (options.windowed() && !options.per_thread) {
+    window_ = std::make_unique<WindowAggregator>(options, tag + suffix_, context.exact_scalars,
+                                                 context.sink);
   }
 }
 
@@ -33,7 +33,7 @@ void Curve::use_entry(const ScalarEntry& entry) {
 }
 
 void Curve::route(Point point, bool shared) {
-  if (folding_.per_thread) {
+  if (options_.per_thread) {
     Curve& branch = branch_for(point);
     branch.add(std::move(point), false);
     return;
@@ -43,7 +43,7 @@ void Curve::route(Point point, bool shared) {
   }
   last_added_ = point.step;
   // A window of time has no use for the order of steps.
-  if (!merger_ && (folding_.reduce != Reduce::none || (shared && !folding_.by_time()))) {
+  if (!merger_ && (options_.reduce != Reduce::none || (shared && !options_.by_time()))) {
     start_merging();
   }
   if (merger_) {
@@ -54,7 +54,7 @@ void Curve::route(Point point, bool shared) {
 }
 
 void Curve::start_merging() {
-  merger_ = std::make_unique<Merger>(folding_.reduce, folding_.contributors, context_.merge_wait,
+  merger_ = std::make_unique<Merger>(options_.reduce, options_.contributors, context_.merge_wait,
                                      [this](const Point& point) { take_released(point); });
   if (written_) {
     merger_->start_after(*written_);
@@ -62,7 +62,7 @@ void Curve::start_merging() {
 }
 
 void Curve::take_released(const Point& point) {
-  if (point.step == written_ && folding_.plain()) {
+  if (point.step == written_ && options_.plain()) {
     take_late(point);
   } else {
     write(point);
@@ -70,7 +70,7 @@ void Curve::take_released(const Point& point) {
 }
 
 void Curve::take_late(const Point& point) {
-  if (window_ && folding_.reduce == Reduce::none) {
+  if (window_ && options_.reduce == Reduce::none) {
     if (!window_->add(point)) {
       on_late_();
     }
@@ -96,7 +96,7 @@ Curve& Curve::branch_for(const Point& point) {
   // A point must not erase others: it goes to a further series under the label instead. Only on a
   // thread's own curve is going back a restart.
   std::vector<Branch>& branches = branches_[point.origin.label];
-  auto found = folding_.per_thread
+  auto found = options_.per_thread
                    ? std::ranges::find(branches, point.origin.thread, &Branch::thread)
                    : branches.end();
   if (found == branches.end()) {
@@ -106,9 +106,9 @@ Curve& Curve::branch_for(const Point& point) {
   if (found == branches.end() && branches.size() < most_branches) {
     std::string suffix = '/' + context_.labels.name(point.origin.label);
     suffix += branches.empty() ? "" : '.' + std::to_string(branches.size() + 1);
-    Folding folding = folding_.per_thread ? folding_ : Folding();
-    folding.per_thread = false;
-    branches.push_back({0, 0, std::make_unique<Curve>(context_, tag_, folding, on_late_, suffix)});
+    TagOptions options = options_.per_thread ? options_ : TagOptions();
+    options.per_thread = false;
+    branches.push_back({0, 0, std::make_unique<Curve>(context_, tag_, options, on_late_, suffix)});
     found = branches.end();
   }
   Branch& branch = found != branches.end() ? *found : branches.back();
@@ -121,7 +121,7 @@ void Curve::forget(std::uint32_t thread) {
   if (merger_) {
     merger_->forget(thread);
   }
-  for_each_folding_branch([thread](Curve& branch) { branch.forget(thread); });
+  for_each_own_curve([thread](Curve& branch) { branch.forget(thread); });
 }
 
 void Curve::settle(const Pass& pass) {
@@ -131,14 +131,14 @@ void Curve::settle(const Pass& pass) {
   if (window_) {
     window_->settle(pass.ended, context_.merge_wait);
   }
-  for_each_folding_branch([&pass](Curve& branch) { branch.settle(pass); });
+  for_each_own_curve([&pass](Curve& branch) { branch.settle(pass); });
 }
 
 void Curve::mark() {
   if (merger_) {
     merger_->mark();
   }
-  for_each_folding_branch([](Curve& branch) { branch.mark(); });
+  for_each_own_curve([](Curve& branch) { branch.mark(); });
 }
 
 void Curve::release_marked() {
@@ -148,14 +148,15 @@ void Curve::release_marked() {
   if (window_) {
     window_->write();
   }
-  for_each_folding_branch([](Curve& branch) { branch.release_marked(); });
+  for_each_own_curve([](Curve& branch) { branch.release_marked(); });
 }
 
-void Curve::shed(double share) {
+void Curve::release_down_to(double share) {
   if (merger_) {
-    merger_->shed(static_cast<std::size_t>(share * static_cast<double>(merger_->bytes())));
+    merger_->release_down_to(
+        static_cast<std::size_t>(share * static_cast<double>(merger_->bytes())));
   }
-  for_each_folding_branch([share](Curve& branch) { branch.shed(share); });
+  for_each_own_curve([share](Curve& branch) { branch.release_down_to(share); });
 }
 
 void Curve::restart() {
@@ -177,13 +178,13 @@ void Curve::restart() {
 
 bool Curve::busy() const noexcept {
   bool any = (merger_ && merger_->busy()) || (window_ && window_->busy());
-  for_each_folding_branch([&any](const Curve& branch) { any = any || branch.busy(); });
+  for_each_own_curve([&any](const Curve& branch) { any = any || branch.busy(); });
   return any;
 }
 
 std::size_t Curve::bytes() const noexcept {
   std::size_t total = merger_ ? merger_->bytes() : 0;
-  for_each_folding_branch([&total](const Curve& branch) { total += branch.bytes(); });
+  for_each_own_curve([&total](const Curve& branch) { total += branch.bytes(); });
   return total;
 }
 

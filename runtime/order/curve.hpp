@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "encode/scalar_event.hpp"
-#include "order/folding.hpp"
 #include "order/merger.hpp"
+#include "order/tag_options.hpp"
 #include "order/thread_labels.hpp"
-#include "order/window_folder.hpp"
+#include "order/window_aggregator.hpp"
 
 namespace ringscribe::detail {
 
@@ -30,7 +30,7 @@ struct CurveContext {
 class Curve {
  public:
   /// `on_late` is told of each point that comes too late for its step.
-  Curve(const CurveContext& context, const std::string& tag, const Folding& folding,
+  Curve(const CurveContext& context, const std::string& tag, const TagOptions& options,
         std::function<void()> on_late, std::string suffix = {});
   Curve(const Curve&) = delete;
   Curve& operator=(const Curve&) = delete;
@@ -56,7 +56,7 @@ class Curve {
   void mark();
   void release_marked();
   /// Keeps at most this share of the bytes held.
-  void shed(double share);
+  void release_down_to(double share);
   void restart();
   [[nodiscard]] bool busy() const noexcept;
   [[nodiscard]] std::size_t bytes() const noexcept;
@@ -84,8 +84,8 @@ class Curve {
   Curve& branch_for(const Point& point);
 
   template <class Visit>
-  void for_each_folding_branch(Visit visit) const {
-    if (folding_.per_thread) {
+  void for_each_own_curve(Visit visit) const {
+    if (options_.per_thread) {
       for (const auto& [label, branches] : branches_) {
         for (const Branch& branch : branches) {
           visit(*branch.curve);
@@ -97,11 +97,11 @@ class Curve {
   const CurveContext& context_;
   const std::string& tag_;
   std::string suffix_;
-  Folding folding_;
+  TagOptions options_;
   std::function<void()> on_late_;
   ScalarEntry entry_;
   std::unique_ptr<Merger> merger_;
-  std::unique_ptr<WindowFolder> window_;
+  std::unique_ptr<WindowAggregator> window_;
   std::optional<std::int64_t> written_;
   std::int64_t last_added_ = lowest_step;
   /// By label.

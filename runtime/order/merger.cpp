@@ -102,12 +102,12 @@ void Merger::release_marked() {
   }
 }
 
-void Merger::shed(std::size_t bytes) {
+void Merger::release_down_to(std::size_t bytes) {
   release_while([&](const Point&) { return queue_.bytes() > bytes; });
 }
 
 void Merger::restart() {
-  shed(0);
+  release_down_to(0);
   *this = Merger(reduce_, expected_, wait_, std::move(release_));
 }
 

@@ -57,7 +57,7 @@ class Merger {
   void mark();
   void release_marked();
   /// Releases the lowest steps until no more than `bytes` are held.
-  void shed(std::size_t bytes);
+  void release_down_to(std::size_t bytes);
   /// Releases everything, and forgets which steps are closed.
   void restart();
 

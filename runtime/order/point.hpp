@@ -25,7 +25,7 @@ class Media {
   /// About the memory that it takes. It does not change.
   [[nodiscard]] virtual std::size_t bytes() const noexcept = 0;
   /// Pools another histogram of the same series into this one.
-  virtual void fold(const Media& other) = 0;
+  virtual void pool_with(const Media& other) = 0;
   /// Writes it with `suffix` after its tag.
   virtual void write(EventSink& sink, std::string_view suffix, std::uint64_t calls) = 0;
 };

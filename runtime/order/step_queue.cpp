@@ -15,9 +15,9 @@ constexpr std::size_t run_bytes = 4000;
 
 }  // namespace
 
-void StepQueue::fold(Point& into, const Point& other) const {
+void StepQueue::reduce_into(Point& into, const Point& other) const {
   if (into.media) {
-    into.media->fold(*other.media);
+    into.media->pool_with(*other.media);
   } else if (reduce_ == Reduce::mean || reduce_ == Reduce::sum) {
     into.value += other.value;
   } else if (std::isnan(other.value) ||
@@ -51,7 +51,7 @@ void StepQueue::place(Point point) {
       same = &(*fit)->back();
     }
     if (same != nullptr) {
-      fold(*same, point);
+      reduce_into(*same, point);
       return;
     }
   }
@@ -72,7 +72,7 @@ void StepQueue::join_lowest() {
   const std::size_t size = point_bytes(leader);
   const Point taken = std::move(leader);
   drop_front(size);
-  fold(heads_.front().run->front(), taken);
+  reduce_into(heads_.front().run->front(), taken);
 }
 
 void StepQueue::sink_head() {

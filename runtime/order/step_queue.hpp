@@ -114,7 +114,7 @@ class StepQueue {
   void place(Point point);
   /// The first run's point at `step`, if there is one. Most of a reduction's values find theirs.
   Point* find_in_first_run(std::int64_t step);
-  void fold(Point& into, const Point& other) const;
+  void reduce_into(Point& into, const Point& other) const;
   /// Folds the leading point into that of the next run, which has the same step.
   void join_lowest();
   void sink_head();

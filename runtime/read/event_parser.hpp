@@ -12,7 +12,7 @@
 
 namespace ringscribe::detail {
 
-/// The field of an event that begins a section of a folded preview, and names its segment.
+/// The field of an event that begins a section of a joined preview, and names its segment.
 /// With no name, it ends the preview.
 inline constexpr std::uint64_t section_field = 1000;
 

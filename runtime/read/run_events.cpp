@@ -79,9 +79,9 @@ void RunEvents::begin_segment(const NoticeHandler& on_notice) {
     return;
   }
   Progress& progress = *(progress_at_ = &progress_[at_]);
-  const bool thinned = open_->head.form == Form::preview || open_->head.form == Form::lean;
+  const bool thinned = open_->head.form == Form::preview || open_->head.form == Form::no_media;
   // An archive has its original's offsets. What has lost records does not.
-  given_events_ = open_->head.form == Form::lean ? progress.lasting_events : 0;
+  given_events_ = open_->head.form == Form::no_media ? progress.lasting_events : 0;
   given_until_ = open_->head.form == Form::preview && progress.offset != 0
                      ? std::optional(progress.wall_time)
                      : std::nullopt;

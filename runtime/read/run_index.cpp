@@ -13,8 +13,8 @@ Form form_of(std::string_view writer) {
   if (writer == plain_writer) {
     return Form::plain;
   }
-  if (writer == lean_writer) {
-    return Form::lean;
+  if (writer == no_media_writer) {
+    return Form::no_media;
   }
   return writer == preview_writer ? Form::preview : Form::foreign;
 }
@@ -52,7 +52,7 @@ void add_what_files_stand_for(std::map<std::string, Segment>& found) {
     }
   }
   for (auto& [name, segment] : found) {
-    // A file that was folded away has been written anew, and not from its start.
+    // A file that was joined away has been written anew, and not from its start.
     if (segment.section && segment.head.form == Form::foreign && !segment.head.is_version) {
       segment.appended_at = 0;
     }
@@ -167,7 +167,7 @@ std::optional<OpenSegment> RunIndex::open(const Section& section) {
 std::optional<OpenSegment> RunIndex::open(const std::string& name) {
   auto opened = try_open(name);
   for (int tries = 0; !opened && tries < 5; ++tries) {
-    // It may have been folded since the last look.
+    // It may have been joined since the last look.
     const auto known = segments_.find(name);
     if (known == segments_.end()) {
       break;

@@ -15,10 +15,10 @@ namespace ringscribe::detail {
 
 /// What a file's first record says that it is.
 enum class Form : std::uint8_t {
-  unknown,  ///< It is absent or empty, or that record is torn or damaged.
-  plain,    ///< Ours, with every point.
-  foreign,  ///< Another writer's.
-  lean,     ///< Ours, less the media that a disk budget shed.
+  unknown,   ///< It is absent or empty, or that record is torn or damaged.
+  plain,     ///< Ours, with every point.
+  foreign,   ///< Another writer's.
+  no_media,  ///< Ours, less the media that a disk budget shed.
   preview,
 };
 

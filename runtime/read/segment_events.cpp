@@ -58,7 +58,7 @@ void tell_if_incomplete(const OpenSegment& segment, const std::string& name,
                .offset = segment.scanner.offset(),
                .message = file + " is a preview, with thinned curves, and the archive " +
                           quote_path(archive_name(name)) + " is missing"});
-  } else if (segment.head.form == Form::lean) {
+  } else if (segment.head.form == Form::no_media) {
     on_notice({.cause = Cause::shed_media,
                .file = segment.path,
                .message = file + " has lost its media to a disk budget"});

@@ -63,11 +63,11 @@ void check_histogram_options(std::string_view tag, const HistogramOptions& optio
 bool record_histogram(const Call& call, const ArrayView& values, const HistogramOptions& options) {
   const bool reduced = call.series->reduced();
   check_histogram_options(call.series->tag, options, reduced);
-  if (reduced && !options.edges.empty() && options.edges != call.series->folding->edges) {
+  if (reduced && !options.edges.empty() && options.edges != call.series->options->edges) {
     refuse(call, "expected the edges that its series was made with");
   }
   HistogramOptions used =
-      reduced ? HistogramOptions{.edges = call.series->folding->edges} : options;
+      reduced ? HistogramOptions{.edges = call.series->options->edges} : options;
   const std::size_t bytes = used.edges.size() * sizeof(double);
   return enqueue_payload(call, {&values, 1},
                          [used = std::move(used), series = call.series](Encoding& job) {

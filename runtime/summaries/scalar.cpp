@@ -24,10 +24,10 @@ bool push_together(const Call& call, std::span<const Slot> slots) {
 }  // namespace
 
 bool record_weighted(const Call& call, double value, double weight) {
-  if (!call.series->folding || call.series->folding->reduce != Reduce::mean) {
+  if (!call.series->options || call.series->options->reduce != Reduce::mean) {
     refuse(call, "a weight needs a series with Reduce::mean");
   }
-  call.series->announce(call.lane->ring->serial);
+  call.series->note_user(call.lane->ring->serial);
   std::array slots{call.slot, call.slot};
   slots[0].header.kind = SlotKind::weight;
   slots[0].value = std::bit_cast<std::uint64_t>(weight);
@@ -39,14 +39,14 @@ bool record_scalar(const Call& call, double value) {
   if (!reserve_slots(call, 1)) {
     return false;
   }
-  call.series->announce(call.lane->ring->serial);
+  call.series->note_user(call.lane->ring->serial);
   return call.lane->push(*call.writer, {call.slot.header, call.slot.stamp, call.slot.step,
                                         std::bit_cast<std::uint64_t>(value)});
 }
 
 const SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
   Series& series = state_of(writer).series.resolve(ThreadState::scoped(tag), Kind::scalar);
-  series.announce(lane.ring->serial);
+  series.note_user(lane.ring->serial);
   lane.scalar_tags.correct(series);
   return series;
 }
@@ -83,7 +83,7 @@ void ScalarGroup::add_unscoped(std::string_view tag, double value) {
     count_skip(writer, static_cast<CountedLane&>(*call_.lane), *call_.series);
     return;
   }
-  call_.series->announce(call_.lane->ring->serial);
+  call_.series->note_user(call_.lane->ring->serial);
   Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
   slot.header.kind = SlotKind::grouped;
   slot.value = std::bit_cast<std::uint64_t>(value);

@@ -2,7 +2,7 @@
 #include <random>
 #include <thread>
 
-#include "compaction/keeper.hpp"
+#include "compaction/compactor.hpp"
 #include "encode/file_names.hpp"
 #include "support/disk_test.hpp"
 #include "support/reading.hpp"
@@ -217,17 +217,17 @@ TEST_F(Compressing, StoppedBeforeAnyChangeToTheDiskARunIsWholeAndCanBeFinished) 
     remove_all(snapshot);
     copy(run, snapshot);
     expect_every_step(snapshot, 2400);
-    detail::Keeper(*other_disk, snapshot, {}).finish("z");
+    detail::Compactor(*other_disk, snapshot, {}).finish("z");
     expect_every_step(snapshot, 2400);
     EXPECT_THAT(files_in(snapshot), SizeIs(2));
     const auto previewed = steps_of(read_points(snapshot, "x"));
     EXPECT_EQ(std::ranges::adjacent_find(previewed, std::greater_equal()), previewed.end());
     EXPECT_LE(previewed.size(), 1000);
   };
-  detail::Keeper keeper(*disk, run, {});
-  keeper.tend("z");
-  keeper.tend("z");
-  keeper.finish("z");
+  detail::Compactor compactor(*disk, run, {});
+  compactor.run_due_work("z");
+  compactor.run_due_work("z");
+  compactor.finish("z");
   EXPECT_GT(changes, 30);
 }
 
@@ -340,7 +340,7 @@ TEST_F(Budgets, TouchNothingOfAnotherWriterAndWarnWithNoHandler) {
     theirs += scalar_record("theirs", step, static_cast<float>(random()));
   }
   write_file(run / "events.out.tfevents.0000000001.host", theirs);
-  detail::Keeper(*disk, run, {.foreign = true}).finish("z");
+  detail::Compactor(*disk, run, {.foreign = true}).finish("z");
   write_file(run / "events.out.tfevents.0000000002.host", theirs);
   write_file(run / "checkpoint.pt", theirs);
   const Writer writer(runtime, run, messages.collect({.disk_budget = 100'000}));

@@ -67,15 +67,15 @@ TEST_F(Threads, TheRingsOfExitedThreadsAreDrainedAndFreed) {
   const Writer writer(runtime, run);
   // Each ring holds the runtime's eventfd, so a new ring raises that count and a freed one lowers
   // it.
-  const auto& intake = detail::RuntimeAccess::executor(runtime)->intake();
-  const long without_rings = intake->wakeup().use_count();
+  const auto& queues = detail::RuntimeAccess::executor(runtime)->queues();
+  const long without_rings = queues->wakeup().use_count();
   for (int round = 0; round < 50; ++round) {
     on_threads(4, [&](int thread) {
       writer.scalar(std::to_string((round * 4) + thread), 1, 0);
-      EXPECT_GT(intake->wakeup().use_count(), without_rings);
+      EXPECT_GT(queues->wakeup().use_count(), without_rings);
     });
   }
-  EXPECT_TRUE(eventually([&] { return intake->wakeup().use_count() == without_rings; }));
+  EXPECT_TRUE(eventually([&] { return queues->wakeup().use_count() == without_rings; }));
   EXPECT_THAT(flushed(writer), SizeIs(200));
   EXPECT_EQ(writer.stats().accepted, 200);
 }

@@ -14,14 +14,14 @@
 namespace ringscribe::test {
 namespace {
 
-using detail::Folding;
+using detail::TagOptions;
 using testing::Pair;
 using Shown = std::map<std::int64_t, float>;
 
 /// A curve for the tag `x`, with a wait of ten passes, and a viewer of what it writes.
 class CurveRig final : public detail::EventSink {
  public:
-  explicit CurveRig(const Folding& folding = {})
+  explicit CurveRig(const TagOptions& folding = {})
       : curve(context_, tag_, folding, [this] { ++late; }) {}
 
   char* append(std::size_t size, std::uint64_t calls) override {
@@ -103,7 +103,7 @@ TEST(CurveModel, WhateverHappensAViewerShowsEveryPoint) {
       if (const int what = pick(24); what == 0) {
         rig.flush();
       } else if (what == 1) {
-        rig.curve.shed(0.5);
+        rig.curve.release_down_to(0.5);
       } else if (what == 2) {
         threads[who] += 10;  // A new thread inherits the label, and starts low.
         steps[who] = pick(20);
@@ -289,13 +289,13 @@ TEST(Curve, ARewindOfAOneThreadReductionIsARestart) {
   EXPECT_THAT(rig.shown(), ElementsAre(Pair("x", ElementsAre(Pair(1, 1), Pair(2, 2)))));
 }
 
-TEST(Curve, SheddingReleasesTheLowestSteps) {
+TEST(Curve, TheMemoryLimitReleasesTheLowestSteps) {
   CurveRig rig;
   for (int step = 0; step < 100; ++step) {
     rig.add(1, step, 0);
   }
   const std::size_t full = rig.curve.bytes();
-  rig.curve.shed(0.25);
+  rig.curve.release_down_to(0.25);
   EXPECT_EQ(rig.curve.bytes(), full / 4);
   EXPECT_EQ(rig.shown()["x"].rbegin()->first, 74);
 }

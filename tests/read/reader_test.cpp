@@ -132,8 +132,8 @@ TEST_F(Readers, AFollowerLosesNoScalarWhenItsFileLosesItsMedia) {
   }
   writer.close();
   detail::FileSystem files;
-  detail::Workshop shop{files, {files, run}, [](std::uint64_t) {}};
-  ASSERT_TRUE(detail::shed_media(shop, files_in(run, ".gz").at(0).filename()));
+  detail::CompactionContext context{files, {files, run}, [](std::uint64_t) {}};
+  ASSERT_TRUE(detail::shed_media(context, files_in(run, ".gz").at(0).filename()));
   catch_up(reader, steps);
   EXPECT_THAT(steps["."], ElementsAre(0, 1, 2, 3, 4));
 }

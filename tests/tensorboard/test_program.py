@@ -252,7 +252,7 @@ def test_other_writers_runs_are_compacted_and_expanded_to_their_bytes(tmp_path):
         assert tags[0] == tags[1]
 
 
-def test_an_old_run_of_many_files_is_folded_whatever_their_names_and_tails(tmp_path):
+def test_an_old_run_of_many_files_is_joined_whatever_their_names_and_tails(tmp_path):
     run = tmp_path / "logs/run"
     for number in range(5):
         events = [scalar("x", step, step % 10) for step in range(number * 600, (number + 1) * 600)]

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "base/utf8.hpp"
-#include "compaction/keeper.hpp"
+#include "compaction/compactor.hpp"
 #include "compaction/liveness.hpp"
 #include "program/selection.hpp"
 
@@ -30,11 +30,11 @@ void compact_run(detail::FileSystem& files, const detail::FoundRun& run, const A
     progress.update([&compressed] { return compressed; });
   };
   // A writer that starts now makes files that sort after these.
-  detail::Keeper(files, run.directory,
-                 {.grace = WriterOptions().viewer_grace.count(),
-                  .foreign = true,
-                  .checkpoint = checkpoint,
-                  .on_notice = std::ref(notices)})
+  detail::Compactor(files, run.directory,
+                    {.grace = WriterOptions().viewer_grace.count(),
+                     .foreign = true,
+                     .checkpoint = checkpoint,
+                     .on_notice = std::ref(notices)})
       .finish(index.segments().rbegin()->first + '\0');
   index.refresh();
   for (const auto& [name, segment] : index.segments()) {

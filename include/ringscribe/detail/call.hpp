@@ -41,7 +41,7 @@ template <class V>
 concept Lazy = std::invocable<V&>;
 
 /// A value whose conversion runs none of the user's code. That might record, and take the room that
-/// a shortcut has found in the ring.
+/// a fast path has found in the ring.
 template <class V>
 concept PlainNumber = std::is_arithmetic_v<std::remove_cvref_t<V>>;
 

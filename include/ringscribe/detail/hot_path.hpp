@@ -56,7 +56,7 @@ struct WriterHead {
   /// Unique in the life of the process. Its low bits are the writer's id, which is reused.
   std::uint64_t key = 0;
   /// That of its standing rule.
-  Verdict verdict;
+  InlineRule inline_rule;
   /// Relaxed. See `Lane::accept`.
   std::atomic<bool> closed{false};
 };
@@ -124,7 +124,7 @@ struct ThreadCache {
   /// The innermost `RecordIf`, or null when there is none or it is plainly true.
   const Rule* rule = nullptr;
   /// That of `rule`.
-  Verdict verdict;
+  InlineRule inline_rule;
   /// Whether a `NameScope` is putting something before tags.
   bool has_name_prefix = false;
   ThreadState* state = nullptr;
@@ -133,7 +133,7 @@ struct ThreadCache {
 RINGSCRIBE_API extern constinit thread_local ThreadCache thread_cache;
 
 /// What a call with a plain step can do by itself.
-struct Shortcut {
+struct FastPath {
   /// Null if it must go through `admit`.
   Lane* lane = nullptr;
   /// If not, no rule is against it, and the ring is known to have room.
@@ -141,20 +141,20 @@ struct Shortcut {
 };
 
 /// `writer` may be null if `key` is `no_key`. `standing` covers all rules but the scope's.
-[[gnu::always_inline]] inline Shortcut find_shortcut(const WriterHead* writer, std::uint64_t key,
-                                                     const Verdict& standing,
-                                                     std::int64_t step) noexcept {
+[[gnu::always_inline]] inline FastPath find_fast_path(const WriterHead* writer, std::uint64_t key,
+                                                      const InlineRule& standing,
+                                                      std::int64_t step) noexcept {
   const ThreadCache& cache = thread_cache;
   const std::size_t place = key % ThreadCache::places;
   if (cache.keys[place] != key) [[unlikely]] {
     return {};
   }
   Lane* const lane = cache.lanes[place];
-  if (const unsigned flags = cache.verdict.flags | standing.flags; flags != 0) {
-    if (flags >= Verdict::must_ask) [[unlikely]] {
+  if (const unsigned flags = cache.inline_rule.flags | standing.flags; flags != 0) {
+    if (flags >= InlineRule::must_ask) [[unlikely]] {
       return {};
     }
-    if ((flags & Verdict::off) != 0 || !cache.verdict.filter.passes(step) ||
+    if ((flags & InlineRule::off) != 0 || !cache.inline_rule.filter.passes(step) ||
         !standing.filter.passes(step)) [[likely]] {
       return {lane, true};
     }
@@ -180,7 +180,7 @@ RINGSCRIBE_API const SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane,
   return look_up_scalar(writer, lane, tag);
 }
 
-/// Counts a scalar that a shortcut has found kept off. False if that is left to `admit`.
+/// Counts a scalar that a fast path has found kept off. False if that is left to `admit`.
 RINGSCRIBE_API bool skip_scalar(WriterHead& writer, Lane& lane, std::string_view tag);
 
 }  // namespace ringscribe::detail

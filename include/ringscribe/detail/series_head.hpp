@@ -29,7 +29,7 @@ class SeriesHead {
   /// Tells the executor that a tag has a second thread before that thread's slots are drained. The
   /// first thread's ring may be drained earlier, and its later steps must not be written by then.
   /// `ring` is the serial number of the calling thread's. Once is enough for a thread.
-  void announce(std::uint32_t ring) noexcept {
+  void note_user(std::uint32_t ring) noexcept {
     std::uint32_t known = user_.load(std::memory_order_relaxed);
     if (known == ring || known == several) [[likely]] {
       return;
@@ -40,7 +40,7 @@ class SeriesHead {
     }
   }
 
-  [[nodiscard]] bool announced_shared() const noexcept {
+  [[nodiscard]] bool is_shared() const noexcept {
     return user_.load(std::memory_order_relaxed) == several;
   }
 

@@ -36,7 +36,7 @@ class StepFilter {
 };
 
 /// What a rule comes to, for a call that would rather not ask it.
-struct Verdict {
+struct InlineRule {
   // The bits of `flags`. With none, every call records.
   static constexpr unsigned off = 1;
   static constexpr unsigned by_filter = 2;

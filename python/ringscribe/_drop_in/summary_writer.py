@@ -15,7 +15,7 @@ from ringscribe import _messages, _native
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
 from ringscribe._drop_in import graphs, histograms, hparams, images, tensors
 from ringscribe._drop_in.file_writer import FileWriter
-from ringscribe._shortcuts import speed_up
+from ringscribe._fast_paths import speed_up
 from ringscribe._values import (
     as_any_array,
     as_array,
@@ -42,7 +42,7 @@ class SummaryWriter:
     """Writes TensorBoard logs through the methods of torch's writer. Thread-safe.
 
     A call copies its data and returns; background threads encode and write it. A missing step is
-    0. A tag that is reused for another kind of summary is diverted to `<tag>/<kind>`, with a
+    0. A tag that is reused for another kind of summary is retagged to `<tag>/<kind>`, with a
     warning. Writing after `close` reopens, and a writer that is left open loses nothing.
 
     `logdir` and `write_to_disk` are tensorboardX's. Other keywords are those of `Writer`.
@@ -478,12 +478,12 @@ class SummaryWriter:
         """TensorBoard fails on a tag whose batch size changes, so each size gets its own."""
         if self._mesh_batches.setdefault(tag, batch) == batch:
             return tag
-        diverted = f"{tag}/batch-{batch}"
-        if diverted not in self._mesh_batches:
-            self._mesh_batches[diverted] = batch
-            message = f"ringscribe: the mesh {tag!r} has a new batch size, and goes to {diverted!r}"
+        retagged = f"{tag}/batch-{batch}"
+        if retagged not in self._mesh_batches:
+            self._mesh_batches[retagged] = batch
+            message = f"ringscribe: the mesh {tag!r} has a new batch size, and goes to {retagged!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
-        return diverted
+        return retagged
 
 
 speed_up(SummaryWriter, "add_scalar")

@@ -135,7 +135,7 @@ def test_closing_while_other_threads_record_loses_nothing(tmp_path):
     assert len(values(tmp_path)["a/h"]) == 40
 
 
-def test_a_tag_reused_for_another_kind_is_diverted_with_one_warning(tmp_path):
+def test_a_tag_reused_for_another_kind_is_retagged_with_one_warning(tmp_path):
     raw = Summary(value=[Summary.Value(tag="w", simple_value=5)])
     with SummaryWriter(tmp_path) as writer, pytest.warns(RuntimeWarning) as caught:  # noqa: PT031
         writer.add_histogram("w", [1, 2], 0)
@@ -149,7 +149,7 @@ def test_a_tag_reused_for_another_kind_is_diverted_with_one_warning(tmp_path):
     assert only(tmp_path, "w/image").image.width == 2
 
 
-def test_a_mesh_with_another_batch_size_is_diverted(tmp_path):
+def test_a_mesh_with_another_batch_size_is_retagged(tmp_path):
     with SummaryWriter(tmp_path) as writer:
         writer.add_mesh("m", np.zeros((2, 4, 3)))
         with pytest.warns(RuntimeWarning, match="batch size"):

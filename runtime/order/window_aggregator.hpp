@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "encode/scalar_event.hpp"
-#include "order/folding.hpp"
 #include "order/point.hpp"
 #include "order/quantiles.hpp"
+#include "order/tag_options.hpp"
 
 namespace ringscribe::detail {
 
 /// Folds a curve's points into one event for each window, at the step of the window's first point.
-class WindowFolder {
+class WindowAggregator {
  public:
   /// With a reduction, a point replaces the one before if it has the same step.
-  WindowFolder(const Folding& folding, const std::string& tag, bool exact, EventSink& sink);
+  WindowAggregator(const TagOptions& options, const std::string& tag, bool exact, EventSink& sink);
 
   /// Has the mean written with `entry`.
   void use_entry(const ScalarEntry& entry) { entries_.front() = entry; }

@@ -14,9 +14,9 @@
 namespace ringscribe::detail {
 
 /// A pool of threads that complete their work on the executor's.
-class Workers {
+class ThreadPool {
  public:
-  Workers(boost::asio::io_context& io, std::size_t threads, const char* name)
+  ThreadPool(boost::asio::io_context& io, std::size_t threads, const char* name)
       : io_(io), pool_(threads), name_(name) {}
 
   Offload offload() {

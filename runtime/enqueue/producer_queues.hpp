@@ -17,9 +17,9 @@
 namespace ringscribe::detail {
 
 /// A runtime as its producers see it. Thread-safe.
-class Intake {
+class ProducerQueues {
  public:
-  explicit Intake(const RuntimeOptions& options)
+  explicit ProducerQueues(const RuntimeOptions& options)
       : ring_slots_(options.ring_bytes / sizeof(Slot)),
         payloads_(std::make_shared<PayloadPool>(options.payload_bytes, wakeup_)),
         backlog_(std::make_shared<RingBacklog>(
@@ -50,13 +50,13 @@ class Intake {
   }
 
   /// Says that some writer has a request. Lock-free.
-  void announce_request() noexcept {
+  void signal_request() noexcept {
     if (!has_requests_.exchange(true, std::memory_order_acq_rel)) {
       wakeup_->signal();
     }
   }
 
-  bool take_announcement() noexcept {
+  bool take_request_signal() noexcept {
     return has_requests_.exchange(false, std::memory_order_acq_rel);
   }
 

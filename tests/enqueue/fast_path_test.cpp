@@ -35,9 +35,9 @@ TEST(TagKeys, TellApartTagsThatDifferInAnyOneByte) {
   }
 }
 
-class Shortcuts : public RunTest {};
+class FastPaths : public RunTest {};
 
-TEST_F(Shortcuts, CountEveryCallThatAScopeKeepsOff) {
+TEST_F(FastPaths, CountEveryCallThatAScopeKeepsOff) {
   const Writer writer(run);
   const RecordIf outer(every_n_steps(10));
   for (int tag = 0; tag < 200; ++tag) {
@@ -55,7 +55,7 @@ TEST_F(Shortcuts, CountEveryCallThatAScopeKeepsOff) {
   }
 }
 
-TEST_F(Shortcuts, AgreeWithEveryMixOfScopeWriterAndSeriesRules) {
+TEST_F(FastPaths, AgreeWithEveryMixOfScopeWriterAndSeriesRules) {
   int asked = 0;
   const auto counted = [&asked](std::int64_t step) {
     ++asked;
@@ -88,7 +88,7 @@ TEST_F(Shortcuts, AgreeWithEveryMixOfScopeWriterAndSeriesRules) {
   }
 }
 
-TEST_F(Shortcuts, GuessNoTagWronglyInAnyOrderOrScope) {
+TEST_F(FastPaths, GuessNoTagWronglyInAnyOrderOrScope) {
   // More tags than a predictor has places, of all lengths, and in pairs that a scope makes alike.
   std::vector<std::string> tags;
   for (std::size_t i = 0; i < 300; ++i) {
@@ -112,7 +112,7 @@ TEST_F(Shortcuts, GuessNoTagWronglyInAnyOrderOrScope) {
   EXPECT_TRUE(tags_of(flushed(writer)) == expected);
 }
 
-TEST_F(Shortcuts, PublishTheTimeOnlyWhileCoarseCallsAreMany) {
+TEST_F(FastPaths, PublishTheTimeOnlyWhileCoarseCallsAreMany) {
   const auto published = [] { return detail::published_time.nanos.load(); };
   const Writer writer(run, {.clock = Clock::coarse});
   std::int64_t step = 0;

@@ -17,8 +17,8 @@
 namespace ringscribe::python {
 
 /// Declares `tag`, or else `<tag>/<kind>`, of which it warns once. Needs the GIL.
-inline detail::Series& declare_or_divert(detail::SeriesTable& table, std::string_view tag,
-                                         Kind kind, const detail::Caption& caption = {}) {
+inline detail::Series& retag_on_kind_conflict(detail::SeriesTable& table, std::string_view tag,
+                                              Kind kind, const detail::Caption& caption = {}) {
   detail::Series* const owner = table.find(tag);  // NOLINT(misc-const-correctness): it is returned
   if (owner == nullptr || owner->kind == kind) [[likely]] {
     return owner != nullptr ? *owner : table.declare(tag, kind, {}, caption);
@@ -26,7 +26,7 @@ inline detail::Series& declare_or_divert(detail::SeriesTable& table, std::string
   const std::string name(detail::kind_name(kind));
   const std::string other = std::string(tag) + '/' + name;
   const bool first = table.find(other) == nullptr;
-  detail::Series& series = declare_or_divert(table, other, kind, caption);
+  detail::Series& series = retag_on_kind_conflict(table, other, kind, caption);
   if (first) {
     const std::string message = "ringscribe: the tag " + detail::quote(tag) + " holds " +
                                 std::string(detail::kind_name(owner->kind)) +
@@ -40,19 +40,20 @@ inline detail::Series& declare_or_divert(detail::SeriesTable& table, std::string
   return series;
 }
 
-inline detail::Call admit_diverting(detail::WriterHead* writer, std::string_view tag, Kind kind,
+inline detail::Call admit_retagging(detail::WriterHead* writer, std::string_view tag, Kind kind,
                                     const Step& step, const detail::Caption& caption = {}) {
   detail::WriterState* const state = detail::open_state(writer);
   if (state == nullptr) {
     return {};
   }
-  return detail::admit(state, &declare_or_divert(state->series, tag, kind, caption), nullptr, step);
+  return detail::admit(state, &retag_on_kind_conflict(state->series, tag, kind, caption), nullptr,
+                       step);
 }
 
-inline void divert_values(const detail::Call& call, wire::Summary& summary) {
+inline void retag_values(const detail::Call& call, wire::Summary& summary) {
   detail::SeriesTable& table = detail::state_of(call).series;
   for (wire::Value& value : *summary.mutable_values()) {
-    value.set_tag(declare_or_divert(table, value.tag(), detail::kind_of(value, table)).tag);
+    value.set_tag(retag_on_kind_conflict(table, value.tag(), detail::kind_of(value, table)).tag);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "order/window_folder.hpp"
+#include "order/window_aggregator.hpp"
 
 #include <algorithm>
 #include <array>
@@ -15,15 +15,15 @@ std::int64_t saturating_sum(std::int64_t step, std::int64_t more) noexcept {
 
 }  // namespace
 
-WindowFolder::WindowFolder(const Folding& folding, const std::string& tag, bool exact,
-                           EventSink& sink)
-    : window_(folding.window), replaces_(folding.reduce != Reduce::none), sink_(sink) {
+WindowAggregator::WindowAggregator(const TagOptions& options, const std::string& tag, bool exact,
+                                   EventSink& sink)
+    : window_(options.window), replaces_(options.reduce != Reduce::none), sink_(sink) {
   for (std::size_t i = 0; i < (window_.percentiles ? window_suffixes.size() : 4); ++i) {
     entries_.emplace_back(tag + window_suffixes[i], exact);
   }
 }
 
-void WindowFolder::Totals::add(double value, bool percentiles) {
+void WindowAggregator::Totals::add(double value, bool percentiles) {
   ++count;
   sum += value;
   // A NaN shows in the mean, and leaves the others to show the rest.
@@ -36,7 +36,7 @@ void WindowFolder::Totals::add(double value, bool percentiles) {
   }
 }
 
-WindowFolder::Open& WindowFolder::window_for(const Point& point) {
+WindowAggregator::Open& WindowAggregator::window_for(const Point& point) {
   const std::int64_t steps = window_.steps;
   if (open_ && ((replaces_ && point.step == open_->latest_step) ||
                 (steps != 0 ? point.step <= open_->last_step
@@ -57,7 +57,7 @@ WindowFolder::Open& WindowFolder::window_for(const Point& point) {
   return open;
 }
 
-bool WindowFolder::add(const Point& point) {
+bool WindowAggregator::add(const Point& point) {
   Open& open = window_for(point);
   if (open.latest_value && (!replaces_ || point.step != open.latest_step)) {
     open.totals.add(*open.latest_value, window_.percentiles);
@@ -70,7 +70,7 @@ bool WindowFolder::add(const Point& point) {
   return point.step >= open.first_step;
 }
 
-void WindowFolder::settle(double now, double wait) {
+void WindowAggregator::settle(double now, double wait) {
   if (!open_ || !open_->changed) {
     return;
   }
@@ -85,7 +85,7 @@ void WindowFolder::settle(double now, double wait) {
   }
 }
 
-void WindowFolder::write() {
+void WindowAggregator::write() {
   if (!open_ || !open_->changed) {
     return;
   }
@@ -116,12 +116,12 @@ void WindowFolder::write() {
   open.changed_since.reset();
 }
 
-void WindowFolder::close() {
+void WindowAggregator::close() {
   write();
   open_.reset();
 }
 
-void WindowFolder::restart() {
+void WindowAggregator::restart() {
   close();
   next_step_ = lowest_step;
 }

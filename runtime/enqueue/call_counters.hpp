@@ -15,12 +15,12 @@ namespace ringscribe::detail {
 /// A lane with all of its counters. Only its thread writes them.
 struct CountedLane : Lane {
   Counter dropped;
-  /// What `skips` refers to. Replaced only under the ledger's lock.
+  /// What `skips` refers to. Replaced only under the lock of the call counters.
   std::vector<Counter> skipped;
 };
 
 /// Adds up a writer's counters, which are spread over its threads. Thread-safe.
-class Ledger {
+class CallCounters {
  public:
   void join(CountedLane& lane);
   /// Keeps the counts of a lane whose thread is ending.
@@ -29,7 +29,7 @@ class Ledger {
   void widen(CountedLane& lane, std::size_t series);
 
   /// Says that nothing more will be written: whatever else is or gets accepted has failed.
-  void settle() noexcept { settled_.store(true, std::memory_order_release); }
+  void finalize() noexcept { finalized_.store(true, std::memory_order_release); }
 
   [[nodiscard]] Stats stats() const;
   /// The skipped calls of the first `series` ids.
@@ -41,8 +41,9 @@ class Ledger {
   Counter late;
 
  private:
-  /// The release in `settle` pairs with the acquire in `stats`, which then sees the last `written`.
-  std::atomic<bool> settled_{false};
+  /// The release in `finalize` pairs with the acquire in `stats`, which then sees the last
+  /// `written`.
+  std::atomic<bool> finalized_{false};
   mutable std::mutex mutex_;
   std::unordered_set<const CountedLane*> lanes_;
   CountedLane departed_;

@@ -1,4 +1,4 @@
-#include "compaction/keeper.hpp"
+#include "compaction/compactor.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -22,36 +22,36 @@ constexpr std::size_t most_waiting = 100;
 constexpr const char* lock_name = "ringscribe.lock";
 
 /// A preview that an earlier one has taken over, or what was left in its place.
-bool is_folded(const std::string& name, const Segment& segment) {
+bool is_joined(const std::string& name, const Segment& segment) {
   return segment.section && segment.section->file != name && !segment.appended_at &&
          (segment.head.form == Form::preview || (segment.file && segment.file->size == 0));
 }
 
 bool is_own_preview(const std::string& name, const Segment& segment) {
-  return !segment.sections.empty() && !segment.appended_at && !is_folded(name, segment);
+  return !segment.sections.empty() && !segment.appended_at && !is_joined(name, segment);
 }
 
 }  // namespace
 
-Keeper::Keeper(FileSystem& files, const std::filesystem::path& directory, Options options)
+Compactor::Compactor(FileSystem& files, const std::filesystem::path& directory, Options options)
     : options_(std::move(options)),
-      shop_{files, RunIndex(files, directory), options_.checkpoint, options_.on_notice},
-      budget_(shop_, options_.on_shed),
+      context_{files, RunIndex(files, directory), options_.checkpoint, options_.on_notice},
+      budget_(context_, options_.on_shed),
       started_(read_unix_nanos(true)) {}
 
-double Keeper::tend(const std::string& bound) {
-  shop_.checkpoint(0);
-  const auto lock = shop_.files.try_lock_file(shop_.path(lock_name));
+double Compactor::run_due_work(const std::string& bound) {
+  context_.checkpoint(0);
+  const auto lock = context_.files.try_lock_file(context_.path(lock_name));
   if (!lock) {
     return steady_seconds() + 0.1;
   }
   bound_ = bound;
   next_due_ = never;
-  look();
+  rescan();
   const bool more = archive(1);
   swap(false);
-  attempt([this] { fold(false); });
-  sweep(false);
+  attempt([this] { join_due_previews(false); });
+  retire_joined(false);
   attempt([this] { keep_to_budget(options_.budget - options_.live_bytes); });
   over_budget_ = over_budget_ || (more && options_.budget != 0 &&
                                   budget_.used() + backlog_bytes() > options_.budget);
@@ -59,14 +59,14 @@ double Keeper::tend(const std::string& bound) {
   return more ? 0 : next_due_;
 }
 
-void Keeper::finish(const std::string& bound) {
+void Compactor::finish(const std::string& bound) {
   std::unique_ptr<Lock> lock;
   for (; !lock; sleep_a_millisecond()) {
-    shop_.checkpoint(0);
-    lock = shop_.files.try_lock_file(shop_.path(lock_name));
+    context_.checkpoint(0);
+    lock = context_.files.try_lock_file(context_.path(lock_name));
   }
   bound_ = bound;
-  look();
+  rescan();
   // By turns, so that the disk never has to hold much of a long run twice.
   for (bool more = true; more;) {
     more = archive(1) && !failure_;
@@ -74,22 +74,22 @@ void Keeper::finish(const std::string& bound) {
   }
   archive(never);
   swap(true);
-  attempt([this] { fold(true); });
-  sweep(true);
+  attempt([this] { join_due_previews(true); });
+  retire_joined(true);
   attempt([this] { keep_to_budget(options_.budget); });
   rethrow_failure();
 }
 
-void Keeper::look() {
-  const bool first = !std::exchange(looked_, true);
+void Compactor::rescan() {
+  const bool first = !std::exchange(scanned_, true);
   if (first) {
-    discard_stale_files(shop_.files, shop_.index.directory(), started_);
+    discard_stale_files(context_.files, context_.index.directory(), started_);
   }
-  shop_.index.refresh();
+  context_.index.refresh();
   const double now = steady_seconds();
   std::map<std::string, Memory> memory;
   double successor_since = never;
-  for (const auto& [name, segment] : shop_.index.segments() | std::views::reverse) {
+  for (const auto& [name, segment] : context_.index.segments() | std::views::reverse) {
     if (!segment.file) {
       continue;
     }
@@ -105,18 +105,18 @@ void Keeper::look() {
   memory_ = std::move(memory);
 }
 
-std::vector<std::string> Keeper::sealed(
+std::vector<std::string> Compactor::sealed(
     const std::function<bool(const std::string&, const Segment&)>& accept) const {
   std::vector<std::string> names;
   for (const auto& [name, memory] : memory_) {
-    if (accept(name, shop_.index.segments().at(name))) {
+    if (accept(name, context_.index.segments().at(name))) {
       names.push_back(name);
     }
   }
   return names;
 }
 
-void Keeper::attempt(const std::function<void()>& step) {
+void Compactor::attempt(const std::function<void()>& step) {
   try {
     step();
   } catch (const Stopped&) {
@@ -127,20 +127,20 @@ void Keeper::attempt(const std::function<void()>& step) {
   }
 }
 
-void Keeper::rethrow_failure() {
+void Compactor::rethrow_failure() {
   if (failure_) {
     std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 }
 
-bool Keeper::waited_since(double time, double periods) {
+bool Compactor::waited_since(double time, double periods) {
   const double due = time + (periods * options_.grace);
   const bool waited = steady_seconds() >= due;
   next_due_ = waited ? next_due_ : std::min(next_due_, due);
   return waited;
 }
 
-bool Keeper::archive(double seconds) {
+bool Compactor::archive(double seconds) {
   const double deadline = steady_seconds() + seconds;
   const auto names = sealed([this](const std::string& name, const Segment& segment) {
     const Form form = segment.head.form;
@@ -150,19 +150,19 @@ bool Keeper::archive(double seconds) {
   std::size_t tried = 0;
   for (; tried < names.size() && (tried == 0 || steady_seconds() < deadline); ++tried) {
     attempt([this, &name = names[tried]] {
-      const FileInfo archived = archive_segment(shop_, name);
-      shop_.files.sync(shop_.index.directory());
+      const FileInfo archived = archive_segment(context_, name);
+      context_.files.sync(context_.index.directory());
       memory_.at(name).archived = archived;
-      options_.on_archived(shop_.path(archive_name(name)));
+      options_.on_archived(context_.path(archive_name(name)));
     });
   }
   if (tried != 0) {
-    look();
+    rescan();
   }
   return tried < names.size();
 }
 
-void Keeper::swap(bool all) {
+void Compactor::swap(bool all) {
   const auto names = sealed([this](const std::string& name, const Segment& segment) {
     return segment.has_original() && memory_.at(name).archived == segment.file;
   });
@@ -173,24 +173,26 @@ void Keeper::swap(bool all) {
       break;
     }
     attempt([&] {
-      swap_for_preview(shop_, names[done], std::exchange(memory.archived, {}).value_or(FileInfo()));
+      swap_for_preview(context_, names[done],
+                       std::exchange(memory.archived, {}).value_or(FileInfo()));
       memory.changed = steady_seconds();
     });
   }
   if (done != 0) {
-    look();
+    rescan();
   }
 }
 
-Keeper::Groups Keeper::group_previews(const std::function<bool(const std::string&)>& joins) const {
+Compactor::Groups Compactor::group_previews(
+    const std::function<bool(const std::string&)>& joins) const {
   Groups groups;
   bool after_preview = false;
   for (const auto& [name, memory] : memory_) {
-    const Segment& segment = shop_.index.segments().at(name);
+    const Segment& segment = context_.index.segments().at(name);
     if (!is_own_preview(name, segment)) {
-      // Folding past another file would change the order of their points.
+      // Joining past another file would change the order of their points.
       after_preview =
-          after_preview && (is_folded(name, segment) || (segment.file && segment.file->size == 0));
+          after_preview && (is_joined(name, segment) || (segment.file && segment.file->size == 0));
     } else if (std::exchange(after_preview, true) && joins(name)) {
       groups.back().push_back(name);
     } else {
@@ -200,23 +202,23 @@ Keeper::Groups Keeper::group_previews(const std::function<bool(const std::string
   return groups;
 }
 
-void Keeper::fold(bool finishing) {
+void Compactor::join_due_previews(bool finishing) {
   // The last event file stays, however old: that is where a viewer waits for more.
-  std::vector<std::string> foldable;
+  std::vector<std::string> joinable;
   for (const auto& group :
        group_previews([this](const auto& name) { return memory_.at(name).left != never; })) {
-    foldable.insert(foldable.end(), group.begin() + 1, group.end());
+    joinable.insert(joinable.end(), group.begin() + 1, group.end());
   }
-  // Each fold rewrites the first preview, so they are saved up for a while.
-  const bool crowded = foldable.size() > most_waiting;
+  // Each join rewrites the first preview, so they are saved up for a while.
+  const bool crowded = joinable.size() > most_waiting;
   if (!finishing && !crowded &&
-      (foldable.empty() || !waited_since(memory_.at(foldable.front()).changed, 1.5))) {
+      (joinable.empty() || !waited_since(memory_.at(joinable.front()).changed, 1.5))) {
     return;
   }
   std::set<std::string> due;
-  for (const std::string& name : foldable) {
+  for (const std::string& name : joinable) {
     const Memory& memory = memory_.at(name);
-    if ((crowded && foldable.size() - due.size() > most_waiting / 2) ||
+    if ((crowded && joinable.size() - due.size() > most_waiting / 2) ||
         waited_since(finishing ? memory.left : memory.changed)) {
       due.insert(name);
     }
@@ -225,53 +227,53 @@ void Keeper::fold(bool finishing) {
   if (!finishing) {
     std::erase_if(groups, [](const auto& group) { return group.size() == 1; });
   }
-  fold_previews(shop_, groups, {});
-  look();
+  join_previews(context_, groups, {});
+  rescan();
 }
 
-void Keeper::retire(const std::string& name, bool finishing) {
+void Compactor::retire(const std::string& name, bool finishing) {
   Memory& memory = memory_.at(name);
-  const Segment& segment = shop_.index.segments().at(name);
+  const Segment& segment = context_.index.segments().at(name);
   const bool emptied = segment.head.form != Form::preview;
   if ((emptied || finishing) && waited_since(std::max(memory.changed, memory.left))) {
-    shop_.files.remove(shop_.path(name));
+    context_.files.remove(context_.path(name));
   } else if (!emptied) {
     // An empty file sends on a viewer that has only just come to it.
-    shop_.make({.name = name, .source = name, .source_as_read = segment.file},
-               [](RecordOutput&) {});
+    context_.make({.name = name, .source = name, .source_as_read = segment.file},
+                  [](RecordOutput&) {});
     memory.changed = steady_seconds();
     next_due_ = std::min(next_due_, memory.changed + options_.grace);
   }
 }
 
-void Keeper::sweep(bool finishing) {
-  const auto folded = sealed(is_folded);
-  for (const std::string& name : folded) {
+void Compactor::retire_joined(bool finishing) {
+  const auto joined = sealed(is_joined);
+  for (const std::string& name : joined) {
     attempt([&] {
-      shop_.checkpoint(0);
+      context_.checkpoint(0);
       retire(name, finishing);
     });
   }
-  if (folded.empty()) {
+  if (joined.empty()) {
     return;
   }
-  look();
+  rescan();
   // The Python loader reads the null device as an empty file, and the default one passes it by.
   const auto emptied = sealed([](const std::string& name, const Segment& segment) {
-    return is_folded(name, segment) && segment.file && segment.file->type == FileInfo::Type::file;
+    return is_joined(name, segment) && segment.file && segment.file->type == FileInfo::Type::file;
   });
   for (std::size_t i = 0; i + most_waiting < emptied.size(); ++i) {
     try {
-      replace_link(shop_.files, shop_.path(emptied[i]), "/dev/null");
+      replace_link(context_.files, context_.path(emptied[i]), "/dev/null");
     } catch (const std::system_error&) {
       break;  // A file system with no links keeps the empty files for their time.
     }
   }
 }
 
-std::uint64_t Keeper::backlog_bytes() const {
+std::uint64_t Compactor::backlog_bytes() const {
   std::uint64_t bytes = 0;
-  for (const auto& [name, segment] : shop_.index.segments()) {
+  for (const auto& [name, segment] : context_.index.segments()) {
     bytes += segment.file && segment.head.form == Form::plain && segment.archive.empty()
                  ? segment.file->size
                  : 0;
@@ -279,12 +281,12 @@ std::uint64_t Keeper::backlog_bytes() const {
   return bytes;
 }
 
-void Keeper::thin_previews(const PreviewLimits& limits) {
-  fold_previews(shop_, group_previews([](const std::string&) { return false; }), limits);
-  look();
+void Compactor::thin_previews(const PreviewLimits& limits) {
+  join_previews(context_, group_previews([](const std::string&) { return false; }), limits);
+  rescan();
 }
 
-void Keeper::keep_to_budget(std::uint64_t limit) {
+void Compactor::keep_to_budget(std::uint64_t limit) {
   over_budget_ = false;
   if (options_.budget == 0 || budget_.used() <= limit) {
     return;
@@ -293,7 +295,7 @@ void Keeper::keep_to_budget(std::uint64_t limit) {
   swap(true);
   thin_previews({});
   budget_.shed_archives(limit);
-  look();
+  rescan();
   constexpr std::size_t fewest_points = 30;
   for (PreviewLimits limits{.media = false}; budget_.used() > limit; limits.curve /= 2) {
     if (limits.curve < fewest_points) {
@@ -303,7 +305,7 @@ void Keeper::keep_to_budget(std::uint64_t limit) {
     const std::uint64_t before = budget_.used();
     thin_previews(limits);
     if (const std::uint64_t after = budget_.used(); after < before) {
-      options_.on_shed({Shed::What::previews, shop_.index.directory(), before - after});
+      options_.on_shed({Shed::What::previews, context_.index.directory(), before - after});
     }
   }
 }

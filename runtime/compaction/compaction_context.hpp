@@ -17,7 +17,7 @@ namespace ringscribe::detail {
 struct Stopped : std::exception {};
 
 /// What the steps of compression share: one run's files, under its lock.
-struct Workshop {
+struct CompactionContext {
   FileSystem& files;
   RunIndex index;
   /// Called often, with the bytes worked through since the last call. It may throw `Stopped`.

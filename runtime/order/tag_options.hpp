@@ -8,7 +8,7 @@
 namespace ringscribe::detail {
 
 /// The options that belong to a tag, and not to one handle.
-struct Folding {
+struct TagOptions {
   Reduce reduce = Reduce::none;
   std::size_t contributors = 0;
   bool per_thread = false;
@@ -22,7 +22,7 @@ struct Folding {
     return reduce == Reduce::none && !per_thread && !windowed();
   }
 
-  bool operator==(const Folding&) const = default;
+  bool operator==(const TagOptions&) const = default;
 };
 
 }  // namespace ringscribe::detail

@@ -1,4 +1,4 @@
-"""Puts the C methods of python/native/shortcuts.hpp in front of the methods that record scalars."""
+"""Puts the C methods of python/native/fast_paths.hpp in front of the methods that record scalars."""
 
 import inspect
 
@@ -11,4 +11,4 @@ def speed_up(owner: type, name: str) -> None:
     _self, *given = inspect.signature(method).parameters.values()
     bare = inspect.Signature([one.replace(annotation=one.empty) for one in given])
     text = f"{name}($self, {str(bare)[1:]}\n--\n\n{inspect.getdoc(method)}"
-    _native.install_shortcut(owner, name, text)
+    _native.install_fast_path(owner, name, text)

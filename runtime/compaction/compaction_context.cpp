@@ -1,4 +1,4 @@
-#include "compaction/workshop.hpp"
+#include "compaction/compaction_context.hpp"
 
 #include <stdexcept>
 #include <system_error>
@@ -21,14 +21,16 @@ namespace {
 
 }  // namespace
 
-OpenSegment Workshop::present(std::optional<OpenSegment> opened, const std::string& name) const {
+OpenSegment CompactionContext::present(std::optional<OpenSegment> opened,
+                                       const std::string& name) const {
   if (!opened) {
     fail_as_changed(files, path(name));
   }
   return *std::move(opened);
 }
 
-void Workshop::make(const Product& product, const std::function<void(RecordOutput&)>& write) const {
+void CompactionContext::make(const Product& product,
+                             const std::function<void(RecordOutput&)>& write) const {
   const auto source = path(product.source);
   const Staged staged(files, index.directory());
   RecordOutput out(staged.create_like(source), product.gzip);

@@ -1,4 +1,4 @@
-#include "enqueue/ledger.hpp"
+#include "enqueue/call_counters.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -24,12 +24,12 @@ void grow(std::vector<Counter>& counters, std::size_t size) {
 
 }  // namespace
 
-void Ledger::join(CountedLane& lane) {
+void CallCounters::join(CountedLane& lane) {
   const UninterruptedLock lock(mutex_);
   lanes_.insert(&lane);
 }
 
-void Ledger::leave(CountedLane& lane) {
+void CallCounters::leave(CountedLane& lane) {
   const UninterruptedLock lock(mutex_);
   lanes_.erase(&lane);
   departed_.accepted.add(lane.accepted.get());
@@ -38,14 +38,14 @@ void Ledger::leave(CountedLane& lane) {
   add_skips(lane.skipped, departed_.skipped);
 }
 
-void Ledger::widen(CountedLane& lane, std::size_t series) {
+void CallCounters::widen(CountedLane& lane, std::size_t series) {
   const UninterruptedLock lock(mutex_);
   grow(lane.skipped, std::bit_ceil(series + 64));
   lane.skips = lane.skipped;
 }
 
-Stats Ledger::stats() const {
-  const bool settled = settled_.load(std::memory_order_acquire);
+Stats CallCounters::stats() const {
+  const bool finalized = finalized_.load(std::memory_order_acquire);
   // Outcomes are read before admissions, so they never exceed them.
   Stats stats{.written = written.get(), .failed = failed.get(), .late = late.get()};
   const UninterruptedLock lock(mutex_);
@@ -55,13 +55,13 @@ Stats Ledger::stats() const {
     stats.accepted += lane->accepted.get();
     stats.dropped += lane->dropped.get();
   }
-  if (settled) {
+  if (finalized) {
     stats.failed = stats.accepted - stats.written;
   }
   return stats;
 }
 
-std::vector<std::uint64_t> Ledger::skipped(std::size_t series) const {
+std::vector<std::uint64_t> CallCounters::skipped(std::size_t series) const {
   std::vector<Counter> sums(series);
   const UninterruptedLock lock(mutex_);
   add_skips(departed_.skipped, sums);

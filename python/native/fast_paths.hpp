@@ -28,7 +28,7 @@ inline nb::object attribute(nb::handle owner, nb::handle name) noexcept {
 
 /// A method whose arguments are a tag if `T` is a writer, then a number, and then a step.
 template <class T, bool DropIn = false>
-class Shortcut {
+class FastPath {
  public:
   /// `doc` begins with the signature, in the form that `inspect` reads.
   static void install(nb::handle type, const std::string& name, const std::string& doc) {
@@ -64,7 +64,7 @@ class Shortcut {
         error.restore();
         return nullptr;
       } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-        // Nothing was recorded. The Python method diverts the tag, or raises the error.
+        // Nothing was recorded. The Python method picks another tag, or raises the error.
       }
     }
     PyObject* const method = PyMethod_New(general.ptr(), self);
@@ -113,15 +113,15 @@ class Shortcut {
   static inline nb::handle step_name;
 };
 
-inline void bind_shortcuts(nb::module_& module) {
-  module.def("install_shortcut",
+inline void bind_fast_paths(nb::module_& module) {
+  module.def("install_fast_path",
              [](nb::handle type, const std::string& name, const std::string& doc) {
                if (name == "add_scalar") {
-                 Shortcut<Writer, true>::install(type, name, doc);
+                 FastPath<Writer, true>::install(type, name, doc);
                } else if (name == "scalar") {
-                 Shortcut<Writer>::install(type, name, doc);
+                 FastPath<Writer>::install(type, name, doc);
                } else {
-                 Shortcut<ScalarSeries>::install(type, name, doc);
+                 FastPath<ScalarSeries>::install(type, name, doc);
                }
              });
 }
