@@ -1,4 +1,4 @@
-"""Puts the C methods of python/native/fast_paths.hpp in front of the methods that record scalars."""
+"""Puts the C methods of native/fast_paths.hpp in front of the methods that record scalars."""
 
 import inspect
 

@@ -56,7 +56,7 @@ bool ask_rules(const WriterState& writer, const Rule* rule, StepReader& step, bo
 
 /// Asks the scope's rule, the writer's, and then `rule`, which may be null. If they agree, fills in
 /// the step and the stamp of `slot`. `tag` is for errors.
-bool pass_gate(const WriterState& writer, std::string_view tag, const Rule* rule, const Step& step,
+bool passes_record_if(const WriterState& writer, std::string_view tag, const Rule* rule, const Step& step,
                Slot& slot, bool stepless) {
   StepReader reader(writer, tag, step);
   if (!ask_rules(writer, rule, reader, stepless)) {
@@ -76,7 +76,7 @@ Call admit_series(WriterState& writer, Series& series, const Rule* rule, const S
   CountedLane& lane = ThreadState::lane_to(writer);
   Call call{nullptr, &lane, &series, {series.header, 0, 0, 0}};
 
-  if (pass_gate(writer, series.tag, rule, step, call.slot, facts_of(series.kind).stepless)) {
+  if (passes_record_if(writer, series.tag, rule, step, call.slot, facts_of(series.kind).stepless)) {
     call.writer = &writer;
   } else {
     count_skip(writer, lane, series);
@@ -109,7 +109,7 @@ bool admit_several(WriterHead* writer, const Step& step, Call& call) {
     return false;
   }
   call = {state, &ThreadState::lane_to(*state), nullptr, {state->series.header, 0, 0, 0}};
-  return pass_gate(*state, {}, nullptr, step, call.slot, false);
+  return passes_record_if(*state, {}, nullptr, step, call.slot, false);
 }
 
 bool rules_agree(const WriterState& writer, const Step& step) {

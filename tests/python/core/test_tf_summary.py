@@ -98,7 +98,7 @@ def test_default_steps_nest(tmp_path, writer):
 def test_a_new_thread_inherits_nothing(writer):
     seen = []
 
-    def rescan():
+    def look():
         seen.extend([summary.scalar("x", 1, step=1), summary.get_step()])
         writer.set_as_default(step=9)
         seen.append(summary.scalar("x", 1))
