@@ -11,6 +11,7 @@ option(RINGSCRIBE_BUILD_TESTS "Build the tests" OFF)
 option(RINGSCRIBE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(RINGSCRIBE_BUILD_FUZZERS "Build the fuzzers" OFF)
 option(RINGSCRIBE_BUILD_PYTHON "Build the Python package" OFF)
+option(RINGSCRIBE_UNITY_BUILD "Compile each folder of the library as one file" ON)
 option(RINGSCRIBE_INSTALL "Add the install rules" ON)
 option(RINGSCRIBE_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 

@@ -14,7 +14,7 @@ set_target_properties(
   PROPERTIES POSITION_INDEPENDENT_CODE ON
              CXX_VISIBILITY_PRESET hidden
              VISIBILITY_INLINES_HIDDEN ON
-             UNITY_BUILD ON
+             UNITY_BUILD ${RINGSCRIBE_UNITY_BUILD}
              UNITY_BUILD_BATCH_SIZE 0)
 # Optimizing the argument parser takes longer than building all the rest.
 set_source_files_properties(program.cpp PROPERTIES COMPILE_OPTIONS -O0)
