@@ -87,9 +87,7 @@ class Selection {
       return limits_.curve;
     }
     constexpr std::size_t few = 5;
-    const bool small =
-        value.kind == Kind::histogram || value.kind == Kind::text || value.kind == Kind::pr_curve;
-    return small ? std::max(few, limits_.curve / 20) : few;
+    return facts_of(value.kind).small ? std::max(few, limits_.curve / 20) : few;
   }
 
   [[nodiscard]] std::size_t rank_of(std::uint64_t position) const {

@@ -1,6 +1,7 @@
 #include "encode/scalar_event.hpp"
 
 #include "encode/events.hpp"
+#include "encode/kinds.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -19,7 +20,7 @@ std::string all_but_the_number(std::string_view tag, const Caption& caption) {
   wire::Event event;
   wire::Value& value = add_value(event, tag);
   value.set_simple_value(0);
-  set_plugin(value, "scalars");
+  set_plugin(value, plugin_of(Kind::scalar));
   value.mutable_metadata()->set_display_name(caption.display_name);
   value.mutable_metadata()->set_description(caption.description);
   value.mutable_metadata()->set_data_class(1);  // The default loader needs it for a description.

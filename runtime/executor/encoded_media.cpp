@@ -3,26 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "plugins.pb.h"
+#include "encode/kinds.hpp"
 
 namespace ringscribe::detail {
-namespace {
-
-void add_suffix(wire::Value& value, std::string_view suffix) {
-  // A mesh is found by the name in its metadata, which the tags of its parts begin with.
-  wire::MeshContent mesh;
-  if (value.metadata().plugin().name() == "mesh" &&
-      mesh.ParseFromString(value.metadata().plugin().content()) &&
-      value.tag().starts_with(mesh.name())) {
-    value.mutable_tag()->insert(mesh.name().size(), suffix);
-    mesh.mutable_name()->append(suffix);
-    value.mutable_metadata()->mutable_plugin()->set_content(mesh.SerializeAsString());
-  } else {
-    value.mutable_tag()->append(suffix);
-  }
-}
-
-}  // namespace
 
 void write_event(EventSink& sink, const wire::Event& event, std::uint64_t calls) {
   char* const out = sink.append(event.ByteSizeLong(), calls);

@@ -5,28 +5,9 @@
 #include "encode/scalar_event.hpp"
 #include "read/tensor_number.hpp"
 #include "read/wire_fields.hpp"
-#include "ringscribe/detail/record.hpp"
+#include "ringscribe/dashboards.hpp"
 
 namespace ringscribe::detail {
-namespace {
-
-Kind kind_of_plugin(std::string_view plugin, std::uint64_t data_class) {
-  if (plugin == "scalars" || data_class == static_cast<std::uint64_t>(DataClass::scalar)) {
-    return Kind::scalar;
-  }
-  if (plugin == "mesh") {
-    return Kind::mesh;
-  }
-  if (plugin == "hparams") {
-    return Kind::hparams;
-  }
-  if (plugin == "custom_scalars") {
-    return Kind::layout;
-  }
-  return plugin.starts_with("graph_") ? Kind::graph : tensor_kind(plugin);
-}
-
-}  // namespace
 
 std::string_view EventParser::parse(std::string_view bytes) {
   malformed_ = bad_tag_ = event.restart = false;
@@ -145,8 +126,9 @@ void EventParser::apply_metadata(EventValue& value, std::optional<std::string_vi
     std::uint64_t data_class = 0;
     field_of(*metadata, wire_key(4, WireFields::varint), &data_class);
     const std::string_view name = field_of(field_of(*metadata, wire_key(1)), wire_key(1));
-    known = plugins_.emplace(value.tag, Plugin{repair_utf8(name), kind_of_plugin(name, data_class)})
-                .first;
+    const bool scalar = data_class == static_cast<std::uint64_t>(DataClass::scalar);
+    const Kind kind = scalar ? Kind::scalar : kind_of_plugin(name);
+    known = plugins_.emplace(value.tag, Plugin{repair_utf8(name), kind}).first;
   }
   const Plugin& plugin = known->second;
   value.plugin = plugin.name;

@@ -19,7 +19,7 @@ inline constexpr std::uint64_t section_field = 1000;
 /// Whether a value is of the bulky kinds, which a disk budget sheds first: all but numbers, text
 /// and what is written once.
 inline bool is_media(const EventValue& value) noexcept {
-  return facts_of(value.kind).makes_curve && !value.number && value.kind != Kind::text;
+  return !value.number && facts_of(value.kind).bulky;
 }
 
 /// Decodes the events of one run, whose tags' first metadata it remembers.

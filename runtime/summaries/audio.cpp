@@ -4,6 +4,7 @@
 
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
+#include "encode/kinds.hpp"
 #include "encode/wav.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
@@ -44,9 +45,9 @@ wire::Value& add_wav_value(Encoding& job, const Series& series) {
   // The default loader takes the content type from here, and only with the data class set.
   wire::AudioContent content;
   content.set_encoding(11);
-  set_plugin(value, "audio", content.SerializeAsString());
+  set_plugin(value, plugin_of(Kind::audio), content.SerializeAsString());
   value.mutable_metadata()->set_data_class(static_cast<int>(DataClass::blob_sequence));
-  set_caption(value, series.caption, "audio", DataClass::blob_sequence);
+  set_caption(value, series.caption, plugin_of(Kind::audio), DataClass::blob_sequence);
   return value;
 }
 

@@ -7,6 +7,7 @@
 
 #include "encode/events.hpp"
 #include "encode/histogram.hpp"
+#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
 #include "ringscribe/detail/record.hpp"
@@ -31,7 +32,7 @@ void check_edges(std::string_view tag, std::span<const double> edges) {
 void add_histogram(Encoding& job, const Series& series, Histogram histogram) {
   job.non_finite = histogram.moments.non_finite;
   wire::Value& value = add_value(job.event, job.tag);
-  set_caption(value, series.caption, "histograms", DataClass::tensor);
+  set_caption(value, series.caption, plugin_of(Kind::histogram), DataClass::tensor);
   wire::Histogram& out = *value.mutable_histogram();
   if (series.reduced()) {
     job.histogram = std::make_unique<Histogram>(std::move(histogram));

@@ -6,6 +6,7 @@
 
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
+#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
@@ -92,7 +93,7 @@ bool record_pr_curve(const Call& call, const PrCurve& curve) {
     wire::PrCurveContent content;
     content.set_thresholds(thresholds);
     wire::Value& value = add_value(job.event, job.tag);
-    set_plugin(value, "pr_curves", content.SerializeAsString());
+    set_plugin(value, plugin_of(Kind::pr_curve), content.SerializeAsString());
     set_tensor(value, {curve_rows(bin_predictions(job, thresholds)), {6, thresholds}});
   });
 }

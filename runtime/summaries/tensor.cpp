@@ -1,4 +1,3 @@
-#include <array>
 #include <limits>
 #include <string>
 #include <utility>
@@ -23,25 +22,10 @@ wire::Value& add_described_value(Encoding& job, const Metadata& metadata) {
 }
 
 bool is_scalar(const Metadata& metadata) {
-  return metadata.plugin == "scalars" || metadata.data_class == DataClass::scalar;
+  return metadata.plugin == plugin_of(Kind::scalar) || metadata.data_class == DataClass::scalar;
 }
 
 }  // namespace
-
-Kind tensor_kind(std::string_view plugin) noexcept {
-  // Not scalars: a tensor takes longer to the file than a scalar, so they cannot share a tag.
-  constexpr std::array<std::pair<std::string_view, Kind>, 5> kinds{{{"histograms", Kind::histogram},
-                                                                    {"text", Kind::text},
-                                                                    {"images", Kind::image},
-                                                                    {"audio", Kind::audio},
-                                                                    {"pr_curves", Kind::pr_curve}}};
-  for (const auto& [name, kind] : kinds) {
-    if (name == plugin) {
-      return kind;
-    }
-  }
-  return Kind::tensor;
-}
 
 bool record_tensor(const Call& call, const ArrayView& tensor, const Metadata& metadata) {
   // The default loader would drop any other form without a word.
@@ -49,7 +33,7 @@ bool record_tensor(const Call& call, const ArrayView& tensor, const Metadata& me
     refuse(call, "float32[] for a scalar", tensor);
   }
   const Kind kind = call.series->kind;
-  if (kind == Kind::text || kind == Kind::image || kind == Kind::audio ||
+  if (facts_of(kind).elements == Elements::strings ||
       metadata.data_class == DataClass::blob_sequence) {
     refuse(call, "a StringTensor for text or blobs", tensor);
   }
@@ -75,8 +59,7 @@ bool record_tensor(const Call& call, const StringTensor& tensor, const Metadata&
   if (size != static_cast<double>(tensor.strings.size())) {
     refuse(call, "expected a shape of " + std::to_string(tensor.strings.size()) + " strings");
   }
-  if (is_scalar(metadata) || call.series->kind == Kind::histogram ||
-      call.series->kind == Kind::pr_curve) {
+  if (is_scalar(metadata) || facts_of(call.series->kind).elements == Elements::numbers) {
     refuse(call, "expected numbers for this plugin, got strings");
   }
   std::size_t bytes = metadata.content.size();
@@ -89,7 +72,8 @@ bool record_tensor(const Call& call, const StringTensor& tensor, const Metadata&
         wire::Tensor& out =
             set_tensor(add_described_value(job, metadata), wire::Tensor::TYPE_STRING, shape);
         for (std::string& text : strings) {
-          out.add_strings(metadata.plugin == "text" ? repair_utf8(text) : std::move(text));
+          out.add_strings(metadata.plugin == plugin_of(Kind::text) ? repair_utf8(text)
+                                                                   : std::move(text));
         }
       },
       {.captured_bytes = bytes});

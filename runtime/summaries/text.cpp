@@ -1,6 +1,7 @@
 #include "base/utf8.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
+#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/record.hpp"
 
@@ -10,7 +11,7 @@ bool record_text(const Call& call, std::string_view text) {
   const ArrayView bytes = byte_array(text);
   return enqueue_payload(call, {&bytes, 1}, [](Encoding& job) {
     wire::Value& value = add_value(job.event, job.tag);
-    set_plugin(value, "text");
+    set_plugin(value, plugin_of(Kind::text));
     set_string(value, repair_utf8(bytes_of(job.arrays[0])));
   });
 }
