@@ -41,8 +41,8 @@ enum class Ranks : std::uint8_t {
 /// How the values of one step, from all threads, become one point.
 enum class Reduce : std::uint8_t { none, mean, sum, min, max };
 
-/// Folds a stretch of a curve into its mean, under the tag, and `<tag>/min`, `/max` and `/count`.
-/// Set `steps` or `time`.
+/// Aggregates a run of steps or seconds into its mean, under the tag, and `<tag>/min`, `/max` and
+/// `/count`. Set `steps` or `time`.
 struct Window {
   /// Windows start at the multiples of this.
   std::int64_t steps = 0;

@@ -14,6 +14,8 @@
 namespace ringscribe {
 namespace detail {
 
+struct StepAccess;
+
 template <class T>
 inline constexpr bool is_step_number = std::integral<T> && !std::same_as<T, bool>;
 template <class T>
@@ -80,11 +82,7 @@ class RINGSCRIBE_API Step {
   }
 
  private:
-  friend class ScalarSeries;
-  friend class Writer;
-
-  /// Whether `number_` says it all, as the fast paths need.
-  [[nodiscard]] bool plain() const noexcept { return has_number_ && !has_wall_time_; }
+  friend struct detail::StepAccess;
 
   std::int64_t number_ = 0;
   const void* source_ = nullptr;

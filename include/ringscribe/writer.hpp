@@ -16,6 +16,7 @@
 #include "ringscribe/detail/call.hpp"
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/detail/record.hpp"
+#include "ringscribe/detail/scalar_calls.hpp"
 #include "ringscribe/histogram.hpp"
 #include "ringscribe/media.hpp"
 #include "ringscribe/options.hpp"
@@ -67,26 +68,7 @@ class RINGSCRIBE_API Writer {
   /// Records a number, stored as the float32 that TensorBoard plots.
   template <detail::Provides<double> V>
   [[gnu::always_inline]] bool scalar(std::string_view tag, V&& value, Step step = {}) const {
-    detail::WriterHead* const head = head_.get();
-    if (step.plain() && head != nullptr) {
-      const auto [lane, kept_off] =
-          detail::find_fast_path(head, head->key, head->inline_rule, step.number_);
-      if (kept_off) [[unlikely]] {
-        if (detail::skip_scalar(*head, *lane, tag)) {
-          return false;
-        }
-      } else if constexpr (detail::PlainNumber<V>) {
-        if (lane != nullptr) [[likely]] {
-          return lane->push_scalar(*head, detail::find_scalar(*head, *lane, tag).header,
-                                   static_cast<double>(value), step.number_);
-        }
-      }
-    }
-    // The step is passed as in `ScalarSeries::record`.
-    const detail::Call call = step.plain() ? detail::admit_at(head, tag, step.number_)
-                                           : detail::admit(head, tag, Kind::scalar, Step(step));
-    return call && detail::record_scalar(
-                       call, static_cast<double>(detail::evaluate(std::forward<V>(value))));
+    return detail::scalar_by_tag(head_.get(), tag, std::forward<V>(value), step);
   }
 
   /// Records several scalars as one event, all or nothing. An empty list returns false.
@@ -203,7 +185,8 @@ class RINGSCRIBE_API Writer {
   /// throws if TensorBoard could not read it.
   template <detail::Provides<Bytes> V = Bytes>
   bool write_raw_pb(V&& summary, const Step& step = {}) const {
-    const detail::Call call = detail::admit_unscoped(head_.get(), "__raw_pb__", Kind::tensor, step);
+    const detail::Call call =
+        detail::admit_unscoped(head_.get(), detail::raw_summary_tag, Kind::tensor, step);
     return call && detail::record_raw(call, detail::evaluate(std::forward<V>(summary)));
   }
 
@@ -258,7 +241,8 @@ class RINGSCRIBE_API Writer {
   Status flush(std::chrono::duration<double> timeout) const;
   Status sync(std::chrono::duration<double> timeout) const;
   /// Says that training goes on from a checkpoint, so that viewers discard the run's points from
-  /// `step` on. It flushes. Call it before the threads record again.
+  /// `step` on. It flushes. Call it before the threads record again. On a closed writer it
+  /// returns an error.
   Status resume_from(std::int64_t step) const;
   Status resume_from(std::floating_point auto step) const = delete;
   /// Asks for a flush and returns at once, with no lock or allocation. Unlike `flush`, it

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "arguments.hpp"
-#include "handles/registry.hpp"
+#include "handles/closing.hpp"
 #include "interpreter.hpp"
 #include "program/program.hpp"
 #include "ringscribe/ranks.hpp"

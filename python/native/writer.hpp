@@ -15,7 +15,7 @@
 
 #include "errors.hpp"
 #include "events.hpp"
-#include "handles/registry.hpp"
+#include "handles/fork_succession.hpp"
 #include "kinds.hpp"
 #include "notices.hpp"
 #include "options.hpp"

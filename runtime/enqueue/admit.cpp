@@ -5,7 +5,6 @@
 
 #include "base/utf8.hpp"
 #include "enqueue/rule.hpp"
-#include "handles/registry.hpp"
 #include "ringscribe/detail/stamp.hpp"
 
 namespace ringscribe::detail {
@@ -56,8 +55,8 @@ bool ask_rules(const WriterState& writer, const Rule* rule, StepReader& step, bo
 
 /// Asks the scope's rule, the writer's, and then `rule`, which may be null. If they agree, fills in
 /// the step and the stamp of `slot`. `tag` is for errors.
-bool passes_record_if(const WriterState& writer, std::string_view tag, const Rule* rule, const Step& step,
-               Slot& slot, bool stepless) {
+bool passes_record_if(const WriterState& writer, std::string_view tag, const Rule* rule,
+                      const Step& step, Slot& slot, bool stepless) {
   StepReader reader(writer, tag, step);
   if (!ask_rules(writer, rule, reader, stepless)) {
     return false;
@@ -94,8 +93,8 @@ WriterState* open_state(WriterHead* writer) noexcept {
   if (!state.closed.load(std::memory_order_relaxed)) [[likely]] {
     return &state;
   }
-  if (state.executor->inherited()) {
-    return open_state(open_successor(state));
+  if (state.succession != nullptr) {
+    return open_state(state.succession->open());
   }
   if (!state.called_when_closed.exchange(true, std::memory_order_relaxed)) {
     state.request(Request::warn_of_closed);

@@ -32,6 +32,11 @@ inline Call call_on(Call call, Series& series) noexcept {
   return call;
 }
 
+/// Tells the call's series who records it. It must come before the call's slots are pushed.
+inline void note_user(const Call& call) noexcept {
+  call.series->note_user(call.lane->ring->serial);
+}
+
 void count_skip(WriterState& writer, CountedLane& lane, const Series& series);
 
 inline bool may_wait(const WriterState& writer) noexcept {

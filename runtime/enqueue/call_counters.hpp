@@ -46,7 +46,12 @@ class CallCounters {
   std::atomic<bool> finalized_{false};
   mutable std::mutex mutex_;
   std::unordered_set<const CountedLane*> lanes_;
-  CountedLane departed_;
+  /// The counts of lanes whose threads have ended.
+  struct {
+    Counter accepted;
+    Counter dropped;
+    std::vector<Counter> skipped;
+  } departed_;
 };
 
 }  // namespace ringscribe::detail

@@ -49,7 +49,6 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   }
   for (Series* const other : extras.more_series) {
     check_takes_any_form(*other);
-    other->note_user(call.lane->ring->serial);
   }
   std::size_t copied = 0;
   std::size_t kept = extras.captured_bytes;
@@ -63,12 +62,13 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     }
   }
   const WriterState& writer = state_of(call);
-  PayloadPool& pool = writer.queues->payloads();
+  PayloadPool& pool = extras.copies_files ? *writer.copy_budget : writer.queues->payloads();
   // One lease covers all arrays: holding one while waiting for another could deadlock.
   auto payload = std::make_unique<Payload>(Payload{pool.lease(copied, kept, may_wait(writer)),
                                                    {},
                                                    std::move(encode),
-                                                   std::move(extras.more_series)});
+                                                   std::move(extras.more_series),
+                                                   extras.copies_files});
   if (!payload->lease) {
     return drop(call);
   }
@@ -88,8 +88,11 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   }
   Slot slot = call.slot;
   slot.header.kind = payload->encode ? SlotKind::payload : SlotKind::block;
+  note_user(call);
+  for (Series* const other : payload->more_series) {
+    note_user(call_on(call, *other));
+  }
   slot.value = reinterpret_cast<std::uintptr_t>(payload.release());
-  call.series->note_user(call.lane->ring->serial);
   if (!call.lane->push(*call.writer, slot)) {
     discard_slot(slot);
     return false;

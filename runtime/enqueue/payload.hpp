@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,16 @@ class Event;
 
 namespace ringscribe::detail {
 
+class RunDirectory;
+
+/// A line of text, with its line break.
+struct LogLine {
+  std::string text;
+  bool console = false;
+  /// Empty for none.
+  std::filesystem::path file = {};
+};
+
 /// What an encoder works on.
 struct Encoding {
   std::string_view tag;
@@ -30,13 +41,17 @@ struct Encoding {
   wire::Event& event;
   /// For kinds that keep files beside the events.
   FileSystem& files;
-  const std::filesystem::path& directory;
+  RunDirectory& directory;
   /// To be set to the number of values left out for not being finite.
   std::uint64_t non_finite = 0;
   /// To be given the files and directories that the next `sync` must cover.
   std::vector<std::filesystem::path> changed = {};
   /// To be set for a reduced series, in place of the event's buckets.
   std::unique_ptr<Histogram> histogram = {};
+  /// May be set in place of the event's content.
+  std::unique_ptr<LogLine> line = {};
+  /// May be set to something that the user should know.
+  std::string warning = {};
   /// May be set to a brief last step, which runs on the executor's thread in the order of the
   /// calls.
   std::function<void(Encoding&)> commit = {};
@@ -51,6 +66,7 @@ struct Payload {
   std::vector<ArrayView> arrays;
   Encoder encode;
   std::vector<Series*> more_series;
+  bool copies_files = false;
 };
 
 struct PayloadExtras {
@@ -60,6 +76,9 @@ struct PayloadExtras {
   std::vector<Series*> more_series = {};
   /// Whether the encoder gives what a reduced series needs.
   bool reducible = false;
+  /// Whether the encoder copies a user's files, which can take minutes. It then runs on a copying
+  /// thread, after the writer's earlier copies, and is charged to the writer's budget for those.
+  bool copies_files = false;
 };
 
 /// Protobuf cannot serialize 2 GiB, and some encodings grow their input.

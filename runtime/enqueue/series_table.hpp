@@ -35,8 +35,8 @@ struct Series : SeriesHead {
   const std::unique_ptr<const TagOptions> options;
   const Caption caption;
 
-  /// The batch size of a mesh's first call, or -1. It orders nothing.
-  std::atomic<std::int64_t> mesh_batch{-1};
+  /// A number that the checks of the series' kind may keep from call to call. It orders nothing.
+  std::atomic<std::int64_t> memo{-1};
 
   // The executor writes these, so they stay off the line that producers read.
   alignas(cache_line) Counter recorded;

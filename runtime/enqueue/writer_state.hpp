@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 
@@ -16,6 +15,17 @@
 namespace ringscribe::detail {
 
 class Executor;
+class RunDirectory;
+struct WriterState;
+
+/// In a forked child, what takes the calls on a writer of the parent.
+class Succession {
+ public:
+  virtual ~Succession() = default;
+  /// The writer that takes them, opened now if need be. Null if the child has closed the writer, or
+  /// its sub-run cannot be made.
+  virtual WriterState* open() noexcept = 0;
+};
 
 /// What a producer can ask of the executor without a lock.
 enum class Request : std::uint8_t { flush = 1, warn_of_closed = 2 };
@@ -48,8 +58,10 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
 
   // Set before the state is shared.
   WriterOptions options;
-  std::filesystem::path directory;
+  std::shared_ptr<RunDirectory> directory;
   std::shared_ptr<ProducerQueues> queues;
+  /// For calls that wait to have files copied, which must not use up the budget of other calls.
+  std::shared_ptr<PayloadPool> copy_budget;
   /// Valid while a handle lives.
   Executor* executor = nullptr;
 
@@ -64,17 +76,8 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   /// Set when a close has timed out, after which nothing waits for the run unasked. Relaxed.
   std::atomic<bool> given_up{false};
 
-  /// In a forked child: that the writer was open at the fork, and is not closed to the child yet.
-  /// Relaxed.
-  std::atomic<bool> succeedable{false};
-  /// In a forked child, the writer that takes its calls. It is set once: the release pairs with the
-  /// acquire of those who use it.
-  std::atomic<WriterState*> successor{nullptr};
-  // These three are under the registry's lock for succession.
-  std::shared_ptr<WriterHead> successor_handle;
-  /// Why there is no successor, and when to try again, in steady seconds.
-  Status succession_failure;
-  double next_succession = 0;
+  /// Set in a forked child for each writer of the parent, before the child has a second thread.
+  Succession* succession = nullptr;
 
  private:
   /// The release in `request` pairs with the acquire in `take_request`, so the drain that follows

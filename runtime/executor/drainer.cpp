@@ -14,7 +14,7 @@ constexpr std::size_t busy_slots = 1000;
 
 }  // namespace
 
-void Drainer::add_run(std::unique_ptr<Run> run) {
+void Drainer::add_run(std::shared_ptr<Run> run) {
   const std::scoped_lock lock(mutex_);
   new_runs_.push_back(std::move(run));
 }
@@ -29,25 +29,19 @@ void Drainer::adopt_runs() {
   }
 }
 
-Run* Drainer::find_run(std::uint64_t writer_key) {
+std::shared_ptr<Run> Drainer::find_run(std::uint64_t writer_key) {
   const auto id = static_cast<std::uint16_t>(writer_key);
-  Run* const run = id < runs_.size() ? runs_[id].get() : nullptr;
-  return run != nullptr && run->writer().key == writer_key ? run : nullptr;
+  const bool found = id < runs_.size() && runs_[id] && runs_[id]->writer().key == writer_key;
+  return found ? runs_[id] : nullptr;
 }
 
-std::vector<Run*> Drainer::runs() const {
-  std::vector<Run*> all;
-  for (const auto& run : runs_) {
-    if (run) {
-      all.push_back(run.get());
-    }
-  }
+std::vector<std::shared_ptr<Run>> Drainer::runs() const {
+  std::vector<std::shared_ptr<Run>> all = runs_;
+  std::erase(all, nullptr);
   return all;
 }
 
-std::unique_ptr<Run> Drainer::remove_run(const Run& run) {
-  return std::move(runs_[run.writer().id()]);
-}
+void Drainer::remove_run(const Run& run) { runs_[run.writer().id()].reset(); }
 
 Run& Drainer::run_of(const Slot& slot) {
   // A writer's id is free again only after its last slot was drained, so the run is here or new.
@@ -87,15 +81,15 @@ Drainer::Outcome Drainer::pass() {
 }
 
 std::vector<Run*> Drainer::take_requests() {
-  const bool announced = queues_.take_request_signal();
+  const bool requested = queues_.take_request_signal();
   adopt_runs();
   std::vector<Run*> to_flush;
-  if (!announced) {
+  if (!requested) {
     return to_flush;
   }
-  for (Run* const run : runs()) {
+  for (const auto& run : runs()) {
     if (run->writer().take_request(Request::flush)) {
-      to_flush.push_back(run);
+      to_flush.push_back(run.get());
     }
     if (run->writer().take_request(Request::warn_of_closed)) {
       run->warn_of_closed();

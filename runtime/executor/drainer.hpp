@@ -31,11 +31,11 @@ class Drainer {
   [[nodiscard]] const ThreadLabels& labels() const noexcept { return labels_; }
 
   /// Any thread. Must come before the writer's first slot.
-  void add_run(std::unique_ptr<Run> run);
+  void add_run(std::shared_ptr<Run> run);
   /// Null if the writer has been released.
-  Run* find_run(std::uint64_t writer_key);
-  [[nodiscard]] std::vector<Run*> runs() const;
-  std::unique_ptr<Run> remove_run(const Run& run);
+  std::shared_ptr<Run> find_run(std::uint64_t writer_key);
+  [[nodiscard]] std::vector<std::shared_ptr<Run>> runs() const;
+  void remove_run(const Run& run);
 
   /// Drains every slot that was pushed before the call, serves requests, and does what is due.
   Outcome pass();
@@ -64,14 +64,14 @@ class Drainer {
   KeyPool numbers_{24, "threads"};
   ThreadLabels labels_;
   /// By writer id, with gaps.
-  std::vector<std::unique_ptr<Run>> runs_;
+  std::vector<std::shared_ptr<Run>> runs_;
   double next_due_ = 0;
   /// Each pop takes a ring's indexes out of its producer's cache, which makes one call slow. With
   /// this many slots, that is fewer than one call in a thousand.
   std::array<Slot, 8192> batch_{};
 
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Run>> new_runs_;
+  std::vector<std::shared_ptr<Run>> new_runs_;
 };
 
 }  // namespace ringscribe::detail

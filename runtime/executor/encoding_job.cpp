@@ -11,8 +11,7 @@
 namespace ringscribe::detail {
 
 EncodingJob::EncodingJob(std::unique_ptr<Payload> payload, std::string_view tag, std::int64_t step,
-                         double wall_time, FileSystem& files,
-                         const std::filesystem::path& directory)
+                         double wall_time, FileSystem& files, RunDirectory& directory)
     : payload_(std::move(payload)), encoding_{tag, payload_->arrays, event_, files, directory} {
   event_.set_wall_time(wall_time);
   event_.set_step(step);

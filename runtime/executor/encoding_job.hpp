@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <string_view>
 
@@ -14,9 +13,9 @@ namespace ringscribe::detail {
 class EncodingJob {
  public:
   EncodingJob(std::unique_ptr<Payload> payload, std::string_view tag, std::int64_t step,
-              double wall_time, FileSystem& files, const std::filesystem::path& directory);
+              double wall_time, FileSystem& files, RunDirectory& directory);
 
-  /// On an encoder thread. Throws if the call has failed.
+  /// On an encoding or a copying thread. Throws if the call has failed.
   void encode();
   /// Then on the executor's thread. Frees the payload's share of the budget.
   void commit();

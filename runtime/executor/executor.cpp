@@ -9,16 +9,19 @@
 #include <future>
 #include <optional>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "base/utf8.hpp"
 #include "enqueue/thread_state.hpp"
+#include "executor/barrier_stages.hpp"
 #include "executor/drainer.hpp"
 #include "executor/signal_flush.hpp"
 #include "executor/thread_pool.hpp"
 #include "os/clock.hpp"
 #include "os/process.hpp"
 #include "os/waiting.hpp"
+#include "storage/run_directory.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -36,17 +39,20 @@ constexpr double usual_fill = 0.2;
 
 class Executor::Loop {
  public:
-  Loop(const RuntimeOptions& options, ProducerQueues& queues, FileSystem& files)
+  Loop(const RuntimeOptions& options, ProducerQueues& queues, FileSystem& files, Console& console)
       : drainer_(queues),
         encoders_(io_, options.encoder_threads, "rs-encode"),
-        archiver_(io_, 1, "rs-archive"),
-        handlers_(io_, 1, "rs-handlers"),
-        services_{files,
-                  encoders_.offload(),
-                  archiver_.offload(),
-                  handlers_.offload(),
-                  drainer_.labels(),
-                  [this](std::function<void()> then) { after_pass(std::move(then)); }},
+        services_{
+            .files = files,
+            .encoders = encoders_.offload(),
+            .copiers = copiers_.offload(),
+            .syncers = syncers_.offload(),
+            .line_writer = line_writer_.offload(),
+            .archiver = archiver_.offload(),
+            .handlers = handlers_.offload(),
+            .console = console,
+            .labels = drainer_.labels(),
+            .after_pass = [this](std::function<void()> then) { after_pass(std::move(then)); }},
         wakeups_(io_, queues.wakeup()->duplicate()),
         thread_([this] { run(); }) {}
 
@@ -58,9 +64,11 @@ class Executor::Loop {
   Loop& operator=(const Loop&) = delete;
 
   void open(std::shared_ptr<WriterState> writer) {
-    auto run = std::make_unique<Run>(std::move(writer), services_);
+    auto made = std::make_unique<Run>(std::move(writer), services_);
     const SignalsBlocked blocked;
-    drainer_.add_run(std::move(run));
+    // The last share goes inside one of the run's own completions, so a later handler destroys it.
+    drainer_.add_run(
+        {made.release(), [this](Run* run) { asio::post(io_, [run] { destroy(run); }); }});
     asio::post(io_, [this] { pass(); });  // Its flush may be due before the next drain.
   }
 
@@ -74,13 +82,16 @@ class Executor::Loop {
       if (barrier.goal >= Goal::close) {
         await_racing_calls(writer_key);
       }
-      Run* const run = drainer_.find_run(writer_key);
+      const auto run = drainer_.find_run(writer_key);
       if (run == nullptr) {
         result->set_value({});
       } else if (barrier.goal == Goal::release) {
-        release(*run, result);
+        // Out of the drainer at once, so that no later barrier can start on it.
+        drainer_.remove_run(*run);
+        run->on_destroyed = [result] { result->set_value({}); };
+        reach(run, barrier, [] {});
       } else {
-        run->reach(barrier, [=] {
+        reach(run, barrier, [=] {
           result->set_value(reported ? run->reporter().report_since(*reported)
                                      : Reporter::Report());
         });
@@ -127,6 +138,7 @@ class Executor::Loop {
     // Taken before the drain, so that the flush covers the calls made before the request.
     const auto signal_request = signals_.take_request();
     const auto [fill, next_due] = drainer_.pass();
+    services_.console.poll();
     if (signal_request) {
       flush_for_signal(*signal_request);
     }
@@ -138,7 +150,7 @@ class Executor::Loop {
   /// They are a few instructions from their push. One that takes longer than this allows, as when
   /// its thread is the one that exits from a signal handler, is counted as failed.
   void await_racing_calls(std::uint64_t writer_key) {
-    const Run* const run = drainer_.find_run(writer_key);
+    const auto run = drainer_.find_run(writer_key);
     for (int tries = 0; run != nullptr && run->expects_calls() && tries < 1000; ++tries) {
       sleep_a_millisecond();
       pass();
@@ -151,9 +163,9 @@ class Executor::Loop {
       signals_.answer(request, *result);
       delete result;
     });
-    for (Run* const run : drainer_.runs()) {
-      run->reach({.goal = Goal::flush, .after_handlers = false},
-                 [run, all_written] { *all_written = *all_written && run->sound(); });
+    for (const auto& run : drainer_.runs()) {
+      reach(run, {.goal = Goal::flush, .after_handlers = false},
+            [run, all_written] { *all_written = *all_written && run->sound(); });
     }
   }
 
@@ -167,23 +179,23 @@ class Executor::Loop {
     });
   }
 
-  void release(Run& run, const std::shared_ptr<std::promise<Reporter::Report>>& result) {
-    // Out of the drainer at once, so that no later barrier can start on it. The completion runs
-    // inside the run, so it has the run destroyed by a later handler.
-    Run* const leaving = drainer_.remove_run(run).release();
-    leaving->reach({Goal::release}, [this, leaving, result] {
-      asio::post(io_, [leaving, result] {
-        delete leaving;
-        result->set_value({});
-      });
-    });
+  static void destroy(Run* run) {
+    const auto then = std::move(run->on_destroyed);
+    delete run;
+    if (then) {
+      then();
+    }
   }
 
   asio::io_context io_{1};
   Drainer drainer_;
   ThreadPool encoders_;
-  ThreadPool archiver_;
-  ThreadPool handlers_;
+  // Two each, so that one writer's stalled copy or sync leaves a thread to the others.
+  ThreadPool copiers_{io_, 2, "rs-copy"};
+  ThreadPool syncers_{io_, 2, "rs-sync"};
+  ThreadPool line_writer_{io_, 1, "rs-lines"};
+  ThreadPool archiver_{io_, 1, "rs-archive"};
+  ThreadPool handlers_{io_, 1, "rs-handlers"};
   Services services_;
   asio::posix::stream_descriptor wakeups_;
   std::uint64_t wakeup_count_ = 0;
@@ -199,10 +211,16 @@ Executor::Executor(const RuntimeOptions& given, std::shared_ptr<FileSystem> disk
       pid_(process_id()),
       queues_(std::make_shared<ProducerQueues>(options)) {
   const SignalsBlocked blocked;
-  loop_ = std::make_unique<Loop>(options, *queues_, *files);
+  console_ = std::make_unique<Console>(queues_->wakeup());
+  loop_ = std::make_unique<Loop>(options, *queues_, *files, *console_);
 }
 
-Executor::~Executor() = default;
+Executor::~Executor() {
+  loop_.reset();
+  if (!console_->wait()) {
+    std::ignore = console_.release();  // Its thread is stuck in a write, and cannot be joined.
+  }
+}
 
 bool Executor::inherited() const noexcept { return pid_ != process_id(); }
 
@@ -225,7 +243,8 @@ Status Executor::await(WriterState& writer, Barrier barrier) {
                std::future_status::ready;
       })) {
     return {std::make_error_code(std::errc::timed_out),
-            "the time ran out before " + quote_path(writer.directory.native()) + " was written"};
+            "the time ran out before " + quote_path(writer.directory->path().native()) +
+                " was written"};
   }
   try {
     auto [status, errors] = outcome.get();

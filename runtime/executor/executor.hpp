@@ -6,14 +6,15 @@
 #include "enqueue/producer_queues.hpp"
 #include "enqueue/writer_state.hpp"
 #include "executor/barrier.hpp"
+#include "executor/console.hpp"
 #include "os/file_system.hpp"
 #include "ringscribe/options.hpp"
 #include "ringscribe/status.hpp"
 
 namespace ringscribe::detail {
 
-/// A runtime's threads: one that drains and writes, the encoders, one that compresses, and one for
-/// users' handlers. All methods are thread-safe. It must have no runs left when it is destroyed,
+/// A runtime's threads: one that drains and writes, and those of `Services`. Their number is fixed.
+/// All methods are thread-safe. It must have no runs left when it is destroyed,
 /// and must not be destroyed on a runtime's thread.
 class Executor {
  public:
@@ -23,18 +24,18 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
 
   [[nodiscard]] const std::shared_ptr<ProducerQueues>& queues() const noexcept { return queues_; }
+  Console& console() noexcept { return *console_; }
   /// Whether this is a forked child, which has the executor's memory but not its threads.
   [[nodiscard]] bool inherited() const noexcept;
 
-  /// Creates the writer's directory and first file on the calling thread, or throws.
+  /// Creates the writer's first file on the calling thread, or throws.
   void open(std::shared_ptr<WriterState> writer);
 
   /// Waits for a barrier. Not for an inherited executor.
   /// On a runtime's thread it returns an error in place of waiting, and
   /// starts only a close: a handler that flushed a failing writer would be called without end.
   Status await(WriterState& writer, Barrier barrier);
-  /// In a forked child, the executor that stands in for this one. Under the registry's lock.
-  std::shared_ptr<Executor> successor;
+
   const RuntimeOptions options;
   const std::shared_ptr<FileSystem> files;
 
@@ -44,6 +45,7 @@ class Executor {
 
   int pid_;
   std::shared_ptr<ProducerQueues> queues_;
+  std::unique_ptr<Console> console_;
   std::unique_ptr<Loop> loop_;
 };
 

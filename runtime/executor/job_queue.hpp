@@ -10,6 +10,10 @@ namespace ringscribe::detail {
 /// Runs `work` on another thread, and then `then` back on the executor's.
 using Offload = std::function<void(std::function<void()> work, std::function<void()> then)>;
 
+/// An offload whose jobs run one at a time, in order, however many threads `offload` has. Each goes
+/// to the back of the line of those threads, so several such offloads take turns.
+Offload one_at_a_time(Offload offload);
+
 /// Work that runs in parallel off the executor's thread, and completes on it in the order given.
 /// It must be idle when it is destroyed. Only the executor's thread uses it.
 class JobQueue {

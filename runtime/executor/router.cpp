@@ -1,11 +1,11 @@
 #include "executor/router.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "base/utf8.hpp"
 #include "executor/encoded_media.hpp"
+#include "order/fair_limit.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -19,20 +19,6 @@ Point point_of(const Slot& slot, double wall_time, Origin origin) {
           .wall_time = wall_time,
           .value = std::bit_cast<double>(slot.value),
           .origin = origin};
-}
-
-/// The most that each may keep for all to fit the budget. So a flood on one tag leaves the quiet
-/// ones their wait.
-std::size_t fair_limit(std::vector<std::size_t> sizes, std::size_t budget) {
-  if (std::reduce(sizes.begin(), sizes.end()) <= budget) {
-    return budget;
-  }
-  std::ranges::sort(sizes);
-  std::size_t left = sizes.size();
-  for (auto size = sizes.begin(); *size <= budget / left; ++size, --left) {
-    budget -= *size;
-  }
-  return budget / left;
 }
 
 }  // namespace
@@ -176,8 +162,8 @@ void Router::settle(Set set, const Pass& pass) {
   const std::size_t allowed = fair_limit(std::move(held), writer_.options.merge_bytes);
   std::erase_if(ids, [&](std::uint32_t id) {
     Track& found = tracks_[id];
-    if (const std::size_t bytes = found.curve->bytes(); bytes > allowed) {
-      found.curve->release_down_to(static_cast<double>(allowed) / static_cast<double>(bytes));
+    if (found.curve->bytes() > allowed) {
+      found.curve->release_down_to(allowed);
     }
     found.listed_busy = found.curve->busy();
     return !found.listed_busy;

@@ -3,25 +3,27 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
-#include "executor/barrier.hpp"
 #include "executor/job_queue.hpp"
+#include "executor/log_lines.hpp"
 #include "executor/loss_notes.hpp"
 #include "executor/reporter.hpp"
 #include "executor/router.hpp"
 #include "executor/run_files.hpp"
+#include "executor/services.hpp"
 
 namespace ringscribe::detail {
 
 class EncodingJob;
 
-/// The executor's side of one writer: it takes slots to the router, through an encoder if need be,
-/// and carries out barriers. After construction, only the executor's thread uses it.
+/// The executor's side of one writer: it takes slots to the router, through an encoder if need be.
+/// After construction, only the executor's thread uses it.
 class Run {
  public:
-  /// Claims a directory and creates the first segment, or throws.
+  /// Creates the first segment, or throws.
   Run(std::shared_ptr<WriterState> writer, const Services& services);
 
   [[nodiscard]] WriterState& writer() const noexcept { return *writer_; }
@@ -53,20 +55,30 @@ class Run {
   double tick(double now);
 
   // Call these after a pass.
-  void reach(const Barrier& barrier, const std::function<void()>& done);
   void start_flush();
   void warn_of_closed();
+
+  // What the stages of a barrier work with.
+  [[nodiscard]] const Services& services() const noexcept { return services_; }
+  RunFiles& files() noexcept { return files_; }
+  Router& router() noexcept { return router_; }
+  JobQueue& encodings() noexcept { return encodings_; }
+  JobQueue& copies() noexcept { return copies_; }
+  LogLines& lines() noexcept { return lines_; }
+  /// From now on, slots are discarded.
+  void refuse_calls() noexcept { closed_ = true; }
+  void write_restart(std::int64_t step);
+  /// Hands all events that are ready to the operating system.
+  void write_out();
+
+  /// Called once the run has been destroyed.
+  std::function<void()> on_destroyed;
 
  private:
   void consume_other(const Slot& slot, double wall_time, Origin origin);
   void encode(const Slot& slot, double wall_time, Origin origin);
   void commit(EncodingJob& job, std::span<Series* const> series, Origin origin);
-  /// Calls `then` once the points held now, and all that came before them, are released.
-  void release_held(const std::function<void()>& then);
-  void write_restart(std::int64_t step);
-  void write_out();
   bool awaits_retry() noexcept { return files_.segments().awaits_retry(); }
-  void carry_out(const Barrier& barrier, const std::function<void()>& done);
 
   std::shared_ptr<WriterState> writer_;
   const Services& services_;
@@ -74,6 +86,8 @@ class Run {
   RunFiles files_;
   Router router_;
   JobQueue encodings_;
+  JobQueue copies_;
+  LogLines lines_;
   /// The slots so far of a call that has several.
   std::vector<Slot> group_;
   /// Finished jobs that must not be freed while a flush from a signal handler is under way.
@@ -83,8 +97,6 @@ class Run {
   std::uint64_t calls_seen_ = 0;
   bool encoded_in_pass_ = false;
   bool closed_ = false;
-  /// Whether the last file is sealed, which comes a little after `closed_`.
-  bool sealed_ = false;
 };
 
 }  // namespace ringscribe::detail

@@ -19,7 +19,7 @@ void sync_all(FileSystem& files, const std::set<std::filesystem::path>& paths,
     try {
       files.sync(path);
     } catch (const std::system_error& error) {
-      // A sealed file may have been moved away, or folded into a preview and left as a link.
+      // A sealed file may have been moved away, or joined into a preview and left as a link.
       if (error.code() != std::errc::no_such_file_or_directory &&
           error.code() != std::errc::invalid_argument) {
         throw;
@@ -42,22 +42,12 @@ RunFiles::RunFiles(WriterState& writer, Reporter& reporter, const Services& serv
       reporter_(reporter),
       files_(services.files),
       sealed_(writer, reporter, files_, services.archiver),
-      syncs_(services.encoders),
-      claim_(claim()),
-      segments_(files_, claim_.directory, segment_options(writer.options), *this),
-      next_flush_(steady_seconds() + writer.options.flush_interval.count()) {
-  if (claim_.directory != writer.directory) {
-    taken_ = std::exchange(writer.directory, claim_.directory);
-  }
-  sealed_.begin(segments_.live_path());
-}
-
-RunClaim RunFiles::claim() {
-  RunClaim claimed = claim_run(files_, writer_.directory, writer_.options.keep_file_open);
-  for (const auto& created : claimed.created) {
-    changed_.insert(created.parent_path());
-  }
-  return claimed;
+      syncs_(services.syncers, [this] { return take_sync_batch(); }),
+      directory_(writer.directory),
+      segments_(files_, *directory_, segment_options(writer.options), *this),
+      next_flush_(steady_seconds() + writer.options.flush_interval.count()),
+      displaced_(directory_->path() != directory_->wanted()) {
+  sealed_.begin(segments_.live_path().filename());
 }
 
 void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
@@ -65,10 +55,10 @@ void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
 }
 
 double RunFiles::tick(double now) {
-  if (!taken_.empty()) {
-    reporter_.warn("another writer has " + quote(std::exchange(taken_, {}).native()) +
+  if (std::exchange(displaced_, false)) {
+    reporter_.warn("another writer has " + quote(directory_->wanted().native()) +
                    ", so this one writes to its sub-run " +
-                   quote(claim_.directory.filename().native()) +
+                   quote(directory_->path().filename().native()) +
                    ". For the processes of one job, set the option `ranks`");
   }
   if (now >= next_flush_) {
@@ -87,27 +77,32 @@ double RunFiles::tick(double now) {
 }
 
 void RunFiles::sync(std::function<void()> then) {
-  unsynced_.merge(segments_.take_unsynced());
-  unsynced_.merge(std::exchange(changed_, {}));
-  ++running_syncs_;
-  const auto live = segments_.live_path();
-  const auto live_gone = std::make_shared<std::optional<std::system_error>>();
-  syncs_.submit(
-      [this, paths = unsynced_, live, live_gone] { sync_all(files_, paths, live, *live_gone); },
-      [this, live, live_gone, then = std::move(then)](const std::exception* error) {
-        --running_syncs_;
-        // If it has been sealed meanwhile, it may rightly be gone too.
-        if (error == nullptr && live_gone->has_value() && segments_.live_path() == live) {
-          error = &**live_gone;
-        }
-        if (error != nullptr) {
-          on_failed(0, *error);
-          segments_.rotate();  // Later records should not share a file that is in doubt.
-        } else if (running_syncs_ == 0) {
-          unsynced_.clear();
-        }
-        then();
-      });
+  syncs_.request();
+  syncs_.after_all(std::move(then));
+}
+
+BatchQueue::Batch RunFiles::take_sync_batch() {
+  struct Work {
+    std::set<std::filesystem::path> paths;
+    std::filesystem::path live;
+    std::optional<std::system_error> live_gone = {};
+  };
+  note_changed(directory_->take_changed());
+  changed_.merge(segments_.take_unsynced());
+  const auto work =
+      std::make_shared<Work>(Work{std::exchange(changed_, {}), segments_.live_path()});
+  return {[&files = files_, work] { sync_all(files, work->paths, work->live, work->live_gone); },
+          [this, work](const std::exception* error) {
+            // If it has been sealed meanwhile, it may rightly be gone too.
+            if (error == nullptr && work->live_gone && segments_.live_path() == work->live) {
+              error = &*work->live_gone;
+            }
+            if (error != nullptr) {
+              changed_.merge(work->paths);
+              on_failed(0, *error);
+              segments_.rotate();  // Later records should not share a file that is in doubt.
+            }
+          }};
 }
 
 void RunFiles::close(std::function<void()> then) {
@@ -115,18 +110,16 @@ void RunFiles::close(std::function<void()> then) {
   segments_.finish();
   reporter_.print_what_is_left(writer_.counters.failed.get());
   writer_.counters.finalize();
-  claim_.lock.reset();
+  directory_->release();
+  closed_ = true;
   syncs_.after_all(std::move(then));
 }
 
 void RunFiles::finish(std::function<void()> then) { sealed_.finish(std::move(then)); }
 
-std::filesystem::path RunFiles::on_vanished() {
-  claim_.lock.reset();
-  claim_ = claim();
-  sealed_.begin(claim_.directory / "");
+void RunFiles::on_vanished() {
+  sealed_.begin({});
   warn_of_removal();
-  return claim_.directory;
 }
 
 void RunFiles::notice_removal() {
@@ -137,9 +130,11 @@ void RunFiles::notice_removal() {
 
 void RunFiles::warn_of_removal() {
   if (!std::exchange(warned_of_vanishing_, true)) {
-    reporter_.warn("the run " + quote_path(writer_.directory.native()) +
+    const RunDirectory::Claim& now = directory_->claim();
+    reporter_.warn("the run " +
+                   quote_path((now.previous != nullptr ? *now.previous : now).path.native()) +
                    " or its live file was removed, with the points in it. Later ones go to " +
-                   quote_path(claim_.directory.native()));
+                   quote_path(now.path.native()));
   }
 }
 

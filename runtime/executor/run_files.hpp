@@ -1,40 +1,33 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <set>
 #include <span>
 
 #include "enqueue/writer_state.hpp"
+#include "executor/batch_queue.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/reporter.hpp"
 #include "executor/sealed_files.hpp"
-#include "order/thread_labels.hpp"
-#include "storage/run_claim.hpp"
+#include "executor/services.hpp"
+#include "storage/run_directory.hpp"
 #include "storage/segment_writer.hpp"
 
 namespace ringscribe::detail {
-
-/// What the executor lends to its runs.
-struct Services {
-  FileSystem& files;
-  Offload encoders;
-  Offload archiver;
-  Offload handlers;
-  const ThreadLabels& labels;
-  /// Calls a function after one more pass.
-  std::function<void(std::function<void()>)> after_pass;
-};
 
 /// A run's files over time: periodic flushing, rotation by age, syncing and compression. After
 /// construction, only the executor's thread uses it.
 class RunFiles final : public SegmentWriter::Observer {
  public:
-  /// Claims a directory, makes it the writer's, and creates the first segment, or throws.
+  /// Creates the first segment in the writer's directory, or throws.
   RunFiles(WriterState& writer, Reporter& reporter, const Services& services);
 
   SegmentWriter& segments() noexcept { return segments_; }
+  RunDirectory& directory() noexcept { return *directory_; }
+  /// Whether `close` has sealed the last segment.
+  [[nodiscard]] bool closed() const noexcept { return closed_; }
   [[nodiscard]] double next_flush() const noexcept { return next_flush_; }
 
   /// Has the next sync cover files that lie beside the events.
@@ -57,27 +50,26 @@ class RunFiles final : public SegmentWriter::Observer {
 
   void on_written(std::uint64_t calls) override;
   void on_sealed(const std::filesystem::path& segment) override;
-  std::filesystem::path on_vanished() override;
+  void on_vanished() override;
 
  private:
-  RunClaim claim();
+  BatchQueue::Batch take_sync_batch();
   void warn_of_removal();
 
   WriterState& writer_;
   Reporter& reporter_;
   FileSystem& files_;
   SealedFiles sealed_;
-  JobQueue syncs_;
+  BatchQueue syncs_;
+  /// What the next sync must cover, besides the segments.
   std::set<std::filesystem::path> changed_;
-  RunClaim claim_;
-  /// The directory that was asked for, if another writer has it and this was not yet warned of.
-  std::filesystem::path taken_;
+  std::shared_ptr<RunDirectory> directory_;
   SegmentWriter segments_;
   double next_flush_;
+  /// Whether another writer had the directory that was asked for, and this is yet to be said.
+  bool displaced_;
   bool warned_of_vanishing_ = false;
-  /// Kept until no sync is running, since a second one must not return before these are safe.
-  std::set<std::filesystem::path> unsynced_;
-  std::size_t running_syncs_ = 0;
+  bool closed_ = false;
 };
 
 }  // namespace ringscribe::detail

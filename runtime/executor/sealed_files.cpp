@@ -10,6 +10,7 @@
 #include "compaction/compactor.hpp"
 #include "os/errors.hpp"
 #include "os/waiting.hpp"
+#include "storage/run_directory.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -32,10 +33,11 @@ std::string describe_shed(const Shed& shed) {
 
 /// Only jobs use it, one at a time.
 struct SealedFiles::Work {
-  Work(const WriterState& writer, FileSystem& disk, std::filesystem::path run)
+  Work(const WriterState& writer, FileSystem& disk)
       : files(disk),
-        directory(std::move(run)),
-        compactor(files, directory,
+        directory(*writer.directory),
+        claim(directory.claim()),
+        compactor(files, claim.path,
                   {.grace = writer.options.viewer_grace.count(),
                    .budget = writer.options.disk_budget,
                    .live_bytes = writer.options.rotate_bytes,
@@ -63,7 +65,7 @@ struct SealedFiles::Work {
     // is left. It is a failure only if that happens again and again while the files get no fewer.
     constexpr int most_tries = 3;
     std::size_t fewest_files = std::numeric_limits<std::size_t>::max();
-    for (int tries = 0; !finished && files.info(directory); sleep_a_millisecond()) {
+    for (int tries = 0; !finished && directory.still_has(claim); sleep_a_millisecond()) {
       try {
         keep(bound, finishing);
         return;
@@ -83,7 +85,7 @@ struct SealedFiles::Work {
 
   [[nodiscard]] std::size_t files_left() const {
     try {
-      return files.list(directory).size();
+      return files.list(claim.path).size();
     } catch (const std::system_error&) {
       return 0;
     }
@@ -100,16 +102,17 @@ struct SealedFiles::Work {
   }
 
   FileSystem& files;
-  std::filesystem::path directory;
+  RunDirectory& directory;
+  const RunDirectory::Claim& claim;
   Compactor compactor;
   Outcome* outcome = nullptr;
   bool finished = false;
 };
 
-void SealedFiles::begin(const std::filesystem::path& live) {
+void SealedFiles::begin(std::string live) {
   if (writer_.options.compression != Compression::none) {
-    work_ = std::make_shared<Work>(writer_, files_, live.parent_path());
-    bound_ = live.filename();
+    work_ = std::make_shared<Work>(writer_, files_);
+    bound_ = std::move(live);
     due_ = 0;
   }
 }
@@ -159,7 +162,7 @@ void SealedFiles::start(bool finishing) {
           }
         }
         if (outcome->over_budget && !std::exchange(warned_of_budget_, true)) {
-          reporter_.warn(quote_path(writer_.directory.native()) +
+          reporter_.warn(quote_path(writer_.directory->path().native()) +
                          " is over its disk budget: it is written faster than it can be "
                          "compressed, or its previews alone are too large");
         }

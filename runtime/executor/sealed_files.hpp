@@ -14,15 +14,15 @@
 
 namespace ringscribe::detail {
 
-/// Has a run's sealed files announced, and compressed if the writer asks for that, on the thread
-/// for such work. Only the executor's thread uses it.
+/// Has a run's sealed files handed to `on_sealed`, and compressed if the writer asks for that, on
+/// the thread for such work. Only the executor's thread uses it.
 class SealedFiles {
  public:
   SealedFiles(WriterState& writer, Reporter& reporter, FileSystem& files, Offload archiver)
       : writer_(writer), reporter_(reporter), files_(files), jobs_(std::move(archiver)) {}
 
-  /// Says where the run is, and that its files before `live` are sealed.
-  void begin(const std::filesystem::path& live);
+  /// Starts on the writer's present directory, whose files before the name `live` are sealed.
+  void begin(std::string live);
   void add(const std::filesystem::path& segment);
   /// Starts what is due, and returns when to call again. Both are steady seconds.
   double tick(double now);

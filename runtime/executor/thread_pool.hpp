@@ -5,7 +5,9 @@
 #include <boost/asio/thread_pool.hpp>
 #include <cstddef>
 #include <functional>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "enqueue/thread_state.hpp"
 #include "executor/job_queue.hpp"
@@ -13,19 +15,31 @@
 
 namespace ringscribe::detail {
 
-/// A pool of threads that complete their work on the executor's.
+/// A fixed number of named threads, which complete their work on the executor's.
 class ThreadPool {
  public:
-  ThreadPool(boost::asio::io_context& io, std::size_t threads, const char* name)
-      : io_(io), pool_(threads), name_(name) {}
+  ThreadPool(boost::asio::io_context& io, std::size_t threads, const char* name) : io_(io) {
+    try {
+      while (threads_.size() < threads) {
+        threads_.emplace_back([this, name] {
+          mark_runtime_thread();
+          set_os_thread_name(name);
+          pool_.attach();
+        });
+      }
+    } catch (...) {
+      stop();
+      throw;
+    }
+  }
+
+  ~ThreadPool() { stop(); }
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
 
   Offload offload() {
     return [this](std::function<void()> work, std::function<void()> then) {
       boost::asio::post(pool_, [this, work = std::move(work), then = std::move(then)]() mutable {
-        if (!on_runtime_thread()) {
-          mark_runtime_thread();
-          set_os_thread_name(name_);
-        }
         std::exchange(work, nullptr)();
         boost::asio::post(io_, std::move(then));
       });
@@ -33,9 +47,16 @@ class ThreadPool {
   }
 
  private:
+  void stop() {
+    pool_.stop();
+    for (std::thread& thread : threads_) {
+      thread.join();
+    }
+  }
+
   boost::asio::io_context& io_;
-  boost::asio::thread_pool pool_;
-  const char* name_;
+  boost::asio::thread_pool pool_{0};
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace ringscribe::detail

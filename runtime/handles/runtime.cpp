@@ -4,6 +4,8 @@
 #include <string>
 
 #include "enqueue/thread_state.hpp"
+#include "handles/executors.hpp"
+#include "handles/fork_succession.hpp"
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 
@@ -37,8 +39,10 @@ Runtime::Runtime(Adopt /*tag*/, std::shared_ptr<detail::Executor> executor) noex
 void Runtime::prepare_thread() const {
   const auto executor = detail::current_executor(executor_);
   detail::ThreadState::get().ring_to(executor->queues());
-  for (const auto& writer : detail::open_writers(*executor)) {
-    detail::ThreadState::prepare(*writer);
+  for (const detail::OpenWriter& writer : detail::own_writers()) {
+    if (writer.executor == executor && !writer.state->closed.load(std::memory_order_relaxed)) {
+      detail::ThreadState::prepare(*writer.state);
+    }
   }
 }
 

@@ -5,7 +5,6 @@
 #include "enqueue/payload.hpp"
 #include "enqueue/rule.hpp"
 #include "enqueue/thread_state.hpp"
-#include "executor/executor.hpp"
 #include "ringscribe/writer.hpp"
 #include "summaries/histogram.hpp"
 
@@ -34,7 +33,7 @@ std::string_view problem_of(const SeriesOptions& options, Kind kind) {
 
 /// The handle that a new series keeps. In a forked child it is that of the writer's successor.
 std::shared_ptr<detail::WriterHead> handle_for(const std::shared_ptr<detail::WriterHead>& writer) {
-  if (!writer || !detail::state_of(*writer).executor->inherited()) {
+  if (!writer || detail::state_of(*writer).succession == nullptr) {
     return writer;
   }
   detail::WriterHead* const successor = detail::open_state(writer.get());
@@ -68,11 +67,11 @@ ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& op
   ScalarSeries series;
   if (const auto head = handle_for(head_)) {
     detail::Series& declared = declare(*head, tag, Kind::scalar, options);
-    series.target_ = {head, &declared, standing_rule(options)};
-    series.header_ = declared.header;
-    series.key_ = head->key;
-    series.inline_rule_ =
-        detail::both(head->inline_rule, detail::RuleAccess::inline_rule(options.record_if));
+    series.target_ = {
+        {head, &declared, standing_rule(options)},
+        head->key,
+        declared.header,
+        detail::both(head->inline_rule, detail::RuleAccess::inline_rule(options.record_if))};
   }
   return series;
 }

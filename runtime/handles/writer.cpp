@@ -10,10 +10,13 @@
 #include "encode/file_names.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/thread_state.hpp"
+#include "handles/closing.hpp"
+#include "handles/fork_succession.hpp"
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/ranks.hpp"
+#include "storage/run_directory.hpp"
 
 namespace ringscribe {
 namespace {
@@ -84,7 +87,12 @@ Status await(detail::WriterHead* head, const Barrier& barrier) {
   if (WriterState* const state = current_state(head)) {
     return state->executor->await(*state, barrier);
   }
-  return head != nullptr ? detail::succession_status(state_of(*head)) : Status();
+  return head != nullptr ? detail::succession_of(state_of(*head))->status() : Status();
+}
+
+/// Whether a tag only stands in for calls that have none of their own.
+bool is_placeholder(std::string_view tag) {
+  return tag == detail::raw_summary_tag || tag == detail::raw_event_tag;
 }
 
 double deadline_after(std::chrono::duration<double> timeout) {
@@ -108,21 +116,21 @@ Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
     state->options.rotate_bytes =
         options.rotate_bytes != 0 ? std::min(options.rotate_bytes, eighth) : eighth;
   }
-  state->directory = run_directory(directory);
+  std::filesystem::path path = run_directory(directory);
   if (const auto place = options.ranks != Ranks::ignore ? launcher_rank() : std::nullopt) {
     if (options.ranks == Ranks::sub_runs) {
-      state->directory /= sub_run_name(*place);
+      path /= sub_run_name(*place);
     } else if (place->rank != 0) {
       return;
     }
   }
-  head_ = detail::open_writer(state,
+  head_ = detail::open_writer(state, path,
                               detail::current_executor(detail::RuntimeAccess::executor(runtime)));
 }
 
 void Writer::set_step(std::int64_t step) const noexcept {
   for (auto* state = static_cast<WriterState*>(head_.get()); state != nullptr;
-       state = state->successor.load(std::memory_order_acquire)) {
+       state = detail::successor_of(*state)) {
     state->set_step(step);
   }
 }
@@ -140,8 +148,8 @@ void Writer::prepare_thread() const {
 bool Writer::should_record(const Step& step) const {
   const auto* state = static_cast<const WriterState*>(head_.get());
   while (state != nullptr && state->closed.load(std::memory_order_relaxed) &&
-         !state->succeedable.load(std::memory_order_relaxed)) {
-    state = state->successor.load(std::memory_order_acquire);
+         (state->succession == nullptr || !detail::succession_of(*state)->pending())) {
+    state = detail::successor_of(*state);
   }
   return state != nullptr && detail::rules_agree(*state, step);
 }
@@ -159,6 +167,10 @@ Status Writer::sync(std::chrono::duration<double> timeout) const {
 }
 
 Status Writer::resume_from(std::int64_t step) const {
+  if (head_ && detail::open_state(head_.get()) == nullptr) {
+    return {std::make_error_code(std::errc::bad_file_descriptor),
+            "cannot resume " + detail::quote_path(directory().native()) + ": its writer is closed"};
+  }
   return await(head_.get(), {Goal::resume, step});
 }
 
@@ -188,19 +200,22 @@ std::vector<SeriesInfo> Writer::series() const {
     return infos;
   }
   await(state, {Goal::encode});
-  for (const std::uint64_t skipped : state->counters.skipped(state->series.size())) {
-    const detail::Series& series = state->series.at(infos.size());
-    infos.push_back(
-        {series.tag, series.kind, series.recorded.get(), skipped, series.non_finite.get()});
+  const auto skipped = state->counters.skipped(state->series.size());
+  for (std::size_t id = 0; id < skipped.size(); ++id) {
+    const detail::Series& series = state->series.at(id);
+    if (!is_placeholder(series.tag)) {
+      infos.push_back(
+          {series.tag, series.kind, series.recorded.get(), skipped[id], series.non_finite.get()});
+    }
   }
   return infos;
 }
 
 std::filesystem::path Writer::directory() const {
   if (const WriterState* const state = current_state(head_.get())) {
-    return state->directory;
+    return state->directory->path();
   }
-  return head_ ? state_of(*head_).directory : std::filesystem::path();
+  return head_ ? state_of(*head_).directory->path() : std::filesystem::path();
 }
 
 }  // namespace ringscribe

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "order/fair_limit.hpp"
+
 namespace ringscribe::detail {
 namespace {
 
@@ -151,12 +153,14 @@ void Curve::release_marked() {
   for_each_own_curve([](Curve& branch) { branch.release_marked(); });
 }
 
-void Curve::release_down_to(double share) {
+void Curve::release_down_to(std::size_t most_bytes) {
   if (merger_) {
-    merger_->release_down_to(
-        static_cast<std::size_t>(share * static_cast<double>(merger_->bytes())));
+    merger_->release_down_to(most_bytes);
   }
-  for_each_own_curve([share](Curve& branch) { branch.release_down_to(share); });
+  std::vector<std::size_t> held;
+  for_each_own_curve([&held](const Curve& branch) { held.push_back(branch.bytes()); });
+  const std::size_t each = fair_limit(std::move(held), most_bytes);
+  for_each_own_curve([each](Curve& branch) { branch.release_down_to(each); });
 }
 
 void Curve::restart() {

@@ -55,8 +55,7 @@ class Curve {
   void settle(const Pass& pass);
   void mark();
   void release_marked();
-  /// Keeps at most this share of the bytes held.
-  void release_down_to(double share);
+  void release_down_to(std::size_t most_bytes);
   void restart();
   [[nodiscard]] bool busy() const noexcept;
   [[nodiscard]] std::size_t bytes() const noexcept;

@@ -52,6 +52,8 @@ class File {
 class Lock {
  public:
   virtual ~Lock() = default;
+  /// The `FileInfo::identity` of what is locked.
+  virtual std::uint64_t identity() = 0;
 };
 
 struct Copied {

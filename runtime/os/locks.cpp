@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -41,34 +42,38 @@ struct HeldLocks {
 
 class FileLock final : public Lock {
  public:
-  FileLock(const std::filesystem::path& path, int flags) : file_(path, "lock", flags) {
+  // The descriptor is opened and closed under the mutex, so that no fork comes in between and
+  // leaves the child with a copy that it does not know of.
+  FileLock(const std::filesystem::path& path, int flags) {
     const std::scoped_lock lock(held_.mutex);
-    held_.descriptors.insert(&file_);
+    file_ = std::make_unique<Descriptor>(path, "lock", flags);
+    held_.descriptors.insert(file_.get());
   }
 
   ~FileLock() override {
-    if (file_.number() >= 0 && !to_remove.empty()) {
+    if (file_->number() >= 0 && !to_remove.empty()) {
       ::unlink(to_remove.c_str());
     }
     // Closing would not do for a child that was forked a moment ago, and has yet to run.
-    ::flock(file_.number(), LOCK_UN);
+    ::flock(file_->number(), LOCK_UN);
     const std::scoped_lock lock(held_.mutex);
-    held_.descriptors.erase(&file_);
+    held_.descriptors.erase(file_.get());
+    file_.reset();
   }
 
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
   bool take(int mode) {
-    return ::flock(file_.number(), mode | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    return ::flock(file_->number(), mode | LOCK_NB) == 0 || errno != EWOULDBLOCK;
   }
-  std::uint64_t identity() { return file_.info().identity; }
+  std::uint64_t identity() override { return file_->info().identity; }
 
   std::filesystem::path to_remove;
 
  private:
   HeldLocks& held_ = held_locks();
-  Descriptor file_;
+  std::unique_ptr<Descriptor> file_;
 };
 
 }  // namespace

@@ -1,21 +1,78 @@
-#include "storage/run_claim.hpp"
+#include "storage/run_directory.hpp"
 
+#include <algorithm>
 #include <string>
+#include <utility>
 
 namespace ringscribe::detail {
 
-RunClaim claim_run(FileSystem& files, const std::filesystem::path& wanted, bool lock) {
-  if (!lock) {
-    return {wanted, nullptr, files.create_directories(wanted)};
+RunDirectory::RunDirectory(FileSystem& files, Path wanted, bool locked)
+    : files_(files), wanted_(std::move(wanted)), locked_(locked) {
+  claim_first_free(wanted_);
+}
+
+void RunDirectory::claim_first_free(Path first) {
+  Path path = std::move(first);
+  for (int number = 2;; ++number) {
+    for (const Path& created : files_.create_directories(path)) {
+      changed_.push_back(created.parent_path());
+    }
+    lock_ = locked_ ? files_.try_lock(path) : nullptr;
+    if (lock_ || !locked_) {
+      break;
+    }
+    path = wanted_ / ("writer-" + std::to_string(number));
   }
-  RunClaim claim;
-  for (int number = 1; !claim.lock; ++number) {
-    claim.directory = number == 1 ? wanted : wanted / ("writer-" + std::to_string(number));
-    const auto created = files.create_directories(claim.directory);
-    claim.created.insert(claim.created.end(), created.begin(), created.end());
-    claim.lock = files.try_lock(claim.directory);
+  const Claim* const previous = claims_.empty() ? nullptr : &claims_.back();
+  claims_.push_back({std::move(path), lock_ ? lock_->identity() : 0, previous});
+  latest_.store(&claims_.back(), std::memory_order_release);
+}
+
+bool RunDirectory::is_intact(const Claim& claim) const {
+  const auto found = files_.info(claim.path);
+  if (!found || &claim != &claims_.back()) {
+    return false;
   }
-  return claim;
+  // Some mounts number a directory anew from time to time, but not while it is open.
+  return !locked_ || found->identity == (lock_ ? lock_->identity() : claim.identity);
+}
+
+const RunDirectory::Claim& RunDirectory::hold() {
+  const std::scoped_lock lock(mutex_);
+  if ((locked_ && !lock_) || !is_intact(claims_.back())) {
+    lock_.reset();
+    claim_first_free(claims_.back().path);
+  }
+  return claims_.back();
+}
+
+bool RunDirectory::still_has(const Claim& claim) {
+  const std::scoped_lock lock(mutex_);
+  return is_intact(claim);
+}
+
+const RunDirectory::Claim* RunDirectory::claim_around(const Path& file) const {
+  const Claim* one = &claim();
+  while (one != nullptr && std::ranges::mismatch(one->path, file).in1 != one->path.end()) {
+    one = one->previous;
+  }
+  return one;
+}
+
+RunDirectory::Path RunDirectory::follow(const Path& file) const {
+  const Claim* const around = claim_around(file);
+  return around == nullptr || around == &claim() ? file
+                                                 : path() / file.lexically_relative(around->path);
+}
+
+std::vector<RunDirectory::Path> RunDirectory::take_changed() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(changed_, {});
+}
+
+void RunDirectory::release() {
+  const std::scoped_lock lock(mutex_);
+  lock_.reset();
 }
 
 }  // namespace ringscribe::detail

@@ -1,24 +1,77 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "os/file_system.hpp"
 
 namespace ringscribe::detail {
 
-/// A run directory that no other writer has. With two live files in one directory, TensorBoard's
-/// Python loader follows only one, and its default loader lets them erase each other's points.
-struct RunClaim {
-  std::filesystem::path directory;
-  std::unique_ptr<Lock> lock;
-  /// The directories that had to be made.
-  std::vector<std::filesystem::path> created;
-};
+/// The one owner of a writer's directory: its path, and the lock that keeps other writers out. With
+/// two live files in one directory, TensorBoard's Python loader follows only one, and its default
+/// loader lets them erase each other's points.
+///
+/// Whatever writes into the run asks `hold` for the path first. So when the run is deleted and
+/// another writer takes its name, all of this writer's files move together. Thread-safe.
+class RunDirectory {
+ public:
+  using Path = std::filesystem::path;
 
-/// Claims `wanted`, or else the first free one of its sub-runs `writer-2`, `writer-3` and so on.
-/// Without `lock`, it only creates `wanted`.
-RunClaim claim_run(FileSystem& files, const std::filesystem::path& wanted, bool lock);
+  /// One directory that the writer has, or once had. It lives as long as this object.
+  struct Claim {
+    Path path;
+    std::uint64_t identity = 0;
+    const Claim* previous = nullptr;
+  };
+
+  /// Claims `wanted`, or else the first free one of its sub-runs `writer-2`, `writer-3` and so on.
+  /// Without `locked`, it only creates `wanted`. Throws `std::system_error`.
+  RunDirectory(FileSystem& files, Path wanted, bool locked);
+
+  [[nodiscard]] const Path& wanted() const noexcept { return wanted_; }
+  /// The latest claim. Takes no lock, so a forked child may ask.
+  [[nodiscard]] const Claim& claim() const noexcept {
+    return *latest_.load(std::memory_order_acquire);
+  }
+  [[nodiscard]] const Path& path() const noexcept { return claim().path; }
+
+  /// Makes sure that the directory is still this writer's, and claims another if it is not. Throws
+  /// if none can be made.
+  const Claim& hold();
+  /// Whether the directory at the claim's path is still the one that was claimed.
+  bool still_has(const Claim& claim);
+
+  /// Whether a file lies in a directory that the writer has, or once had.
+  [[nodiscard]] bool contains(const Path& file) const { return claim_around(file) != nullptr; }
+  /// Where such a file belongs now. Any other file stays where it is.
+  [[nodiscard]] Path follow(const Path& file) const;
+
+  /// The directories that got a new entry from a claim since the last call.
+  std::vector<Path> take_changed();
+  /// Lets other writers have the directory.
+  void release();
+
+ private:
+  void claim_first_free(Path first);
+  [[nodiscard]] bool is_intact(const Claim& claim) const;
+  [[nodiscard]] const Claim* claim_around(const Path& file) const;
+
+  FileSystem& files_;
+  const Path wanted_;
+  const bool locked_;
+  /// The release in `claim_first_free` pairs with the acquire in `claim`.
+  std::atomic<const Claim*> latest_{nullptr};
+
+  std::mutex mutex_;
+  std::deque<Claim> claims_;
+  /// That of the latest claim. Null once it is released or lost.
+  std::unique_ptr<Lock> lock_;
+  std::vector<Path> changed_;
+};
 
 }  // namespace ringscribe::detail

@@ -21,10 +21,11 @@ constexpr std::size_t cost_of_keeping = 128;
 
 }  // namespace
 
-SegmentWriter::SegmentWriter(FileSystem& files, std::filesystem::path directory, Options options,
+SegmentWriter::SegmentWriter(FileSystem& files, RunDirectory& directory, Options options,
                              Observer& observer)
     : files_(files),
-      directory_(std::move(directory)),
+      directory_(directory),
+      claim_(&directory.claim()),
       options_(std::move(options)),
       observer_(observer),
       namer_(host_name(), process_id(), options_.file_suffix) {
@@ -184,16 +185,20 @@ void SegmentWriter::keep_for_retry() {
 }
 
 void SegmentWriter::open_segment() {
-  if (live_ ? live_->vanished() : !files_.info(directory_)) {
-    directory_ = observer_.on_vanished();
+  if (live_ && !live_->vanished()) {
+    return;
+  }
+  if (const RunDirectory::Claim& claim = directory_.hold(); live_ || &claim != claim_) {
+    claim_ = &claim;
+    observer_.on_vanished();
     observe_directory();
     live_.reset();
   }
   while (!live_) {
     try {
       live_ = std::make_unique<LiveFile>(
-          files_, directory_ / namer_.next(static_cast<std::uint64_t>(unix_seconds())));
-      unsynced_.insert({directory_, live_->path()});
+          files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())));
+      unsynced_.insert({claim_->path, live_->path()});
     } catch (const std::system_error& error) {
       if (error.code() != std::errc::file_exists) {
         throw;
@@ -203,7 +208,7 @@ void SegmentWriter::open_segment() {
 }
 
 void SegmentWriter::observe_directory() {
-  for (const std::string& name : files_.list(directory_)) {
+  for (const std::string& name : files_.list(claim_->path)) {
     namer_.observe(name);
   }
 }

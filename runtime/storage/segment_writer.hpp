@@ -14,6 +14,7 @@
 #include "os/file_system.hpp"
 #include "storage/live_file.hpp"
 #include "storage/record_buffer.hpp"
+#include "storage/run_directory.hpp"
 
 namespace ringscribe::detail {
 
@@ -39,13 +40,12 @@ class SegmentWriter {
     /// `calls` are those that are lost for good.
     virtual void on_failed(std::uint64_t calls, const std::exception& error) = 0;
     virtual void on_sealed(const std::filesystem::path& segment) = 0;
-    /// Says that the live segment or the directory is gone. Returns where to go on, or throws.
-    virtual std::filesystem::path on_vanished() = 0;
+    /// Says that the live segment or the directory was gone, and that writing starts anew.
+    virtual void on_vanished() = 0;
   };
 
   /// Creates the first segment, or throws.
-  SegmentWriter(FileSystem& files, std::filesystem::path directory, Options options,
-                Observer& observer);
+  SegmentWriter(FileSystem& files, RunDirectory& directory, Options options, Observer& observer);
 
   /// Begins a record that stands for `calls` calls. The caller fills in the payload at the returned
   /// address before it uses the writer again.
@@ -89,7 +89,9 @@ class SegmentWriter {
   void seal();
 
   FileSystem& files_;
-  std::filesystem::path directory_;
+  RunDirectory& directory_;
+  /// The one that the segments are in.
+  const RunDirectory::Claim* claim_;
   Options options_;
   Observer& observer_;
   FileNamer namer_;

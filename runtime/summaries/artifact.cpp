@@ -1,14 +1,15 @@
 #include <algorithm>
 #include <charconv>
-#include <memory>
 #include <string>
 #include <system_error>
 
 #include "base/escape.hpp"
 #include "base/utf8.hpp"
 #include "encode/events.hpp"
+#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/writer.hpp"
+#include "storage/run_directory.hpp"
 #include "storage/side_files.hpp"
 
 namespace ringscribe {
@@ -55,14 +56,18 @@ std::string listing(const Artifact& artifact, const std::string& version,
   return table;
 }
 
-/// Gives a finished copy its version. Done in the order of the calls, so versions follow it.
-void publish(Encoding& job, const Artifact& artifact, const detail::Staged& staged,
-             const detail::Copied& copied) {
-  const fs::path folder = job.directory / artifact.folder;
+/// A writer's copies run one at a time, so versions follow the order of the calls.
+void copy_artifact(Encoding& job, const Artifact& artifact) {
+  const fs::path& run = job.directory.hold().path;
+  const fs::path folder = run / artifact.folder;
+  const detail::Staged staged(job.files, folder);
+  job.files.create_directories(staged.path());
+  // A source that holds the run must not be copied into itself.
+  const auto copied = job.files.copy(artifact.source, staged.path() / artifact.file_name, run);
   job.event.set_step(next_version(job.files, folder));
   const std::string version = 'v' + std::to_string(job.event.step());
   staged.publish(folder / version);
-  job.changed = {job.directory, folder.parent_path(), folder, folder / version, folder / "aliases"};
+  job.changed = {run, folder.parent_path(), folder, folder / version, folder / "aliases"};
   for (const fs::path& path : copied.paths) {
     job.changed.push_back(folder / version / path.lexically_relative(staged.path()));
   }
@@ -72,17 +77,8 @@ void publish(Encoding& job, const Artifact& artifact, const detail::Staged& stag
                          fs::path("..") / version);
   }
   wire::Value& value = detail::add_value(job.event, job.tag);
-  detail::set_plugin(value, "text");
+  detail::set_plugin(value, detail::plugin_of(Kind::text));
   detail::set_string(value, listing(artifact, version, copied));
-}
-
-void stage(Encoding& job, const Artifact& artifact) {
-  const auto staged = std::make_shared<detail::Staged>(job.files, job.directory / artifact.folder);
-  job.files.create_directories(staged->path());
-  // A source that holds the run must not be copied into itself.
-  const auto copied =
-      job.files.copy(artifact.source, staged->path() / artifact.file_name, job.directory);
-  job.commit = [=](Encoding& done) { publish(done, artifact, *staged, copied); };
 }
 
 /// Whether `inner` is `outer` or lies in it. Both are canonical.
@@ -111,7 +107,9 @@ bool Writer::artifact(std::string_view name, const fs::path& source,
   if (contains(run, real) && contains(real, run / artifact.folder)) {
     detail::refuse(call, detail::quote(source.native()) + " would be copied into itself");
   }
-  return detail::enqueue_payload(call, {}, [artifact](Encoding& job) { stage(job, artifact); });
+  return detail::enqueue_payload(call, {},
+                                 [artifact](Encoding& job) { copy_artifact(job, artifact); },
+                                 {.copies_files = true});
 }
 
 }  // namespace ringscribe

@@ -16,6 +16,7 @@
 #include "enqueue/payload.hpp"
 #include "event.pb.h"
 #include "ringscribe/detail/record.hpp"
+#include "storage/run_directory.hpp"
 #include "storage/side_files.hpp"
 #include "summaries/image.hpp"
 
@@ -64,33 +65,34 @@ Grid sprite_grid(const PixelShape& shape) {
 }
 
 /// Our entries are one line each. This replaces the one that starts with `key`, and keeps all else.
-void put_in_config(Encoding& job, const std::string& key, const std::string& entry) {
-  const auto path = job.directory / "projector_config.pbtxt";
+void put_in_config(Encoding& job, const std::filesystem::path& run, const std::string& key,
+                   const std::string& entry) {
+  const auto path = run / "projector_config.pbtxt";
   std::string config = read_if_present(job.files, path);
   if (const std::size_t at = config.find(key); at != std::string::npos) {
     config.erase(at, config.find('\n', at) - at + 1);
   }
   replace_file(job.files, path,
                config + (config.empty() || config.back() == '\n' ? "" : "\n") + entry);
-  job.changed.insert(job.changed.end(), {path, job.directory});
+  job.changed.insert(job.changed.end(), {path, run});
 }
 
 void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
                      const std::optional<PixelShape>& sprite, ProjectorLayout layout) {
+  const std::filesystem::path& run = job.directory.hold().path;
   // Padded as torch's are, which sorts them and avoids `:0`, an ending that the projector cuts off.
   std::string step = std::to_string(job.event.step());
   step.insert(step.starts_with('-') ? 1 : 0, 5 - std::min<std::size_t>(step.size(), 5), '0');
   const std::filesystem::path tag = escape_file_name(job.tag);
   const auto folder = layout == ProjectorLayout::by_tag ? "projector" / tag / step : step / tag;
-  for (const auto& created : job.files.create_directories(job.directory / folder)) {
+  for (const auto& created : job.files.create_directories(run / folder)) {
     job.changed.push_back(created.parent_path());
   }
-  job.changed.push_back(job.directory / folder);
+  job.changed.push_back(run / folder);
   // The files get their names in the order of the calls, so the later of two at one step wins.
   std::vector<std::pair<std::shared_ptr<Staged>, std::filesystem::path>> renames;
   const auto add_file = [&](const char* name, std::string_view bytes) {
-    renames.emplace_back(std::make_shared<Staged>(job.files, job.directory / folder),
-                         job.directory / folder / name);
+    renames.emplace_back(std::make_shared<Staged>(job.files, run / folder), run / folder / name);
     renames.back().first->write(bytes);
     job.changed.push_back(renames.back().second);
     return quote_pbtxt((folder / name).native());
@@ -111,11 +113,11 @@ void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
     const std::string size = " single_image_dim: " + std::to_string(grid.cell_width);
     entry += " sprite { image_path: " + add_file("sprite.png", png) + size + size + " }";
   }
-  job.commit = [renames, key, entry = entry + " }\n"](Encoding& done) {
+  job.commit = [&run, renames, key, entry = entry + " }\n"](Encoding& done) {
     for (const auto& [from, to] : renames) {
       from->publish(to);
     }
-    put_in_config(done, key, entry);
+    put_in_config(done, run, key, entry);
   };
 }
 

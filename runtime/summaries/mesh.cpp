@@ -6,6 +6,7 @@
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
 #include "encode/json.hpp"
+#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
 #include "plugins.pb.h"
@@ -50,7 +51,7 @@ void check_mesh(const Call& call, const Mesh& mesh) {
   // TensorBoard takes the batch size from a tag's first step, and fails on a smaller one.
   const std::int64_t batch = batched(mesh.vertices)[0];
   if (std::int64_t first = -1;
-      !call.series->mesh_batch.compare_exchange_strong(first, batch) && first != batch) {
+      !call.series->memo.compare_exchange_strong(first, batch) && first != batch) {
     refuse(call, "a batch of " + std::to_string(first) + ", as at its first step", mesh.vertices);
   }
 }
@@ -91,7 +92,7 @@ void add_parts(Encoding& job, const std::vector<MeshPart>& parts, const std::str
     constexpr std::array suffixes{"", "_VERTEX", "_FACE", "_COLOR"};
     wire::Value& value =
         add_value(job.event, content.name() + suffixes[static_cast<std::size_t>(parts[i])]);
-    set_plugin(value, "mesh", content.SerializeAsString());
+    set_plugin(value, plugin_of(Kind::mesh), content.SerializeAsString());
     set_tensor(value, {typed_part(job, parts[i], job.arrays[i]), shape});
   }
 }

@@ -10,6 +10,7 @@
 #include "encode/events.hpp"
 #include "encode/json.hpp"
 #include "enqueue/payload.hpp"
+#include "enqueue/series_table.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/writer.hpp"
 
@@ -77,7 +78,11 @@ bool Writer::hparams(const std::vector<Hyperparameter>& values, std::string_view
     entry.set_name(repair_utf8(given.name));
     set_setting(given, *entry.mutable_setting());
   }
-  return detail::enqueue_payload(call, {}, [content](detail::Encoding& job) mutable {
+  const bool second = call.series->memo.fetch_add(1, std::memory_order_relaxed) == 0;
+  return detail::enqueue_payload(call, {}, [content, second](detail::Encoding& job) mutable {
+    if (second) {
+      job.warning = "TensorBoard shows only a run's first hyperparameters: give them in one call";
+    }
     content.mutable_session_start()->set_start_time(job.event.wall_time());
     wire::Value& value = detail::add_value(job.event, job.tag);
     detail::set_plugin(value, "hparams", content.SerializeAsString());

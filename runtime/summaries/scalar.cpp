@@ -27,7 +27,7 @@ bool record_weighted(const Call& call, double value, double weight) {
   if (!call.series->options || call.series->options->reduce != Reduce::mean) {
     refuse(call, "a weight needs a series with Reduce::mean");
   }
-  call.series->note_user(call.lane->ring->serial);
+  note_user(call);
   std::array slots{call.slot, call.slot};
   slots[0].header.kind = SlotKind::weight;
   slots[0].value = std::bit_cast<std::uint64_t>(weight);
@@ -39,7 +39,7 @@ bool record_scalar(const Call& call, double value) {
   if (!reserve_slots(call, 1)) {
     return false;
   }
-  call.series->note_user(call.lane->ring->serial);
+  note_user(call);
   return call.lane->push(*call.writer, {call.slot.header, call.slot.stamp, call.slot.step,
                                         std::bit_cast<std::uint64_t>(value)});
 }
@@ -83,7 +83,7 @@ void ScalarGroup::add_unscoped(std::string_view tag, double value) {
     count_skip(writer, static_cast<CountedLane&>(*call_.lane), *call_.series);
     return;
   }
-  call_.series->note_user(call_.lane->ring->serial);
+  note_user(call_);
   Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
   slot.header.kind = SlotKind::grouped;
   slot.value = std::bit_cast<std::uint64_t>(value);

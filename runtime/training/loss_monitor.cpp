@@ -3,11 +3,14 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <utility>
 
 #include "base/escape.hpp"
+#include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "os/process.hpp"
+#include "storage/run_directory.hpp"
 
 namespace ringscribe {
 namespace {
@@ -90,25 +93,19 @@ double LossMonitor::step(const Metric& loss) {
   return value;
 }
 
-void LossMonitor::print(double loss) const {
+void LossMonitor::print(double loss) {
   const auto call = detail::admit_unscoped(detail::WriterAccess::head(writer_), "__loss_monitor__",
                                            Kind::log, global_step_);
   if (!call) {
     return;
   }
-  const auto write_line = [epoch = epoch_, step = step_in_epoch_, loss, console = options_.console,
-                           file = options_.file](detail::Encoding& job) {
-    const std::string line = loss_line(epoch, step, loss) + '\n';
-    if (console) {
-      detail::print_output(line);
-    }
-    if (!file.empty()) {
-      job.files.append(file)->write(line);
-      job.changed = {file, file.parent_path()};
-    }
-  };
+  options_.file = detail::state_of(call).directory->follow(options_.file);
   detail::enqueue_payload(call, {},
-                          [write_line](detail::Encoding& job) { job.commit = write_line; });
+                          [epoch = epoch_, step = step_in_epoch_, loss, console = options_.console,
+                           file = options_.file](detail::Encoding& job) {
+                            job.line = std::make_unique<detail::LogLine>(detail::LogLine{
+                                loss_line(epoch, step, loss) + '\n', console, file});
+                          });
 }
 
 }  // namespace ringscribe

@@ -2,7 +2,7 @@
 #include <bit>
 #include <random>
 
-#include "handles/registry.hpp"
+#include "executor/executor.hpp"
 #include "handles/runtime_access.hpp"
 #include "support/fixture.hpp"
 

@@ -198,5 +198,16 @@ TEST_F(Writing, MistakesInTheSetUpThrowWithTheCause) {
                   AllOf(HasSubstr(run.native()), HasSubstr("Not a directory"))));
 }
 
+using ListedSeries = RunTest;
+
+TEST_F(ListedSeries, ARawSummaryIsListedUnderItsOwnTags) {
+  wire::Summary summary;
+  summary.add_values()->set_tag("raw");
+  summary.mutable_values(0)->set_simple_value(1);
+  const Writer writer(run);
+  writer.write_raw_pb(summary.SerializeAsString(), 0);
+  EXPECT_THAT(writer.series(), ElementsAre(testing::Field(&SeriesInfo::tag, "raw")));
+}
+
 }  // namespace
 }  // namespace ringscribe::test

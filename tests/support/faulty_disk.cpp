@@ -54,9 +54,9 @@ void FaultyDisk::stall(std::string part) {
   changed_.notify_all();
 }
 
-void FaultyDisk::wait_until_stalled() {
+void FaultyDisk::wait_until_stalled(int threads) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return stalled_writes_ > 0; });
+  changed_.wait(lock, [&] { return stalled_writes_ >= threads; });
 }
 
 void FaultyDisk::resume() { stall(""); }
@@ -101,6 +101,11 @@ std::unique_ptr<detail::File> FaultyDisk::create(const Path& path) {
 
 std::unique_ptr<detail::File> FaultyDisk::append(const Path& path) {
   return std::make_unique<FaultyFile>(*this, path, FileSystem::append(path));
+}
+
+detail::Copied FaultyDisk::copy(const Path& from, const Path& to, const Path& except) {
+  wait_out_stall(from).unlock();
+  return FileSystem::copy(from, to, except);
 }
 
 void FaultyDisk::sync(const Path& path) {

@@ -28,9 +28,9 @@ class FaultyDisk final : public detail::FileSystem,
   void set_longest_write(std::size_t bytes);
   void set_sync_fails(bool fails);
 
-  /// Makes writes and syncs of files whose names hold `part` wait for `resume`.
+  /// Makes writes, copies and syncs of files whose names hold `part` wait for `resume`.
   void stall(std::string part = "tfevents");
-  void wait_until_stalled();
+  void wait_until_stalled(int threads = 1);
   void resume();
 
   /// The paths synced since the last call.
@@ -42,6 +42,7 @@ class FaultyDisk final : public detail::FileSystem,
   std::unique_ptr<detail::Lock> try_lock_file(const Path& path) override;
   std::unique_ptr<detail::File> create(const Path& path) override;
   std::unique_ptr<detail::File> append(const Path& path) override;
+  detail::Copied copy(const Path& from, const Path& to, const Path& except) override;
   void sync(const Path& path) override;
   void symlink(const Path& target, const Path& link) override;
   void rename(const Path& from, const Path& to) override;

@@ -26,7 +26,11 @@ struct Series;
 class SeriesHead;
 struct WriterHead;
 
-/// A call that passed the gate, or none.
+// Calls that have no tag of their own are admitted under these. No file and no listing has them.
+inline constexpr std::string_view raw_summary_tag = "__raw_pb__";
+inline constexpr std::string_view raw_event_tag = "__raw_event__";
+
+/// A call that the rules agreed to, or none.
 struct Call {
   WriterHead* writer = nullptr;
   Lane* lane = nullptr;

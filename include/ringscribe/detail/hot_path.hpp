@@ -165,7 +165,8 @@ struct FastPath {
   return {lane};
 }
 
-/// Finds or adds a scalar's tag, under the name scopes, and announces the thread to its series.
+/// Finds or adds a scalar's tag, under the name scopes, and notes the thread as a user of its
+/// series.
 RINGSCRIBE_API const SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane,
                                                 std::string_view tag);
 

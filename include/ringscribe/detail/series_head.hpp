@@ -75,7 +75,7 @@ class TagPredictor {
     return guess;
   }
 
-  /// Says what the guess should have been. The thread has announced itself to that series.
+  /// Says what the guess should have been. That series has noted the thread as a user.
   void correct(const SeriesHead& series) noexcept {
     const auto place = static_cast<std::uint8_t>(series.id());
     series_[place] = &series;

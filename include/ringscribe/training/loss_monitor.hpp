@@ -37,7 +37,7 @@ class RINGSCRIBE_API NonFiniteLoss : public std::runtime_error {
 };
 
 /// Prints `epoch: E step: S, loss is 0.123456`, and stops a run whose loss is no longer finite. The
-/// writer's executor does the printing, so a disabled writer prints nothing. For one thread.
+/// writer's runtime does the printing, so a disabled writer prints nothing. For one thread.
 class RINGSCRIBE_API LossMonitor {
  public:
   /// Throws `std::invalid_argument` for a bad option, and `std::system_error` for a bad file.
@@ -61,7 +61,7 @@ class RINGSCRIBE_API LossMonitor {
   [[nodiscard]] const std::filesystem::path& file() const noexcept { return options_.file; }
 
  private:
-  void print(double loss) const;
+  void print(double loss);
 
   Writer writer_;
   LossMonitorOptions options_;

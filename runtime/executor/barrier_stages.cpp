@@ -1,0 +1,225 @@
+// What `flush`, `sync`, `resume_from` and `close` do, as lists of stages. A stage that must wait
+// returns at once and calls `next` later, so the executor goes on serving the other writers.
+
+#include "executor/barrier_stages.hpp"
+
+#include <array>
+#include <span>
+#include <utility>
+
+namespace ringscribe::detail {
+namespace {
+
+using Next = const std::function<void()>&;
+using BarrierStage = void (*)(Run& run, const Barrier& barrier, Next next);
+using Set = Router::Set;
+
+void refuse_calls(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.refuse_calls();
+  next();
+}
+
+/// Slow media must not use up a deadline before the scalars are safe.
+void write_scalars_first(Run& run, const Barrier& /*barrier*/, Next next) {
+  if (run.encodings().idle()) {
+    next();
+    return;
+  }
+  run.router().mark(Set::scalars);
+  run.services().after_pass([&run, next] {
+    run.router().release_marked(Set::scalars);
+    run.write_out();
+    next();
+  });
+}
+
+void await_encoders(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.encodings().after_all(next);
+}
+
+/// Releases the points that are held now, and all that came before them.
+void release_held_points(Run& run, const Barrier& /*barrier*/, Next next) {
+  Router& router = run.router();
+  if (!router.busy(Set::scalars) && !router.busy(Set::media)) {
+    next();
+    return;
+  }
+  // The last pass may have seen a step begin and missed the end of the one before. The next has it.
+  router.mark(Set::scalars);
+  router.mark(Set::media);
+  run.services().after_pass([&run, next] {
+    run.encodings().after_all([&run, next] {
+      run.router().release_marked(Set::scalars);
+      run.router().release_marked(Set::media);
+      next();
+    });
+  });
+}
+
+/// Releases every held point, and lets each tag start again at any step.
+void end_curves(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.router().restart();
+  next();
+}
+
+void write_restart(Run& run, const Barrier& barrier, Next next) {
+  run.write_restart(barrier.step);
+  next();
+}
+
+void write_events(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.write_out();
+  next();
+}
+
+/// A finished copy is listed in an event, which must be written too.
+void await_copies(Run& run, const Barrier& /*barrier*/, Next next) {
+  if (run.copies().idle()) {
+    next();
+    return;
+  }
+  run.copies().after_all([&run, next] {
+    run.write_out();
+    next();
+  });
+}
+
+void await_log_files(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.lines().after_files(next);
+}
+
+void warn_if_removed(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.files().notice_removal();
+  next();
+}
+
+void sync_files(Run& run, const Barrier& /*barrier*/, Next next) { run.files().sync(next); }
+
+void seal(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.write_out();
+  run.files().close(next);
+}
+
+void compress(Run& run, const Barrier& /*barrier*/, Next next) { run.files().finish(next); }
+
+void await_console(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.lines().after_console(next);
+}
+
+void await_handlers(Run& run, const Barrier& barrier, Next next) {
+  barrier.after_handlers ? run.reporter().after_handlers(next) : next();
+}
+
+// clang-format off
+constexpr std::array<BarrierStage, 2> encode_stages{
+    await_encoders,
+    await_handlers,
+};
+
+constexpr std::array<BarrierStage, 9> flush_stages{
+    write_scalars_first,
+    await_encoders,
+    release_held_points,
+    write_events,
+    await_copies,
+    await_log_files,
+    warn_if_removed,
+    await_console,
+    await_handlers,
+};
+
+constexpr std::array<BarrierStage, 10> sync_stages{
+    write_scalars_first,
+    await_encoders,
+    release_held_points,
+    write_events,
+    await_copies,
+    await_log_files,
+    warn_if_removed,
+    sync_files,
+    await_console,
+    await_handlers,
+};
+
+constexpr std::array<BarrierStage, 8> resume_stages{
+    await_encoders,
+    end_curves,
+    write_restart,
+    write_events,
+    await_copies,
+    await_log_files,
+    await_console,
+    await_handlers,
+};
+
+constexpr std::array<BarrierStage, 9> close_stages{
+    refuse_calls,
+    write_scalars_first,
+    await_encoders,
+    end_curves,
+    write_events,
+    await_copies,
+    await_log_files,
+    seal,
+    await_handlers,
+};
+
+constexpr std::array<BarrierStage, 11> finish_stages{
+    refuse_calls,
+    write_scalars_first,
+    await_encoders,
+    end_curves,
+    write_events,
+    await_copies,
+    await_log_files,
+    seal,
+    compress,
+    await_console,
+    await_handlers,
+};
+// clang-format on
+
+std::span<const BarrierStage> stages_of(Goal goal) {
+  switch (goal) {
+    case Goal::encode:
+      return encode_stages;
+    case Goal::flush:
+      return flush_stages;
+    case Goal::sync:
+      return sync_stages;
+    case Goal::resume:
+      return resume_stages;
+    case Goal::close:
+      return close_stages;
+    case Goal::finish:
+    case Goal::release:
+      break;
+  }
+  return finish_stages;
+}
+
+struct BarrierUnderWay {
+  std::shared_ptr<Run> run;
+  Barrier barrier;
+  std::function<void()> done;
+};
+
+void run_stages(const std::shared_ptr<BarrierUnderWay>& state,
+                std::span<const BarrierStage> stages) {
+  if (stages.empty()) {
+    state->done();
+    return;
+  }
+  stages.front()(*state->run, state->barrier,
+                 [state, stages] { run_stages(state, stages.subspan(1)); });
+}
+
+}  // namespace
+
+void reach(std::shared_ptr<Run> run, const Barrier& barrier, std::function<void()> done) {
+  run_stages(
+      std::make_shared<BarrierUnderWay>(BarrierUnderWay{std::move(run), barrier, std::move(done)}),
+      stages_of(barrier.goal));
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "executor/console.hpp"
+#include "executor/job_queue.hpp"
+#include "order/thread_labels.hpp"
+#include "os/file_system.hpp"
+
+namespace ringscribe::detail {
+
+/// What the executor lends to its runs. Each kind of slow work has threads of its own, so that none
+/// can hold up another.
+struct Services {
+  FileSystem& files;
+  Offload encoders;
+  Offload copiers;
+  Offload syncers;
+  Offload line_writer;
+  Offload archiver;
+  Offload handlers;
+  Console& console;
+  const ThreadLabels& labels;
+  /// Calls a function after one more pass.
+  std::function<void(std::function<void()>)> after_pass;
+};
+
+}  // namespace ringscribe::detail

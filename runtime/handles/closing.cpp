@@ -1,0 +1,96 @@
+#include "handles/closing.hpp"
+
+#include <thread>
+
+#include "enqueue/thread_state.hpp"
+#include "handles/executors.hpp"
+#include "handles/fork_succession.hpp"
+#include "handles/registry.hpp"
+#include "os/process.hpp"
+#include "os/waiting.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+Status shut(WriterState& writer, const Barrier& barrier) {
+  writer.closed.store(true, std::memory_order_relaxed);
+  fence_all_threads();
+  return writer.executor->await(writer, barrier);
+}
+
+void shut_all(const Barrier& barrier) {
+  const UninterruptedWaits uninterrupted;
+  for (const OpenWriter& writer : own_writers()) {
+    if (!writer.state->given_up.load(std::memory_order_relaxed)) {
+      shut(*writer.state, barrier);
+    }
+  }
+  // Last, so that every event is in its file even if stdout is never read again.
+  for (const auto& executor : own_executors()) {
+    executor->console().wait();
+  }
+}
+
+/// Runs after the program's static destructors, which may therefore still record. Without the
+/// priority it would run before those of a shared object that this library is linked into.
+[[gnu::destructor(101)]] void close_at_exit() {
+  refuse_new_writers();
+  if (on_runtime_thread()) {
+    // A handler called exit. Its thread is lost to the runtime, but the draining one is not.
+    std::thread(shut_all, Barrier{.goal = Goal::close, .after_handlers = false}).join();
+  } else {
+    close_all_writers();
+  }
+}
+
+}  // namespace
+
+Status close_writer(WriterState& writer, double deadline) {
+  if (ForkSuccession* const succession = succession_of(writer)) {
+    WriterState* const successor = succession->close();
+    return successor != nullptr ? close_writer(*successor, deadline) : succession->status();
+  }
+  writer.storage_deadline.store(deadline, std::memory_order_relaxed);
+  if (deadline == never) {
+    writer.given_up.store(false, std::memory_order_relaxed);
+    return shut(writer, {Goal::finish});
+  }
+  writer.executor->console().limit_waits();
+  Status written = shut(writer, {.goal = Goal::close, .deadline = deadline});
+  const Status stored = shut(writer, {.goal = Goal::finish, .deadline = deadline});
+  if (stored.code() == std::errc::timed_out) {
+    writer.given_up.store(true, std::memory_order_relaxed);
+    return written;
+  }
+  return written.ok() ? stored : written;
+}
+
+void on_last_handle(WriterState& writer) {
+  if (ForkSuccession* const succession = succession_of(writer)) {
+    succession->release();
+    return;
+  }
+  off_runtime_threads(
+      [&writer] {
+        // Closed first, because an exit can wait only for a run that is not yet released.
+        shut(writer, {Goal::finish});
+        writer.executor->await(writer, {Goal::release});
+        forget_writer(writer.key);
+      },
+      writer.given_up.load(std::memory_order_relaxed));
+}
+
+void close_all_writers() { shut_all({Goal::finish}); }
+
+Status flush_all_writers() {
+  Status first;
+  for (const OpenWriter& writer : own_writers()) {
+    if (!writer.state->closed.load(std::memory_order_relaxed)) {
+      const Status status = writer.executor->await(*writer.state, {Goal::flush});
+      first = first.ok() ? status : first;
+    }
+  }
+  return first;
+}
+
+}  // namespace ringscribe::detail
