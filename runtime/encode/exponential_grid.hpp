@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -35,8 +34,8 @@ class ExponentialGrid {
     }
   }
 
-  [[nodiscard]] std::size_t bucket(double value) const noexcept {
-    const auto bits = std::bit_cast<std::uint64_t>(std::abs(value));
+  [[nodiscard]] constexpr std::size_t bucket(double value) const noexcept {
+    const std::uint64_t bits = std::bit_cast<std::uint64_t>(value) & ~sign_bit;
     const std::size_t passed =
         passed_[std::clamp(bits >> cell_shift, first_cell, last_cell) - first_cell];
     // The one edge that the cell may hold, on the value's side of zero.
@@ -50,6 +49,7 @@ class ExponentialGrid {
   std::array<double, (2 * side) + 2> edges{};
 
  private:
+  static constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63U;
   static constexpr unsigned cell_shift = 48;
   static constexpr std::uint64_t first_cell = std::bit_cast<std::uint64_t>(0x1p-41) >> cell_shift;
   static constexpr std::uint64_t last_cell = std::bit_cast<std::uint64_t>(0x1p67) >> cell_shift;

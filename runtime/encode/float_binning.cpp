@@ -28,35 +28,37 @@ constexpr std::uint32_t non_finite_slot = negative_zero_slot + zero_bucket + 1;
 constexpr int low_bits = 19;
 constexpr std::uint32_t low_mask = (1U << static_cast<unsigned>(low_bits)) - 1;
 
-std::uint32_t slot_of(std::uint32_t bits) noexcept {
-  const auto value = std::bit_cast<float>(bits);
-  if (!std::isfinite(value)) {
+constexpr std::uint32_t float_sign = 0x8000'0000;
+constexpr std::uint32_t float_exponent = 0x7F80'0000;
+
+constexpr std::uint32_t slot_of(std::uint32_t bits) noexcept {
+  if ((bits & float_exponent) == float_exponent) {
     return non_finite_slot;
   }
-  const auto bucket = static_cast<std::uint32_t>(exponential.bucket(value));
-  return std::signbit(value) ? negative_zero_slot + zero_bucket - bucket : bucket;
+  const auto bucket = static_cast<std::uint32_t>(exponential.bucket(std::bit_cast<float>(bits)));
+  return (bits & float_sign) != 0 ? negative_zero_slot + zero_bucket - bucket : bucket;
 }
 
-/// For each value of the high bits, a number that, added to the low bits, has the slot above them:
-/// such a cell holds at most one edge, and passing it carries. It is made from the plain version,
-/// so the two cannot differ, and when the library is loaded, so that a fork never finds it half
-/// made.
-[[gnu::constructor]] const auto& slot_table() noexcept {
-  static const auto table = [] {
-    std::array<std::uint32_t, std::size_t{1} << (32U - low_bits)> cells{};
-    for (std::uint32_t cell = 0; cell < cells.size(); ++cell) {
-      const std::uint32_t first = cell * (low_mask + 1);
-      const std::uint32_t slot = slot_of(first);
-      std::uint32_t last_in_slot = slot_of(first + low_mask) == slot ? low_mask : 0;
-      for (std::uint32_t bit = (low_mask + 1) / 2; bit != 0 && last_in_slot != low_mask; bit /= 2) {
-        last_in_slot += slot_of(first + last_in_slot + bit) == slot ? bit : 0;
-      }
-      cells[cell] = (slot * (low_mask + 1)) + (low_mask - last_in_slot);
-    }
-    return cells;
-  }();
-  return table;
-}
+/// A float's slot is `(slot_table[high bits] + low bits) >> low_bits`. The floats with the same
+/// high bits form a cell, which holds at most one edge. A cell's entry is its first slot, plus an
+/// amount that makes the addition carry for the floats past that edge.
+constexpr auto slot_table = [] {
+  constexpr std::uint32_t cell_size = low_mask + 1;
+  std::array<std::uint32_t, std::size_t{1} << (32U - low_bits)> cells{};
+  for (std::uint32_t cell = 0; cell < cells.size(); ++cell) {
+    cells[cell] = slot_of(cell * cell_size) * cell_size;
+  }
+  // The last edge is the greatest double, which no float reaches.
+  for (std::size_t i = 0; i + 1 < exponential.edges.size(); ++i) {
+    const auto edge = static_cast<float>(exponential.edges[i]);
+    // The edge at zero lies between -0.0 and the next negative float.
+    const std::uint32_t nearest = edge == 0 ? float_sign : std::bit_cast<std::uint32_t>(edge);
+    const std::uint32_t first_past =
+        slot_of(nearest) == slot_of(nearest + 1) ? nearest : nearest + 1;
+    cells[first_past / cell_size] += (cell_size - (first_past % cell_size)) % cell_size;
+  }
+  return cells;
+}();
 
 // NOLINTBEGIN(portability-simd-intrinsics): other processors get the plain version
 
@@ -84,7 +86,7 @@ struct VectorMoments {
 
 /// `count` is a multiple of 8.
 [[gnu::target("avx2")]] void bin_with_avx2(const char* floats, std::size_t count, Histogram& out) {
-  const int* const table = reinterpret_cast<const int*>(slot_table().data());
+  const int* const table = reinterpret_cast<const int*>(slot_table.data());
   // Neighbours often share a slot, and an increment would wait for the one before. So there are
   // several sets of counters. A call has at most 2^28 floats, so none overflows.
   constexpr std::size_t sets = 4;
