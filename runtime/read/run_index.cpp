@@ -166,12 +166,7 @@ std::optional<OpenSegment> RunIndex::open(const Section& section) {
 
 std::optional<OpenSegment> RunIndex::open(const std::string& name) {
   auto opened = try_open(name);
-  for (int tries = 0; !opened && tries < 5; ++tries) {
-    // It may have been joined since the last look.
-    const auto known = segments_.find(name);
-    if (known == segments_.end()) {
-      break;
-    }
+  for (int tries = 0; !opened && tries < 5 && may_have_moved(name); ++tries) {
     refresh();
     opened = try_open(name);
     if (const auto now = segments_.find(name);
@@ -180,6 +175,18 @@ std::optional<OpenSegment> RunIndex::open(const std::string& name) {
     }
   }
   return opened;
+}
+
+/// Whether a new listing could find a segment that did not open: compaction may have joined it into
+/// another file. Compaction never touches a pipe or a device that has an event file's name.
+bool RunIndex::may_have_moved(const std::string& name) const {
+  const auto known = segments_.find(name);
+  if (known == segments_.end()) {
+    return false;
+  }
+  const Segment& segment = known->second;
+  return !segment.file || segment.file->type == FileInfo::Type::file || segment.section ||
+         !segment.archive.empty();
 }
 
 std::optional<OpenSegment> RunIndex::open_appended(const std::string& name) {

@@ -108,6 +108,7 @@ class RunIndex {
 
  private:
   void examine(const std::string& name, Segment& segment);
+  [[nodiscard]] bool may_have_moved(const std::string& name) const;
   std::optional<OpenSegment> open_appended(const std::string& name);
   std::optional<OpenSegment> try_open(const std::string& name);
 
