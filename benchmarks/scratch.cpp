@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <stdexcept>
@@ -16,19 +15,9 @@
 
 namespace ringscribe::bench {
 
-Scratch::Scratch() {
-  std::string pattern = std::filesystem::temp_directory_path() / "ringscribe-bench-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) {
-    throw std::runtime_error("cannot create " + pattern);
-  }
-  path_ = pattern;
-}
-
-Scratch::~Scratch() { std::filesystem::remove_all(path_); }
-
 std::int64_t Scratch::count_events() const {
   std::int64_t events = 0;
-  Reader reader(path_);
+  Reader reader(path());
   while (const Event* const event = reader.next()) {
     events += event->values.empty() ? 0 : 1;
   }
@@ -37,7 +26,7 @@ std::int64_t Scratch::count_events() const {
 
 std::int64_t Scratch::count_lines() const {
   std::int64_t lines = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(path_)) {
+  for (const auto& entry : std::filesystem::directory_iterator(path())) {
     std::ifstream file(entry.path());
     lines += std::count(std::istreambuf_iterator(file), {}, '\n');
   }

@@ -10,25 +10,17 @@
 #include <utility>
 #include <vector>
 
+#include "../tests/support/temporary_directory.hpp"
 #include "calls.hpp"
 
 namespace ringscribe::bench {
 
-/// A fresh directory under TMPDIR, removed afterwards.
-class Scratch {
+/// A temporary directory that can count what was logged to it.
+class Scratch : public test::TemporaryDirectory {
  public:
-  Scratch();
-  ~Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// The events with values in its files, whose checksums are checked.
   [[nodiscard]] std::int64_t count_events() const;
   [[nodiscard]] std::int64_t count_lines() const;
-
- private:
-  std::filesystem::path path_;
 };
 
 /// Throws, which ends the whole run, unless what was read back is what was logged.

@@ -1,21 +1,9 @@
 #include "support/fixture.hpp"
 
 #include <chrono>
-#include <cstdlib>
 #include <thread>
 
 namespace ringscribe::test {
-
-RunTest::RunTest() {
-  std::string pattern = std::filesystem::temp_directory_path() / "ringscribe-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) {
-    throw std::runtime_error("cannot create " + pattern);
-  }
-  root = pattern;
-  run = root / "run";
-}
-
-RunTest::~RunTest() { std::filesystem::remove_all(root); }
 
 std::vector<Point> RunTest::flushed(const Writer& writer) {
   EXPECT_EQ(writer.flush().message(), "");

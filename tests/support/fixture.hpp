@@ -13,6 +13,7 @@
 
 #include "ringscribe/ringscribe.hpp"
 #include "support/event_files.hpp"
+#include "support/temporary_directory.hpp"
 
 namespace ringscribe::test {
 
@@ -31,21 +32,16 @@ inline constexpr bool sanitized = false;
 
 /// A test with a directory of its own.
 class RunTest : public testing::Test {
- public:
-  RunTest(const RunTest&) = delete;
-  RunTest& operator=(const RunTest&) = delete;
+  TemporaryDirectory directory_;
 
  protected:
-  RunTest();
-  ~RunTest() override;
-
   /// Flushes, and reads the writer's run back.
   static std::vector<Point> flushed(const Writer& writer);
   static std::vector<Point> flushed(const Writer& writer, std::string_view tag);
 
-  std::filesystem::path root;
+  std::filesystem::path root = directory_.path();
   /// Under `root`, and not yet created.
-  std::filesystem::path run;
+  std::filesystem::path run = root / "run";
 };
 
 /// Collects a writer's errors and warnings. It must outlive the writer.
