@@ -1,6 +1,7 @@
 #include <limits>
 #include <random>
 
+#include "ringscribe/detail/series_head.hpp"
 #include "ringscribe/detail/tag_key.hpp"
 #include "support/fixture.hpp"
 
@@ -26,11 +27,12 @@ TEST(StepFilters, PassExactlyTheMultiples) {
 TEST(TagKeys, TellApartTagsThatDifferInAnyOneByte) {
   for (std::size_t size = 1; size < 70; ++size) {
     const std::string tag(size, 'a');
-    const detail::TagKey key(tag);
+    const detail::SeriesHead series(tag, {});
+    EXPECT_TRUE(series.has_tag(tag));
     for (std::size_t at = 0; at < size; ++at) {
       const std::string other = std::string(tag).replace(at, 1, "b");
-      EXPECT_FALSE(key == detail::TagKey(other) && key.fronts_match(tag, other));
-      EXPECT_NE(key.hash(tag), detail::TagKey(other).hash(other));
+      EXPECT_FALSE(series.has_tag(other));
+      EXPECT_NE(series.key.hash(tag), detail::TagKey(other).hash(other));
     }
   }
 }
