@@ -14,11 +14,13 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/utf8.hpp"
 #include "interpreter.hpp"
 #include "ringscribe/array_view.hpp"
+#include "ringscribe/dashboards.hpp"
 #include "ringscribe/media.hpp"
 #include "ringscribe/step.hpp"
 
@@ -96,6 +98,21 @@ inline double to_number(nb::handle value) {
   double number = 0;
   return read_plain_number(value, number) ? number
                                           : nb::cast<double>(call_python(imports.as_number, value));
+}
+
+/// `value` is what `as_setting` in `_values.py` returns.
+inline Hyperparameter to_hyperparameter(nb::handle name, nb::handle value) {
+  std::string key(to_tag(name));
+  if (nb::isinstance<nb::bool_>(value)) {
+    return {std::move(key), nb::cast<bool>(value)};
+  }
+  if (nb::isinstance<nb::int_>(value)) {
+    return {std::move(key), nb::cast<std::int64_t>(value)};
+  }
+  if (nb::isinstance<nb::bytes>(value)) {
+    return {std::move(key), to_tag(value)};
+  }
+  return {std::move(key), to_number(value)};
 }
 
 inline bool is_callable(nb::handle value) noexcept { return PyCallable_Check(value.ptr()) != 0; }

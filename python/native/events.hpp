@@ -15,15 +15,44 @@
 
 namespace ringscribe::python {
 
-inline wire::Event parse_event(std::string_view bytes) {
-  wire::Event event;
+/// Throws unless the bytes are such a message.
+template <class Message>
+Message parse_message(std::string_view bytes) {
+  Message message;
   if (bytes.size() > detail::max_payload_bytes ||
-      !event.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      (event.has_graph() && !wire::Graph().ParseFromString(event.graph()))) {
+      !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     throw std::invalid_argument(
         "ringscribe: expected a serialized Event or Summary of at most 1 GiB, but its bytes do not "
         "parse");
   }
+  return message;
+}
+
+inline wire::Event parse_event(std::string_view bytes) {
+  auto event = parse_message<wire::Event>(bytes);
+  if (event.has_graph()) {
+    parse_message<wire::Graph>(event.graph());
+  }
+  return event;
+}
+
+inline wire::Event summary_event(std::string_view summary) {
+  wire::Event event;
+  *event.mutable_summary() = parse_message<wire::Summary>(summary);
+  return event;
+}
+
+inline wire::Event graph_event(std::string_view graph) {
+  parse_message<wire::Graph>(graph);
+  wire::Event event;
+  event.set_graph(std::string(graph));
+  return event;
+}
+
+inline wire::Event run_metadata_event(std::string_view statistics) {
+  wire::Event event;
+  event.mutable_run_metadata()->set_tag("step1");  // The tag that torch's writer gives it.
+  event.mutable_run_metadata()->set_content(std::string(statistics));
   return event;
 }
 

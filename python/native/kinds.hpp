@@ -22,7 +22,9 @@
 #include "ringscribe/writer.hpp"
 #include "summaries/audio.hpp"
 #include "summaries/embedding.hpp"
+#include "summaries/image.hpp"
 #include "summaries/raw.hpp"
+#include "torch_forms.hpp"
 
 namespace ringscribe::python {
 
@@ -79,13 +81,25 @@ bool record_bytes(const OpenCall& open, const nb::bytes& bytes, Record record) {
   return arrays.copy_by([&] { return record(open.call, view); });
 }
 
-inline bool record_serialized(const detail::Call& call, std::string_view bytes, bool divert) {
+inline bool record_serialized(const detail::Call& call, std::string_view bytes, bool retag) {
   wire::Summary summary = detail::checked_summary(bytes);
-  if (divert) {
+  if (retag) {
     const WithGil locked;
     retag_values(call, summary);
   }
   return detail::record_summary(call, std::move(summary));
+}
+
+/// The bytes of a batch's grid, and their shape as height, width and channels.
+inline nb::tuple draw_grid(const OpenCall& open, nb::handle pixels, std::string_view channels,
+                           std::int64_t columns) {
+  Arrays arrays;
+  const ArrayView batch = arrays.view(pixels);
+  const ImageOptions options{.channels = to_channels(channels), .columns = columns};
+  const detail::Picture picture =
+      arrays.copy_by([&] { return detail::draw_image(open.call, batch, options); });
+  return nb::make_tuple(nb::bytearray(picture.bytes.data(), picture.bytes.size()),
+                        nb::make_tuple(picture.height, picture.width, picture.channels));
 }
 
 inline void bind_media(nb::class_<OpenCall>& calls) {
@@ -98,6 +112,7 @@ inline void bind_media(nb::class_<OpenCall>& calls) {
              return record_array(self, pixels, detail::record_image,
                                  ImageOptions{to_channels(channels), normalize, columns, padding});
            })
+      .def("draw_grid", draw_grid)
       .def("images",
            [](Self self, nb::handle pixels, Name channels, bool normalize) {
              return record_array(self, pixels, detail::record_images,
@@ -168,11 +183,34 @@ inline void bind_dashboards(nb::class_<OpenCall>& calls) {
           any, any, any, any, any);
 }
 
+inline void bind_torch_forms(nb::module_& module, nb::class_<OpenCall>& calls) {
+  using Self = const OpenCall&;
+  using Numbers = const std::vector<double>&;
+  calls
+      .def("scalar_tensor",
+           [](Self self, double number, bool double_precision) {
+             return record_scalar_tensor(self.call, number, double_precision);
+           })
+      .def("complex_tensor",
+           [](Self self, nb::handle parts, const nb::tuple& shape) {
+             return record_complex_tensor(self.call, parts, shape);
+           })
+      .def("raw_pr_curve",
+           [](Self self, nb::handle rows, std::int64_t thresholds) {
+             return record_raw_pr_curve(self.call, rows, thresholds);
+           })
+      .def("raw_histogram",
+           [](Self self, const std::array<double, 5>& moments, Numbers limits, Numbers counts) {
+             return record_raw_histogram(self.call, moments, limits, counts);
+           });
+  module.def("trial_summaries", trial_summaries).def("graph_def", graph_def);
+}
+
 inline void bind_kinds(nb::module_& module) {
   using Self = const OpenCall&;
   using Numbers = std::vector<double>;
   nb::class_<OpenCall> calls(module, "Call");
-  calls.def_prop_ro("tag", [](Self self) { return self.call.series->tag; })
+  calls
       .def(
           "scalar",
           [](Self self, nb::handle value) {
@@ -210,14 +248,15 @@ inline void bind_kinds(nb::module_& module) {
              return detail::record_tensor(self.call, StringTensor{to_strings(texts), Dims(shape)},
                                           to_metadata(metadata));
            })
-      .def("raw", [](Self self, const nb::bytes& summary, bool divert) {
+      .def("raw", [](Self self, const nb::bytes& summary, bool retag) {
         return record_bytes(self, summary,
-                            [divert](const detail::Call& call, std::string_view bytes) {
-                              return record_serialized(call, bytes, divert);
+                            [retag](const detail::Call& call, std::string_view bytes) {
+                              return record_serialized(call, bytes, retag);
                             });
       });
   bind_media(calls);
   bind_dashboards(calls);
+  bind_torch_forms(module, calls);
 
   module.def("parse_metadata", parse_metadata);
   module.def("tensor_kind", [](std::string_view plugin) {

@@ -5,6 +5,7 @@
 
 #include "errors.hpp"
 #include "fast_paths.hpp"
+#include "histograms.hpp"
 #include "interpreter.hpp"
 #include "kinds.hpp"
 #include "os/waiting.hpp"
@@ -24,6 +25,7 @@ NB_MODULE(_native, module) {
   bind_errors(module);
   bind_scopes(module);
   bind_kinds(module);
+  bind_histograms(module);
   bind_writer(module);
   bind_fast_paths(module);
   bind_training(module);

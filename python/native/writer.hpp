@@ -67,10 +67,11 @@ inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::
   }
 }
 
-inline void add_event(BoundWriter& self, const nb::bytes& bytes, nb::handle step,
-                      nb::handle wall_time) {
+/// A method of `FileWriter`. `MakeEvent` turns the caller's bytes into the event to record.
+template <wire::Event (*MakeEvent)(std::string_view)>
+void add_event(BoundWriter& self, const nb::bytes& bytes, nb::handle step, nb::handle wall_time) {
   const Writer& writer = self.use();
-  wire::Event event = parse_event(view_of(bytes));
+  wire::Event event = MakeEvent(view_of(bytes));
   const nb::int_ at(step.is_none() ? event.step() : to_step(step, Steps::as_in_torch));
   if (event.session().status() == wire::Session::STATUS_START) {
     raise_if_failed(writer.resume_from(to_step(at)));
@@ -92,21 +93,6 @@ inline bool record_scalars(BoundWriter& self, nb::handle values, nb::handle step
         return numbers;
       },
       StepArgument(step, wall_time).get());
-}
-
-inline Hyperparameter to_hyperparameter(nb::handle pair) {
-  std::string name(to_tag(pair[0]));
-  const nb::object value = pair[1];
-  if (nb::isinstance<nb::bool_>(value)) {
-    return {std::move(name), nb::cast<bool>(value)};
-  }
-  if (nb::isinstance<nb::int_>(value)) {
-    return {std::move(name), nb::cast<std::int64_t>(value)};
-  }
-  if (nb::isinstance<nb::bytes>(value)) {
-    return {std::move(name), to_tag(value)};
-  }
-  return {std::move(name), to_number(value)};
 }
 
 /// A chart is its title, whether it has margins, and its tags.
@@ -144,7 +130,10 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
           any, any, any, any)
       .def("scalars", record_scalars, any, any, any)
       .def("add_scalar", add_scalar, any, any, any, any)
-      .def("add_event", add_event, any, any, any)
+      .def("add_event", add_event<parse_event>, any, any, any)
+      .def("add_summary", add_event<summary_event>, any, any, any)
+      .def("add_graph", add_event<graph_event>, any, any, any)
+      .def("add_run_metadata", add_event<run_metadata_event>, any, any, any)
       .def(
           "admit",
           [](Self self, Any owner, Any tag, Text kind, Any step, Any wall_time, bool scoped) {
@@ -186,7 +175,7 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
            [](Self self, const nb::list& pairs, Text group) {
              std::vector<Hyperparameter> values;
              for (const Any pair : pairs) {
-               values.push_back(to_hyperparameter(pair));
+               values.push_back(to_hyperparameter(pair[0], pair[1]));
              }
              return self.use().hparams(values, group);
            })

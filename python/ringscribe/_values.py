@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Setting: TypeAlias = bool | int | float | bytes
 
 _MOST_AXES = 8
 _DLPACK_HOST = 1
@@ -39,6 +40,20 @@ def as_step(value: Any, truncate: bool = False) -> int:
 def as_text(value: Any) -> bytes:
     """UTF-8, perhaps with flaws such as a lone surrogate, which the runtime repairs."""
     return value if isinstance(value, bytes) else str(value).encode("utf-8", "surrogatepass")
+
+
+def as_item(value: Any) -> Any:
+    """The element of a tensor or array that has just one. Any other value is left as it is."""
+    if hasattr(value, "shape") and (array := as_any_array(value)).size == 1:
+        return array.item()
+    return value
+
+
+def as_setting(value: Any) -> Setting:
+    """A hyperparameter's value. All but a bool, a float or a 64-bit integer becomes text."""
+    item = as_item(value)
+    fits = isinstance(item, float) or (isinstance(item, int) and abs(item) < 2**63)
+    return item if fits else as_text(item)
 
 
 def as_serialized(message: Any) -> bytes:

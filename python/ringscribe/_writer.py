@@ -16,7 +16,6 @@ from ringscribe._rules import Condition, HeldRule
 from ringscribe._scopes import Destination
 from ringscribe._series import HistogramSeries, ScalarSeries, Window, buckets_and_edges
 from ringscribe._values import (
-    as_any_array,
     as_buffer,
     as_count,
     as_floats,
@@ -24,6 +23,7 @@ from ringscribe._values import (
     as_number,
     as_sample,
     as_serialized,
+    as_setting,
     as_step,
     as_text,
 )
@@ -308,7 +308,7 @@ class Writer(Destination):
 
     def hparams(self, values: Mapping[str, Any], group: str = "") -> bool:
         """Records the run's hyperparameters, once. Runs with one `group` share a row."""
-        return self._native.hparams([(str(k), _setting(v)) for k, v in values.items()], group)
+        return self._native.hparams([(str(k), as_setting(v)) for k, v in values.items()], group)
 
     def custom_scalars(self, layout: Mapping[str, Iterable[LineChart | MarginChart]]) -> bool:
         """Records the charts of the custom scalars dashboard, by the title of their category."""
@@ -492,10 +492,3 @@ def _chart(chart: LineChart | MarginChart) -> tuple[str, bool, list[str]]:
     if isinstance(chart, MarginChart):
         return chart.title, True, [chart.value, chart.lower, chart.upper]
     return chart.title, False, _strings(chart.patterns)
-
-
-def _setting(value: Any) -> bool | int | float | bytes:
-    if hasattr(value, "shape") and (array := as_any_array(value)).size == 1:
-        value = array.item()
-    fits = isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63)
-    return value if fits else as_text(value)

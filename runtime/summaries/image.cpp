@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
@@ -116,6 +117,18 @@ PixelShape check_pixels(const Call& call, const ArrayView& pixels, Channels chan
          std::string(forms[static_cast<std::size_t>(leading)]) +
              " with 1, 3 or 4 channels, where the option `channels` puts them",
          pixels);
+}
+
+Picture draw_image(const Call& call, const ArrayView& pixels, const ImageOptions& options) {
+  const PixelShape shape = check_pixels(call, pixels, options.channels, Leading::optional_batch);
+  const Grid grid = check_grid(call, shape, options, max_png_side);
+  if (pixels.size() == 0) {
+    return {shape.batch == 0 ? 0 : grid.height(), grid.width(), shape.channels, {}};
+  }
+  std::vector<char> elements(pixels.size_bytes());
+  copy_elements(pixels, elements.data());
+  const ArrayView contiguous(elements.data(), pixels.dtype(), pixels.shape());
+  return draw(to_levels(contiguous, options.normalize), shape, grid);
 }
 
 bool record_image(const Call& call, const ArrayView& pixels, const ImageOptions& options) {

@@ -18,4 +18,8 @@ void check_pixel_type(const Call& call, const ArrayView& pixels);
 PixelShape check_pixels(const Call& call, const ArrayView& pixels, Channels channels,
                         Leading leading);
 
+/// The picture that `record_image` would encode, drawn on the calling thread so that the caller can
+/// draw on it. An empty batch gives a picture of height 0.
+Picture draw_image(const Call& call, const ArrayView& pixels, const ImageOptions& options);
+
 }  // namespace ringscribe::detail

@@ -1,6 +1,5 @@
 // The records that describe a whole run.
 
-#include <cmath>
 #include <set>
 #include <string>
 #include <variant>
@@ -8,6 +7,7 @@
 #include "base/utf8.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
+#include "encode/hparams.hpp"
 #include "encode/json.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
@@ -18,18 +18,6 @@ namespace ringscribe {
 namespace {
 
 using detail::repair_utf8;
-
-void set_setting(const Hyperparameter& given, wire::HparamsContent::Setting& out) {
-  if (const auto* text = std::get_if<std::string>(&given.value)) {
-    out.set_text(repair_utf8(*text));
-  } else if (const auto* flag = std::get_if<bool>(&given.value)) {
-    out.set_flag(*flag);
-  } else if (const double number = std::get<double>(given.value); std::isfinite(number)) {
-    out.set_number(number);
-  } else {
-    out.set_text(std::to_string(number));  // The dashboard's JSON has no such numbers.
-  }
-}
 
 void set_chart(const LineChart& chart, wire::Layout::Chart& out) {
   out.set_title(repair_utf8(chart.title));
@@ -62,22 +50,18 @@ bool record_string(const detail::Call& call, const char* plugin, const char* con
 
 bool Writer::hparams(const std::vector<Hyperparameter>& values, std::string_view group) const {
   const auto call =
-      detail::admit_unscoped(head_.get(), "_hparams_/session_start_info", Kind::hparams, 0);
+      detail::admit_unscoped(head_.get(), detail::hparams_start_tag, Kind::hparams, 0);
   if (!call) {
     return false;
   }
-  // Only a session's start is written. An experiment record would hide the columns of other runs.
-  wire::HparamsContent content;
-  content.mutable_session_start()->set_group(repair_utf8(group));
   std::set<std::string_view> names;
   for (const Hyperparameter& given : values) {
     if (!names.insert(given.name).second) {
       detail::refuse(call, detail::quote(given.name) + " is given twice");
     }
-    wire::HparamsContent::Entry& entry = *content.mutable_session_start()->add_entries();
-    entry.set_name(repair_utf8(given.name));
-    set_setting(given, *entry.mutable_setting());
   }
+  // Only a session's start is written. An experiment record would hide the columns of other runs.
+  wire::HparamsContent content = detail::hparams_start(values, group);
   const bool second = call.series->memo.fetch_add(1, std::memory_order_relaxed) == 0;
   return detail::enqueue_payload(call, {}, [content, second](detail::Encoding& job) mutable {
     if (second) {
@@ -85,7 +69,7 @@ bool Writer::hparams(const std::vector<Hyperparameter>& values, std::string_view
     }
     content.mutable_session_start()->set_start_time(job.event.wall_time());
     wire::Value& value = detail::add_value(job.event, job.tag);
-    detail::set_plugin(value, "hparams", content.SerializeAsString());
+    detail::set_hparams(value, content);
     const float placeholder = 0;
     detail::set_tensor(value, {&placeholder, Dims()});
   });

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from ringscribe import _messages, _native
+from ringscribe import _native
 from ringscribe._shared_writers import Share, flush_interval
 from ringscribe._values import as_serialized
 from ringscribe._writer import Writer
@@ -41,7 +41,8 @@ class FileWriter(Share):
 
     def add_summary(self, summary: Any, global_step: Any = None, walltime: Any = None) -> None:
         """Records a `Summary`. Raises ValueError if TensorBoard could not read it."""
-        self.add_event(_messages.field(5, as_serialized(summary)), global_step, walltime)
+        serialized, writer = as_serialized(summary), self._writer()
+        writer._native.add_summary(serialized, global_step, walltime)
 
     def add_event(self, event: Any, step: Any = None, walltime: Any = None) -> None:
         """Records an `Event`, at its own step unless one is given, and at the time of the call."""
@@ -52,12 +53,13 @@ class FileWriter(Share):
         """Records a pair of a `GraphDef` and a `RunMetadata`."""
         graph, statistics = graph_profile
         self.add_onnx_graph(graph, walltime)
-        tagged = _messages.field(1, "step1") + _messages.field(2, as_serialized(statistics))
-        self.add_event(_messages.field(8, tagged), None, walltime)
+        serialized, writer = as_serialized(statistics), self._writer()
+        writer._native.add_run_metadata(serialized, None, walltime)
 
     def add_onnx_graph(self, graph: Any, walltime: Any = None) -> None:
         """Records a `GraphDef`."""
-        self.add_event(_messages.field(4, as_serialized(graph)), None, walltime)
+        serialized, writer = as_serialized(graph), self._writer()
+        writer._native.add_graph(serialized, None, walltime)
 
     def reopen(self) -> None:
         self._writer()

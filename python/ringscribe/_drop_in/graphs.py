@@ -3,12 +3,24 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
-from ringscribe._messages import field, fields, shape
+from ringscribe import _native
+from ringscribe._values import as_text
 
 _ROOT = "__module"  # The tracer's name for the outermost module.
-_VERSIONS = field(4, field(1, 22))
+
+# The value of a node's attribute: text, the number of an element type, a shape, or several shapes.
+Attribute: TypeAlias = bytes | int | tuple[int, ...] | list[tuple[int, ...]]
+
+
+class Node(NamedTuple):
+    """One operation of a graph. `inputs` are the names of other nodes."""
+
+    name: str
+    operation: str
+    inputs: list[str]
+    attributes: dict[str, Attribute]
 
 
 def of_module(model: Any, inputs: Any, verbose: bool, strict: bool) -> bytes:
@@ -51,7 +63,7 @@ def of_module(model: Any, inputs: Any, verbose: bool, strict: bool) -> bytes:
             nodes.append(_traced_node(name, node.kind(), used, result, _settings(node)))
     for number, value in enumerate(graph.outputs(), 1):
         nodes.append(_traced_node(f"output/output.{number}", "IO Node", sources([value]), value))
-    return fields(1, nodes) + _VERSIONS
+    return _native.graph_def(nodes)
 
 
 def of_onnx_file(path: Any) -> bytes:
@@ -64,18 +76,17 @@ def of_onnx_file(path: Any) -> bytes:
     nodes = []
     for value in graph.input:
         tensor = value.type.tensor_type
-        sizes = shape(axis.dim_value for axis in tensor.shape.dim)
-        attributes = {"dtype": field(6, tensor.elem_type), "shape": field(7, sizes)}
-        nodes.append(_node(value.name, "Variable", [], attributes))
+        shape = tuple(axis.dim_value for axis in tensor.shape.dim)
+        nodes.append(Node(value.name, "Variable", [], {"dtype": tensor.elem_type, "shape": shape}))
     inputs = {value.name for value in graph.input}
     for weight in graph.initializer:
         if weight.name not in inputs:
-            nodes.append(_node(weight.name, "Const", [], {"shape": field(7, shape(weight.dims))}))
+            nodes.append(Node(weight.name, "Const", [], {"shape": tuple(weight.dims)}))
     for node in graph.node:
         settings = ", ".join(map(onnx.helper.printable_attribute, node.attribute))
         used = [names.get(name, name) for name in node.input if name]
-        nodes.append(_node(node.output[0], node.op_type, used, {"parameters": field(2, settings)}))
-    return fields(1, nodes) + _VERSIONS
+        nodes.append(Node(node.output[0], node.op_type, used, {"parameters": as_text(settings)}))
+    return _native.graph_def(nodes)
 
 
 @contextlib.contextmanager
@@ -113,13 +124,8 @@ def _settings(node: Any) -> str:
 
 def _traced_node(
     name: str, operation: str, inputs: list[str], result: Any, settings: str = ""
-) -> bytes:
-    attributes = {"attr": field(2, settings)}
+) -> Node:
+    attributes: dict[str, Attribute] = {"attr": as_text(settings)}
     if result.isCompleteTensor():
-        attributes["_output_shapes"] = field(1, field(7, shape(result.type().sizes())))
-    return _node(name, operation, inputs, attributes)
-
-
-def _node(name: str, operation: str, inputs: list[str], attributes: dict[str, bytes]) -> bytes:
-    entries = (field(1, key) + field(2, value) for key, value in attributes.items())
-    return field(1, name) + field(2, operation) + fields(3, inputs) + fields(5, entries)
+        attributes["_output_shapes"] = [tuple(result.type().sizes())]
+    return Node(name, operation, inputs, attributes)

@@ -1,29 +1,22 @@
 """torch's ways of naming the buckets of a histogram."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ringscribe._messages import field
+from ringscribe import _native
 from ringscribe._series import buckets_and_edges
-from ringscribe._values import Array, as_array, as_count, as_floats, as_number
+from ringscribe._values import Array, as_array, as_count
 
 # The runtime takes no more in one call.
 MOST_BYTES = 1 << 30
 _CHUNK = 1 << 22
 
 
-def default_edges() -> list[float]:
-    """TensorFlow's grid as a list, for when it is to be shown or thinned."""
-    positive = np.cumprod([1e-12] + [1.1] * 773)  # The last is just below 1e20.
-    return as_floats(np.concatenate([-positive[::-1], [0], positive]))
-
-
 def options(values: Any, bins: Any, max_bins: Any) -> tuple[int, list[float]]:
     """The runtime's buckets and edges for "tensorflow", a NumPy rule, a count, or edges."""
     if isinstance(bins, str) and bins == "tensorflow":
-        bins = None if max_bins is None else default_edges()
+        bins = None if max_bins is None else _native.exponential_edges()
     elif isinstance(bins, str):
         bins = _edges_from_values(values, bins)
     elif (given := as_array(bins)).ndim != 0:
@@ -43,38 +36,18 @@ def options(values: Any, bins: Any, max_bins: Any) -> tuple[int, list[float]]:
 
 def count_here(values: Any, count: int, edges: list[float]) -> tuple[Array, list[float], list[Any]]:
     """Counts, edges and moments of values that are too many to copy, binned a piece at a time."""
+    flat = values.reshape(-1)
 
-    def finite_pieces() -> Iterator[Array]:
-        flat = values.reshape(-1)
+    def counted(between: list[float]) -> _native.HistogramCounter:
+        counter = _native.HistogramCounter(between)
         for first in range(0, len(flat), _CHUNK):
-            piece = as_array(flat[first : first + _CHUNK]).astype(np.float64)
-            if (finite := piece[np.isfinite(piece)]).size != 0:
-                yield finite
+            counter.add(flat[first : first + _CHUNK])
+        return counter
 
-    rows: list[Any] = [
-        (part.min(), part.max(), part.sum(), part @ part) for part in finite_pieces()
-    ]
-    lows, highs, sums, squares = zip(*rows or [(0, 0, 0, 0)], strict=True)
-    moments = [float(moment) for moment in (min(lows), max(highs), sum(sums), sum(squares))]
-    if count != 0:
-        edges = np.unique(np.histogram_bin_edges(moments[:2], count)).tolist()
-    edges = edges or default_edges()
-    counts = np.zeros(len(edges) - 1)
-    for part in finite_pieces():
-        counts += np.histogram(part.clip(edges[0], edges[-1]), edges)[0]
-    return counts, edges, moments
-
-
-def counted(moments: tuple[Any, ...], limits: Any, counts: Any) -> bytes:
-    """The `histogram` field of a value. `moments` are min, max, count, sum and sum of squares."""
-    limits, counts = as_floats(limits), as_floats(counts)
-    if len(limits) != len(counts):
-        raise ValueError(
-            f"ringscribe: got {len(limits)} bucket_limits for {len(counts)} bucket_counts"
-        )
-    message = b"".join(field(i, as_number(moment)) for i, moment in enumerate(moments, 1))
-    message += field(6, np.array(limits, "<f8").tobytes())
-    return field(5, message + field(7, np.array(counts, "<f8").tobytes()))
+    if count != 0:  # Equal buckets need a first pass, to find the least and the greatest value.
+        edges = np.unique(np.histogram_bin_edges(counted([]).moments()[:2], count)).tolist()
+    total = counted(edges)
+    return np.array(total.counts()), edges or _native.exponential_edges(), total.moments()
 
 
 def _edges_from_values(values: Any, rule: str | int) -> Array:

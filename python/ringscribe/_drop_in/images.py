@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ringscribe import _native
 from ringscribe._values import Array, as_array, as_labels, as_number
 
 _RED = (255, 0, 0)
@@ -51,14 +52,10 @@ def video_grid(clips: Array) -> tuple[Array, int]:
     return clips, cells // rows
 
 
-def tiled(batch: Array, columns: int) -> Array:
-    """A batch as one (C, H, W) image, for drawing on."""
-    count, channels, height, width = batch.shape
-    columns = max(min(columns, count), 1)
-    rows = -(-count // columns)
-    cells = np.pad(batch, [(0, rows * columns - count), (0, 0), (0, 0), (0, 0)])
-    grid = cells.reshape(rows, columns, channels, height, width).transpose(2, 0, 3, 1, 4)
-    return grid.reshape(channels, rows * height, columns * width)
+def tiled(call: _native.Call, batch: Array, columns: int) -> Array:
+    """The grid that the runtime makes of a batch, as a new (H, W, C) array of uint8."""
+    levels, shape = call.draw_grid(*in_memory_order(batch), columns)
+    return np.frombuffer(levels, np.uint8).reshape(shape)
 
 
 def rendered(figures: Any, close: bool) -> Array:
@@ -81,13 +78,11 @@ def rendered(figures: Any, close: bool) -> Array:
     return batch
 
 
-def with_boxes(pixels: Array, boxes: Any, labels: Any, rescale: Any) -> Array:
-    """Takes one image as (C, H, W), and gives a copy as (H, W, C) with the boxes drawn in red."""
+def with_boxes(picture: Array, boxes: Any, labels: Any, rescale: Any) -> Array:
+    """Draws the boxes in red on what `tiled` returned, and gives the rescaled picture."""
     corners = as_array(boxes).astype(np.float64)
     if corners.size != 0 and (corners.ndim != 2 or corners.shape[1] < 4):
         raise ValueError(f"ringscribe: expected boxes as [count, 4], got {corners.shape}")
-    levels = pixels if pixels.dtype == np.uint8 else np.nan_to_num(pixels * 255.0).round()
-    picture = np.moveaxis(levels.clip(0, 255).astype(np.uint8), 0, -1)
     if picture.shape[-1] == 1:
         picture = picture.repeat(3, axis=-1)
     names = as_labels([labels] if isinstance(labels, str) else [] if labels is None else labels)

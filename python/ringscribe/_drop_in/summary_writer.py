@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ringscribe import _messages, _native
+from ringscribe import _native
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
-from ringscribe._drop_in import graphs, histograms, hparams, images, tensors
+from ringscribe._drop_in import graphs, histograms, hparams, images
 from ringscribe._drop_in.file_writer import FileWriter
 from ringscribe._fast_paths import speed_up
 from ringscribe._values import (
@@ -21,6 +21,7 @@ from ringscribe._values import (
     as_array,
     as_buffer,
     as_count,
+    as_floats,
     as_labels,
     as_number,
     as_sample,
@@ -90,7 +91,7 @@ class SummaryWriter:
     @functools.cached_property
     def default_bins(self) -> list[float]:
         """The edges of `bins="tensorflow"`. Assign others to change them."""
-        return histograms.default_edges()
+        return _native.exponential_edges()
 
     def get_logdir(self) -> str | os.PathLike[str]:
         return self.log_dir
@@ -113,7 +114,7 @@ class SummaryWriter:
             name, about, new_style = new_style, about or double_precision or "", False
         if new_style:
             if call := run._admit(tag, "tensor", global_step, walltime):
-                _add_value(call, tensors.scalar(as_number(scalar_value), double_precision))
+                call.scalar_tensor(as_number(scalar_value), bool(double_precision))
         elif not (name or about):
             run._add_scalar(tag, scalar_value, global_step, walltime)
         elif call := run._admit(tag, "scalar", global_step, walltime, about or "", name or ""):
@@ -165,7 +166,7 @@ class SummaryWriter:
         if call := self._get_file_writer()._admit(tag, "tensor", global_step, walltime):
             array = as_any_array(tensor)
             if array.dtype.kind == "c":
-                _add_value(call, tensors.listed(array, "tensor"))
+                call.complex_tensor(_real_and_imaginary(array), array.shape)
             else:
                 call.tensor(as_array(array), Metadata("tensor"))
 
@@ -207,8 +208,8 @@ class SummaryWriter:
     ) -> None:
         """Records a histogram that is already counted. `bucket_limits` are the right edges."""
         if call := self._get_file_writer()._admit(tag, "histogram", global_step, walltime):
-            moments = (min, max, num, sum, sum_squares)
-            _add_value(call, histograms.counted(moments, bucket_limits, bucket_counts))
+            moments = [as_number(moment) for moment in (min, max, num, sum, sum_squares)]
+            call.raw_histogram(moments, as_floats(bucket_limits), as_floats(bucket_counts))
 
     def add_image(
         self,
@@ -249,7 +250,7 @@ class SummaryWriter:
     ) -> None:
         """Draws boxes, rows of (left, top, right, bottom), on an image. Labels need Pillow."""
         if call := self._get_file_writer()._admit(tag, "image", global_step, walltime):
-            pixels = images.tiled(images.arranged(img_tensor, dataformats), _GRID_COLUMNS)
+            pixels = images.tiled(call, images.arranged(img_tensor, dataformats), _GRID_COLUMNS)
             picture = images.with_boxes(pixels, box_tensor, labels, rescale)
             call.image(picture, "last", False, 1, 0)
 
@@ -379,8 +380,7 @@ class SummaryWriter:
             positives = (true_positive_counts, false_positive_counts)
             rows = (*positives, true_negative_counts, false_negative_counts, precision, recall)
             table = np.stack([as_array(row).reshape(-1) for row in rows]).astype(np.float32)
-            content = _messages.field(2, _thresholds(num_thresholds))
-            _add_value(call, tensors.listed(table, "pr_curves", content))
+            call.raw_pr_curve(table, _thresholds(num_thresholds))
 
     def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
         """Lays out charts: `{category: {title: ["Multiline" or "Margin", tags]}}`."""
@@ -493,8 +493,10 @@ def _default_directory(comment: str) -> str:
     return os.path.join("runs", f"{time.strftime('%b%d_%H-%M-%S')}_{socket.gethostname()}{comment}")
 
 
-def _add_value(call: _native.Call, content: bytes) -> None:
-    call.raw(_messages.summary(call.tag, content), True)
+def _real_and_imaginary(array: Any) -> Any:
+    """A flat array of floats that has the two parts of each complex element in turn."""
+    packed = array.astype(np.complex64 if array.itemsize == 8 else np.complex128, order="C")
+    return packed.reshape(-1).view(packed.real.dtype)
 
 
 def _add_grid(call: _native.Call, batch: Any) -> None:

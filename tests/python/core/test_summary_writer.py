@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event, LogMessage, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from decoding import buckets, curves, event_files, events, frames, only, pixels, runs, values
 from ringscribe import SummaryWriter, _shared_writers, summary
@@ -64,6 +65,27 @@ def test_a_histogram_too_large_to_copy_is_counted_in_pieces(tmp_path, monkeypatc
     found = {value.tag: value.histo for event in events(tmp_path) for value in event.summary.value}
     whole, pieces = ([h.min, h.max, h.num, h.sum, *filter(None, h.bucket)] for h in found.values())
     assert pieces == pytest.approx(whole)
+
+
+def test_pieces_count_values_beyond_the_edges_in_the_outer_buckets(tmp_path, monkeypatch):
+    monkeypatch.setattr(histograms, "MOST_BYTES", 0)
+    monkeypatch.setattr(histograms, "_CHUNK", 2)
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_histogram("x", np.repeat([-9, 0, 1, 2, 9], 2)[::2], bins=[0, 1, 2])
+    assert buckets(only(tmp_path, "x").histo) == {1: 2, 2: 3}
+
+
+def test_both_writers_keep_as_text_the_hparams_that_json_cannot_hold(tmp_path):
+    given = {"nan": -np.nan, "inf": -np.inf, "big": 2**53 + 1, "huge": 2**70, "list": [1, 2]}
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_hparams(given, {}, run_name="trial")
+        writer.writer.hparams(given)
+    for run in (tmp_path, tmp_path / "trial"):
+        content = only(run, "_hparams_/session_start_info").metadata.plugin_data.content
+        found = HParamsPluginData.FromString(content).session_start_info.hparams
+        assert {name: found[name].string_value for name in found} == {
+            name: str(value) for name, value in given.items()
+        }
 
 
 def test_writing_after_close_reopens_in_the_same_place(tmp_path, monkeypatch):
@@ -273,6 +295,7 @@ def test_a_mesh_keeps_its_config(tmp_path):
         ("add_image", [np.zeros((4, 4))], r"'CHW' does not fit the shape \(4, 4\)"),
         ("add_image", [np.zeros((4, 4)), 0, None, "HH"], "must name H, W"),
         ("add_image", [np.zeros((5, 9, 9))], "1, 3 or 4 channels"),
+        ("add_image_with_boxes", [np.zeros((5, 9, 9)), [[0, 0, 1, 1]]], "1, 3 or 4 channels"),
         ("add_histogram", [[1], 0, "nonsense"], "nonsense"),
         ("add_histogram", [[1], 0, [2, 1]], "must not fall"),
         ("add_histogram", [[1], 0, 0], "bins must be positive"),

@@ -12,6 +12,7 @@ import torch
 import torch.utils.tensorboard as theirs
 from google.protobuf import text_format
 from matplotlib.figure import Figure
+from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
@@ -61,11 +62,16 @@ CALLS = [
     call("add_hparams", {"lr": 0.1, "n": 2, "on": True, "no": None}, {"m": 1}, run_name="t"),
     call("add_hparams", {"a": "x", "b": 1}, {"m": 1}, {"a": ["x", "y"], "b": [1, 2]}, "t", 4),
     call("add_hparams", {"t": torch.tensor([0.5], dtype=torch.float64)}, {}, run_name="t"),
+    call("add_hparams", {"off": False, "n": np.float64(0.5), "é": ""}, {"a/b": 1, "c": 0}, {}, "t"),
+    call("add_hparams", {"on": True, "n": 0}, {}, {"on": [True, False], "n": [0, 2**53]}, "t"),
+    call("add_hparams", {}, {}, run_name="t"),
     *(
         call("add_tensor", "x", (uniform(2, 3) * 9).to(dtype).T, **AT)
         for dtype in (torch.float32, torch.float64, torch.int32, torch.int64, torch.bool)
     ),
     call("add_tensor", "x", torch.complex(uniform(3), uniform(3))),
+    call("add_tensor", "x", torch.complex(uniform(2, 3), uniform(2, 3)).to(torch.complex128).T),
+    call("add_tensor", "x", torch.tensor(1 + 2j)),
     call("add_histogram", "x", NORMAL, **AT),
     call("add_histogram", "x", NORMAL.reshape(40, 50).T[::2].requires_grad_()),
     call("add_histogram", "x", np.arange(-5, 50)),
@@ -86,6 +92,9 @@ CALLS = [
     call("add_image", "x", uniform(5, 3) > 0.5, dataformats="WH"),
     call("add_images", "x", levels(11, 3, 4, 5), **AT),
     call("add_images", "x", uniform(3, 4, 5, 1), dataformats="NHWC"),
+    call("add_image_with_boxes", "x", levels(11, 3, 4, 5), torch.zeros(0, 4), dataformats="NCHW"),
+    call("add_image_with_boxes", "x", uniform(3, 4, 5, 1), torch.zeros(0, 4), dataformats="NHWC"),
+    call("add_image_with_boxes", "x", uniform(5, 3) > 0.5, torch.zeros(0, 4), dataformats="WH"),
     call("add_figure", "x", figure(1), **AT),
     call("add_figure", "x", [figure(1), figure(2)], close=False),
     call("add_audio", "x", uniform(1, 300) * 2 - 1, **AT),
@@ -215,6 +224,26 @@ def test_torchs_own_messages_pass_through_the_file_writer(both):
     assert_same_values(*both(use))
 
 
+def test_a_graph_and_its_run_metadata_pass_through_the_file_writer(both):
+    profile = GraphDef(node=[{"name": "a", "op": "Const"}]), RunMetadata(step_stats={})
+    expected, got = both(lambda writer: writer.file_writer.add_graph(profile, 12.5))
+    assert len(events(expected)) == 2
+    assert events(got) == events(expected)
+
+
+def test_a_new_style_scalar_is_listed_where_torch_lists_it(both):
+    def use(writer):
+        writer.add_scalar("single", 0.1, new_style=True, **AT)
+        writer.add_scalar("double", 0.1, new_style=True, double_precision=True, **AT)
+
+    def listed(root):
+        tensors = [only(root, tag).tensor for tag in ("single", "double")]
+        return [(one.dtype, [*one.float_val], [*one.double_val]) for one in tensors]
+
+    expected, got = both(use)
+    assert listed(got) == listed(expected)
+
+
 def test_purge_step_marks_a_restart(both):
     def restarts(root):
         return {event.step for event in events(root) if event.session_log.status == 1}
@@ -287,6 +316,7 @@ def test_a_graph_has_torchs_operations_in_torchs_scopes(both):
         (graph,) = [
             GraphDef.FromString(event.graph_def) for event in events(root) if event.graph_def
         ]
+        assert graph.versions.producer == 22
         return {node.name: node for node in graph.node}
 
     def outline(nodes):
