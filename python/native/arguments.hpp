@@ -41,7 +41,7 @@ inline nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(),
 
 inline std::filesystem::path to_path(const nb::bytes& bytes) { return view_of(bytes); }
 
-/// Good for as long as the object lives.
+/// The view is valid for as long as the Python object lives.
 inline std::string_view to_tag(nb::handle tag) {
   if (PyUnicode_Check(tag.ptr())) [[likely]] {
     Py_ssize_t size = 0;
@@ -212,7 +212,7 @@ class Arrays {
     return view_of(given);
   }
 
-  /// Whether to copy them without the GIL. A smaller copy takes less time than winning it back.
+  /// Whether to copy the arrays without the GIL. A small copy is faster than taking the GIL again.
   [[nodiscard]] bool large() const noexcept { return bytes_ >= std::size_t{256} << 10; }
 
   template <class Record>

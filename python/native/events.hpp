@@ -56,7 +56,7 @@ inline wire::Event run_metadata_event(std::string_view statistics) {
   return event;
 }
 
-/// Only the fields that parsed as what they should be: any other could stop TensorBoard's loader.
+/// Copies only the known fields, because a malformed unknown one could stop TensorBoard's loader.
 inline wire::Event known_content(wire::Event given) {
   wire::Event event;
   if (given.has_graph()) {
@@ -77,8 +77,8 @@ inline wire::Event known_content(wire::Event given) {
   return event;
 }
 
-/// Any but a session's start, which is `Writer::resume_from`. A file's version is the runtime's to
-/// write, and is ignored.
+/// Records any event except a session's start, which the caller passes to `Writer::resume_from`.
+/// A file version event is ignored, because the runtime writes its own.
 inline bool record_event(const Writer& writer, wire::Event given, const Step& step) {
   detail::WriterHead* const head = detail::WriterAccess::head(writer);
   if (given.has_summary()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Living beside the interpreter: giving up its lock, calling into it, and being interrupted.
+// How the native code releases the GIL, calls Python, and lets signals interrupt its waits.
 
 #include <nanobind/nanobind.h>
 
@@ -18,7 +18,8 @@ namespace ringscribe::python {
 namespace nb = nanobind;
 
 /// Runs a function of Python's C interface that may take the GIL. At exit, Python before 3.14 ends
-/// a daemon thread there by unwinding it, which C++ frames answer with an abort. So it is parked.
+/// a daemon thread that asks for the GIL by unwinding its stack. Unwinding through our C++ frames
+/// would abort the process, so this makes the thread sleep until the process ends.
 template <class Function>
 auto parked_at_exit(Function function) {
   struct Park {

@@ -16,7 +16,8 @@
 
 namespace ringscribe::python {
 
-/// Declares `tag`, or else `<tag>/<kind>`, of which it warns once. Needs the GIL.
+/// Returns the series of `tag`. If that tag has another kind, it returns the series of
+/// `<tag>/<kind>`, and warns the first time. Needs the GIL.
 inline detail::Series& retag_on_kind_conflict(detail::SeriesTable& table, std::string_view tag,
                                               Kind kind, const detail::Caption& caption = {}) {
   detail::Series* const owner = table.find(tag);  // NOLINT(misc-const-correctness): it is returned

@@ -1,7 +1,8 @@
 #pragma once
 
-// The second half of each kind of call. Python evaluates and converts the data between the halves,
-// so a call that is not recorded costs no conversion and no copy from a device.
+// A recording call has two halves: the writer admits it, and then a method here queues its data.
+// Python evaluates and converts the data between the halves, so a call that is not recorded costs
+// no conversion and no copy from a device.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>

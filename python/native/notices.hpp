@@ -27,7 +27,8 @@ class Notices {
   /// `key` is the handler's. From any thread.
   void post(std::int64_t key, std::string_view text, int error_number = 0) {
     if (error_number != 0 && undelivered_.load(std::memory_order_relaxed) >= most_errors) {
-      return;  // Nobody is looking. The counters and the next flush still tell of it.
+      // No thread is taking the notices. The counters and the next flush still report the error.
+      return;
     }
     undelivered_.fetch_add(1, std::memory_order_relaxed);
     auto* const notice = new Notice{key, std::string(text), error_number, detail::process_id(),

@@ -65,9 +65,9 @@ class BoundReader {
 
   /// Reads on for a short while, and keeps the scalars. False at the end.
   bool gather_scalars() {
-    constexpr std::uint64_t stretch = std::uint64_t{4} << 20;
+    constexpr std::uint64_t portion = std::uint64_t{4} << 20;
     const WithoutGil unlocked;
-    for (const auto until = reader().bytes_read() + stretch; reader().bytes_read() < until;) {
+    for (const auto until = reader().bytes_read() + portion; reader().bytes_read() < until;) {
       const Event* const event = advance();
       if (event == nullptr) {
         return false;

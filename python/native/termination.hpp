@@ -45,8 +45,9 @@ inline void on_termination(int signal, siginfo_t* info, void* context) {
   }
 }
 
-/// Goes before the default action, or before a library's handler such as torch's. A handler in
-/// Python, which does not ask for the signal's details, is the program's own and is left alone.
+/// Installs a SIGTERM handler that flushes, and then runs the default action or a library's handler
+/// such as torch's. It does nothing if the program has set a handler in Python, which is recognized
+/// by its lack of `SA_SIGINFO`.
 [[gnu::noinline]] inline void flush_on_termination() {
   termination.wanted = false;
   struct sigaction action{};

@@ -23,11 +23,15 @@ class Callback:
         self.register()
 
     def register(self) -> None:
-        """Needed again in an owner's `__del__`: a collected cycle loses its weak references."""
+        """Makes the key valid.
+
+        An owner's `__del__` must call this again, because the garbage collector clears the weak
+        references to a cycle before it runs the cycle's finalizers.
+        """
         _live[self.key] = self
 
 
 def invoke(key: int, *arguments: Any) -> Any:
-    """The native module calls this, on the thread that called it. None if the owner is gone."""
+    """Runs a callback for the native module. Returns None if the callback no longer exists."""
     callback = _live.get(key)
     return None if callback is None else callback.function(*arguments)

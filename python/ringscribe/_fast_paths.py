@@ -6,7 +6,7 @@ from ringscribe import _native
 
 
 def speed_up(owner: type, name: str) -> None:
-    """The method keeps its behaviour, its signature and its documentation."""
+    """Wraps `owner.name` in a C method with the same behaviour, signature and documentation."""
     method = getattr(owner, name)
     _self, *given = inspect.signature(method).parameters.values()
     bare = inspect.Signature([one.replace(annotation=one.empty) for one in given])

@@ -14,7 +14,8 @@ class Shed(NamedTuple):
     """Something that a disk budget has removed."""
 
     what: str
-    """The "media" of the archive at `path`, that "archive", or points of the "previews" in it."""
+    """What was removed: "media" from the archive at `path`, the whole "archive" at `path`, or
+    points from the "previews" in the directory at `path`."""
     path: Path
     size: int
 
@@ -24,7 +25,7 @@ def _shed(text: bytes, _number: int) -> Shed:
     return Shed(what, Path(path), int(size))
 
 
-# From each option to what makes its argument of a notice's text and error number.
+# For each handler, the function that turns a notice's text and error number into its argument.
 ARGUMENTS: dict[str, Callable[[bytes, int], object]] = {
     "on_error": lambda text, number: OSError(number, text.decode(errors="replace")),
     "on_warning": lambda text, _: text.decode(errors="replace"),
@@ -41,7 +42,7 @@ def callback_for(name: str, handler: Callable[[Any], object]) -> Callback:
     def deliver(text: bytes, number: int) -> None:
         try:
             handler(ARGUMENTS[name](text, number))
-        except Exception:  # It would come out of some unrelated recording call.
+        except Exception:  # Raising it would fail an unrelated recording call.
             print(f"ringscribe: {name} raised an exception", file=sys.stderr)
             traceback.print_exc()
 

@@ -30,7 +30,7 @@ def install(*, tensorboardx: bool = False) -> None:
 
 
 def _rebind(theirs: type) -> None:
-    """Reaches the modules that have already run `from ... import SummaryWriter`."""
+    """Replaces the class in modules that have already run `from ... import SummaryWriter`."""
     for name, module in list(sys.modules.items()):
         if issubclass(type(module), ModuleType):
             # Not `vars`, which would make a lazy module load itself.
@@ -54,7 +54,7 @@ class _Replacing(importlib.abc.Loader):
 
 
 class _StandIn(importlib.abc.Loader):
-    """torch's package cannot be imported without TensorBoard, which our writer does not need."""
+    """Takes the place of torch's package, which cannot be imported if TensorBoard is missing."""
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module).update(SummaryWriter=SummaryWriter, FileWriter=FileWriter)

@@ -107,7 +107,7 @@ class Reader:
         an exception, the next call also has the rows that were read before it.
         """
         more = True
-        while more:  # In stretches, so that Ctrl-C is heard.
+        while more:  # Each call reads a few megabytes, so that Ctrl-C can interrupt the loop.
             with self._lock:
                 more, notices = self._native.gather_scalars(), self._native.take_notices()
             self._note(notices)

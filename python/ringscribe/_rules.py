@@ -44,7 +44,7 @@ class HeldRule:
         elif isinstance(condition, int | np.bool_):
             self.rule = _native.constant_rule(bool(condition))
         else:
-            # What cannot be called may still change, as a variable does: read it at each call.
+            # A value such as a tensor can change later, so its truth is tested at each call.
             ask = condition if callable(condition) else lambda: condition
             self._callback = Callback(ask)
             self.rule = _native.callback_rule(self._callback.key, _takes_step(ask))

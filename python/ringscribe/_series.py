@@ -1,4 +1,4 @@
-"""Tags that are resolved once, and the ways to fold their values."""
+"""Tags that are resolved once, and the windows that aggregate their values."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Window(NamedTuple):
-    """Folds each stretch of `steps` or `seconds` into a mean, `/min`, `/max` and `/count`."""
+    """Aggregates each window of `steps` or `seconds` into a mean, `/min`, `/max` and `/count`."""
 
     steps: int = 0
     seconds: float = 0

@@ -17,14 +17,19 @@ from ringscribe._writer import Writer
 
 # Reentrant, because a signal handler may log, or a finalizer run, while its own thread holds it.
 _lock = threading.RLock()
-# By real path. An entry outlives its writer until the files are closed.
+# The key is the directory's real path. An entry stays until its writer's files are closed.
 _writers: "dict[str, tuple[weakref.ref[Writer], _native.Writer]]" = {}
-# Python ignores what a finalizer raises, Ctrl-C too. So one that a `close` runs hands it over here.
+# Python ignores exceptions in a finalizer, even Ctrl-C. When `close` causes the finalizer to run,
+# the finalizer stores the exception here, and `close` raises it.
 _finalizing = threading.local()
 
 
 def flush_interval(seconds: Any) -> float:
-    """Other writers hand events over long before their flush is due, and viewers rely on it."""
+    """Limits the interval to one second.
+
+    The writers of torch and TensorFlow write events long before their flush is due, so their users
+    expect to see new points soon even with a long interval.
+    """
     return min(max(as_number(seconds), 0.001), 1.0)
 
 
@@ -71,7 +76,7 @@ class Share:
         reference, native = _writers.get(key, (None, None))
         known = None if reference is None else reference()
         if known is None and native is not None:
-            _close(key, native)  # Another thread is at it, and the directory is not yet free.
+            _close(key, native)  # Waits for the thread that is closing it to free the directory.
         elif known is not None and not known.closed and _still_has_events(known):
             agreed = _layout(known._options) == _layout(self._options)
             return known if agreed else Writer(self._directory, **self._options)
@@ -91,7 +96,7 @@ def _finalize(key: str, native: _native.Writer) -> None:
 
 
 def _close(key: str, native: _native.Writer) -> None:
-    with contextlib.suppress(OSError):  # It has gone to the error handler, or to stderr.
+    with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
         native.close(None)
     with _lock:
         if key in _writers and _writers[key][1] is native:
@@ -99,7 +104,7 @@ def _close(key: str, native: _native.Writer) -> None:
 
 
 def _layout(options: Any) -> dict[str, Any]:
-    """The options that handles must agree on. A flush interval is only ever a second or less."""
+    """The options that must match for handles to share a writer. Flush intervals may differ."""
     layout = {name: value for name, value in options.items() if name != "flush_interval"}
     if layout.get("file_suffix") == ".v2":  # TensorFlow's default, where torch has none.
         layout["file_suffix"] = ""

@@ -81,7 +81,7 @@ def as_any_array(value: Any) -> Array:
 
 
 def as_array(value: Any) -> Array:
-    """The same for real numbers, in a dtype and a layout that the runtime reads."""
+    """A NumPy array of real numbers, in a dtype and a layout that the runtime reads."""
     array = as_any_array(value)
     dtype = array.dtype
     if dtype.kind not in "biuf" or dtype.itemsize > 8 or dtype.isbuiltin == 2:
@@ -99,7 +99,7 @@ def as_buffer(value: Any) -> Any:
 
 
 def as_sample(value: Any) -> Any:
-    """A buffer for when the order of the elements is free: in the one that is fastest to copy."""
+    """As `as_buffer`, but it may reorder the elements so that they are faster to copy."""
     buffer = as_buffer(value)
     if buffer.ndim > _MOST_AXES:
         return buffer.reshape(-1)
@@ -134,7 +134,7 @@ def _one_element(value: Any, expected: str) -> Any:
     if isinstance(value, (int, float)):
         return value
     if _is_torch_tensor(value) and value.numel() == 1 and not value.is_meta:
-        return value.item()  # The usual loss. This is several times as fast as an array of it.
+        return value.item()  # This is several times as fast as converting it to an array.
     array = as_array(value)
     if array.size != 1:
         raise ValueError(f"ringscribe: expected {expected}, got the shape {array.shape}")

@@ -15,7 +15,7 @@ _LAST = -(2**31)
 
 
 def watch() -> None:
-    """Covers this process if it is a worker, and any worker that it forks."""
+    """Arranges a last flush in this process if it is a worker, and in any worker that it forks."""
     util.register_after_fork(_native, _on_worker_started)
     # A spawned worker does not know its parent yet while it imports the main script.
     starting = getattr(multiprocessing.current_process(), "_inheriting", False)

@@ -355,8 +355,8 @@ class Writer(Destination):
         names = {"display_name": display_name, "description": description}
         if not isinstance(window, Window | None):
             raise TypeError(f"ringscribe: the option window must be a Window, not {window!r}")
-        folding = (window or Window())._asdict()
-        return ScalarSeries(self, tag, HeldRule(record_if), {**options, **names, **folding})
+        windows = (window or Window())._asdict()
+        return ScalarSeries(self, tag, HeldRule(record_if), {**options, **names, **windows})
 
     def histogram_series(
         self,
@@ -368,7 +368,7 @@ class Writer(Destination):
         per_thread: bool = False,
         record_if: Condition = True,
     ) -> HistogramSeries:
-        """The same for histograms. With `reduce="sum"`, those of one step are pooled."""
+        """Resolves a histogram's tag. `reduce="sum"` adds up the threads' histograms of a step."""
         options = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
         return HistogramSeries(self, tag, HeldRule(record_if), options, bins)
 
@@ -439,7 +439,8 @@ class Writer(Destination):
         self.close()
 
     def __del__(self) -> None:
-        # The native writer closes by itself, but then nobody is left to be told of its last file.
+        # The native writer would close by itself, but only after the handlers are gone, and so
+        # `on_sealed` would miss the last file.
         if getattr(self, "_handlers", None) and hasattr(self, "_native"):
             self._finish_quietly(close=True)
 
@@ -460,7 +461,7 @@ class Writer(Destination):
     def _finish_quietly(self, close: bool) -> None:
         for callback in self._handlers.values():
             callback.register()
-        with contextlib.suppress(OSError):  # It has gone to the error handler, or to stderr.
+        with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
             (self.close if close else self.flush)()
 
 

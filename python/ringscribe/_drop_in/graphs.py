@@ -98,7 +98,7 @@ def _evaluating(model: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        for module in training:  # Outer ones come first, and each sets all that are inside it.
+        for module in training:  # `train` also sets submodules, which the next loop corrects.
             module.train()
         for module in set(modules).difference(training) if training else ():
             module.training = False

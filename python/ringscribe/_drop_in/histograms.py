@@ -57,7 +57,7 @@ def _edges_from_values(values: Any, rule: str | int) -> Array:
 
 
 def _usable(edges: Array) -> Array:
-    """NumPy allows repeated and infinite edges. Values outside the others are counted anyway."""
+    """Removes repeated edges and makes infinite ones finite. NumPy allows both, unlike the C++."""
     if not np.all(edges[:-1] <= edges[1:]):
         raise ValueError("ringscribe: the edges in bins must not fall")
     greatest = np.finfo(np.float64).max

@@ -12,7 +12,7 @@ _RED = (255, 0, 0)
 
 
 def as_pixels(tensor: Any) -> Array:
-    """To torch, every dtype but uint8 runs from 0 to 1."""
+    """Converts integers other than uint8 to floats, because torch takes them to run from 0 to 1."""
     pixels = as_array(tensor)
     whole = pixels.dtype.kind in "iu" and pixels.dtype != np.uint8
     return pixels.astype(np.float32) if whole else pixels
@@ -122,7 +122,7 @@ def _draw_label(picture: Array, text: str, left: int, bottom: int) -> None:
 
 
 def _resized(picture: Array, scale: float) -> Array:
-    """By the nearest pixel, which keeps the lines sharp."""
+    """Scales the picture by taking the nearest pixel, which keeps the lines sharp."""
     if not 0 < scale < float("inf"):
         raise ValueError(f"ringscribe: rescale must be positive, not {scale}")
     rows, columns = ((np.arange(int(n * scale)) / scale).astype(int) for n in picture.shape[:2])

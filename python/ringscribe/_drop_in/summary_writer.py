@@ -516,7 +516,7 @@ def _chart(title: str, form: str, tags: Sequence[str]) -> LineChart | MarginChar
 
 
 def _for_all(runs: dict[str, FileWriter] | None, action: Any) -> None:
-    """One run's error does not keep the others from the disk."""
+    """Applies `action` to every run, even if some fail, and then raises the first error."""
     errors = []
     for run in list((runs or {}).values()):
         try:
