@@ -105,7 +105,7 @@ class RINGSCRIBE_API ArrayView {
   ArrayView(const T* data, const Dims& shape, const Dims& strides = {})
       : ArrayView(data, detail::dtype_of<T>(), shape, strides) {}
 
-  /// A span, vector or array, as one dimension.
+  /// Views a span, vector or array as a one-dimensional array.
   template <detail::ElementRange R>
   ArrayView(const R& values) : ArrayView(std::ranges::data(values), std::ranges::size(values)) {}
 
@@ -114,14 +114,14 @@ class RINGSCRIBE_API ArrayView {
   ArrayView(std::vector<T, Allocator>&& values)
       : ArrayView(std::make_shared<const std::vector<T, Allocator>>(std::move(values))) {}
 
-  /// Keeps a copy.
+  /// Copies the listed values, and owns the copy.
   template <detail::Element T>
   ArrayView(std::initializer_list<T> values) : ArrayView(std::vector<T>(values)) {}
 
-  /// Unpacks the bits into a copy.
+  /// Copies the values, because `std::vector<bool>` packs them into bits.
   ArrayView(const std::vector<bool>& values);
 
-  /// The elements of a row-major `values` under another shape: `{pixels, {height, width, 3}}`.
+  /// Gives the elements of a row-major array another shape: `{pixels, {height, width, 3}}`.
   ArrayView(ArrayView values, const Dims& shape);
 
   [[nodiscard]] const void* data() const noexcept { return data_; }
@@ -150,8 +150,8 @@ class RINGSCRIBE_API ArrayView {
   std::shared_ptr<const void> owner_;
 };
 
-/// An array that may be absent. Unlike a plain `std::optional`, it takes the braces that an
-/// `ArrayView` takes.
+/// An array that may be absent. Unlike a plain `std::optional`, it can be initialized from the same
+/// braced lists as an `ArrayView`.
 struct OptionalArray : std::optional<ArrayView> {
   OptionalArray() = default;
   OptionalArray(std::nullopt_t /*none*/) noexcept {}

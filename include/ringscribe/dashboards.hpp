@@ -1,6 +1,6 @@
 #pragma once
 
-// The arguments of TensorBoard's other dashboards.
+// Argument types for tensors, PR curves, meshes, embeddings, charts, hyperparameters and artifacts.
 
 #include <concepts>
 #include <cstdint>
@@ -31,27 +31,27 @@ struct Metadata {
 /// A tensor of strings, row-major. With the plugin `text`, ranks 1 and 2 are shown as tables.
 struct StringTensor {
   std::vector<std::string> strings = {};
-  /// One dimension if absent.
+  /// Without a shape, the tensor has one dimension.
   std::optional<Dims> shape = {};
 };
 
-/// Arrays of one size.
+/// The input of a precision-recall curve. All the arrays must have the same size.
 struct PrCurve {
-  /// Non-zero for a positive.
+  /// A non-zero label marks a positive example.
   ArrayView labels = {};
-  /// From 0 to 1. Others are clipped, and NaNs are left out.
+  /// Probabilities from 0 to 1. Values outside that range are clipped, and NaNs are left out.
   ArrayView predictions = {};
   OptionalArray weights = {};
-  /// Evenly spaced from 0 to 1.
+  /// The number of thresholds, which are evenly spaced from 0 to 1.
   std::int64_t thresholds = 127;
 };
 
-/// Each array is [count, 3], or [batch, count, 3].
+/// A 3D mesh or point cloud. Each array has the shape [count, 3] or [batch, count, 3].
 struct Mesh {
   ArrayView vertices = {};
   /// Integer indexes of vertices. Without faces the mesh is a point cloud.
   OptionalArray faces = {};
-  /// One for each vertex, typed as pixels are.
+  /// One color for each vertex: uint8, bool, or floating point from 0 to 1.
   OptionalArray colors = {};
   /// JSON for the viewer's camera, lights and material.
   std::string config = "{}";
@@ -59,12 +59,12 @@ struct Mesh {
 
 struct LabelColumn {
   std::string name = {};
-  /// One for each vector.
+  /// One label for each vector of the embedding.
   std::vector<std::string> labels = {};
 };
 
 struct Embedding {
-  /// [count, dimensions].
+  /// The shape is [count, dimensions].
   ArrayView vectors = {};
   std::vector<LabelColumn> columns = {};
   /// A batch of thumbnails, one for each vector.
@@ -72,13 +72,13 @@ struct Embedding {
   Channels sprite_channels = Channels::automatic;
 };
 
-/// The curves of all tags that match any of the regular expressions.
+/// A chart with the curves of all tags that match any of the regular expressions in `patterns`.
 struct LineChart {
   std::string title = {};
   std::vector<std::string> patterns = {};
 };
 
-/// The curve of one tag, in a band between those of two others.
+/// A chart with the curve of the tag `value`, in a band between the tags `lower` and `upper`.
 struct MarginChart {
   std::string title = {};
   std::string value = {};

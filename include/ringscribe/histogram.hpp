@@ -19,11 +19,11 @@ struct HistogramOptions {
 
 /// A histogram that is already binned.
 struct HistogramCounts {
-  /// Rising, and one more than the counts.
+  /// The edges must rise, and there must be one more edge than there are counts.
   std::vector<double> edges = {};
-  /// One that is negative or not finite is left out.
+  /// A count that is negative or not finite is left out.
   ArrayView counts = {};
-  // Of the values that were counted. Those not given are estimated from the buckets.
+  // Statistics of the values that were counted. Any that you omit are estimated from the buckets.
   std::optional<double> min = {};
   std::optional<double> max = {};
   std::optional<double> sum = {};

@@ -18,7 +18,7 @@ class Bytes {
   Bytes(const void* data, std::size_t size) noexcept
       : view_(static_cast<const char*>(data), size) {}
 
-  /// Not an array of `char`: its last NUL could be data, or a literal's end.
+  /// A `char` array is refused, because a final NUL could be either data or the end of a literal.
   template <std::ranges::contiguous_range R>
     requires(sizeof(std::ranges::range_value_t<R>) == 1 &&
              !std::is_convertible_v<const R&, const char*>)
@@ -31,7 +31,8 @@ class Bytes {
   std::string_view view_;
 };
 
-/// Which axis of an array holds the channels. An axis before those shown is a batch.
+/// Says which axis of an array holds the channels. If the array has an extra axis before the ones
+/// listed here, that axis is the batch.
 enum class Channels : std::uint8_t {
   automatic,  ///< The last if its size could be a channel count, or else the first.
   last,       ///< Height, width, channels; or time, channels.
@@ -42,16 +43,17 @@ enum class Channels : std::uint8_t {
 /// Pixels are uint8, bool, or floating point from 0 to 1, with 1, 3 or 4 channels.
 struct ImageOptions {
   Channels channels = Channels::automatic;
-  /// Stretches the least and the greatest finite value to black and white.
+  /// Scales the values so that the least finite one is black and the greatest is white.
   bool normalize = false;
-  /// The tiles in a row of a batch's grid.
+  /// The number of images in each row, when a batch is laid out as a grid.
   std::int64_t columns = 8;
-  /// Black pixels between tiles.
+  /// The number of black pixels between the images of a grid.
   std::int64_t padding = 0;
 };
 
 struct VideoOptions {
-  /// A GIF counts hundredths of a second, and browsers play no more than 50 frames a second.
+  /// Frames a second. A GIF times its frames in hundredths of a second, and browsers play no more
+  /// than 50 frames a second.
   double fps = 10;
   ImageOptions frames = {};
 };

@@ -41,14 +41,16 @@ class RINGSCRIBE_API Step {
   constexpr Step(const N& number) noexcept
       : number_(static_cast<std::int64_t>(number)), has_number_(true) {}
 
-  /// `std::cref(counter)`, read once, after the gate (or when a gate asks for the step).
+  /// Takes `std::cref(counter)`. The counter is read once, after the `record_if` rules have allowed
+  /// the call, or earlier if a rule needs the step to decide.
   template <detail::StepNumber N>
   Step(std::reference_wrapper<N> counter) noexcept
       : source_(&counter.get()), read_([](const void* source) {
           return static_cast<std::int64_t>(*static_cast<const N*>(source));
         }) {}
 
-  /// A callable that returns an integer, called when a `std::cref` would be read.
+  /// A callable that returns an integer. It is called once, at the same moment as a counter is
+  /// read.
   template <detail::StepCallable F>
   Step(F&& callable) noexcept {  // NOLINT(bugprone-forwarding-reference-overload): constrained
     using Callable = std::remove_reference_t<F>;

@@ -15,11 +15,11 @@
 
 namespace ringscribe {
 
-/// The thread's default writer: a disabled one if there is none. The reference is good until the
-/// default changes; copy it to keep it.
+/// Returns the thread's default writer, or a disabled writer if there is none. The reference is
+/// valid until the default changes, so copy the writer if you want to keep it.
 RINGSCRIBE_API const Writer& default_writer();
 
-/// Sets the step of this thread's calls that give none. `std::nullopt` clears it.
+/// Sets the step for this thread's calls that pass no step. `std::nullopt` clears it.
 RINGSCRIBE_API void set_step(DefaultStep step);
 RINGSCRIBE_API std::optional<std::int64_t> get_step();
 
@@ -42,7 +42,7 @@ class RINGSCRIBE_API NameScope {
 
 namespace detail {
 
-/// Keeps the default writer alive through a call whose callables might replace it.
+/// Keeps the default writer alive during a call, in case a callable argument replaces that writer.
 class RINGSCRIBE_API DefaultInUse {
  public:
   DefaultInUse();
@@ -58,7 +58,7 @@ class RINGSCRIBE_API DefaultInUse {
 
 }  // namespace detail
 
-// Each of these is the default writer's method of the same name.
+// Each of these calls the method of the same name on the thread's default writer.
 
 template <detail::Provides<double> V>
 bool scalar(std::string_view tag, V&& value, const Step& step = {}) {

@@ -11,8 +11,8 @@ namespace ringscribe::detail {
 static_assert(std::endian::native == std::endian::little,
               "event files are little-endian, and numbers are copied as they lie in memory");
 
-/// Copies bytes, and returns their end. For 8 to 32 of them, two moves that may overlap are quicker
-/// than a call.
+/// Copies `size` bytes, and returns the end of the copy. For 8 to 32 bytes it uses two moves of
+/// fixed size, which may overlap, because that is quicker than calling `memcpy`.
 inline char* copy_short(char* to, const char* from, std::size_t size) noexcept {
   if (size - 16 <= 16) {
     std::memcpy(to, from, 16);
@@ -26,7 +26,7 @@ inline char* copy_short(char* to, const char* from, std::size_t size) noexcept {
   return to + size;
 }
 
-/// Writes a number at any alignment, and returns its end.
+/// Writes a number at any alignment, and returns the address just after it.
 template <class T>
 char* store(char* to, T value) noexcept {
   std::memcpy(to, &value, sizeof value);

@@ -7,7 +7,8 @@
 namespace ringscribe::detail {
 namespace {
 
-/// Row k holds the effect of a byte that has k more bytes after it, so a word takes one step.
+/// Row k of the table holds the CRC contribution of a byte that is followed by k more bytes. That
+/// lets the loop process a whole word in one iteration.
 constexpr auto tables = [] {
   constexpr std::uint32_t castagnoli = 0x82F63B78;
   std::array<std::array<std::uint32_t, 256>, 8> rows{};

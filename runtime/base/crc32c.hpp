@@ -12,7 +12,7 @@ using Crc32c = std::uint32_t (*)(std::string_view bytes) noexcept;
 std::uint32_t portable_crc32c(std::string_view bytes) noexcept;
 
 #if defined(__x86_64__)
-/// Only for a processor that has `hardware_crc32c()`. It is here so that a loop can inline it.
+/// Call this only if `hardware_crc32c()` is not null. It is in the header so that loops inline it.
 [[gnu::target("sse4.2")]] inline std::uint32_t sse42_crc32c(std::string_view bytes) noexcept {
   std::uint64_t wide = 0xFFFFFFFF;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {

@@ -5,7 +5,8 @@
 
 namespace ringscribe::detail {
 
-/// Strict, as protobuf's parsers are: no overlong forms, surrogates or values past U+10FFFF.
+/// The check is as strict as that of protobuf's parsers. It refuses overlong forms, surrogates and
+/// values past U+10FFFF.
 bool is_utf8(std::string_view text) noexcept;
 
 /// Whether `text` is only spaces, in any of the forms that JavaScript trims.
@@ -20,7 +21,7 @@ std::string printable(std::string_view text);
 /// A user's text as part of a message: printable, in quotes, and cut short if very long.
 std::string quote(std::string_view text);
 
-/// The same for a path, which is never cut: its end is what tells files apart.
+/// The same for a path. A path is never cut short, because its end is what tells files apart.
 inline std::string quote_path(std::string_view path) { return '"' + printable(path) + '"'; }
 
 }  // namespace ringscribe::detail

@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::size_t chunk_size = std::size_t{256} << 10;
 
-/// Whether the archive holds all of the original. Throws unless it holds a beginning of it.
+/// Returns whether the archive holds the whole original file. Throws if the archive's content is
+/// not a prefix of the original.
 bool holds_all(CompactionContext& context, ByteSource archive, const std::string& name) {
   ByteSource original(context.files.open(context.path(name)));
   std::vector<char> archived(chunk_size);

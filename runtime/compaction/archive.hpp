@@ -7,11 +7,12 @@
 namespace ringscribe::detail {
 
 /// Makes sure that a sealed event file has an archive of its exact bytes. An archive gets its name
-/// only once it is whole and synced; syncing the directory is left to the caller. Returns the file
-/// as it was read. Throws on failure, and rather than replace an archive that holds anything else.
+/// only once it is complete and synced; the caller must sync the directory. Returns the state of
+/// the event file when it was read. Throws on failure. It also throws if an archive of that name
+/// already holds different data, and leaves that archive alone.
 FileInfo archive_segment(CompactionContext& context, const std::string& name);
 
-/// Rewrites an archive of ours without its media. Returns whether it had any.
+/// Rewrites an archive that ringscribe wrote, leaving out its media. Returns whether it had any.
 bool shed_media(CompactionContext& context, const std::string& archive);
 
 }  // namespace ringscribe::detail

@@ -37,7 +37,8 @@ void CompactionContext::make(const Product& product,
   write(out);
   out.close();
   files.sync(staged.path());
-  // The last moment at which to find that something would be lost, or has been deleted.
+  // This is the last chance to notice that the rename would lose data, or bring back a file that
+  // has been deleted.
   if (files.info(source) != product.source_as_read) {
     fail_as_changed(files, source);
   }

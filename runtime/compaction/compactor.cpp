@@ -16,12 +16,13 @@ namespace ringscribe::detail {
 namespace {
 
 /// TensorBoard's default loader holds a descriptor for each event file. So however fast a run
-/// rotates, only this many wait out a grace period at each step.
+/// rotates, at most this many files wait for their grace period at each stage.
 constexpr std::size_t most_waiting = 100;
 
 constexpr const char* lock_name = "ringscribe.lock";
 
-/// A preview that an earlier one has taken over, or what was left in its place.
+/// Whether the segment's points have moved into an earlier preview, while its own file (the old
+/// preview, or an empty file) still exists.
 bool is_joined(const std::string& name, const Segment& segment) {
   return segment.section && segment.section->file != name && !segment.appended_at &&
          (segment.head.form == Form::preview || (segment.file && segment.file->size == 0));
@@ -67,7 +68,7 @@ void Compactor::finish(const std::string& bound) {
   }
   bound_ = bound;
   rescan();
-  // By turns, so that the disk never has to hold much of a long run twice.
+  // Alternate archiving and swapping, so that the disk never holds much of a long run twice.
   for (bool more = true; more;) {
     more = archive(1) && !failure_;
     swap(true);
@@ -93,7 +94,7 @@ void Compactor::rescan() {
     if (!segment.file) {
       continue;
     }
-    // A file has been as it is since it was last written.
+    // On the first scan, a file's grace period counts from when it was last modified.
     const double since = now - (first ? std::max(unix_seconds() - segment.file->modified, 0.0) : 0);
     if (name < bound_) {
       const auto known = memory_.find(name);
@@ -209,7 +210,7 @@ void Compactor::join_due_previews(bool finishing) {
        group_previews([this](const auto& name) { return memory_.at(name).left != never; })) {
     joinable.insert(joinable.end(), group.begin() + 1, group.end());
   }
-  // Each join rewrites the first preview, so they are saved up for a while.
+  // Each join rewrites the first preview, so wait a while and then join several at once.
   const bool crowded = joinable.size() > most_waiting;
   if (!finishing && !crowded &&
       (joinable.empty() || !waited_since(memory_.at(joinable.front()).changed, 1.5))) {
@@ -238,7 +239,8 @@ void Compactor::retire(const std::string& name, bool finishing) {
   if ((emptied || finishing) && waited_since(std::max(memory.changed, memory.left))) {
     context_.files.remove(context_.path(name));
   } else if (!emptied) {
-    // An empty file sends on a viewer that has only just come to it.
+    // Empty the file instead of removing it. A viewer that has only just reached it then finds
+    // nothing to read, and moves on to the next file.
     context_.make({.name = name, .source = name, .source_as_read = segment.file},
                   [](RecordOutput&) {});
     memory.changed = steady_seconds();
@@ -258,7 +260,8 @@ void Compactor::retire_joined(bool finishing) {
     return;
   }
   rescan();
-  // The Python loader reads the null device as an empty file, and the default one passes it by.
+  // Replace surplus empty files with links to /dev/null. The Python loader reads such a link as an
+  // empty file, and the default loader skips it.
   const auto emptied = sealed([](const std::string& name, const Segment& segment) {
     return is_joined(name, segment) && segment.file && segment.file->type == FileInfo::Type::file;
   });
@@ -291,7 +294,7 @@ void Compactor::keep_to_budget(std::uint64_t limit) {
   if (options_.budget == 0 || budget_.used() <= limit) {
     return;
   }
-  // First what loses nothing.
+  // First take the measures that lose no data.
   swap(true);
   thin_previews({});
   budget_.shed_archives(limit);

@@ -17,27 +17,29 @@
 
 namespace ringscribe::detail {
 
-/// Takes a run's sealed files through their life: archived, swapped for a preview, joined into an
-/// earlier preview and left empty, and at last removed. It goes by what is on the disk, so it takes
-/// up whatever an earlier one left. One thread at a time; other processes are locked out.
+/// Takes each sealed file of a run through four stages. The file is archived; it is swapped for a
+/// preview; that preview is joined into an earlier one and left empty; and the empty file is
+/// removed. The compactor decides from what is on the disk, so it continues any work that an
+/// earlier one left. Use it from one thread at a time. A lock file keeps other processes out.
 ///
-/// A grace period lies between the last three steps. TensorBoard's Python loader loses what it has
-/// not read of a swapped file, and freezes for good if the file that it is on is removed.
+/// It waits for a grace period before each of the last three stages. TensorBoard's Python loader
+/// loses what it has not yet read of a swapped file, and stops for good if the file that it is
+/// reading is removed.
 class Compactor {
  public:
   struct Options {
-    /// In seconds.
+    /// The grace period, in seconds.
     double grace = 0;
-    /// For the whole run. 0 is none.
+    /// The disk budget of the whole run, in bytes. 0 means no limit.
     std::uint64_t budget = 0;
-    /// The part of it to leave free for a live file.
+    /// The part of the budget to leave free for the live file.
     std::uint64_t live_bytes = 0;
     /// Whether other writers' files are compressed too.
     bool foreign = false;
     // These two are as in `CompactionContext`.
     std::function<void(std::uint64_t)> checkpoint = [](std::uint64_t) {};
     NoticeHandler on_notice = ignore_notice;
-    /// Each archive is announced before it can be shed.
+    /// Called for each archive, always before the disk budget can shed it.
     std::function<void(const std::filesystem::path&)> on_archived = [](const auto&) {};
     std::function<void(const Shed&)> on_shed = [](const Shed&) {};
   };
@@ -47,11 +49,11 @@ class Compactor {
   Compactor& operator=(const Compactor&) = delete;
   ~Compactor() = default;
 
-  // Both touch only the segments whose names sort before `bound`. They go on past a file that
-  // fails, and throw the first failure at the end.
+  // The next two methods touch only the segments whose names sort before `bound`. If one file
+  // fails, they continue with the others, and throw the first failure at the end.
 
-  /// Does about a second of what is due in a live run. Returns when to call again, in steady
-  /// seconds.
+  /// Does about a second of the work that is due in a live run. Returns the time at which to call
+  /// it again, in seconds of the steady clock.
   double run_due_work(const std::string& bound);
   /// Does all that a finished run needs, with no waiting for viewers.
   void finish(const std::string& bound);
@@ -61,27 +63,27 @@ class Compactor {
   [[nodiscard]] bool over_budget() const noexcept { return over_budget_; }
 
  private:
-  /// Times are steady seconds.
+  /// What the compactor remembers about one sealed file. Times are in seconds of the steady clock.
   struct Memory {
-    /// When it took its last step, or was first seen sealed.
+    /// When the file reached its current stage, or was first seen sealed.
     double changed = 0;
-    /// Since when there has been a later event file for viewers to go on to.
+    /// When a later event file first existed, so that viewers could move on from this one.
     double left = never;
-    /// The original as it was archived, if this compactor has seen to that.
+    /// The state of the original when it was archived. Set only if this compactor archived it.
     std::optional<FileInfo> archived = {};
   };
   using Groups = std::vector<std::vector<std::string>>;
 
   void rescan();
-  /// The names of the sealed segments with a file of their own that `accept` accepts, in order.
+  /// Returns, in order, the names of the sealed segments that still have a file and pass `accept`.
   std::vector<std::string> sealed(
       const std::function<bool(const std::string&, const Segment&)>& accept) const;
   void attempt(const std::function<void()>& step);
   void rethrow_failure();
-  /// Whether the grace period has passed since `time`. If not, it notes when it will have.
+  /// Whether `periods` grace periods have passed since `time`. If not, it updates `next_due_`.
   bool waited_since(double time, double periods = 1);
 
-  /// Returns whether there is more.
+  /// Archives files for about `seconds`. Returns whether any are still waiting.
   bool archive(double seconds);
   void swap(bool all);
   void join_due_previews(bool finishing);

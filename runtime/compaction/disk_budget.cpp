@@ -15,7 +15,7 @@ DiskBudget::Archive* DiskBudget::archive_of(const Segment& segment) {
   if (!opened) {
     return nullptr;
   }
-  // One that `gzip` made is the user's, whatever is in it.
+  // An archive that the user made with `gzip` is never ours, whatever it contains.
   const Form form = opened->head.form;
   const bool ours = (form == Form::plain || form == Form::no_media) &&
                     segment.archive.find("tfevents") == std::string::npos;

@@ -32,12 +32,12 @@ class DiskBudget {
     bool may_have_media = false;
   };
 
-  /// Null if the segment has none.
+  /// Returns null if the segment has no archive.
   Archive* archive_of(const Segment& segment);
 
   CompactionContext& context_;
   std::function<void(const Shed&)> on_shed_;
-  /// By file name. Opening thousands of archives at each look would be slow.
+  /// A cache by file name, because opening thousands of archives on every check would be slow.
   std::map<std::string, Archive> archives_;
 };
 

@@ -12,9 +12,10 @@
 namespace ringscribe::detail {
 namespace {
 
-/// In seconds. Other writers flush every two minutes.
+/// A write counts as recent for this many seconds. Other writers flush every two minutes.
 constexpr double recent = 600;
-/// After this long, a live process with the writer's id is taken for another.
+/// If a file is this many seconds old, a live process with its writer's id is assumed to be a
+/// different process that has reused the id.
 constexpr double pid_is_reused_after = 86'400;
 
 bool is_under_a_live_run(FileSystem& files, const std::filesystem::path& directory) {
@@ -31,7 +32,7 @@ bool is_under_a_live_run(FileSystem& files, const std::filesystem::path& directo
   return false;
 }
 
-/// A copy of an old file has a new time of its own, but old events.
+/// Looks at the events' own times, because a copy of an old file has a recent modification time.
 bool has_recent_events(RunIndex& index, const std::string& name) {
   auto file = index.open_file(name);
   const NoticeHandler quietly = ignore_notice;
@@ -49,7 +50,8 @@ std::string hint_of_life(FileSystem& files, RunIndex& index, const std::string& 
   const FileOrigin origin = origin_of(name, ours, host_name());
   const bool process_lives =
       origin.this_host && age < pid_is_reused_after && process_exists(origin.pid);
-  // Of ours, only the sub-runs that keep no file open have no lock.
+  // ringscribe's writers hold a lock, except in sub-runs that keep no file open. So for our own
+  // files, a live process counts only if a directory above this one is locked.
   if (process_lives && (!ours || is_under_a_live_run(files, index.directory()))) {
     return "the process that wrote " + quote_path(name) + " is still running";
   }

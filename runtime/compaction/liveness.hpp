@@ -7,16 +7,17 @@
 
 namespace ringscribe::detail {
 
-/// Whether a run may still be written to. Our own writers hold a lock, but others leave only hints,
-/// and torch's does not even keep its file open.
+/// Says whether a run may still be written to. ringscribe's writers hold a lock. Other writers
+/// leave only hints, and torch's writer does not even keep its file open.
 struct Liveness {
-  /// Empty for a finished run.
+  /// Why the run seems to be live. Empty for a finished run.
   std::string reason = {};
   /// False if the reason is only a hint.
   bool certain = false;
 };
 
-/// Refresh `index` first: a file that it has is then sealed for good if the run is finished.
+/// Refresh `index` before calling this. Then, if the run turns out to be finished, every file in
+/// the index is known to be sealed for good.
 Liveness liveness_of(FileSystem& files, RunIndex& index);
 
 }  // namespace ringscribe::detail

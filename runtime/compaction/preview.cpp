@@ -15,13 +15,14 @@
 namespace ringscribe::detail {
 namespace {
 
-/// Sees some events twice, in one order: first to choose among their values, then to write those.
+/// Makes two passes over the same events in the same order. The first chooses which values to keep,
+/// and the second writes them.
 class Selection {
  public:
   Selection(CompactionContext& context, const PreviewLimits& limits)
       : context_(context), limits_(limits) {}
 
-  /// The first pass. Returns the values seen so far.
+  /// The first pass. Returns the number of values seen so far.
   std::uint64_t consider(OpenSegment& source) {
     while (next_event(source, parser_, context_.on_notice)) {
       context_.checkpoint(0);
@@ -99,7 +100,7 @@ class Selection {
   NoticeHandler quietly_ = ignore_notice;
   EventParser parser_;
   TagMap<Thinner> thinners_;
-  /// Positions count values.
+  /// A value's position is the number of values that came before it.
   std::uint64_t position_ = 0;
   std::vector<std::uint64_t> chosen_;
   std::size_t next_ = 0;
@@ -118,7 +119,7 @@ std::string section_mark(double wall_time, const std::string& segment) {
   return mark;
 }
 
-/// Those of the previews' sections that no earlier preview has taken over.
+/// Returns the sections of these previews, except those already joined into an earlier preview.
 std::vector<Section> own_sections(const RunIndex& index, std::span<const std::string> previews) {
   std::vector<Section> sections;
   for (const std::string& name : previews) {
@@ -142,8 +143,8 @@ void write_sections(CompactionContext& context, Selection& selection, const std:
         out.write_record(section_mark(wall_time, section.segment));
       }
     };
-    // Of a row of segments that have left no file, those with no points need no mark either. So
-    // under a disk budget the marks do not pile up.
+    // In a sequence of segments that have neither an archive nor a file any more, only the first
+    // and those with points get a mark. Otherwise the marks would pile up under a disk budget.
     const Segment& segment = context.index.segments().at(section.segment);
     const bool gone = segment.archive.empty();
     if (!std::exchange(after_gone, gone) || !gone || segment.file) {

@@ -15,7 +15,8 @@
 namespace ringscribe::detail {
 namespace {
 
-/// A gzip stream can be taken up again after each buffer, so damage costs at most about this much.
+/// Each buffer ends with a full flush, from which a reader can resume decompressing. So damage in
+/// one place loses at most about this many bytes.
 constexpr std::size_t output_buffer_size = std::size_t{1} << 20;
 
 }  // namespace

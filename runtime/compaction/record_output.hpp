@@ -21,8 +21,8 @@ class RecordOutput {
 
   void write_bytes(std::string_view bytes);
   void write_record(std::string_view payload);
-  /// Writes `event` with only `values` of its values: as it is if those are all, and not at all if
-  /// it has some and those are none.
+  /// Writes `event`, keeping only the given `values`. If those are all its values, the event is
+  /// copied unchanged. If it has values but none is kept, nothing is written.
   void write_event(const Event& event, std::span<const EventValue> values);
   void close();
 

@@ -31,9 +31,9 @@ void Thinner::thin() {
   keep_marked();
 }
 
-/// The ends of too many stretches would fill the limit. So of all but the latest, this keeps only
-/// what TensorBoard's default loader shows, the tag's first, lowest and highest points, and its
-/// first few that are not finite.
+/// If there are many climbs, their ends alone would fill the limit. So in all but the latest
+/// climbs, this keeps only the points that TensorBoard's default loader shows, the tag's first,
+/// lowest and highest points, and its first few points that are not finite.
 void Thinner::drop_abandoned() {
   std::size_t climbs_left = std::max<std::size_t>(limit_ / 20, 1);
   std::int64_t least_later_step = samples_.back().step;
@@ -85,7 +85,7 @@ Thinner::Counts Thinner::mark() {
 void Thinner::mark_climb(std::size_t first, std::size_t end, bool finite) {
   const unsigned shift = finite ? finite_shift_ : other_shift_;
   std::optional<std::int64_t> bucket;
-  // Of the open bucket. A comparison with NaN is false, so NaNs need a place of their own.
+  // The points chosen in the current bucket. NaN cannot be compared, so it has a slot of its own.
   std::array<std::optional<std::size_t>, 3> chosen;
   auto& [lowest, highest, nan] = chosen;
   const auto close_bucket = [this, &chosen] {

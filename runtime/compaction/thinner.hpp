@@ -8,20 +8,23 @@ namespace ringscribe::detail {
 
 /// Chooses at most `limit` points of one tag, in one pass and bounded memory.
 ///
-/// Steps fall into buckets a power of two wide, each of which keeps its lowest and its highest
-/// point. Such buckets nest, so thinning what was thinned before loses no more than thinning it all
-/// at once. Each stretch of rising steps is thinned on its own and keeps its ends, or a viewer
-/// would revive the points that a rewind abandoned. Non-finite values have buckets of their own.
+/// Steps are divided into buckets whose width is a power of two, and each bucket keeps its lowest
+/// and its highest point. Such buckets nest, so thinning in several rounds loses no more than
+/// thinning once. Non-finite values have buckets of their own.
+///
+/// A climb is a sequence of points whose steps rise; a new one starts when the step goes back or
+/// repeats. Each climb is thinned on its own and keeps its first and last point. Otherwise a viewer
+/// would show points again that a later climb had replaced.
 class Thinner {
  public:
   struct Sample {
-    /// What the caller knows it by.
+    /// The number by which the caller identifies the point.
     std::uint64_t position;
     std::int64_t step;
     double value;
   };
 
-  /// Below about 20, the ends of stretches can pass the limit by a few.
+  /// With a limit below about 20, the ends of the climbs can exceed it by a few points.
   explicit Thinner(std::size_t limit) noexcept : limit_(limit) {}
 
   void add(const Sample& sample) {
@@ -49,7 +52,7 @@ class Thinner {
   std::size_t limit_;
   std::vector<Sample> samples_;
   std::vector<std::uint8_t> marked_;
-  /// The logarithms of the buckets' widths.
+  /// The base-2 logarithms of the bucket widths, for finite and for non-finite values.
   unsigned finite_shift_ = 0;
   unsigned other_shift_ = 0;
 };

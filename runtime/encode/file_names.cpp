@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view event_prefix = "events.out.tfevents.";
 constexpr std::string_view archive_prefix = "events.";
-/// For the archive of an event file whose name begins in another way.
+/// The prefix of an archive whose event file has a name that does not begin in the usual way.
 constexpr std::string_view odd_archive_prefix = "events-named.";
 constexpr std::string_view archive_suffix = ".tfrecord.gz";
 constexpr std::size_t seconds_digits = 10;

@@ -14,21 +14,21 @@ class FileNamer {
  public:
   FileNamer(std::string_view host, int pid, std::string_view suffix = {});
 
-  /// Takes note of a name in the directory. Those of event files and archives count.
+  /// Notes an existing name, so that new names sort after it. Only event files and archives count.
   void observe(std::string_view name);
   std::string next(std::uint64_t unix_seconds);
 
  private:
   std::string host_;
-  /// What follows the number.
+  /// The part of each name that follows `<number>`.
   std::string ending_;
   std::string greatest_;
 };
 
 /// The name of an event file's archive. It lacks `tfevents`, or TensorBoard would try to load it.
 std::string archive_name(std::string_view event_file_name);
-/// The event file that an archive stands for, whether it is ours or `gzip` made it. Absent for any
-/// other name.
+/// Returns the name of the event file that an archive holds, whether ringscribe or `gzip` made the
+/// archive. Returns nothing if `name` is not the name of an archive.
 std::optional<std::string> archived_name(std::string_view name);
 /// Whether TensorBoard would load a file of that name, and the name is not an archive's.
 bool is_event_file_name(std::string_view name);

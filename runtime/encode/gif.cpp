@@ -91,7 +91,7 @@ std::string encode_gif(std::size_t frames, double fps,
       if (index == 0) {
         gif.begin(picture);
       }
-      // Browsers slow a frame of less than two hundredths to ten.
+      // Browsers show a frame for 0.1 s if its delay is less than 0.02 s.
       gif.add(picture, std::max(2, static_cast<int>(start_of(index + 1) - start_of(index))));
     }
   }

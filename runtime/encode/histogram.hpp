@@ -30,7 +30,7 @@ struct Histogram {
   /// Bucket i holds values below `right_edges[i]` and not below the edge before it.
   std::vector<double> right_edges;
   std::vector<double> counts;
-  /// Whether a stretch of empty buckets is written as one. Most of the exponential grid is empty.
+  /// Whether adjacent empty buckets are written as one. Most of the exponential grid is empty.
   bool sparse = false;
 };
 
@@ -43,7 +43,7 @@ Histogram bin(const ArrayView& values, const HistogramOptions& options);
 /// `given` must be valid, and its counts contiguous.
 Histogram from_counts(const HistogramCounts& given);
 
-/// Adds a histogram on the same grid.
+/// Pools two histograms that have the same grid, by adding one to the other.
 void pool(Histogram& into, const Histogram& other);
 
 /// Leaves out empty buckets at both ends, which TensorBoard's two loaders would show differently.

@@ -24,7 +24,8 @@ std::optional<ImageSize> plausible(std::int64_t height, std::int64_t width) {
   return ImageSize{static_cast<std::int32_t>(height), static_cast<std::int32_t>(width)};
 }
 
-/// Skips segments up to a start of frame: markers C0 to CF, of which three mean something else.
+/// Skips JPEG segments up to the start-of-frame marker, which holds the size. Those markers are C0
+/// to CF, except for three in that range that mean something else.
 std::optional<ImageSize> read_jpeg_size(std::string_view file) {
   for (std::size_t at = 2; at + 9 <= file.size() && file[at] == '\xFF';) {
     const std::int64_t marker = big_endian(file, at + 1, 1);

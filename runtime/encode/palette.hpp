@@ -9,13 +9,14 @@
 namespace ringscribe::detail {
 
 struct Paletted {
-  /// At most 256, as red, green and blue.
+  /// At most 256 colors, each as red, green and blue.
   std::vector<std::array<std::uint8_t, 3>> colors;
-  /// One for each pixel.
+  /// For each pixel, the index of its color.
   std::vector<std::uint8_t> indexes;
 };
 
-/// Exact for a picture of at most 256 colors, and by median cut for others. Alpha is over black.
+/// A picture with at most 256 colors keeps them exactly. Otherwise they are chosen by median cut.
+/// Transparent pixels are blended over black.
 Paletted to_palette(const Picture& picture);
 
 }  // namespace ringscribe::detail

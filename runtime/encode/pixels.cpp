@@ -41,7 +41,7 @@ Levels to_levels(const ArrayView& pixels, bool normalize) {
     levels.bytes.assign(bytes.begin(), bytes.end());
     return levels;
   }
-  // Halves, so that the widest range does not overflow.
+  // Work with halved values, so that even the widest range does not overflow.
   double half_black = 0;
   double half_range = 0.5;
   if (const Moments moments = normalize ? measure(pixels) : Moments(); moments.count > 0) {

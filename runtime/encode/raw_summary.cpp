@@ -8,8 +8,10 @@
 namespace ringscribe::detail {
 namespace {
 
-/// For each message of a Summary, a letter for each field number from 1: a varint, a float, a
-/// double or a string; a capital if it may also be packed; or a digit, which is another row.
+/// Each row describes one message type inside a Summary, with one character for each field number,
+/// starting at 1. `v` is a varint, `f` a float, `d` a double and `s` a string. A capital letter
+/// means that the field may also be packed. A digit is a nested message, and gives its row. `-` is
+/// a field that is not checked.
 constexpr std::array<std::string_view, 10> field_forms{
     "1",                   // 0 Summary
     "sfs234s56",           // 1 Value
@@ -23,10 +25,11 @@ constexpr std::array<std::string_view, 10> field_forms{
     "ss",                  // 9 Plugin
 };
 
-/// A known field with the wrong wire type parses here as an unknown one, but makes TensorBoard's
-/// default loader give up on the file. `in` holds a message that has parsed.
+/// Our parser treats a known field with the wrong wire type as an unknown field, but TensorBoard's
+/// default loader gives up on the file. So check the types here. `in` must hold a message that has
+/// already parsed without error.
 bool wire_types_fit(google::protobuf::io::CodedInputStream& in, std::string_view forms) {
-  // By wire type. Groups, 3 and 4, fit nothing.
+  // The characters that fit each wire type. Types 3 and 4 are groups, which are never accepted.
   constexpr std::array<std::string_view, 8> fitting{"-vV", "-dD", "-sVFD123456789", "", "", "-fF"};
   while (const std::uint32_t key = in.ReadTag()) {
     const std::uint32_t wire_type = key % 8;

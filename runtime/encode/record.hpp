@@ -29,8 +29,8 @@ inline std::size_t record_size(const char* record) noexcept {
   return load<std::uint64_t>(record) + record_overhead;
 }
 
-/// Fills in the checksums of back-to-back records. Done for a whole buffer, the processor overlaps
-/// the records, and does not stall on reading bytes that it has only just stored.
+/// Fills in the checksums of back-to-back records. Doing a whole buffer at once lets the processor
+/// work on several records in parallel, and avoids stalls on bytes that were only just stored.
 void checksum_records(std::span<char> records) noexcept;
 
 /// One complete record.

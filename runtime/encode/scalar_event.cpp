@@ -6,16 +6,16 @@
 namespace ringscribe::detail {
 namespace {
 
-/// The bytes of a one-value summary, less its number. The number has the highest field number at
-/// every level, so it comes last.
+/// Returns the bytes of a one-value summary without its number. The number has the highest field
+/// number at every level, so it is serialized last.
 std::string all_but_the_number(const wire::Event& event, std::size_t number_size) {
   std::string bytes = event.summary().SerializeAsString();
   bytes.resize(bytes.size() - number_size);
   return bytes;
 }
 
-/// The same with metadata, which has a higher field number and is put before the number all the
-/// same.
+/// The same for a value with metadata. Protobuf would put the metadata after the number, so this
+/// reorders the fields to keep the number last.
 std::string all_but_the_number(std::string_view tag, const Caption& caption) {
   wire::Event event;
   wire::Value& value = add_value(event, tag);

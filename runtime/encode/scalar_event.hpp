@@ -1,7 +1,7 @@
 #pragma once
 
-// Events of scalars, written without building a message. A property test holds this to the
-// generated code's bytes.
+// Writes scalar events directly, without building a protobuf message. A property test checks that
+// the bytes equal those of the generated code.
 
 #include <google/protobuf/io/coded_stream.h>
 
@@ -16,10 +16,10 @@
 
 namespace ringscribe::detail {
 
-/// Comes before the tag of a scalar's double.
+/// The prefix of the tag under which `exact_scalars` stores a scalar's double.
 inline constexpr std::string_view exact_prefix = "__exact__/";
 
-/// One tag's entry in a Summary. All of it but the number is serialized once.
+/// One tag's entry in a Summary. Everything except the number is serialized once, in advance.
 class ScalarEntry {
  public:
   /// With `exact`, a second entry follows, which holds the double.

@@ -5,7 +5,7 @@
 
 namespace ringscribe::detail {
 
-/// The largest window, in a gzip wrapper.
+/// zlib's `windowBits` for the largest window and a gzip header.
 inline constexpr int gzip_window_bits = MAX_WBITS + 16;
 
 }  // namespace ringscribe::detail

@@ -33,7 +33,8 @@ ByteSource::ByteSource(std::unique_ptr<File> file)
     : file_(std::move(file)), info_(file_->info()), end_(info_.size) {
   std::array<char, record_header_size> head{};
   const std::string_view seen(head.data(), read_file(head));
-  // A record of 35,615 bytes starts like gzip.
+  // A plain file starts with gzip's magic bytes if its first record has 35,615 bytes. So also check
+  // that the first bytes are not a valid record header.
   if (seen.starts_with("\x1F\x8B") &&
       masked(best_crc32c()({head.data(), 8})) != load<std::uint32_t>(&head[8])) {
     gzip_ = std::make_unique<Gzip>();

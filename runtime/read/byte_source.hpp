@@ -20,7 +20,7 @@ class ByteSource {
 
   /// Returns 0 at the end. It goes on after damage to a gzip stream, if it can.
   std::size_t read(std::span<char> buffer);
-  /// Starts again, to give the bytes from `begin` up to `end`. Only a plain file heeds `end`.
+  /// Restarts reading, to give the bytes from `begin` up to `end`. A gzip file ignores `end`.
   void select(std::uint64_t begin, std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
 
   [[nodiscard]] const FileInfo& info() const noexcept { return info_; }
@@ -29,10 +29,10 @@ class ByteSource {
   [[nodiscard]] bool may_reach(std::uint64_t offset) const noexcept {
     return gzip_ || offset <= end_;
   }
-  /// How far it is in the file itself.
+  /// The read position in the file on disk, which for gzip counts compressed bytes.
   [[nodiscard]] std::uint64_t file_offset() const noexcept { return file_offset_; }
 
-  // Of a gzip stream, once it has been read to its end.
+  // These describe a gzip stream, and are valid once it has been read to its end.
   [[nodiscard]] bool damaged() const noexcept { return damaged_; }
   [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
 

@@ -8,7 +8,7 @@
 namespace ringscribe {
 namespace {
 
-/// By the file's own first bytes, since nothing else in an event need be true of it.
+/// Picks the extension from the file's first bytes, because what the event claims may be wrong.
 MediaFile typed_file(std::string bytes) {
   constexpr std::array<std::pair<std::string_view, const char*>, 6> signatures{{{"\x89PNG", "png"},
                                                                                 {"\xFF\xD8", "jpg"},

@@ -49,7 +49,7 @@ class Reader::Walk {
   }
 
  private:
-  /// Returns whether there are any, filtered out or not.
+  /// Returns whether there are any runs, counting those that the filter rejects.
   bool find_runs() {
     runs_ = detail::find_runs(files_, path_, [this](const ReadNotice& notice) {
       if (unlisted_.insert(notice.file).second) {
@@ -121,7 +121,7 @@ class Reader::Walk {
 
   std::size_t next_ = 0;
   bool swept_ = false;
-  /// By run. Only a follower keeps more than one.
+  /// The reading state of each run. Only with `follow` is more than one kept.
   std::map<std::string, detail::RunEvents> events_;
   detail::RunEvents* current_ = nullptr;
   std::unique_ptr<detail::Restarts> restarts_;

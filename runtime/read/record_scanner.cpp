@@ -85,7 +85,8 @@ Scanned RecordScanner::recover(Check problem) {
     return found == Check::good || found == Check::nothing ||
            (found == Check::unfinished && growing_);
   };
-  // A byte at a time, even past a sound length: a writer may have appended to a torn record.
+  // Search byte by byte, even if the bad record's length is valid. A writer may have appended new
+  // records directly after a torn one.
   Check found = problem;
   for (; !stops(found); found = check()) {
     advance(1);

@@ -18,9 +18,9 @@ struct Scanned {
 
   What what = What::end;
   std::uint64_t offset = 0;
-  /// With its framing, for a record. For the others, what was passed over.
+  /// For a record, its size including the framing. Otherwise, the number of bytes skipped.
   std::uint64_t size = 0;
-  /// A record's payload, until the scanner is used again; or what is wrong.
+  /// For a record, its payload, valid until the scanner is next used. Otherwise, what is wrong.
   std::string_view bytes = {};
 };
 
@@ -29,23 +29,24 @@ class RecordScanner {
  public:
   explicit RecordScanner(ByteSource source) : source_(std::move(source)) {}
 
-  /// After damage it stands at the next good record.
+  /// After it has reported damage, the scanner is positioned at the next good record.
   Scanned next();
   /// Starts again, as `ByteSource::select`.
   void select(std::uint64_t begin, std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
-  /// Makes an unfinished record the end, so that `offset()` is where to go on once there is more.
+  /// Treats an unfinished record as the end of the file and not as a torn tail. `offset()` then
+  /// tells where to resume once the file has grown.
   void expect_growth() noexcept { growing_ = true; }
 
   [[nodiscard]] std::uint64_t offset() const noexcept { return offset_; }
   [[nodiscard]] const ByteSource& source() const noexcept { return source_; }
 
-  /// It is where the last `select` left it, if nothing has been scanned since.
+  /// If nothing was scanned since the last `select`, the source is still at that position.
   ByteSource take_source() && { return std::move(source_); }
 
  private:
   enum class Check : std::uint8_t { good, nothing, unfinished, bad_length, too_long, bad_payload };
 
-  /// Of the record that may start here. Sets `length_`.
+  /// Checks whether a valid record starts at the current position. Sets `length_`.
   Check check();
   bool fill(std::size_t bytes) { return end_ - begin_ >= bytes || read_until(bytes); }
   bool read_until(std::size_t bytes);

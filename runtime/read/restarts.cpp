@@ -36,7 +36,7 @@ void Restarts::apply(std::int64_t step, std::vector<EventValue>& values) {
   std::size_t kept = 0;
   for (const EventValue& value : values) {
     const std::uint64_t position = applied_++;
-    // What a live run has gained since the first pass could hold a rewind, so it is left out.
+    // Leave out values that were written after the first pass, since they could contain a rewind.
     if (position < learned_ && (!facts_of(value.kind).makes_curve ||
                                 !(of_run_.abandon(position, step) ||
                                   entry_of(tags_, value.tag).rewinds.abandon(position, step)))) {

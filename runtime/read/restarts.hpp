@@ -9,21 +9,23 @@
 
 namespace ringscribe::detail {
 
-/// Finds the points of a run that were abandoned: those with a later restart, or a later point of
-/// their tag, at their step or an earlier one. It sees the run twice, and keeps only the rewinds.
+/// Finds a run's abandoned points. A point is abandoned if a later restart, or a later point of its
+/// tag, has the same step or a lower one. This takes two passes over the run, and stores only the
+/// rewinds, which are the places where the step goes back or repeats.
 class Restarts {
  public:
-  /// For each event of the first pass.
+  /// Call this for each event of the first pass.
   void learn(const Event& event);
-  /// For each of the second. Removes the abandoned ones of its values.
+  /// Call this for each event of the second pass. It removes the abandoned values from `values`.
   void apply(std::int64_t step, std::vector<EventValue>& values);
 
  private:
-  /// Rewinds that no later one outdoes, so both their positions and their steps rise.
+  /// A list of rewinds. One is dropped when a later one goes back at least as far, so both the
+  /// positions and the steps in the list rise.
   class Rewinds {
    public:
     void add(std::uint64_t position, std::int64_t step);
-    /// Positions must not fall from call to call.
+    /// Returns whether a later rewind abandons this point. `position` must not fall between calls.
     bool abandon(std::uint64_t position, std::int64_t step);
 
    private:
@@ -41,7 +43,7 @@ class Restarts {
     Rewinds rewinds;
   };
 
-  // Positions count values.
+  // The numbers of values seen in each pass. A value's position is its index in the pass.
   std::uint64_t learned_ = 0;
   std::uint64_t applied_ = 0;
   Rewinds of_run_;

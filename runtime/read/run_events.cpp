@@ -22,7 +22,7 @@ bool RunEvents::next(const NoticeHandler& on_notice) {
       end_segment();
     } catch (const std::system_error& error) {
       end_segment();
-      // A follower outlives a run that is removed.
+      // With `follow`, it is not an error if the run has been removed.
       if (!follow_ || error.code() != std::errc::no_such_file_or_directory) {
         progress_[at_].done = true;
         on_notice({.file = index_.directory() / at_, .message = error.what()});
@@ -80,7 +80,8 @@ void RunEvents::begin_segment(const NoticeHandler& on_notice) {
   }
   Progress& progress = *(progress_at_ = &progress_[at_]);
   const bool thinned = open_->head.form == Form::preview || open_->head.form == Form::no_media;
-  // An archive has its original's offsets. What has lost records does not.
+  // A complete archive has the same offsets as its original, so reading can resume at an offset. A
+  // preview or an archive without its media does not, so it resumes by time or by count.
   given_events_ = open_->head.form == Form::no_media ? progress.lasting_events : 0;
   given_until_ = open_->head.form == Form::preview && progress.offset != 0
                      ? std::optional(progress.wall_time)

@@ -11,7 +11,8 @@
 
 namespace ringscribe::detail {
 
-/// The events of one run, segment after segment. It holds a descriptor only inside a segment.
+/// Reads the events of one run, segment after segment. It holds a file descriptor only while it is
+/// reading a segment. One pass over all the segments is called a sweep.
 class RunEvents {
  public:
   /// With `follow`, each sweep after the first gives what is new.
@@ -34,9 +35,9 @@ class RunEvents {
   struct Progress {
     std::uint64_t offset = 0;
     double wall_time = 0;
-    /// The events that would outlast the shedding of media.
+    /// The number of events read so far that would remain if the segment's media were shed.
     std::uint64_t lasting_events = 0;
-    /// The file that was read to its end.
+    /// The state of the file when it was last read to its end.
     std::optional<FileInfo> seen;
     bool done = false;
   };
@@ -44,7 +45,7 @@ class RunEvents {
   bool open_next(const NoticeHandler& on_notice);
   void begin_segment(const NoticeHandler& on_notice);
   void end_segment();
-  /// For a follower, takes note of the event that was just parsed.
+  /// With `follow`, notes the event that was just parsed, and returns whether it is a new one.
   bool is_new();
 
   std::string name_;
@@ -57,8 +58,9 @@ class RunEvents {
   std::string at_;
   std::optional<OpenSegment> open_;
   Progress* progress_at_ = nullptr;
-  // What was given from a fuller form of the open segment: so many events of an archive that has
-  // lost its media, or those up to this time of a preview.
+  // A segment can lose records between two sweeps, so these say which events were already returned:
+  // the first `given_events_` of an archive whose media were shed, or those up to the time
+  // `given_until_` in a preview.
   std::uint64_t given_events_ = 0;
   std::optional<double> given_until_;
   std::uint64_t opened_at_ = 0;

@@ -39,7 +39,7 @@ bool next_event(OpenSegment& segment, EventParser& parser, const NoticeHandler& 
     } else if (const ByteSource& source = segment.scanner.source();
                source.cut_short() && !source.damaged() &&
                std::exchange(segment.is_archive, false)) {
-      // An archive gets its name only when it is whole, so this is no writer's normal tail.
+      // An archive gets its name only when it is complete, so a torn tail in one is damage.
       on_notice(notice_at(segment, Cause::damage, next, "the archive is cut short"));
     } else if (next.what == Scanned::What::torn_tail) {
       on_notice(notice_at(segment, Cause::torn_tail, next, next.bytes));

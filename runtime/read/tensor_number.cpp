@@ -30,7 +30,7 @@ bool has_one_element(std::string_view shape, bool& malformed) {
 std::optional<double> tensor_number(std::string_view tensor, bool& malformed) {
   std::uint64_t type = 0;
   bool one = true;
-  // Every form of the element begins with its little-endian bytes. An absent one is zero.
+  // However the element is encoded, it begins with its little-endian bytes. If absent, it is zero.
   std::array<char, 8> element{};
   for (WireFields field(tensor, malformed); field.next();) {
     const std::uint64_t id = field.key / 8;

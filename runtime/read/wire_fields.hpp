@@ -7,8 +7,8 @@
 
 namespace ringscribe::detail {
 
-/// Walks the fields of a protobuf message in place. Generated code would copy every tag and
-/// picture; a property test holds the events read with this to its.
+/// Walks the fields of a protobuf message in place, because generated code would copy every tag and
+/// picture. A property test checks that both ways of parsing give the same events.
 class WireFields {
  public:
   /// A field's key is its number times eight, plus one of these.
@@ -48,9 +48,9 @@ class WireFields {
   }
 
   std::uint64_t key = 0;
-  /// Of a varint.
+  /// The value of the current field, if it is a varint.
   std::uint64_t number = 0;
-  /// Of any other field.
+  /// The bytes of the current field, if it is not a varint.
   std::string_view bytes;
 
  private:

@@ -24,7 +24,8 @@ void complain(std::string_view message);
 class Notices {
  public:
   void operator()(const ReadNotice& notice);
-  /// For a reader that skips damage and tells this of it. This must outlive it.
+  /// Returns options for a reader that skips damage and reports it here. This object must outlive
+  /// the reader.
   ReadOptions options();
   [[nodiscard]] bool sound() const noexcept { return sound_; }
 
@@ -40,7 +41,7 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  /// Cheap enough for each record. `bytes()` gives the total so far.
+  /// This is cheap enough to call for each record. `bytes()` must return the total so far.
   template <class Bytes>
   void update(Bytes bytes) {
     if (shown_ && ++calls_ % 16 == 0) [[unlikely]] {
@@ -62,7 +63,7 @@ class Progress {
 std::string size_text(std::uint64_t bytes);
 /// Such as `1 file` or `2 files`.
 std::string count_text(std::uint64_t count, std::string_view noun);
-/// With six digits.
+/// Formats a number with six significant digits.
 std::string rounded_text(double number);
 
 }  // namespace ringscribe::program

@@ -17,7 +17,7 @@
 namespace ringscribe::program {
 namespace {
 
-/// TensorBoard must take it for an event file.
+/// Returns a name for the copy that TensorBoard will recognize as an event file.
 std::string output_name(const std::string& name) {
   return detail::is_event_file_name(name) ? name
                                           : detail::archived_name(name).value_or(
@@ -54,7 +54,7 @@ class RunCopier {
   std::uint64_t bytes_read = 0;
   std::uint64_t records = 0;
   std::uint64_t bytes_passed_over = 0;
-  /// Whether every source had all that was once written to it.
+  /// Whether every source still held all the data that was once written to it.
   bool whole = true;
   bool readable = true;
 
@@ -102,7 +102,8 @@ class RunCopier {
     detail::EventParser parser;
     for (bool first = true; detail::next_event(source, parser, on_notice_); first = false) {
       if (first && parser.event.offset != 0 && !parser.writer) {
-        // The version was lost. Without it the Python loader would purge at every rewind.
+        // The version event was lost. Without one, the Python loader would discard points every
+        // time that a step goes back.
         const bool preview = source.head.form == detail::Form::preview;
         out.write_record(detail::file_version_event(parser.event.wall_time,
                                                     preview ? detail::preview_writer : "repaired"));

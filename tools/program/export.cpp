@@ -15,7 +15,7 @@ struct ExportedTag {
   bool selected = false;
   std::string label = {};
   std::filesystem::path folder = {};
-  /// Of the last file saved.
+  /// The step of the last media file that was saved, and the number of files at that step.
   std::int64_t step = 0;
   std::uint64_t files_at_step = 0;
 };

@@ -5,9 +5,11 @@
 
 namespace ringscribe::program {
 
-/// With its quotes. On a terminal it is all ASCII, and so has no control character.
+/// Returns a JSON string, including the quotes. For a terminal it is all ASCII, so that it cannot
+/// contain a control character.
 std::string json_string(std::string_view text);
-/// JSON has no such numbers, so these are strings: `"NaN"`, `"Infinity"` and `"-Infinity"`.
+/// JSON has no non-finite numbers, so those become the strings `"NaN"`, `"Infinity"` and
+/// `"-Infinity"`.
 std::string json_number(double number);
 
 }  // namespace ringscribe::program

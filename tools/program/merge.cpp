@@ -45,8 +45,9 @@ double reduced(std::span<const double> values, Reduction reduction) {
   return std::sqrt(squares / std::max(count - 1, 1.0));
 }
 
-/// Reads runs side by side, and writes a step of a tag once each has given it or passed it. So only
-/// what one run is ahead of another is in memory. With restarts applied, each curve's steps rise.
+/// Reads the runs side by side, and writes a tag's step once every run has reached or passed it. So
+/// memory holds only the points by which one run is ahead of another. This works because restarts
+/// are applied, which makes each curve's steps rise.
 class RunMerger {
  public:
   RunMerger(std::vector<std::filesystem::path> runs, Reduction reduction) : reduction_(reduction) {
@@ -193,7 +194,7 @@ class RunMerger {
   std::vector<Input> inputs_;
   detail::TagMap<std::vector<Curve>> tags_;
   std::vector<double> values_;
-  /// The latest notice of the second reading.
+  /// The latest notice from the second pass over the inputs, for use in an error message.
   std::string failure_;
 };
 

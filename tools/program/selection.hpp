@@ -17,7 +17,8 @@ namespace ringscribe::program {
 /// Whether there are no patterns, or `name` is one of them or matches one as in a shell.
 bool matches(std::span<const std::string> patterns, std::string_view name);
 
-/// For a reader of the runs that `arguments` select. Both must outlive it.
+/// Returns options for a reader of the runs that `arguments` select. Both parameters must outlive
+/// the reader.
 ReadOptions read_options(const Arguments& arguments, Notices& notices);
 
 /// The runs at `path`. Throws if there is none.

@@ -7,7 +7,7 @@
 
 namespace ringscribe::program {
 
-/// A curve of any length as a few characters, each for the mean of a stretch of its points.
+/// Draws a curve of any length as a few characters. Each shows the mean of some consecutive points.
 class Sparkline {
  public:
   static constexpr std::size_t width = 24;
@@ -20,7 +20,7 @@ class Sparkline {
     ++in_last_;
   }
 
-  /// Padded to `width`. A stretch with a value that is not finite is `!`.
+  /// The text is padded to `width`. A character is `!` if any of its points is not finite.
   [[nodiscard]] std::string text() const;
 
  private:

@@ -14,7 +14,7 @@ class Verifier {
   void verify_run(detail::RunIndex index) {
     index.refresh();
     for (const auto& [name, segment] : index.segments()) {
-      // Previews too, which a reader would pass by.
+      // Check the previews too, which an ordinary reader would skip.
       for (const std::string& file : {name, segment.archive}) {
         try {
           verify_file(!file.empty() ? index.open_file(file) : std::nullopt);
