@@ -82,16 +82,17 @@ inline wire::Event known_content(wire::Event given) {
 inline bool record_event(const Writer& writer, wire::Event given, const Step& step) {
   detail::WriterHead* const head = detail::WriterAccess::head(writer);
   if (given.has_summary()) {
-    const detail::Call call = detail::admit_unscoped(head, "__raw_pb__", Kind::tensor, step);
+    const detail::Call call =
+        detail::admit_unscoped(head, detail::raw_summary_tag, Kind::tensor, step);
     return call && record_serialized(call, given.summary().SerializeAsString(), true);
   }
   wire::Event event = known_content(std::move(given));
   if (event.content_case() == wire::Event::CONTENT_NOT_SET) {
     return false;
   }
-  const detail::Call call = event.has_graph()
-                                ? detail::admit_unscoped(head, "__run_graph__", Kind::graph, step)
-                                : detail::admit_unscoped(head, "__raw_event__", Kind::log, step);
+  const detail::Call call =
+      event.has_graph() ? detail::admit_unscoped(head, "__run_graph__", Kind::graph, step)
+                        : detail::admit_unscoped(head, detail::raw_event_tag, Kind::log, step);
   const std::size_t bytes = event.ByteSizeLong();
   return call && detail::enqueue_payload(call, {},
                                          [event = std::move(event)](detail::Encoding& job) {

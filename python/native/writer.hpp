@@ -167,8 +167,9 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
       .def(
           "admit_raw",
           [](Self self, Any owner, Any step, Any wall_time) {
-            return opened(owner, detail::admit_unscoped(head_of(self), "__raw_pb__", Kind::tensor,
-                                                        StepArgument(step, wall_time).get()));
+            return opened(
+                owner, detail::admit_unscoped(head_of(self), detail::raw_summary_tag, Kind::tensor,
+                                              StepArgument(step, wall_time).get()));
           },
           any, any, any)
       .def("hparams",
@@ -210,7 +211,7 @@ inline bool is_closed(const BoundWriter& self) {
     return state->closed.load(std::memory_order_relaxed);
   }
   // A forked child has not used it yet.
-  return head != nullptr && !detail::state_of(*head).succeedable.load(std::memory_order_relaxed);
+  return head != nullptr && !detail::succession_of(detail::state_of(*head))->pending();
 }
 
 inline void bind_control(nb::class_<BoundWriter>& writers) {

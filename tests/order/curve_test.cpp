@@ -21,8 +21,8 @@ using Shown = std::map<std::int64_t, float>;
 /// A curve for the tag `x`, with a wait of ten passes, and a viewer of what it writes.
 class CurveRig final : public detail::EventSink {
  public:
-  explicit CurveRig(const TagOptions& folding = {})
-      : curve(context_, tag_, folding, [this] { ++late; }) {}
+  explicit CurveRig(const TagOptions& options = {})
+      : curve(context_, tag_, options, [this] { ++late; }) {}
 
   char* append(std::size_t size, std::uint64_t calls) override {
     written_calls += calls;
@@ -78,7 +78,7 @@ class CurveRig final : public detail::EventSink {
 
 int pick(int count) { return *rc::gen::resize(100, rc::gen::inRange(0, count)); }
 
-float fold(Reduce reduce, const std::vector<std::pair<double, double>>& weighted) {
+float reduced(Reduce reduce, const std::vector<std::pair<double, double>>& weighted) {
   double sum = 0;
   double weighted_sum = 0;
   double weights = 0;
@@ -103,7 +103,7 @@ TEST(CurveModel, WhateverHappensAViewerShowsEveryPoint) {
       if (const int what = pick(24); what == 0) {
         rig.flush();
       } else if (what == 1) {
-        rig.curve.release_down_to(0.5);
+        rig.curve.release_down_to(rig.curve.bytes() / 2);
       } else if (what == 2) {
         threads[who] += 10;  // A new thread inherits the label, and starts low.
         steps[who] = pick(20);
@@ -164,7 +164,7 @@ TEST(CurveModel, WorkersInLockstepEndWithTheRightValueWhateverIsFlushedWhen) {
           rig.flush();
         }
       }
-      expected[step] = fold(reduce, values);
+      expected[step] = reduced(reduce, values);
     }
     rig.pass(11);
     RC_ASSERT(rig.shown() == (std::map<std::string, Shown>{{"x", expected}}));
@@ -295,7 +295,7 @@ TEST(Curve, TheMemoryLimitReleasesTheLowestSteps) {
     rig.add(1, step, 0);
   }
   const std::size_t full = rig.curve.bytes();
-  rig.curve.release_down_to(0.25);
+  rig.curve.release_down_to(full / 4);
   EXPECT_EQ(rig.curve.bytes(), full / 4);
   EXPECT_EQ(rig.shown()["x"].rbegin()->first, 74);
 }
@@ -319,9 +319,9 @@ TEST(CurveModel, WindowsOfStepsMatchTheirPointsWhateverIsFlushedWhen) {
     std::map<std::string, Shown> expected;
     for (const auto& [index, window] : windows) {
       const auto& [step, values] = window;
-      expected["x"][step] = fold(Reduce::mean, values);
-      expected["x/min"][step] = fold(Reduce::min, values);
-      expected["x/max"][step] = fold(Reduce::max, values);
+      expected["x"][step] = reduced(Reduce::mean, values);
+      expected["x/min"][step] = reduced(Reduce::min, values);
+      expected["x/max"][step] = reduced(Reduce::max, values);
       expected["x/count"][step] = static_cast<float>(values.size());
     }
     RC_ASSERT(rig.shown() == expected);
