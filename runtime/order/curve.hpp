@@ -25,7 +25,7 @@ struct CurveContext {
   bool exact_scalars;
 };
 
-/// One tag's way from points to events: merged by step, reduced, folded into windows, or split by
+/// One tag's way from points to events: merged by step, reduced, aggregated in windows, or split by
 /// thread. Its steps only rise, unless its one thread goes back. No point is ever discarded.
 class Curve {
  public:

@@ -42,10 +42,10 @@ void Merger::release_while(Due due) {
       release_(point);
       return true;
     }
-    const double folded = point.value;
+    const double total = point.value;
     point.value /= reduce_ == Reduce::mean ? point.weight : 1;
     release_(point);
-    point.value = folded;
+    point.value = total;
     point.calls = 0;
     newest_ = std::move(point);
     return true;

@@ -38,11 +38,11 @@ struct Origin {
   std::uint32_t label = 0;
 };
 
-/// What one call, or several that were folded, gave a tag at one step.
+/// What one call, or several that were reduced, gave a tag at one step.
 struct Point {
   std::int64_t step = 0;
   double wall_time = 0;
-  /// While a mean is being folded, the weighted sum.
+  /// While a mean is being reduced, the weighted sum.
   double value = 0;
   double weight = 1;
   Origin origin = {};

@@ -9,9 +9,9 @@
 namespace ringscribe::detail {
 namespace {
 
-/// About what a run takes besides its points. The first run is free, or many quiet tags would fill
-/// the budget.
-constexpr std::size_t run_bytes = 4000;
+/// About what a chain takes besides its points. The first chain is free, or many quiet tags would
+/// fill the budget.
+constexpr std::size_t chain_bytes = 4000;
 
 }  // namespace
 
@@ -30,12 +30,12 @@ void StepQueue::reduce_into(Point& into, const Point& other) const {
   into.threads += other.threads;
 }
 
-Point* StepQueue::find_in_first_run(std::int64_t step) {
-  Run& run = *runs_.front();
+Point* StepQueue::find_in_first_chain(std::int64_t step) {
+  Chain& chain = *chains_.front();
   const auto below = [step](const Point& point) { return point.step < step; };
-  const auto found = hint_ && *hint_ != run.end() && (*hint_)->step == step
+  const auto found = hint_ && *hint_ != chain.end() && (*hint_)->step == step
                          ? *hint_
-                         : std::ranges::partition_point(run, below);
+                         : std::ranges::partition_point(chain, below);
   hint_ = found;
   ++*hint_;
   return found->step == step ? &*found : nullptr;
@@ -43,11 +43,11 @@ Point* StepQueue::find_in_first_run(std::int64_t step) {
 
 void StepQueue::place(Point point) {
   auto fit = std::ranges::partition_point(
-      runs_, [step = point.step](const auto& run) { return run->back().step > step; });
-  const bool first = fit == runs_.begin();
+      chains_, [step = point.step](const auto& chain) { return chain->back().step > step; });
+  const bool first = fit == chains_.begin();
   if (reduce_ != Reduce::none) {
-    Point* same = first ? nullptr : find_in_first_run(point.step);
-    if (same == nullptr && fit != runs_.end() && (*fit)->back().step == point.step) {
+    Point* same = first ? nullptr : find_in_first_chain(point.step);
+    if (same == nullptr && fit != chains_.end() && (*fit)->back().step == point.step) {
       same = &(*fit)->back();
     }
     if (same != nullptr) {
@@ -55,24 +55,24 @@ void StepQueue::place(Point point) {
       return;
     }
   }
-  if (fit == runs_.end()) {
-    fit = runs_.insert(fit, std::make_unique<Run>());
-    heads_.push_back({point.step, runs_.size(), fit->get()});
+  if (fit == chains_.end()) {
+    fit = chains_.insert(fit, std::make_unique<Chain>());
+    heads_.push_back({point.step, chains_.size(), fit->get()});
     std::ranges::push_heap(heads_, std::greater());
-    bytes_ += first ? 0 : run_bytes;
+    bytes_ += first ? 0 : chain_bytes;
   }
-  // A reduction's value below the first run's end must look there first.
+  // A reduction's value below the first chain's end must look there first.
   tail_ = first || reduce_ == Reduce::none ? fit->get() : nullptr;
   tail_limit_ = first ? std::numeric_limits<std::int64_t>::max() : fit[-1]->back().step;
   append(**fit, std::move(point));
 }
 
 void StepQueue::join_lowest() {
-  Point& leader = heads_.front().run->front();
+  Point& leader = heads_.front().chain->front();
   const std::size_t size = point_bytes(leader);
   const Point taken = std::move(leader);
   drop_front(size);
-  reduce_into(heads_.front().run->front(), taken);
+  reduce_into(heads_.front().chain->front(), taken);
 }
 
 void StepQueue::sink_head() {
@@ -83,12 +83,12 @@ void StepQueue::sink_head() {
   std::ranges::push_heap(heads_, std::greater());
 }
 
-void StepQueue::remove_empty_run() {
+void StepQueue::remove_empty_chain() {
   std::ranges::pop_heap(heads_, std::greater());
   heads_.pop_back();
-  runs_.pop_back();
+  chains_.pop_back();
   tail_ = nullptr;
-  bytes_ -= runs_.empty() ? 0 : run_bytes;
+  bytes_ -= chains_.empty() ? 0 : chain_bytes;
 }
 
 }  // namespace ringscribe::detail

@@ -15,8 +15,8 @@ namespace ringscribe::detail {
 
 /// Points that leave in the order of their steps. With a reduction, those of one step leave as one.
 ///
-/// Points arrive as a few rising runs, about one for each thread. They are kept in such runs and
-/// merged as they leave, so each is written once and read once.
+/// Points arrive as a few rising chains, about one for each thread. They are kept in such chains
+/// and merged as they leave, so each is written once and read once.
 class StepQueue {
  public:
   explicit StepQueue(Reduce reduce) : reduce_(reduce) {}
@@ -29,16 +29,16 @@ class StepQueue {
     }
   }
 
-  [[nodiscard]] bool empty() const noexcept { return runs_.empty(); }
+  [[nodiscard]] bool empty() const noexcept { return chains_.empty(); }
   [[nodiscard]] std::int64_t lowest() const noexcept { return heads_.front().step; }
-  [[nodiscard]] std::int64_t highest() const noexcept { return runs_.front()->back().step; }
+  [[nodiscard]] std::int64_t highest() const noexcept { return chains_.front()->back().step; }
 
   /// Offers the points in order to `take(Point&)`, and removes each, until it returns false.
   template <class Take>
   void pop_while(Take take) {
     hint_.reset();
     while (!empty()) {
-      Point& point = heads_.front().run->front();
+      Point& point = heads_.front().chain->front();
       prefetch_after(point);
       if (reduce_ != Reduce::none &&
           any_next([&](const Head& next) { return next.step == point.step; })) [[unlikely]] {
@@ -57,15 +57,15 @@ class StepQueue {
 
  private:
   /// `std::deque` would allocate for every nine points.
-  using Run =
+  using Chain =
       boost::container::deque<Point, void,
                               boost::container::deque_options_t<boost::container::block_size<64>>>;
 
   struct Head {
     std::int64_t step;
-    /// Of two runs at one step, the older goes first.
+    /// Of two chains at one step, the older goes first.
     std::size_t age;
-    Run* run;
+    Chain* chain;
 
     bool operator>(const Head& other) const noexcept {
       return step != other.step ? step > other.step : age > other.age;
@@ -82,12 +82,12 @@ class StepQueue {
     __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(*-no-int-to-ptr)
   }
 
-  void append(Run& run, Point&& point) {
+  void append(Chain& chain, Point&& point) {
     hint_.reset();
     tail_step_ = point.step;
     bytes_ += point_bytes(point);
-    run.push_back(std::move(point));
-    prefetch_after(run.back());
+    chain.push_back(std::move(point));
+    prefetch_after(chain.back());
   }
 
   /// Whether `holds` for either head that could be the next to lead.
@@ -98,13 +98,13 @@ class StepQueue {
 
   void drop_front(std::size_t size) {
     Head& head = heads_.front();
-    head.run->pop_front();
+    head.chain->pop_front();
     bytes_ -= size;
-    if (head.run->empty()) [[unlikely]] {
-      remove_empty_run();
+    if (head.chain->empty()) [[unlikely]] {
+      remove_empty_chain();
       return;
     }
-    head.step = head.run->front().step;
+    head.step = head.chain->front().step;
     if (any_next([&head](const Head& next) { return head > next; })) {
       sink_head();
     }
@@ -112,25 +112,26 @@ class StepQueue {
 
   // By value, as on the other slow paths: a point whose address is never taken stays in registers.
   void place(Point point);
-  /// The first run's point at `step`, if there is one. Most of a reduction's values find theirs.
-  Point* find_in_first_run(std::int64_t step);
+  /// The first chain's point at `step`, if there is one. Most of a reduction's values find theirs.
+  Point* find_in_first_chain(std::int64_t step);
   void reduce_into(Point& into, const Point& other) const;
-  /// Folds the leading point into that of the next run, which has the same step.
+  /// Reduces the leading point into that of the next chain, which has the same step.
   void join_lowest();
   void sink_head();
-  void remove_empty_run();
+  void remove_empty_chain();
 
   Reduce reduce_;
-  /// None is empty, and their last steps fall. So the last run is the first to empty.
-  std::vector<std::unique_ptr<Run>> runs_;
-  /// A heap of the runs, by their first steps.
+  /// None is empty, and their last steps fall. So the last chain is the first to empty.
+  std::vector<std::unique_ptr<Chain>> chains_;
+  /// A heap of the chains, by their first steps.
   std::vector<Head> heads_;
-  /// The run of the last point, its last step, and the step from which an older run fits better.
-  Run* tail_ = nullptr;
+  /// The chain of the last point, its last step, and the step from which an older chain fits
+  /// better.
+  Chain* tail_ = nullptr;
   std::int64_t tail_step_ = 0;
   std::int64_t tail_limit_ = 0;
-  /// Where in the first run the next value is likely to belong, until any run changes.
-  std::optional<Run::iterator> hint_;
+  /// Where in the first chain the next value is likely to belong, until any chain changes.
+  std::optional<Chain::iterator> hint_;
   std::size_t bytes_ = 0;
 };
 

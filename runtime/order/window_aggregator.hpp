@@ -13,7 +13,7 @@
 
 namespace ringscribe::detail {
 
-/// Folds a curve's points into one event for each window, at the step of the window's first point.
+/// Aggregates a curve's points into one event for each window, at the step of its first point.
 class WindowAggregator {
  public:
   /// With a reduction, a point replaces the one before if it has the same step.

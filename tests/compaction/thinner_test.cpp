@@ -91,12 +91,12 @@ TEST(Thinning, KeepsANaNAmongStepsThatRepeat) {
 
 TEST(Thinning, InStagesGivesWhatItGivesAtOnce) {
   const Samples samples = noisy_curve(60'000);
-  Samples folded;
+  Samples joined;
   for (auto part = samples.begin(); part != samples.end(); part += 3000) {
-    std::ranges::copy(thinned({part, part + 3000}), std::back_inserter(folded));
-    folded = thinned(folded);
+    std::ranges::copy(thinned({part, part + 3000}), std::back_inserter(joined));
+    joined = thinned(joined);
   }
-  EXPECT_TRUE(std::ranges::includes(positions_of(folded), positions_of(thinned(samples))));
+  EXPECT_TRUE(std::ranges::includes(positions_of(joined), positions_of(thinned(samples))));
 }
 
 TEST(Thinning, NeverRevivesWhatARewindAbandonedHoweverManyThereAre) {

@@ -101,7 +101,7 @@ TEST(Histogram, ValuesOutsideGivenEdgesGetABucketAtThatEnd) {
   EXPECT_THAT(binned({-5, 0, 2, 9, 9}, {.edges = {0, 1, 2}}).counts(), ElementsAre(1, 1, 1, 2));
 }
 
-TEST(Histogram, EmptyEndsAreTrimmedAndEmptyStretchesJoined) {
+TEST(Histogram, EmptyEndsAreTrimmedAndEmptyNeighboursAreJoined) {
   const auto histogram = binned({-1, 1, 1});
   EXPECT_THAT(histogram.counts(), ElementsAre(1, 0, 2));
   EXPECT_NEAR(histogram.right_edges(2) / histogram.right_edges(1), 1.1, 1e-9);

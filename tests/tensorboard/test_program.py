@@ -260,7 +260,7 @@ def test_an_old_run_of_many_files_is_joined_whatever_their_names_and_tails(tmp_p
         file.write_bytes(file.read_bytes() + b"torn")
         os.utime(file, (1e9, 1e9))
     check_round_trip(tmp_path / "logs", tmp_path / "out")
-    # A viewer may be on the folded files, so they stay as empty ones for a while.
+    # A viewer may be on the joined files, so they stay as empty ones for a while.
     assert [file.stat().st_size == 0 for file in sorted(run.glob("*tfevents*"))] == [0, 1, 1, 1, 0]
     for file in run.iterdir():
         os.utime(file, (1e9, 1e9))
