@@ -3,15 +3,33 @@
 import re
 from pathlib import Path
 
+import pytest
 from decoding import curves, runs
 from scripts import run_script
 
 ROOT = Path(__file__).parents[3]
 
 
-def test_the_snippets_run_one_after_another(tmp_path):
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert run_script(tmp_path, "\n".join(snippets)).stderr == ""
+def snippets_of(page):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    return "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+
+
+@pytest.mark.parametrize(
+    "page", ["guide", "dashboards", "training", "reliability", "storage", "python-migration"]
+)
+def test_a_page_opens_with_an_example_that_writes_a_run(tmp_path, page):
+    assert run_script(tmp_path, snippets_of(page)).stderr == ""
+    assert runs(tmp_path / "runs") != []
+
+
+def test_the_reading_example_prints_what_the_guide_wrote(tmp_path):
+    printed = run_script(tmp_path, snippets_of("guide") + snippets_of("reading")).stdout
+    assert "a loss 99 0.25" in printed.splitlines()
+
+
+def test_the_snippets_of_the_python_page_run_one_after_another(tmp_path):
+    assert run_script(tmp_path, snippets_of("python")).stderr == ""
     assert runs(tmp_path / "runs") == ["a", "b", "c", "d"]
     assert all("loss" in curves(tmp_path / "runs" / name) for name in "abcd")
 
