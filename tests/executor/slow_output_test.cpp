@@ -147,7 +147,8 @@ TEST_F(SlowOutput, WaitingCopiesAreBoundedForEachWriter) {
   EXPECT_EQ(accepted, 1024);
   EXPECT_TRUE(writer.histogram("h", values, 0));
   disk->resume();
-  EXPECT_THAT(flushed(writer), SizeIs(1025));
+  EXPECT_THAT(flushed(writer, "artifacts/net"), SizeIs(1024));
+  EXPECT_THAT(read_points(run, "h"), SizeIs(1));
 }
 
 TEST_F(SlowOutput, StalledSyncsLeaveTheEncodersFree) {

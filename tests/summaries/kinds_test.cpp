@@ -53,8 +53,9 @@ TEST_F(Kinds, EveryKindObeysRecordIfAndIsCounted) {
     const RecordIf off(false);
     EXPECT_EQ(record_every_kind(), 0);
   }
+  // A raw summary has no tag of its own to be listed under.
   EXPECT_THAT(writer.series(),
-              AllOf(SizeIs(17), testing::Each(testing::Field(&SeriesInfo::skipped, 1))));
+              AllOf(SizeIs(16), testing::Each(testing::Field(&SeriesInfo::skipped, 1))));
   EXPECT_EQ(record_every_kind(), 17);
   EXPECT_TRUE(writer.close().ok());
   EXPECT_THAT(writer.stats(), testing::FieldsAre(17, 17, 0, 0, 0));
