@@ -14,6 +14,7 @@ LAYERS = (
     "read",
     "storage",
     "compaction",
+    "combine",
     "executor",
     "summaries",
     "handles",

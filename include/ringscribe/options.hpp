@@ -38,7 +38,7 @@ enum class Ranks : std::uint8_t {
   first_only,  ///< Rank 0 writes to the directory, and the others get a disabled writer.
 };
 
-/// How the values of one step, from all threads, become one point.
+/// How the values of one step, from all workers, become one point.
 enum class Reduce : std::uint8_t { none, mean, sum, min, max };
 
 /// Aggregates a run of steps or seconds into its mean, under the tag, and `<tag>/min`, `/max` and
@@ -93,7 +93,7 @@ struct WriterOptions {
   std::function<void(std::string_view)> on_warning = {};
   /// Keeps each scalar's double too, as a tensor under `__exact__/<tag>` that no dashboard shows.
   bool exact_scalars = false;
-  /// How long a point of a shared or reduced tag waits for those of other threads.
+  /// How long a point of a shared or reduced tag waits for those of other workers.
   std::chrono::duration<double> merge_wait = std::chrono::seconds(1);
   /// The memory for scalars that wait, and as much again for other kinds. Past it, the lowest steps
   /// wait no longer.
@@ -121,15 +121,30 @@ struct WriterOptions {
   std::function<void(const std::filesystem::path&)> on_sealed = {};
   /// Hears what the disk budget removes, as `on_warning` would otherwise.
   std::function<void(const Shed&)> on_shed = {};
+  /// Has the process that owns the run, which is rank 0 or the parent, follow its workers' sub-runs
+  /// and write the curves of the whole job. Other processes ignore it.
+  bool combine = false;
+  /// Writes to the sub-run of this name, as a worker of the run, and never claims the run itself.
+  std::string sub_run = {};
+};
+
+struct WorkerOptions {
+  /// Names it in tags, in place of `worker-<N>`. UTF-8 of at most 256 bytes.
+  std::string name = {};
+  /// Goes before the tags of its calls and series, with a slash.
+  std::string prefix = {};
+  /// Its standing rule. A gate remembers for the worker, and not for the thread.
+  Rule record_if = {};
 };
 
 /// All but `record_if` belong to the tag: give them before its first use, and they hold for every
 /// call on it.
 struct SeriesOptions {
   Reduce reduce = Reduce::none;
-  /// How many threads record each step. A step then closes as soon as all have. 0 is unknown.
+  /// How many workers of this process record each step. A step then closes as soon as all have. 0
+  /// is unknown.
   std::size_t contributors = 0;
-  /// Gives each thread its own curve, `<tag>/<thread's name>`.
+  /// Gives each thread or worker its own curve, `<tag>/<its name>`.
   bool per_thread = false;
   Window window = {};
   /// The standing rule of this handle and its copies.
@@ -138,6 +153,9 @@ struct SeriesOptions {
   /// is already in use they are ignored, as TensorBoard would ignore them.
   std::string display_name = {};
   std::string description = {};
+  /// Adds `<tag>/min`, `/max` and `/argmax` to a reduced series. The last is the rank or the number
+  /// of the worker that gave the greatest value.
+  bool spread = false;
 };
 
 }  // namespace ringscribe

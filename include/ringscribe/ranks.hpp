@@ -13,8 +13,8 @@ struct Rank {
   std::int64_t world_size = 1;
 };
 
-/// This process's place, from the variables of torchrun, Open MPI, MPICH or Slurm, tried in that
-/// order. Absent under none of them. Throws `std::invalid_argument` if they make no sense.
+/// This process's place, from the variables of torchrun, Lightning, Open MPI, MPICH or Slurm.
+/// Absent under none of them. Throws `std::invalid_argument` if they make no sense.
 RINGSCRIBE_API std::optional<Rank> launcher_rank();
 
 }  // namespace ringscribe

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/scope_id.hpp"
 #include "ringscribe/detail/step_filter.hpp"
 
 namespace ringscribe {
@@ -28,8 +29,8 @@ concept PlainPredicate = !StepPredicate<F> && std::is_invocable_r_v<bool, F&>;
 }  // namespace detail
 
 /// Decides whether a call records. A call records when the thread's innermost `RecordIf`, the
-/// writer's rule and the series' rule all agree. They are asked in that order, on the calling
-/// thread, at most once a call.
+/// writer's rule, the worker's and the series' all agree. They are asked in that order, on the
+/// calling thread, at most once a call.
 class Rule {
  public:
   /// Always records.
@@ -74,8 +75,9 @@ class Rule {
 RINGSCRIBE_API Rule every_n_steps(std::int64_t n);
 
 // Gates with memory. Make one outside the loop, and one for each step counter; its copies share the
-// memory, which is per thread. Each records the first step that it sees, gives one answer to all
-// tags of a step, and starts over when the step goes back. Bad arguments throw.
+// memory, which is kept for each thread and for each worker. Each records the first step that it
+// sees, gives one answer to all tags of a step, and starts over when the step goes back. Bad
+// arguments throw.
 
 /// Records once `n` steps have passed since the last record, for strides that miss multiples of n.
 RINGSCRIBE_API Rule stride_gate(std::int64_t n);
@@ -87,7 +89,8 @@ RINGSCRIBE_API Rule time_gate(std::chrono::duration<double> interval);
 RINGSCRIBE_API Rule growing_gate(std::int64_t first, double factor = 2,
                                  std::int64_t limit = std::numeric_limits<std::int64_t>::max());
 
-/// Applies a rule to this thread's calls while it lives. It replaces any outer `RecordIf`.
+/// Applies a rule to this thread's calls while it lives. The latest one that lives is in force.
+/// Scopes may end in any order and on any thread. For a task, use `Writer::worker` instead.
 class RINGSCRIBE_API RecordIf {
  public:
   [[nodiscard]] explicit RecordIf(Rule rule) noexcept;
@@ -97,7 +100,7 @@ class RINGSCRIBE_API RecordIf {
 
  private:
   Rule rule_;
-  const Rule* outer_;
+  detail::ScopeId id_;
 };
 
 }  // namespace ringscribe

@@ -40,6 +40,7 @@ class ScalarSeries {
   }
 
  private:
+  friend class RateMeter;
   friend class Writer;
 
   detail::ScalarTarget target_;

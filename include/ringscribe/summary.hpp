@@ -3,7 +3,6 @@
 // Recording without passing a writer around, as in `tf.summary`. All of this state is per thread,
 // and a new thread inherits none of it.
 
-#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/scope_id.hpp"
 #include "ringscribe/writer.hpp"
 
 namespace ringscribe {
@@ -28,7 +28,7 @@ RINGSCRIBE_API std::optional<std::int64_t> get_step();
 RINGSCRIBE_API void set_thread_name(std::string_view name);
 
 /// Puts `name/` before the tags of this thread's calls, on any writer, while it lives. Scopes nest;
-/// an empty name adds nothing.
+/// an empty name adds nothing. They may end in any order and on any thread.
 class RINGSCRIBE_API NameScope {
  public:
   [[nodiscard]] explicit NameScope(std::string_view name);
@@ -37,7 +37,7 @@ class RINGSCRIBE_API NameScope {
   NameScope& operator=(const NameScope&) = delete;
 
  private:
-  std::size_t outer_length_;
+  detail::ScopeId id_;
 };
 
 namespace detail {

@@ -17,6 +17,7 @@
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/detail/record.hpp"
 #include "ringscribe/detail/scalar_calls.hpp"
+#include "ringscribe/detail/scope_id.hpp"
 #include "ringscribe/histogram.hpp"
 #include "ringscribe/media.hpp"
 #include "ringscribe/options.hpp"
@@ -177,7 +178,7 @@ class RINGSCRIBE_API Writer {
   bool write(std::string_view tag, V&& tensor, const Step& step = {},
              const Metadata& metadata = {}) const {
     const detail::Call call =
-        detail::admit_unscoped(head_.get(), tag, detail::tensor_kind(metadata.plugin), step);
+        detail::admit_tensor(head_.get(), tag, detail::tensor_kind(metadata.plugin), step);
     return call && detail::record_tensor(call, detail::evaluate(std::forward<V>(tensor)), metadata);
   }
 
@@ -214,10 +215,17 @@ class RINGSCRIBE_API Writer {
                                                  const SeriesOptions& options = {},
                                                  const HistogramOptions& buckets = {}) const;
 
+  /// Returns a writer on the same run whose calls count as one contributor, whichever threads make
+  /// them. Its prefix and rule add to this writer's, and it has a `set_step` of its own. All else
+  /// is the run's: to flush or close it flushes or closes the run. It ends with its last copy or
+  /// series. Throws `std::invalid_argument` for a bad name or prefix.
+  [[nodiscard]] Writer worker(const WorkerOptions& options = {}) const;
+
   /// Whether a call would record now. It asks the scope's rule and the writer's, as a call would.
   [[nodiscard]] bool should_record(const Step& step = {}) const;
 
   /// Sets the step of calls, on any thread, that give none and whose thread has no default step.
+  /// A worker's step is for its own calls, and comes before the thread's.
   void set_step(std::int64_t step) const noexcept;
   void set_step(std::floating_point auto step) const = delete;
   [[nodiscard]] std::optional<std::int64_t> step() const noexcept;
@@ -249,6 +257,7 @@ class RINGSCRIBE_API Writer {
   /// lets the points of shared tags finish their wait.
   void request_flush() const noexcept;
   /// Flushes, seals the live file and finishes compression. Later recording calls return false.
+  /// With `combine`, the run's owner first waits up to 30 s for other processes to close.
   Status close() const;
   /// The same within a time: `std::errc::timed_out` if the calls are not flushed by then.
   /// Compression that is left over is no error, and falls to the run's next writer or to
@@ -260,8 +269,8 @@ class RINGSCRIBE_API Writer {
   /// The tags asked for so far, in order of first use, whether or not they ever recorded. Waits
   /// until the calls made before it are encoded.
   [[nodiscard]] std::vector<SeriesInfo> series() const;
-  /// The absolute run directory: a sub-run of the one given if ranks have their own, or if another
-  /// live writer has it. Empty for a disabled writer.
+  /// The absolute directory that it writes to. That is a sub-run of the one given if the options
+  /// ask for one, or if another live writer has it. Empty for a disabled writer.
   [[nodiscard]] std::filesystem::path directory() const;
   [[nodiscard]] bool enabled() const noexcept { return head_ != nullptr; }
 
@@ -274,9 +283,14 @@ class RINGSCRIBE_API Writer {
 /// For the library's own kinds of summary that are not methods of `Writer`.
 struct detail::WriterAccess {
   static WriterHead* head(const Writer& writer) noexcept { return writer.head_.get(); }
+  static Writer adopt(std::shared_ptr<WriterHead> head) noexcept {
+    Writer writer;
+    writer.head_ = std::move(head);
+    return writer;
+  }
 };
 
-/// Made by `Writer::as_default`. It must end on the thread that made it.
+/// Made by `Writer::as_default`. Scopes may end in any order and on any thread.
 class RINGSCRIBE_API DefaultScope {
  public:
   ~DefaultScope();
@@ -288,8 +302,7 @@ class RINGSCRIBE_API DefaultScope {
   DefaultScope(Writer writer, std::optional<DefaultStep> step);
 
   Writer writer_;
-  Writer outer_writer_;
-  std::optional<DefaultStep> outer_step_;
+  detail::ScopeId id_;
 };
 
 }  // namespace ringscribe

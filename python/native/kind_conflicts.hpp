@@ -47,7 +47,7 @@ inline detail::Call admit_retagging(detail::WriterHead* writer, std::string_view
   if (state == nullptr) {
     return {};
   }
-  return detail::admit(state, &retag_on_kind_conflict(state->series, tag, kind, caption), nullptr,
+  return detail::admit(writer, &retag_on_kind_conflict(state->series, tag, kind, caption), nullptr,
                        step);
 }
 

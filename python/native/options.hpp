@@ -133,6 +133,8 @@ inline WriterOptions writer_options(Keywords given, const Rule& rule,
   given.read("retry_bytes", options.retry_bytes);
   given.read("viewer_grace", options.viewer_grace);
   given.read("disk_budget", options.disk_budget);
+  given.read("combine", options.combine);
+  given.read("sub_run", options.sub_run);
   read_handlers(given, notices, options);
   given.refuse_others();
   return options;
@@ -148,6 +150,7 @@ inline SeriesOptions series_options(Keywords given, const Rule& rule) {
   given.read("percentiles", options.window.percentiles);
   given.read("display_name", options.display_name);
   given.read("description", options.description);
+  given.read("spread", options.spread);
   given.refuse_others();
   return options;
 }

@@ -45,11 +45,14 @@ inline void set_thread_rule(const Rule* rule) {
 
 /// Sets the prefix to `outer` and then `name`, and returns it.
 inline std::string set_name_prefix(std::string_view outer, std::string_view name) {
-  detail::ThreadState& thread = detail::ThreadState::get();
-  thread.cut_name_prefix(0);
-  thread.extend_name_prefix(outer);
-  thread.extend_name_prefix(name);
-  return thread.name_prefix();
+  thread_local std::optional<NameScope> scope;
+  std::string prefix(outer);
+  detail::extend_prefix(prefix, name);
+  scope.reset();
+  if (!prefix.empty()) {
+    scope.emplace(prefix);
+  }
+  return prefix;
 }
 
 inline void bind_scopes(nb::module_& module) {

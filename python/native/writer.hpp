@@ -61,7 +61,7 @@ inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::
   const std::string_view name = to_tag(tag);
   const StepArgument when(step, wall_time, Steps::as_in_torch);
   const detail::Call call =
-      admit_retagging(head, detail::ThreadState::scoped(name), Kind::scalar, when.get());
+      admit_retagging(head, detail::ThreadState::scoped(head, name), Kind::scalar, when.get());
   if (call) {
     detail::record_scalar(call, to_number(value));
   }
@@ -139,7 +139,7 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
           [](Self self, Any owner, Any tag, Text kind, Any step, Any wall_time, bool scoped) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step, wall_time);
-            const Text name = scoped ? ThreadState::scoped(to_tag(tag)) : to_tag(tag);
+            const Text name = scoped ? ThreadState::scoped(head, to_tag(tag)) : to_tag(tag);
             return opened(owner, detail::admit_unscoped(head, name, to_kind(kind), when.get()));
           },
           any, any, any, any, any, any)
@@ -148,7 +148,7 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
           [](Self self, Any owner, Any tag, Text kind, Any step, bool scoped, Text description) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step);
-            const Text name = scoped ? ThreadState::scoped(to_tag(tag)) : to_tag(tag);
+            const Text name = scoped ? ThreadState::scoped(head, to_tag(tag)) : to_tag(tag);
             return opened(owner, admit_retagging(head, name, to_kind(kind), when.get(),
                                                  {{}, std::string(description)}));
           },
@@ -160,7 +160,7 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step, wall_time, Steps::as_in_torch);
             return opened(
-                owner, admit_retagging(head, ThreadState::scoped(to_tag(tag)), to_kind(kind),
+                owner, admit_retagging(head, ThreadState::scoped(head, to_tag(tag)), to_kind(kind),
                                        when.get(), {std::string(name), std::string(description)}));
           },
           any, any, any, any, any, any, any)

@@ -66,7 +66,8 @@ class Selection {
         }
         ++position_;
       }
-      if (!kept.empty() || (parser_.values.empty() && !parser_.writer && !parser_.section)) {
+      if (!kept.empty() || (parser_.values.empty() && !parser_.writer && !parser_.section &&
+                            !parser_.workers.contribution)) {
         before();
         out.write_event(parser_.event, kept);
       }

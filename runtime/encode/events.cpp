@@ -14,6 +14,14 @@ std::string file_version_event(double wall_time, std::string_view writer) {
   return event.SerializeAsString();
 }
 
+std::array<std::string, 2> restart_events(double wall_time, std::int64_t step) {
+  wire::Event event;
+  event.set_wall_time(wall_time);
+  event.set_step(step);
+  event.mutable_session()->set_status(wire::Session::STATUS_START);
+  return {event.SerializeAsString(), event.SerializeAsString()};
+}
+
 wire::Value& add_value(wire::Event& event, std::string_view tag) {
   wire::Value& value = *event.mutable_summary()->add_values();
   value.set_tag(std::string(tag));

@@ -29,6 +29,10 @@ inline constexpr std::string_view no_media_writer = "rs-scalars";
 /// The serialized event that starts every file.
 std::string file_version_event(double wall_time, std::string_view writer = plain_writer);
 
+/// The serialized events that tell viewers to discard a run's points from `step` on. There are two,
+/// because TensorBoard's Python loader takes a run's first for its beginning, and purges nothing.
+std::array<std::string, 2> restart_events(double wall_time, std::int64_t step);
+
 wire::Value& add_value(wire::Event& event, std::string_view tag);
 
 /// Names the dashboard that shows `value`. Every value carries it, so each file stands alone.

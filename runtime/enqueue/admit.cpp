@@ -1,5 +1,6 @@
 #include "enqueue/admit.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <stdexcept>
 
@@ -10,11 +11,33 @@
 namespace ringscribe::detail {
 namespace {
 
+/// Who makes a call.
+struct Caller {
+  Caller(WriterHead& head, WriterState& state) : writer(state), worker(worker_of(&head)) {
+    // An inherited writer that has no successor yet is only asked whether it would record.
+    if (worker != nullptr && state.succession == nullptr) {
+      membership = &worker->in(state);
+    }
+  }
+
+  [[nodiscard]] SlotHeader header(SlotHeader of_series) const noexcept {
+    if (membership != nullptr) {
+      of_series.worker = membership->place & SlotHeader::id_mask;
+    }
+    return of_series;
+  }
+
+  WriterState& writer;
+  /// These two are null unless the call is a worker's.
+  Worker* worker;
+  Membership* membership = nullptr;
+};
+
 /// A call's step. It is read when first needed, and only once.
 class StepReader {
  public:
-  StepReader(const WriterState& writer, std::string_view tag, const Step& given) noexcept
-      : writer_(writer), tag_(tag), given_(given) {}
+  StepReader(const Caller& caller, std::string_view tag, const Step& given) noexcept
+      : caller_(caller), tag_(tag), given_(given) {}
 
   std::int64_t operator()() {
     if (!known_) {
@@ -27,10 +50,13 @@ class StepReader {
 
  private:
   [[nodiscard]] std::int64_t read_default() const {
-    if (const auto step = ThreadState::get().default_step.read()) {
+    if (const auto step = caller_.worker != nullptr ? caller_.worker->own_step() : std::nullopt) {
       return *step;
     }
-    if (const auto step = writer_.step()) {
+    if (const auto step = ThreadState::get().scopes.read_step()) {
+      return *step;
+    }
+    if (const auto step = caller_.writer.step.get()) {
       return *step;
     }
     throw std::invalid_argument("ringscribe: no step" +
@@ -38,27 +64,37 @@ class StepReader {
                                 ": pass one, or call ringscribe::set_step or Writer::set_step");
   }
 
-  const WriterState& writer_;
+  const Caller& caller_;
   std::string_view tag_;
   const Step& given_;
   std::int64_t step_ = 0;
   bool known_ = false;
 };
 
-bool ask_rules(const WriterState& writer, const Rule* rule, StepReader& step, bool stepless) {
+bool ask_rules(const Caller& caller, const Rule* rule, StepReader& step, bool stepless) {
   const auto agrees = [&](const Rule* asked) {
     return asked == nullptr || RuleAccess::always(*asked) ||
-           RuleAccess::ask(*asked, step, stepless);
+           RuleAccess::ask(*asked, step, stepless, caller.membership);
   };
-  return agrees(thread_cache.rule) && agrees(&writer.options.record_if) && agrees(rule);
+  if (thread_cache.rule != nullptr || scopes_ended_elsewhere(thread_cache) != 0) {
+    const ThreadScopes::InUse use(thread_cache.state->scopes);
+    if (!agrees(thread_cache.rule)) {
+      return false;
+    }
+  }
+  return agrees(&caller.writer.options.record_if) &&
+         (caller.worker == nullptr ||
+          std::ranges::all_of(caller.worker->rules,
+                              [&](const Rule& own) { return agrees(&own); })) &&
+         agrees(rule);
 }
 
-/// Asks the scope's rule, the writer's, and then `rule`, which may be null. If they agree, fills in
-/// the step and the stamp of `slot`. `tag` is for errors.
-bool passes_record_if(const WriterState& writer, std::string_view tag, const Rule* rule,
+/// Asks the scope's rule, the writer's, the worker's, and then `rule`, which may be null. If they
+/// agree, fills in the step and the stamp of `slot`. `tag` is for errors.
+bool passes_record_if(const Caller& caller, std::string_view tag, const Rule* rule,
                       const Step& step, Slot& slot, bool stepless) {
-  StepReader reader(writer, tag, step);
-  if (!ask_rules(writer, rule, reader, stepless)) {
+  StepReader reader(caller, tag, step);
+  if (!ask_rules(caller, rule, reader, stepless)) {
     return false;
   }
   slot.step = reader();
@@ -71,11 +107,12 @@ bool passes_record_if(const WriterState& writer, std::string_view tag, const Rul
   return true;
 }
 
-Call admit_series(WriterState& writer, Series& series, const Rule* rule, const Step& step) {
+Call admit_series(const Caller& caller, Series& series, const Rule* rule, const Step& step) {
+  WriterState& writer = caller.writer;
   CountedLane& lane = ThreadState::lane_to(writer);
-  Call call{nullptr, &lane, &series, {series.header, 0, 0, 0}};
+  Call call{nullptr, &lane, &series, {caller.header(series.header), 0, 0, 0}};
 
-  if (passes_record_if(writer, series.tag, rule, step, call.slot, facts_of(series.kind).stepless)) {
+  if (passes_record_if(caller, series.tag, rule, step, call.slot, facts_of(series.kind).stepless)) {
     call.writer = &writer;
   } else {
     count_skip(writer, lane, series);
@@ -107,13 +144,18 @@ bool admit_several(WriterHead* writer, const Step& step, Call& call) {
   if (state == nullptr) {
     return false;
   }
-  call = {state, &ThreadState::lane_to(*state), nullptr, {state->series.header, 0, 0, 0}};
-  return passes_record_if(*state, {}, nullptr, step, call.slot, false);
+  const Caller caller(*writer, *state);
+  call = {state,
+          &ThreadState::lane_to(*state),
+          nullptr,
+          {caller.header(state->series.header), 0, 0, 0}};
+  return passes_record_if(caller, {}, nullptr, step, call.slot, false);
 }
 
-bool rules_agree(const WriterState& writer, const Step& step) {
-  StepReader reader(writer, {}, step);
-  return ask_rules(writer, nullptr, reader, false);
+bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step) {
+  const Caller asking(caller, writer);
+  StepReader reader(asking, {}, step);
+  return ask_rules(asking, nullptr, reader, false);
 }
 
 void count_skip(WriterState& writer, CountedLane& lane, const Series& series) {
@@ -124,14 +166,19 @@ void count_skip(WriterState& writer, CountedLane& lane, const Series& series) {
 }
 
 Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step) {
-  return admit_unscoped(writer, ThreadState::scoped(tag), kind, step);
+  return admit_unscoped(writer, ThreadState::scoped(writer, tag), kind, step);
+}
+
+Call admit_tensor(WriterHead* writer, std::string_view tag, Kind kind, const Step& step) {
+  return admit_unscoped(writer, ThreadState::prefixed(writer, tag), kind, step);
 }
 
 [[gnu::flatten]] Call admit_unscoped(WriterHead* writer, std::string_view tag, Kind kind,
                                      const Step& step) {
   WriterState* const state = open_state(writer);
-  return state != nullptr ? admit_series(*state, state->series.resolve(tag, kind), nullptr, step)
-                          : Call{};
+  return state != nullptr
+             ? admit_series({*writer, *state}, state->series.resolve(tag, kind), nullptr, step)
+             : Call{};
 }
 
 [[gnu::flatten]] Call admit(WriterHead* writer, SeriesHead* series, const Rule* rule,
@@ -141,8 +188,10 @@ Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step
     return {};
   }
   auto& given = static_cast<Series&>(*series);
-  return admit_series(
-      *state, state == writer ? given : state->series.resolve(given.tag, given.kind), rule, step);
+  // In a forked child, the series that was given may be the parent's.
+  const bool own = given.header.writer == state->id();
+  return admit_series({*writer, *state}, own ? given : state->series.resolve(given.tag, given.kind),
+                      rule, step);
 }
 
 Call admit_at(WriterHead* writer, std::string_view tag, std::int64_t step) {

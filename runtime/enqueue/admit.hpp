@@ -6,12 +6,15 @@
 #include <string_view>
 
 #include "enqueue/thread_state.hpp"
+#include "enqueue/worker.hpp"
 #include "enqueue/writer_state.hpp"
 #include "ringscribe/detail/call.hpp"
 
 namespace ringscribe::detail {
 
-inline WriterState& state_of(const Call& call) noexcept { return state_of(*call.writer); }
+inline WriterState& state_of(const Call& call) noexcept {
+  return static_cast<WriterState&>(*call.writer);
+}
 
 /// The writer that takes the calls on `writer`: itself, or its successor in a forked child. Null if
 /// there is no writer, or it is closed, which it has warned of.
@@ -22,19 +25,22 @@ WriterState* open_state(WriterHead* writer) noexcept;
 bool admit_several(WriterHead* writer, const Step& step, Call& call);
 
 /// Asks the scope's rule and the writer's for a call that is only considered.
-/// It reads the step only if a rule needs it.
-bool rules_agree(const WriterState& writer, const Step& step);
+/// It reads the step only if a rule needs it. `writer` stands for `caller` in this process.
+bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step);
 
 /// An admitted call, turned to another series of its writer.
 inline Call call_on(Call call, Series& series) noexcept {
   call.series = &series;
-  call.slot.header.series = series.id();
+  call.slot.header.series = series.header.series;
   return call;
 }
 
 /// Tells the call's series who records it. It must come before the call's slots are pushed.
 inline void note_user(const Call& call) noexcept {
   call.series->note_user(call.lane->ring->serial);
+  if (call.slot.header.worker != 0) {
+    call.series->note_worker(call.slot.header.worker);
+  }
 }
 
 void count_skip(WriterState& writer, CountedLane& lane, const Series& series);

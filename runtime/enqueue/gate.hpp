@@ -5,7 +5,7 @@
 
 namespace ringscribe::detail {
 
-/// What one thread remembers of one gate.
+/// What one thread or worker remembers of one gate.
 struct GateMemory {
   std::uint64_t gate_key = 0;
   std::int64_t last_step = 0;

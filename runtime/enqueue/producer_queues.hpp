@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -10,6 +11,7 @@
 
 #include "enqueue/payload_pool.hpp"
 #include "enqueue/producer_ring.hpp"
+#include "enqueue/worker_table.hpp"
 #include "os/process.hpp"
 #include "os/wakeup.hpp"
 #include "ringscribe/options.hpp"
@@ -28,9 +30,16 @@ class ProducerQueues {
   [[nodiscard]] std::size_t ring_slots() const noexcept { return ring_slots_; }
   [[nodiscard]] const std::shared_ptr<const Wakeup>& wakeup() const noexcept { return wakeup_; }
   PayloadPool& payloads() noexcept { return *payloads_; }
+  WorkerTable& workers() noexcept { return workers_; }
+
+  /// A number for a new thread or worker. It is never 0 or all ones, which have meanings of their
+  /// own.
+  std::uint32_t next_serial() noexcept {
+    return static_cast<std::uint32_t>(1 + (serials_++ % 0xFFFF'FFFE));
+  }
 
   std::shared_ptr<ProducerRing> add_ring() {
-    auto ring = std::make_shared<ProducerRing>(ring_slots_, ++rings_made_, wakeup_, backlog_);
+    auto ring = std::make_shared<ProducerRing>(ring_slots_, next_serial(), wakeup_, backlog_);
     const UninterruptedLock lock(mutex_);
     return new_rings_.emplace_back(std::move(ring));
   }
@@ -67,7 +76,8 @@ class ProducerQueues {
   std::shared_ptr<RingBacklog> backlog_;
   /// The two exchanges pair with each other, so the executor sees the writer's request.
   std::atomic<bool> has_requests_{false};
-  std::atomic<std::uint32_t> rings_made_{0};
+  std::atomic<std::uint64_t> serials_{0};
+  WorkerTable workers_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<ProducerRing>> new_rings_;
 };

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "enqueue/thread_state.hpp"
+#include "enqueue/worker.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe {
@@ -47,11 +48,12 @@ InlineRule RuleAccess::inline_rule(const Rule& rule) noexcept {
 InlineRule both(const InlineRule& one, const InlineRule& other) noexcept {
   const bool two_filters = (one.flags & other.flags & InlineRule::by_filter) != 0;
   return {one.flags | other.flags | (two_filters ? InlineRule::must_ask : 0),
-          one.flags == InlineRule::by_filter ? one.filter : other.filter};
+          (one.flags & InlineRule::by_filter) != 0 ? one.filter : other.filter};
 }
 
-bool RuleAccess::ask_gate(const Gate& gate, std::int64_t step) {
-  return gate.ask(ThreadState::get().memory_of(gate), step, steady_seconds);
+bool RuleAccess::ask_gate(const Gate& gate, std::int64_t step, Membership* worker) {
+  return worker != nullptr ? worker->ask(gate, step)
+                           : gate.ask(ThreadState::get().memory_of(gate), step, steady_seconds);
 }
 
 }  // namespace detail
@@ -95,11 +97,5 @@ Rule growing_gate(std::int64_t first, double factor, std::int64_t limit) {
                                    .growth = factor,
                                    .longest_stride = static_cast<double>(limit)});
 }
-
-RecordIf::RecordIf(Rule rule) noexcept : rule_(std::move(rule)), outer_(detail::thread_cache.rule) {
-  detail::RuleAccess::enter(&rule_);
-}
-
-RecordIf::~RecordIf() { detail::RuleAccess::enter(outer_); }
 
 }  // namespace ringscribe

@@ -7,6 +7,8 @@
 
 namespace ringscribe::detail {
 
+class Membership;
+
 struct RuleAccess {
   static Rule gate(const Gate::Pace& pace);
 
@@ -18,8 +20,9 @@ struct RuleAccess {
 
   /// `step()` gives the call's step. Only a rule that needs the step calls it. A call
   /// with no step of its own passes a gate with memory unseen, or it would look like a rewind.
+  /// A gate remembers for `worker`, or for the thread if that is null.
   template <class GetStep>
-  static bool ask(const Rule& rule, GetStep& step, bool stepless) {
+  static bool ask(const Rule& rule, GetStep& step, bool stepless, Membership* worker) {
     switch (rule.form_) {
       case Rule::Form::always:
         return true;
@@ -34,11 +37,11 @@ struct RuleAccess {
       case Rule::Form::gate:
         break;
     }
-    return stepless || ask_gate(*rule.gate_, step());
+    return stepless || ask_gate(*rule.gate_, step(), worker);
   }
 
  private:
-  static bool ask_gate(const Gate& gate, std::int64_t step);
+  static bool ask_gate(const Gate& gate, std::int64_t step, Membership* worker);
 };
 
 /// The inline form of two rules that must both agree.

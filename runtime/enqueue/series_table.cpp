@@ -23,7 +23,7 @@ void SeriesTable::Index::insert(Series& series) {
 SeriesTable::SeriesTable() { index_.store(&indexes_.emplace_back(16)); }
 
 Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& options,
-                             const Caption& caption) {
+                             const Caption& caption, bool insist) {
   if (tag.size() > max_tag_bytes) {
     throw std::invalid_argument(about(tag) + " is longer than " + std::to_string(max_tag_bytes) +
                                 " bytes");
@@ -38,7 +38,7 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& 
                                   " summaries and cannot take " + std::string(kind_name(kind)) +
                                   " summaries too");
     }
-    if (!options.plain() && (!known->options || *known->options != options)) {
+    if (insist && !options.plain() && (!known->options || *known->options != options)) {
       throw std::invalid_argument(about(tag) +
                                   " is already in use with other options: make its series before "
                                   "its first call, and with the same options everywhere");
@@ -57,7 +57,7 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& 
     index_.store(&grown, std::memory_order_release);
   }
   SlotHeader own = header;
-  own.series = static_cast<std::uint32_t>(series_.size());
+  own.series = series_.size() & SlotHeader::id_mask;
   Series& series = series_.emplace_back(tag, kind, own, options, caption);
   indexes_.back().insert(series);
   return series;
@@ -67,14 +67,15 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& 
   return declare(tag, kind, {});
 }
 
-void SeriesTable::declare_as_in(const SeriesTable& other) {
-  for (const auto& cell : other.index_.load(std::memory_order_acquire)->cells) {
+std::vector<const Series*> SeriesTable::declared() const {
+  std::vector<const Series*> found;
+  for (const auto& cell : index_.load(std::memory_order_acquire)->cells) {
     const Series* const series = cell.load(std::memory_order_acquire);
     if (series != nullptr && (series->options || !series->caption.empty())) {
-      declare(series->tag, series->kind, series->options ? *series->options : TagOptions(),
-              series->caption);
+      found.push_back(series);
     }
   }
+  return found;
 }
 
 std::size_t SeriesTable::size() const {

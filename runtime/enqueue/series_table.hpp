@@ -13,6 +13,7 @@
 
 #include "encode/caption.hpp"
 #include "encode/kinds.hpp"
+#include "enqueue/rate_count.hpp"
 #include "order/tag_options.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/stats.hpp"
@@ -27,7 +28,11 @@ struct Series : SeriesHead {
         kind(what),
         options(given.plain() ? nullptr : std::make_unique<const TagOptions>(given)),
         caption(std::move(words)) {}
+  ~Series() { delete rate_count.load(); }
+  Series(const Series&) = delete;
+  Series& operator=(const Series&) = delete;
 
+  [[nodiscard]] TagOptions options_or_plain() const { return options ? *options : TagOptions(); }
   [[nodiscard]] bool reduced() const noexcept { return options && options->reduce != Reduce::none; }
 
   const Kind kind;
@@ -37,6 +42,11 @@ struct Series : SeriesHead {
 
   /// A number that the checks of the series' kind may keep from call to call. It orders nothing.
   std::atomic<std::int64_t> memo{-1};
+  /// That of the rate meters that add up on this series, in seconds, or -1 if there never was one.
+  /// It is set before their first slot is pushed. Relaxed.
+  std::atomic<double> rate_interval{-1};
+  /// What those meters share. Owning, and set once.
+  std::atomic<RateCount*> rate_count{nullptr};
 
   // The executor writes these, so they stay off the line that producers read.
   alignas(cache_line) Counter recorded;
@@ -49,11 +59,12 @@ class SeriesTable {
  public:
   static constexpr std::size_t max_tag_bytes = std::size_t{16} << 10;
   static constexpr std::size_t max_series = 1'000'000;
+  static_assert(max_series <= SlotHeader::id_mask);
 
   SeriesTable();
 
   /// The header of the writer's scalars, less the series. Set it before the first tag.
-  SlotHeader header{0, 0, StampKind::system, SlotKind::scalar};
+  SlotHeader header{0, 0, StampKind::system, SlotKind::scalar, 0};
 
   /// Finds or adds the tag. Throws if it is invalid, has another kind, or is one too many.
   [[gnu::always_inline]] Series& resolve(std::string_view tag, Kind kind) {
@@ -63,10 +74,15 @@ class SeriesTable {
 
   /// The same, with the tag's options. Throws if they are not plain and the tag has others.
   Series& declare(std::string_view tag, Kind kind, const TagOptions& given,
-                  const Caption& caption = {});
-  /// Declares the tags that have options in `other`. It takes none of that table's locks, which a
-  /// forked child must not.
-  void declare_as_in(const SeriesTable& other);
+                  const Caption& caption = {}, bool insist = true);
+  /// The same, but a tag that is in use keeps the options that it has.
+  void declare_if_new(std::string_view tag, Kind kind, const TagOptions& given) {
+    if (find(tag) == nullptr) {
+      declare(tag, kind, given, {}, false);
+    }
+  }
+  /// The tags that have options or a caption. It takes no lock, so a forked child may ask.
+  [[nodiscard]] std::vector<const Series*> declared() const;
 
   /// Null for a new tag.
   [[nodiscard, gnu::always_inline]] Series* find(std::string_view tag) const noexcept {

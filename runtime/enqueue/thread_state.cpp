@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "enqueue/worker.hpp"
 #include "os/process.hpp"
 
 namespace ringscribe::detail {
@@ -20,7 +21,6 @@ void mark_runtime_thread() noexcept { runtime_thread = true; }
 ThreadState::ThreadState() : gates_(64) {
   // Enough that ordinary calls never grow them.
   constexpr std::size_t usual = 256;
-  name_prefix_.reserve(usual);
   scoped_tag_.reserve(usual);
   group.reserve(usual);
 }
@@ -38,9 +38,10 @@ ThreadState& ThreadState::make() {
 }
 
 void ThreadState::end(void* state) noexcept {
+  const std::unique_ptr<ThreadState> ending(static_cast<ThreadState*>(state));
+  ending->scopes.leave();
   // Cleared first: the destructors below run users' code, which then finds a fresh thread.
   thread_cache = {};
-  const std::unique_ptr<ThreadState> ending(static_cast<ThreadState*>(state));
   for (const auto& [key, own] : ending->lanes_) {
     if (const auto writer = own.writer.lock()) {
       writer->counters.leave(*own.lane);
@@ -62,16 +63,12 @@ void ThreadState::forget_inherited() {
   }
 }
 
-void ThreadState::extend_name_prefix(std::string_view name) {
-  if (!name.empty()) {
-    name_prefix_.append(name).append(name.ends_with('/') ? "" : "/");
-    thread_cache.has_name_prefix = true;
-  }
-}
-
-void ThreadState::cut_name_prefix(std::size_t length) {
-  name_prefix_.resize(length);
-  thread_cache.has_name_prefix = length != 0;
+std::string_view ThreadState::join(const WriterHead* caller, std::string_view scopes_prefix,
+                                   std::string_view tag) {
+  const Worker* const worker = worker_of(caller);
+  return scoped_tag_.assign(worker != nullptr ? worker->prefix : std::string_view())
+      .append(scopes_prefix)
+      .append(tag);
 }
 
 ProducerRing& ThreadState::ring_to(const std::shared_ptr<ProducerQueues>& queues) {

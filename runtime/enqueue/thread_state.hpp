@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "enqueue/gate.hpp"
+#include "enqueue/thread_scopes.hpp"
 #include "enqueue/writer_state.hpp"
 #include "os/process.hpp"
 #include "ringscribe/writer.hpp"
@@ -35,32 +36,27 @@ class ThreadState {
     writer.counters.widen(lane_to(writer), writer.series.size());
   }
 
-  /// `tag` under the open name scopes. The result is good until the next call.
-  static std::string_view scoped(std::string_view tag) {
-    if (!thread_cache.has_name_prefix) [[likely]] {
+  /// `tag` after the prefix of `caller` if that is a worker, and under the open name scopes. The
+  /// result is good until the next call.
+  static std::string_view scoped(const WriterHead* caller, std::string_view tag) {
+    if (!thread_cache.has_name_prefix && (caller == nullptr || !caller->is_worker)) [[likely]] {
       return tag;
     }
-    ThreadState& thread = *thread_cache.state;
-    return thread.scoped_tag_.assign(thread.name_prefix_).append(tag);
+    return get().join(caller, get().scopes.prefix(), tag);
+  }
+  /// The same without the name scopes.
+  static std::string_view prefixed(const WriterHead* caller, std::string_view tag) {
+    return caller != nullptr && caller->is_worker ? get().join(caller, {}, tag) : tag;
   }
 
   /// In a forked child, lets go of the parent's rings and lanes without touching their locks.
   static void forget_inherited();
 
-  [[nodiscard]] const std::string& name_prefix() const noexcept { return name_prefix_; }
-  /// Puts a scope's name, unless it is empty, after the prefix.
-  void extend_name_prefix(std::string_view name);
-  void cut_name_prefix(std::size_t length);
-
   ProducerRing& ring_to(const std::shared_ptr<ProducerQueues>& queues);
   void set_name(std::string_view name);
   GateMemory& memory_of(const Gate& gate);
 
-  Writer default_writer;
-  /// The `DefaultInUse` guards that are open, and the defaults replaced under them.
-  std::size_t default_uses = 0;
-  std::vector<Writer> replaced_defaults;
-  DefaultStep default_step;
+  ThreadScopes scopes;
   /// The slots of the `scalars` calls in progress, as a stack.
   std::vector<Slot> group;
 
@@ -80,6 +76,8 @@ class ThreadState {
   /// Runs when the library is loaded too, so that a fork never finds it half initialized.
   [[gnu::constructor]] static const ThreadExitHook& exit_hook();
   CountedLane& find_lane(WriterState& writer);
+  std::string_view join(const WriterHead* caller, std::string_view scopes_prefix,
+                        std::string_view tag);
 
   std::vector<OwnRing> rings_;
   /// By writer key.
@@ -88,7 +86,6 @@ class ThreadState {
   std::size_t lanes_to_prune_at_ = 16;
   /// By gate index.
   std::vector<GateMemory> gates_;
-  std::string name_prefix_;
   std::string scoped_tag_;
   std::string name_;
 };

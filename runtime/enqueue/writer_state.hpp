@@ -2,12 +2,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 
+#include "encode/place.hpp"
 #include "enqueue/call_counters.hpp"
 #include "enqueue/producer_queues.hpp"
 #include "enqueue/series_table.hpp"
+#include "enqueue/worker_numbers.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/options.hpp"
@@ -25,6 +28,26 @@ class Succession {
   /// The writer that takes them, opened now if need be. Null if the child has closed the writer, or
   /// its sub-run cannot be made.
   virtual WriterState* open() noexcept = 0;
+};
+
+/// A step that any thread may set or read, or none.
+class SharedStep {
+ public:
+  void set(std::int64_t step) noexcept {
+    step_.store(step, std::memory_order_relaxed);
+    has_step_.store(true, std::memory_order_release);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> get() const noexcept {
+    return has_step_.load(std::memory_order_acquire)
+               ? std::optional(step_.load(std::memory_order_relaxed))
+               : std::nullopt;
+  }
+
+ private:
+  std::atomic<std::int64_t> step_{0};
+  /// The release in `set` pairs with the acquire in `get`.
+  std::atomic<bool> has_step_{false};
 };
 
 /// What a producer can ask of the executor without a lock.
@@ -45,19 +68,11 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
     return (requests_.fetch_and(~bit, std::memory_order_acquire) & bit) != 0;
   }
 
-  void set_step(std::int64_t step) noexcept {
-    step_.store(step, std::memory_order_relaxed);
-    has_step_.store(true, std::memory_order_release);
-  }
-
-  [[nodiscard]] std::optional<std::int64_t> step() const noexcept {
-    return has_step_.load(std::memory_order_acquire)
-               ? std::optional(step_.load(std::memory_order_relaxed))
-               : std::nullopt;
-  }
-
   // Set before the state is shared.
   WriterOptions options;
+  Place place;
+  /// The run that gets the curves of the whole job, if this writer is the one to combine them.
+  std::filesystem::path job_directory;
   std::shared_ptr<RunDirectory> directory;
   std::shared_ptr<ProducerQueues> queues;
   /// For calls that wait to have files copied, which must not use up the budget of other calls.
@@ -76,18 +91,19 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   /// Set when a close has timed out, after which nothing waits for the run unasked. Relaxed.
   std::atomic<bool> given_up{false};
 
+  /// Whether it has a `job_directory`, for a thread that may find it half opened. Relaxed.
+  std::atomic<bool> combines{false};
+
   /// Set in a forked child for each writer of the parent, before the child has a second thread.
   Succession* succession = nullptr;
+
+  WorkerNumbers worker_numbers;
+  alignas(cache_line) SharedStep step;
 
  private:
   /// The release in `request` pairs with the acquire in `take_request`, so the drain that follows
   /// sees the slots pushed before the request.
-  alignas(cache_line) std::atomic<unsigned> requests_{0};
-  std::atomic<std::int64_t> step_{0};
-  /// The release in `set_step` pairs with the acquire in `step`.
-  std::atomic<bool> has_step_{false};
+  std::atomic<unsigned> requests_{0};
 };
-
-inline WriterState& state_of(WriterHead& head) noexcept { return static_cast<WriterState&>(head); }
 
 }  // namespace ringscribe::detail

@@ -88,6 +88,15 @@ void await_log_files(Run& run, const Barrier& /*barrier*/, Next next) {
   run.lines().after_files(next);
 }
 
+/// A parent sees what its children have flushed, and shows its own tags that none of them has.
+void look_at_workers(Run& run, const Barrier& barrier, Next next) {
+  run.job_curves() != nullptr ? run.job_curves()->flush(barrier.after_handlers, next) : next();
+}
+
+void finish_job_curves(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.job_curves() != nullptr ? run.job_curves()->close(next) : next();
+}
+
 void warn_if_removed(Run& run, const Barrier& /*barrier*/, Next next) {
   run.files().notice_removal();
   next();
@@ -100,7 +109,10 @@ void seal(Run& run, const Barrier& /*barrier*/, Next next) {
   run.files().close(next);
 }
 
-void compress(Run& run, const Barrier& /*barrier*/, Next next) { run.files().finish(next); }
+void compress(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.files().finish(
+      [&run, next] { run.job_curves() != nullptr ? run.job_curves()->compress(next) : next(); });
+}
 
 void await_console(Run& run, const Barrier& /*barrier*/, Next next) {
   run.lines().after_console(next);
@@ -116,25 +128,27 @@ constexpr std::array<BarrierStage, 2> encode_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 9> flush_stages{
+constexpr std::array<BarrierStage, 10> flush_stages{
     write_scalars_first,
     await_encoders,
     release_held_points,
     write_events,
     await_copies,
     await_log_files,
+    look_at_workers,
     warn_if_removed,
     await_console,
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 10> sync_stages{
+constexpr std::array<BarrierStage, 11> sync_stages{
     write_scalars_first,
     await_encoders,
     release_held_points,
     write_events,
     await_copies,
     await_log_files,
+    look_at_workers,
     warn_if_removed,
     sync_files,
     await_console,
@@ -152,7 +166,7 @@ constexpr std::array<BarrierStage, 8> resume_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 9> close_stages{
+constexpr std::array<BarrierStage, 10> close_stages{
     refuse_calls,
     write_scalars_first,
     await_encoders,
@@ -160,11 +174,12 @@ constexpr std::array<BarrierStage, 9> close_stages{
     write_events,
     await_copies,
     await_log_files,
+    finish_job_curves,
     seal,
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 11> finish_stages{
+constexpr std::array<BarrierStage, 12> finish_stages{
     refuse_calls,
     write_scalars_first,
     await_encoders,
@@ -172,6 +187,7 @@ constexpr std::array<BarrierStage, 11> finish_stages{
     write_events,
     await_copies,
     await_log_files,
+    finish_job_curves,
     seal,
     compress,
     await_console,

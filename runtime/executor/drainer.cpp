@@ -56,23 +56,33 @@ Drainer::Outcome Drainer::pass() {
   const double began = steady_seconds();
   // Requests are taken before the drain, so that a flush covers the calls made before its request.
   const std::vector<Run*> to_flush = take_requests();
+  // So are the workers that have ended, and before the new rings, which may hold their last slots.
+  const std::vector<std::uint32_t> free_places = queues_.workers().take_ended();
   for (auto& ring : queues_.take_new_rings()) {
-    const Origin origin{.thread = ring->serial};
+    const Origin origin{.worker = ring->serial};
     sources_.push_back({std::move(ring), numbers_.take(), origin});
   }
   std::size_t fullest = 0;
-  std::vector<std::uint32_t> ended_threads;
+  std::vector<std::uint32_t> ended;
   for (Source& source : sources_) {
     const bool retired = source.ring->retired();
     fullest = std::max(fullest, drain(source));
     if (retired) {
-      ended_threads.push_back(source.origin.thread);
+      ended.push_back(source.origin.worker);
       numbers_.give_back(source.number_key);
       source.ring.reset();
     }
   }
   std::erase_if(sources_, [](const Source& source) { return !source.ring; });
-  end_pass(began, ended_threads);
+  for (const std::uint32_t place : free_places) {
+    if (place < workers_.size() && workers_[place].worker != 0) {
+      ended.push_back(std::exchange(workers_[place], {}).worker);
+    }
+  }
+  if (!free_places.empty()) {
+    queues_.workers().free(free_places);
+  }
+  end_pass(began, ended);
   for (Run* const run : to_flush) {
     run->start_flush();
   }
@@ -128,7 +138,8 @@ void Drainer::consume(Source& source, std::span<const Slot> slots) {
   for (const Slot& slot : slots) {
     Run& run = run_of(slot);
     try {
-      run.consume(slot, clock_.wall_time(slot, last), origin);
+      run.consume(slot, clock_.wall_time(slot, last),
+                  slot.header.worker == 0 ? origin : worker_at(slot.header.worker));
     } catch (const std::exception& error) {
       run.fail(error);
     }
@@ -139,18 +150,26 @@ void Drainer::consume(Source& source, std::span<const Slot> slots) {
 void Drainer::relabel(Source& source) {
   // Every thread sets its name, if only to none, before its first slot.
   if (const auto name = source.ring->take_name()) {
-    source.origin.label = labels_.label(
-        name->empty() ? "thread-" + std::to_string(numbers_.index(source.number_key)) : *name);
+    const auto number = static_cast<std::int64_t>(numbers_.index(source.number_key));
+    source.origin.label =
+        labels_.add({name->empty() ? "thread-" + std::to_string(number) : *name, number});
   }
 }
 
-void Drainer::end_pass(double began, std::span<const std::uint32_t> ended_threads) {
+Origin Drainer::worker_at(std::uint32_t place) {
+  if (place >= workers_.size() || workers_[place].worker == 0) [[unlikely]] {
+    WorkerTable::Entry entry = queues_.workers().at(place);
+    workers_.resize(std::max<std::size_t>(workers_.size(), place + 1));
+    workers_[place] = {entry.serial, labels_.add({std::move(entry.name), entry.number, true})};
+  }
+  return workers_[place];
+}
+
+void Drainer::end_pass(double began, std::span<const std::uint32_t> ended) {
   const Pass pass{began, steady_seconds()};
   for (const auto& run : runs_) {
     if (run) {
-      for (const std::uint32_t thread : ended_threads) {
-        run->forget(thread);
-      }
+      run->forget(ended);
       run->end_pass(pass);
     }
   }

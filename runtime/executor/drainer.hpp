@@ -28,7 +28,7 @@ class Drainer {
 
   explicit Drainer(ProducerQueues& queues) : queues_(queues), clock_(sample_clocks()) {}
 
-  [[nodiscard]] const ThreadLabels& labels() const noexcept { return labels_; }
+  [[nodiscard]] const WorkerLabels& labels() const noexcept { return labels_; }
 
   /// Any thread. Must come before the writer's first slot.
   void add_run(std::shared_ptr<Run> run);
@@ -55,14 +55,17 @@ class Drainer {
   std::size_t drain(Source& source);
   void consume(Source& source, std::span<const Slot> slots);
   void relabel(Source& source);
-  void end_pass(double began, std::span<const std::uint32_t> ended_threads);
+  Origin worker_at(std::uint32_t place);
+  void end_pass(double began, std::span<const std::uint32_t> ended);
   void tick_runs();
 
   ProducerQueues& queues_;
   StampClock clock_;
   std::vector<Source> sources_;
   KeyPool numbers_{24, "threads"};
-  ThreadLabels labels_;
+  WorkerLabels labels_;
+  /// By place in the runtime's table. Those that have had no slot yet are empty.
+  std::vector<Origin> workers_;
   /// By writer id, with gaps.
   std::vector<std::shared_ptr<Run>> runs_;
   double next_due_ = 0;

@@ -49,6 +49,7 @@ class Executor::Loop {
             .syncers = syncers_.offload(),
             .line_writer = line_writer_.offload(),
             .archiver = archiver_.offload(),
+            .combiner = combiner_.offload(),
             .handlers = handlers_.offload(),
             .console = console,
             .labels = drainer_.labels(),
@@ -195,6 +196,7 @@ class Executor::Loop {
   ThreadPool syncers_{io_, 2, "rs-sync"};
   ThreadPool line_writer_{io_, 1, "rs-lines"};
   ThreadPool archiver_{io_, 1, "rs-archive"};
+  ThreadPool combiner_{io_, 1, "rs-combine"};
   ThreadPool handlers_{io_, 1, "rs-handlers"};
   Services services_;
   asio::posix::stream_descriptor wakeups_;

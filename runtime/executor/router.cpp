@@ -1,11 +1,14 @@
 #include "executor/router.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "executor/encoded_media.hpp"
+#include "executor/advice.hpp"
+#include "order/encoded_media.hpp"
 #include "order/fair_limit.hpp"
+#include "read/tensor_number.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -21,14 +24,34 @@ Point point_of(const Slot& slot, double wall_time, Origin origin) {
           .origin = origin};
 }
 
+Declaration declaration_of(const Series& series) {
+  Declaration declared{series.tag, series.kind, series.options_or_plain(), series.caption};
+  if (const double interval = series.rate_interval.load(std::memory_order_relaxed); interval >= 0) {
+    declared.options.rate_interval = std::max(interval, 1e-9);
+  }
+  return declared;
+}
+
+/// The number of a scalar that came as an event, in whichever form.
+std::optional<double> number_of(const wire::Value& value) {
+  bool malformed = false;
+  return value.has_simple_value() ? value.simple_value()
+                                  : tensor_number(value.tensor().SerializeAsString(), malformed);
+}
+
 }  // namespace
 
 Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
-               const ThreadLabels& labels)
+               const WorkerLabels& labels)
     : writer_(writer),
       segments_(segments),
       reporter_(reporter),
-      context_{*this, labels, writer.options.merge_wait.count(), writer.options.exact_scalars} {}
+      shares_(writer.place.in_job() ? std::make_unique<Shares>(
+                                          *this, writer.job_directory == writer.directory->path(),
+                                          writer.options.merge_bytes)
+                                    : nullptr),
+      context_{*this, labels, writer.options.merge_wait.count(), writer.options.exact_scalars,
+               shares_.get()} {}
 
 [[gnu::noinline]] void Router::add_tracks(std::uint32_t last_series) {
   while (tracks_.size() <= last_series) {
@@ -38,31 +61,38 @@ Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
 }
 
 bool Router::inspect_unshared(Track& found, std::int64_t step, Origin origin) {
-  found.thread = found.thread != 0 ? found.thread : origin.thread;
-  if (found.thread != origin.thread || found.series->is_shared()) {
-    found.shared = true;
-    found.direct_thread = 0;
-    packer_.write_all();  // The tag's earlier points must reach the file before its curve's do.
-    return true;
-  }
-  if (found.series->options) {
+  found.worker = found.worker != 0 ? found.worker : origin.worker;
+  found.shared = found.worker != origin.worker || found.series->is_shared();
+  if (found.shared || found.series->options || job_needs_curve(found)) {
+    found.direct_worker = 0;
+    if (std::exchange(found.has_step, false)) {
+      packer_.write_all();  // The tag's earlier points must reach the file before its curve's do.
+      curve_of(found).start_after(found.step);
+    }
     return true;
   }
   if (found.has_step && step == found.step && ++found.repeats == repeats_to_warn_of) {
     warn_once(found,
-              "keeps getting the same step, and TensorBoard shows only the last value of each. "
-              "To combine them, declare its series with the option `reduce`");
+              "keeps getting the same step, and TensorBoard shows only the last value of each. " +
+                  advice_on_reducing(found.series->tag, found.series->kind));
   }
   found.step = step;
   found.has_step = true;
-  found.direct_thread = writer_.options.pack_scalars ? 0 : origin.thread;
+  found.direct_worker = writer_.options.pack_scalars ? 0 : origin.worker;
   return false;
+}
+
+bool Router::job_needs_curve(const Track& found) const {
+  return shares_ && found.series->kind == Kind::scalar &&
+         (found.weighted || found.series->rate_interval.load(std::memory_order_relaxed) >= 0 ||
+          (shares_->beside_combined() && !(found.curve && found.curve->shown())));
 }
 
 [[gnu::flatten]] void Router::add_weighted(const Slot& slot, double weight, double wall_time,
                                            Origin origin) {
   Track& found = track(slot.header.series);
   found.series->recorded.add(1);
+  found.weighted = found.weighted || weight != 1;
   if (inspect(found, slot.step, origin)) {
     Point point = point_of(slot, wall_time, origin);
     point.weight = weight;
@@ -123,32 +153,39 @@ void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origi
   for (std::size_t i = 0; i < series.size(); ++i) {
     Point part{
         .step = event.step(), .wall_time = wall_time, .origin = origin, .calls = i == 0 ? 1U : 0U};
-    part.media = std::make_unique<EncodedMedia>(
-        series.size() == 1 ? std::exchange(event, {}) : take_value(event, i),
-        std::move(encoded.histogram));
+    const bool to_combine = shares_ && curved[i] && series[i]->kind == Kind::scalar;
+    if (const auto number =
+            to_combine ? number_of(event.summary().values(static_cast<int>(i))) : std::nullopt) {
+      part.value = *number;
+    } else {
+      part.attachment = std::make_unique<EncodedMedia>(
+          series.size() == 1 ? std::exchange(event, {}) : take_value(event, i),
+          std::move(encoded.histogram));
+    }
     if (curved[i]) {
       add_to_curve(tracks_[series[i]->id()], std::move(part));
     } else {
-      part.media->write(*this, {}, part.calls);
+      part.media()->write(*this, {}, part.calls);
     }
   }
 }
 
-[[gnu::noinline]] void Router::make_busy(Track& found, Set set) {
-  const Series& series = *found.series;
+Curve& Router::curve_of(Track& found) {
   if (!found.curve) {
-    found.curve = std::make_unique<Curve>(context_, series.tag,
-                                          series.options ? *series.options : TagOptions(),
-                                          [this, id = series.id()] { note_late(id); });
-    found.curve->use_entry(found.entry);
-    if (found.has_step) {
-      found.curve->start_after(found.step);
-    }
-    if (series.reduced()) {
-      reducing_.push_back(found.curve.get());
+    const Series& series = *found.series;
+    found.curve = std::make_unique<Curve>(
+        context_, declaration_of(series),
+        [this, id = series.id()](Trouble trouble) { note_trouble(id, trouble); });
+    if (series.options && series.options->contributors != 0) {
+      counting_.push_back(found.curve.get());
     }
   }
-  busy_[index(set)].push_back(series.id());
+  return *found.curve;
+}
+
+[[gnu::noinline]] void Router::make_busy(Track& found, Set set) {
+  curve_of(found);
+  busy_[index(set)].push_back(found.series->id());
   found.listed_busy = true;
 }
 
@@ -170,11 +207,33 @@ void Router::settle(Set set, const Pass& pass) {
   });
 }
 
-void Router::forget(std::uint32_t thread) {
-  for (Curve* const curve : reducing_) {
-    curve->forget(thread);
+void Router::forget(std::uint32_t worker) {
+  for (Curve* const curve : counting_) {
+    curve->forget(worker);
   }
 }
+
+void Router::write_gathered() {
+  packer_.write_all();
+  if (!shares_) {
+    return;
+  }
+  for (const std::size_t known = writer_.series.size(); declared_ < known; ++declared_) {
+    if (const Series& series = writer_.series.at(declared_); series.options) {
+      shares_->declare(declaration_of(series));
+    }
+  }
+  shares_->write_all();
+}
+
+void Router::hide(const std::string& tag) {
+  shares_->hide(tag);
+  if (const Series* const series = writer_.series.find(tag)) {
+    track(series->id()).direct_worker = 0;
+  }
+}
+
+void Router::show_undecided(double now, double wait) { shares_->show_undecided(now, wait); }
 
 void Router::mark(Set set) {
   for (const std::uint32_t id : busy_[index(set)]) {
@@ -192,40 +251,58 @@ void Router::restart() {
   packer_.write_all();
   for (Track& found : tracks_) {
     found.has_step = false;
-    found.direct_thread = 0;
+    found.direct_worker = 0;
     if (found.curve) {
       found.curve->restart();
     }
   }
+  if (shares_) {
+    shares_->write_all();
+  }
 }
 
-void Router::note_late(std::uint32_t series) {
+void Router::note_trouble(std::uint32_t series, Trouble trouble) {
   Track& found = tracks_[series];
-  writer_.counters.late.add(1);
+  writer_.counters.late.add(trouble.what != Trouble::What::restarted ? 1 : 0);
   if (found.warned) {
     return;
   }
-  const std::string advice = " To wait longer for slow threads, raise the option `merge_wait`";
-  if (found.series->reduced()) {
+  const Series& about = *found.series;
+  const std::string closing = advice_on_closing(trouble.cause, writer_.options);
+  const std::string reducing = advice_on_reducing(about.tag, about.kind);
+  if (trouble.what == Trouble::What::restarted) {
     warn_once(found,
-              "got a value after its step had closed. Such values go to a series of their thread." +
-                  advice);
-  } else if (found.series->options) {
+              "went back to a step that had closed, and viewers will hide its points from "
+              "there on. If that is meant, say so with resume_from. If a task lags, give it a "
+              "worker() of its own. " +
+                  closing);
+  } else if (about.reduced()) {
     warn_once(found,
-              "got a value after its window had closed. Such values join the open one." + advice);
+              "got a value after its step had closed. Such values go to a series of their "
+              "worker. " +
+                  closing);
+  } else if (about.options && about.options->windowed()) {
+    warn_once(found,
+              "got a value after its window had closed. Such values join the open one. " + closing);
+  } else if (trouble.what == Trouble::What::repeated || trouble.cause == ClosedBy::first_worker) {
+    warn_once(found,
+              "is shared by workers and got a step that it already has or has passed. Such "
+              "points go to a series of their worker. " +
+                  reducing);
   } else {
     warn_once(found,
-              "is shared by threads and got a step that it already has or has passed. Such points "
-              "go to a series of their thread. To combine the values of a step, declare the series "
-              "with the option `reduce`." +
-                  advice);
+              "is shared by workers and got a step that it has passed. Such points go to a "
+              "series of their worker. If workers record the same steps, its series needs "
+              "`reduce` as well. " +
+                  closing);
   }
 }
 
 [[gnu::noinline]] void Router::warn_once(Track& found, const std::string& problem) {
   if (!std::exchange(found.warned, true) && ++warnings_ <= most_warnings) {
-    reporter_.warn("the tag " + quote(found.series->tag) + ' ' + problem +
-                   (warnings_ == most_warnings ? ". Further tags are not warned of" : ""));
+    reporter_.warn(
+        (warnings_ == most_warnings ? "further tags are not warned of, but the tag " : "the tag ") +
+        quote(found.series->tag) + ' ' + problem);
   }
 }
 

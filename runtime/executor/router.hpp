@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "encode/scalar_event.hpp"
@@ -18,18 +19,18 @@
 namespace ringscribe::detail {
 
 /// Sends each of a writer's points on its way: straight to the file if its tag is plain and has one
-/// thread, or else through the tag's curve. Only the executor's thread uses it.
+/// worker, or else through the tag's curve. Only the executor's thread uses it.
 class Router final : public EventSink {
  public:
   /// Curves are settled in two sets, because media reach them later than scalars do.
   enum class Set : std::uint8_t { scalars, media };
 
   Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
-         const ThreadLabels& labels);
+         const WorkerLabels& labels);
 
   void add_scalar(const Slot& slot, double wall_time, Origin origin) {
     Track& found = track(slot.header.series);
-    if (found.direct_thread != origin.thread || found.series->is_shared() ||
+    if (found.direct_worker != origin.worker || found.series->is_shared() ||
         slot.step == found.step) [[unlikely]] {
       add_weighted(slot, 1, wall_time, origin);
       return;
@@ -53,10 +54,16 @@ class Router final : public EventSink {
   [[nodiscard]] bool busy(Set set) const noexcept { return !busy_[index(set)].empty(); }
   /// Releases what is due, and what is over the memory limit.
   void settle(Set set, const Pass& pass);
-  void forget(std::uint32_t thread);
+  void forget(std::uint32_t worker);
   void mark(Set set);
   void release_marked(Set set);
-  void write_packs() { packer_.write_all(); }
+  /// Writes the packs and the contributions that have gathered.
+  void write_gathered();
+  /// Says that another process of the job has the tag, so that the combined curve replaces this
+  /// writer's own.
+  void hide(const std::string& tag);
+  /// Shows the tags that no other process has claimed within `wait` seconds.
+  void show_undecided(double now, double wait);
   /// Writes all that is held, and lets every tag start again at any step.
   void restart();
 
@@ -68,14 +75,17 @@ class Router final : public EventSink {
   struct Track {
     Series* series;
     ScalarEntry entry;
-    /// The thread whose scalars may take the inline path, or 0.
-    std::uint32_t direct_thread = 0;
-    /// The first thread seen, or 0.
-    std::uint32_t thread = 0;
-    /// The last step, while the tag has one thread.
+    /// The worker whose scalars may take the inline path, or 0.
+    std::uint32_t direct_worker = 0;
+    /// The first worker seen, or 0.
+    std::uint32_t worker = 0;
+    /// The step of the last point that went straight to the file, if none has taken the curve
+    /// since.
     std::int64_t step = 0;
     bool has_step = false;
     bool shared = false;
+    /// Whether a value had a weight, which other processes must hear of.
+    bool weighted = false;
     bool listed_busy = false;
     bool warned = false;
     std::uint32_t repeats = 0;
@@ -92,34 +102,41 @@ class Router final : public EventSink {
   }
 
   void add_tracks(std::uint32_t last_series);
-  /// Notes a point's thread and step, and returns whether the point needs a curve.
+  /// Notes a point's worker and step, and returns whether the point needs a curve.
   bool inspect(Track& found, std::int64_t step, Origin origin) {
     return found.shared || inspect_unshared(found, step, origin);
   }
   bool inspect_unshared(Track& found, std::int64_t step, Origin origin);
+  [[nodiscard]] bool job_needs_curve(const Track& found) const;
+  Curve& curve_of(Track& found);
 
   void add_to_curve(Track& found, Point&& point) {
     if (!found.listed_busy) [[unlikely]] {
-      make_busy(found, point.media ? Set::media : Set::scalars);
+      make_busy(found, point.attachment ? Set::media : Set::scalars);
     }
     found.curve->add(std::move(point), found.shared);
   }
   void make_busy(Track& found, Set set);
 
   void write_direct(std::span<const Slot> slots, const Point& common);
-  void note_late(std::uint32_t series);
+  void note_trouble(std::uint32_t series, Trouble trouble);
   void warn_once(Track& found, const std::string& problem);
 
   WriterState& writer_;
   SegmentWriter& segments_;
   Reporter& reporter_;
+  /// Null unless the writer is part of a job.
+  std::unique_ptr<Shares> shares_;
+  /// How many of the series have been looked at for options that the job must know.
+  std::size_t declared_ = 0;
   CurveContext context_;
   Packer packer_{*this};
   /// By series id.
   std::vector<Track> tracks_;
   /// For each set, the series whose curves may hold points.
   std::array<std::vector<std::uint32_t>, 2> busy_;
-  std::vector<Curve*> reducing_;
+  /// The curves that count their workers.
+  std::vector<Curve*> counting_;
   std::vector<Slot> direct_;
   std::size_t warnings_ = 0;
 };

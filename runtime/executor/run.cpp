@@ -1,12 +1,13 @@
 #include "executor/run.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/utf8.hpp"
 #include "enqueue/payload.hpp"
-#include "executor/encoded_media.hpp"
 #include "executor/encoding_job.hpp"
 #include "executor/signal_flush.hpp"
+#include "order/encoded_media.hpp"
 
 namespace ringscribe::detail {
 
@@ -14,11 +15,15 @@ Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
     : writer_(std::move(writer)),
       services_(services),
       reporter_(*writer_, services.handlers),
-      files_(*writer_, reporter_, services),
+      files_(*writer_, writer_->directory, writer_->place, reporter_, services),
       router_(*writer_, files_.segments(), reporter_, services.labels),
       encodings_(services.encoders),
       copies_(one_at_a_time(services.copiers)),
-      lines_(files_, reporter_, services) {}
+      lines_(files_, reporter_, services),
+      job_curves_(
+          writer_->job_directory.empty()
+              ? nullptr
+              : std::make_unique<JobCurves>(*writer_, files_, router_, reporter_, services)) {}
 
 void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
   if (closed_) {
@@ -107,9 +112,15 @@ void Run::fail(const std::exception& error) {
   files_.on_failed(1, error);
 }
 
-void Run::forget(std::uint32_t thread) {
-  // In line behind the thread's last payloads.
-  encodings_.after_all([this, thread] { router_.forget(thread); });
+void Run::forget(std::span<const std::uint32_t> workers) {
+  if (!workers.empty()) {
+    // In line behind their last payloads.
+    encodings_.after_all([this, ended = std::vector(workers.begin(), workers.end())] {
+      for (const std::uint32_t worker : ended) {
+        router_.forget(worker);
+      }
+    });
+  }
 }
 
 void Run::end_pass(const Pass& pass) {
@@ -130,11 +141,13 @@ double Run::tick(double now) {
   if (now >= files_.next_flush()) {
     write_out();
   }
-  return files_.tick(now);
+  return std::min(files_.tick(now), job_curves_ ? job_curves_->tick(now) : never);
 }
 
 void Run::write_out() {
-  router_.write_packs();
+  if (!files_.closed()) {
+    router_.write_gathered();
+  }
   files_.segments().flush();
   // A note made while writes fail might be lost with them.
   if (!files_.closed() && !awaits_retry()) {
@@ -164,13 +177,17 @@ void Run::write_restart(std::int64_t step) {
   if (closed_) {
     return;
   }
-  wire::Event event;
-  event.set_wall_time(unix_seconds());
-  event.set_step(step);
-  event.mutable_session()->set_status(wire::Session::STATUS_START);
-  // TensorBoard's Python loader takes a run's first start for its beginning, and purges nothing.
-  write_event(router_, event, 0);
-  write_event(router_, event, 0);
+  files_.write_restart(step);
+  if (job_curves_) {
+    job_curves_->restart(step);
+  }
+  if (const RunDirectory& directory = files_.directory();
+      directory.path() != directory.wanted() && !writer_->options.combine) {
+    reporter_.warn("this writer resumes from step " + std::to_string(step) + " in its sub-run " +
+                   quote(directory.path().filename().native()) + ". The main run " +
+                   quote_path(directory.wanted().native()) +
+                   " is another writer's, and was not purged");
+  }
 }
 
 }  // namespace ringscribe::detail

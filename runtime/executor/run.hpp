@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
+#include "executor/job_curves.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/log_lines.hpp"
 #include "executor/loss_notes.hpp"
@@ -48,8 +49,8 @@ class Run {
 
   /// For a call that was lost on its way in.
   void fail(const std::exception& error);
-  /// Says that a thread has ended, and its ring is drained.
-  void forget(std::uint32_t thread);
+  /// Says that threads or workers have ended, and that their slots are drained.
+  void forget(std::span<const std::uint32_t> workers);
   void end_pass(const Pass& pass);
   /// Does what is due, and returns when to call again. Both are steady seconds.
   double tick(double now);
@@ -64,6 +65,8 @@ class Run {
   Router& router() noexcept { return router_; }
   JobQueue& encodings() noexcept { return encodings_; }
   JobQueue& copies() noexcept { return copies_; }
+  /// Null unless the writer combines its job.
+  JobCurves* job_curves() noexcept { return job_curves_.get(); }
   LogLines& lines() noexcept { return lines_; }
   /// From now on, slots are discarded.
   void refuse_calls() noexcept { closed_ = true; }
@@ -88,6 +91,7 @@ class Run {
   JobQueue encodings_;
   JobQueue copies_;
   LogLines lines_;
+  std::unique_ptr<JobCurves> job_curves_;
   /// The slots so far of a call that has several.
   std::vector<Slot> group_;
   /// Finished jobs that must not be freed while a flush from a signal handler is under way.

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/utf8.hpp"
+#include "encode/events.hpp"
+#include "executor/advice.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {
@@ -31,23 +33,36 @@ void sync_all(FileSystem& files, const std::set<std::filesystem::path>& paths,
   }
 }
 
-SegmentWriter::Options segment_options(const WriterOptions& options) {
-  return {options.rotate_bytes, options.retry_bytes, options.keep_file_open, options.file_suffix};
+SegmentWriter::Options segment_options(const WriterOptions& options, const Place& place) {
+  return {options.rotate_bytes, options.retry_bytes, options.keep_file_open, options.file_suffix,
+          place.in_job() ? mark_field(place) : ""};
 }
 
 }  // namespace
 
-RunFiles::RunFiles(WriterState& writer, Reporter& reporter, const Services& services)
+RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
+                   Reporter& reporter, const Services& services)
     : writer_(writer),
       reporter_(reporter),
       files_(services.files),
-      sealed_(writer, reporter, files_, services.archiver),
+      directory_(std::move(directory)),
+      place_(place),
+      sealed_(writer, *directory_, reporter, files_, services.archiver),
       syncs_(services.syncers, [this] { return take_sync_batch(); }),
-      directory_(writer.directory),
-      segments_(files_, *directory_, segment_options(writer.options), *this),
+      segments_(files_, *directory_, segment_options(writer.options, place), *this),
       next_flush_(steady_seconds() + writer.options.flush_interval.count()),
-      displaced_(directory_->path() != directory_->wanted()) {
+      displaced_(directory_->path() != directory_->wanted() && !writer.options.combine) {
   sealed_.begin(segments_.live_path().filename());
+}
+
+void RunFiles::write(std::string_view event) {
+  std::ranges::copy(event, segments_.append(event.size(), 0));
+}
+
+void RunFiles::write_restart(std::int64_t step) {
+  for (const std::string& event : restart_events(unix_seconds(), step)) {
+    write(event);
+  }
 }
 
 void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
@@ -58,8 +73,8 @@ double RunFiles::tick(double now) {
   if (std::exchange(displaced_, false)) {
     reporter_.warn("another writer has " + quote(directory_->wanted().native()) +
                    ", so this one writes to its sub-run " +
-                   quote(directory_->path().filename().native()) +
-                   ". For the processes of one job, set the option `ranks`");
+                   quote(directory_->path().filename().native()) + ". " +
+                   advice_on_sharing_a_run(place_.has_rank()));
   }
   if (now >= next_flush_) {
     next_flush_ = now + writer_.options.flush_interval.count();
@@ -107,12 +122,25 @@ BatchQueue::Batch RunFiles::take_sync_batch() {
 
 void RunFiles::close(std::function<void()> then) {
   notice_removal();
+  if (!closed_ && place_.is_worker() && !has_vanished()) {
+    write(closed_event(unix_seconds()));
+  }
   segments_.finish();
-  reporter_.print_what_is_left(writer_.counters.failed.get());
-  writer_.counters.finalize();
+  if (place_.role != Place::Role::combined) {
+    reporter_.print_what_is_left(writer_.counters.failed.get());
+    writer_.counters.finalize();
+  }
   directory_->release();
   closed_ = true;
   syncs_.after_all(std::move(then));
+}
+
+bool RunFiles::has_vanished() {
+  try {
+    return !directory_->still_has(directory_->claim());
+  } catch (const std::system_error&) {
+    return true;
+  }
 }
 
 void RunFiles::finish(std::function<void()> then) { sealed_.finish(std::move(then)); }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <span>
+#include <string_view>
 
 #include "enqueue/writer_state.hpp"
 #include "executor/batch_queue.hpp"
@@ -21,8 +22,9 @@ namespace ringscribe::detail {
 /// construction, only the executor's thread uses it.
 class RunFiles final : public SegmentWriter::Observer {
  public:
-  /// Creates the first segment in the writer's directory, or throws.
-  RunFiles(WriterState& writer, Reporter& reporter, const Services& services);
+  /// Creates the first segment in `directory`, or throws. `place` marks the files.
+  RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
+           Reporter& reporter, const Services& services);
 
   SegmentWriter& segments() noexcept { return segments_; }
   RunDirectory& directory() noexcept { return *directory_; }
@@ -30,6 +32,9 @@ class RunFiles final : public SegmentWriter::Observer {
   [[nodiscard]] bool closed() const noexcept { return closed_; }
   [[nodiscard]] double next_flush() const noexcept { return next_flush_; }
 
+  /// For a serialized event that stands for no call.
+  void write(std::string_view event);
+  void write_restart(std::int64_t step);
   /// Has the next sync cover files that lie beside the events.
   void note_changed(std::span<const std::filesystem::path> paths);
 
@@ -54,16 +59,18 @@ class RunFiles final : public SegmentWriter::Observer {
 
  private:
   BatchQueue::Batch take_sync_batch();
+  bool has_vanished();
   void warn_of_removal();
 
   WriterState& writer_;
   Reporter& reporter_;
   FileSystem& files_;
+  std::shared_ptr<RunDirectory> directory_;
+  Place place_;
   SealedFiles sealed_;
   BatchQueue syncs_;
   /// What the next sync must cover, besides the segments.
   std::set<std::filesystem::path> changed_;
-  std::shared_ptr<RunDirectory> directory_;
   SegmentWriter segments_;
   double next_flush_;
   /// Whether another writer had the directory that was asked for, and this is yet to be said.

@@ -33,9 +33,9 @@ std::string describe_shed(const Shed& shed) {
 
 /// Only jobs use it, one at a time.
 struct SealedFiles::Work {
-  Work(const WriterState& writer, FileSystem& disk)
+  Work(const WriterState& writer, RunDirectory& run, FileSystem& disk)
       : files(disk),
-        directory(*writer.directory),
+        directory(run),
         claim(directory.claim()),
         compactor(files, claim.path,
                   {.grace = writer.options.viewer_grace.count(),
@@ -111,7 +111,7 @@ struct SealedFiles::Work {
 
 void SealedFiles::begin(std::string live) {
   if (writer_.options.compression != Compression::none) {
-    work_ = std::make_shared<Work>(writer_, files_);
+    work_ = std::make_shared<Work>(writer_, directory_, files_);
     bound_ = std::move(live);
     due_ = 0;
   }
@@ -162,7 +162,7 @@ void SealedFiles::start(bool finishing) {
           }
         }
         if (outcome->over_budget && !std::exchange(warned_of_budget_, true)) {
-          reporter_.warn(quote_path(writer_.directory->path().native()) +
+          reporter_.warn(quote_path(directory_.path().native()) +
                          " is over its disk budget: it is written faster than it can be "
                          "compressed, or its previews alone are too large");
         }

@@ -18,8 +18,13 @@ namespace ringscribe::detail {
 /// the thread for such work. Only the executor's thread uses it.
 class SealedFiles {
  public:
-  SealedFiles(WriterState& writer, Reporter& reporter, FileSystem& files, Offload archiver)
-      : writer_(writer), reporter_(reporter), files_(files), jobs_(std::move(archiver)) {}
+  SealedFiles(WriterState& writer, RunDirectory& directory, Reporter& reporter, FileSystem& files,
+              Offload archiver)
+      : writer_(writer),
+        directory_(directory),
+        reporter_(reporter),
+        files_(files),
+        jobs_(std::move(archiver)) {}
 
   /// Starts on the writer's present directory, whose files before the name `live` are sealed.
   void begin(std::string live);
@@ -36,6 +41,7 @@ class SealedFiles {
   void start(bool finishing);
 
   WriterState& writer_;
+  RunDirectory& directory_;
   Reporter& reporter_;
   FileSystem& files_;
   JobQueue jobs_;

@@ -4,7 +4,7 @@
 
 #include "executor/console.hpp"
 #include "executor/job_queue.hpp"
-#include "order/thread_labels.hpp"
+#include "order/worker_labels.hpp"
 #include "os/file_system.hpp"
 
 namespace ringscribe::detail {
@@ -18,9 +18,10 @@ struct Services {
   Offload syncers;
   Offload line_writer;
   Offload archiver;
+  Offload combiner;
   Offload handlers;
   Console& console;
-  const ThreadLabels& labels;
+  const WorkerLabels& labels;
   /// Calls a function after one more pass.
   std::function<void(std::function<void()>)> after_pass;
 };

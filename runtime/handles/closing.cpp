@@ -1,6 +1,8 @@
 #include "handles/closing.hpp"
 
+#include <algorithm>
 #include <thread>
+#include <vector>
 
 #include "enqueue/thread_state.hpp"
 #include "handles/executors.hpp"
@@ -20,7 +22,12 @@ Status shut(WriterState& writer, const Barrier& barrier) {
 
 void shut_all(const Barrier& barrier) {
   const UninterruptedWaits uninterrupted;
-  for (const OpenWriter& writer : own_writers()) {
+  // A writer that combines its job waits for the others, so they go first.
+  std::vector<OpenWriter> writers = own_writers();
+  std::ranges::stable_partition(writers, [](const OpenWriter& writer) {
+    return !writer.state->combines.load(std::memory_order_relaxed);
+  });
+  for (const OpenWriter& writer : writers) {
     if (!writer.state->given_up.load(std::memory_order_relaxed)) {
       shut(*writer.state, barrier);
     }

@@ -44,13 +44,14 @@ std::shared_ptr<WriterHead> open_in_sub_run(const WriterState& inherited) {
   const auto state = std::make_shared<WriterState>();
   state->series.header.stamp_kind = inherited.series.header.stamp_kind;
   state->options = inherited.options;
-  if (const auto step = inherited.step()) {
-    state->set_step(*step);
+  if (const auto step = inherited.step.get()) {
+    state->step.set(*step);
   }
-  auto handle =
-      open_writer(state, inherited.directory->path() / ("fork-" + std::to_string(process_id())),
-                  current_executor(executor_of(inherited)));
-  state->series.declare_as_in(inherited.series);
+  auto handle = open_writer(state, place_child(inherited.directory->path(), {}, "fork-", -1),
+                            current_executor(executor_of(inherited)));
+  for (const Series* const series : inherited.series.declared()) {
+    state->series.declare(series->tag, series->kind, series->options_or_plain(), series->caption);
+  }
   return handle;
 }
 
@@ -94,7 +95,7 @@ void ForkSuccession::release() {
 }
 
 WriterState* current_state(WriterHead* writer) noexcept {
-  auto* state = static_cast<WriterState*>(writer);
+  WriterState* state = writer != nullptr ? &state_of(*writer) : nullptr;
   while (state != nullptr && state->succession != nullptr) {
     state = successor_of(*state);
   }

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 
+#include "enqueue/worker.hpp"
 #include "enqueue/writer_state.hpp"
 #include "executor/executor.hpp"
 #include "ringscribe/status.hpp"

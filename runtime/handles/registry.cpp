@@ -6,6 +6,7 @@
 
 #include "enqueue/key_pool.hpp"
 #include "enqueue/rule.hpp"
+#include "enqueue/worker.hpp"
 #include "handles/closing.hpp"
 #include "os/process.hpp"
 #include "storage/run_directory.hpp"
@@ -45,7 +46,7 @@ struct Registry {
 }  // namespace
 
 std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writer,
-                                        const std::filesystem::path& directory,
+                                        const Placement& placement,
                                         const std::shared_ptr<Executor>& executor) {
   writer->executor = executor.get();
   writer->queues = executor->queues();
@@ -61,8 +62,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
     registry().writers.emplace(writer->key, OpenWriter{writer, executor});
   }
   try {
-    writer->directory =
-        std::make_shared<RunDirectory>(*executor->files, directory, writer->options.keep_file_open);
+    settle_in(*writer, *executor->files, placement);
     executor->open(writer);
   } catch (...) {
     forget_writer(writer->key);

@@ -3,13 +3,13 @@
 // The process's open writers.
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
 #include "executor/executor.hpp"
+#include "handles/placement.hpp"
 
 namespace ringscribe::detail {
 
@@ -21,7 +21,7 @@ struct OpenWriter {
 /// Gives the writer its key and its directory, and opens it on `executor`. The result keeps the
 /// executor alive, and its last copy closes the writer. Null if the process is exiting.
 std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writer,
-                                        const std::filesystem::path& directory,
+                                        const Placement& placement,
                                         const std::shared_ptr<Executor>& executor);
 
 /// Frees the state, the key and the executor of a writer that has been released.

@@ -1,10 +1,13 @@
 #include "ringscribe/series.hpp"
 
+#include <stdexcept>
+
 #include "base/utf8.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/rule.hpp"
 #include "enqueue/thread_state.hpp"
+#include "handles/worker_name.hpp"
 #include "ringscribe/writer.hpp"
 #include "summaries/histogram.hpp"
 
@@ -24,6 +27,11 @@ std::string_view problem_of(const SeriesOptions& options, Kind kind) {
   if (options.contributors != 0 && (options.reduce == Reduce::none || options.per_thread)) {
     return "the option `contributors` needs `reduce`, and does not go with `per_thread`";
   }
+  if (options.spread && (options.reduce == Reduce::none || options.per_thread ||
+                         window != Window() || kind != Kind::scalar)) {
+    return "the option `spread` needs a scalar series with `reduce`, and does not go with "
+           "`per_thread` or a window, which has a /min and a /max of its own";
+  }
   if (kind == Kind::histogram &&
       (window != Window() || (options.reduce != Reduce::none && options.reduce != Reduce::sum))) {
     return "histograms are merged by Reduce::sum, and have no windows";
@@ -31,27 +39,29 @@ std::string_view problem_of(const SeriesOptions& options, Kind kind) {
   return {};
 }
 
-/// The handle that a new series keeps. In a forked child it is that of the writer's successor.
-std::shared_ptr<detail::WriterHead> handle_for(const std::shared_ptr<detail::WriterHead>& writer) {
-  if (!writer || detail::state_of(*writer).succession == nullptr) {
-    return writer;
+/// The writer that a new series or worker belongs to. In a forked child that is the successor, or
+/// null if there can be none.
+detail::WriterState* state_for(detail::WriterHead* head) {
+  if (head == nullptr) {
+    return nullptr;
   }
-  detail::WriterHead* const successor = detail::open_state(writer.get());
-  return successor != nullptr ? std::shared_ptr<detail::WriterHead>(writer, successor) : nullptr;
+  detail::WriterState& state = detail::state_of(*head);
+  return state.succession == nullptr ? &state : detail::open_state(&state);
 }
 
-detail::Series& declare(detail::WriterHead& writer, std::string_view tag, Kind kind,
-                        const SeriesOptions& options, const HistogramOptions& buckets = {}) {
-  tag = detail::ThreadState::scoped(tag);
+detail::Series& declare(detail::WriterHead& caller, detail::WriterState& writer,
+                        std::string_view tag, Kind kind, const SeriesOptions& options,
+                        const HistogramOptions& buckets = {}) {
+  tag = detail::ThreadState::scoped(&caller, tag);
   if (const std::string_view problem = problem_of(options, kind); !problem.empty()) {
     detail::refuse(kind, tag, problem);
   }
   const bool reduced = options.reduce != Reduce::none;
   detail::check_histogram_options(tag, buckets, reduced);
-  return detail::state_of(writer).series.declare(
+  return writer.series.declare(
       tag, kind,
       {options.reduce, options.contributors, options.per_thread, options.window,
-       reduced ? buckets.edges : std::vector<double>()},
+       reduced ? buckets.edges : std::vector<double>(), options.spread},
       {detail::repair_utf8(options.display_name), detail::repair_utf8(options.description)});
 }
 
@@ -65,13 +75,19 @@ std::shared_ptr<const Rule> standing_rule(const SeriesOptions& options) {
 
 ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& options) const {
   ScalarSeries series;
-  if (const auto head = handle_for(head_)) {
-    detail::Series& declared = declare(*head, tag, Kind::scalar, options);
+  if (detail::WriterState* const state = state_for(head_.get())) {
+    detail::Series& declared = declare(*head_, *state, tag, Kind::scalar, options);
+    detail::SlotHeader header = declared.header;
+    if (detail::Worker* const worker = detail::worker_of(head_.get())) {
+      header.worker = worker->in(*state).place & detail::SlotHeader::id_mask;
+      declared.note_worker(header.worker);
+    }
     series.target_ = {
-        {head, &declared, standing_rule(options)},
-        head->key,
-        declared.header,
-        detail::both(head->inline_rule, detail::RuleAccess::inline_rule(options.record_if))};
+        {head_, &declared, standing_rule(options)},
+        state,
+        state->key,
+        header,
+        detail::both(head_->inline_rule, detail::RuleAccess::inline_rule(options.record_if))};
   }
   return series;
 }
@@ -79,12 +95,24 @@ ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& op
 HistogramSeries Writer::histogram_series(std::string_view tag, const SeriesOptions& options,
                                          const HistogramOptions& buckets) const {
   HistogramSeries series;
-  if (const auto head = handle_for(head_)) {
-    series.target_ = {head, &declare(*head, tag, Kind::histogram, options, buckets),
+  if (detail::WriterState* const state = state_for(head_.get())) {
+    series.target_ = {head_, &declare(*head_, *state, tag, Kind::histogram, options, buckets),
                       standing_rule(options)};
     series.buckets_ = buckets;
   }
   return series;
+}
+
+Writer Writer::worker(const WorkerOptions& options) const {
+  detail::check_worker_name("worker", options.name);
+  if (options.prefix.size() > detail::SeriesTable::max_tag_bytes ||
+      !detail::is_utf8(options.prefix)) {
+    throw std::invalid_argument("ringscribe: the prefix " + detail::quote(options.prefix) +
+                                " is not UTF-8 that is short enough for a tag");
+  }
+  detail::WriterState* const state = state_for(head_.get());
+  return detail::WriterAccess::adopt(
+      state != nullptr ? std::make_shared<detail::Worker>(head_, *state, options) : nullptr);
 }
 
 }  // namespace ringscribe

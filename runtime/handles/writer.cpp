@@ -10,12 +10,12 @@
 #include "encode/file_names.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/thread_state.hpp"
+#include "handles/children.hpp"
 #include "handles/closing.hpp"
 #include "handles/fork_succession.hpp"
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 #include "os/clock.hpp"
-#include "ringscribe/ranks.hpp"
 #include "storage/run_directory.hpp"
 
 namespace ringscribe {
@@ -50,13 +50,6 @@ std::filesystem::path run_directory(const std::filesystem::path& given) {
   return directory.has_filename() ? directory : directory.parent_path();
 }
 
-/// Padded, so that TensorBoard lists the ranks in order.
-std::string sub_run_name(const Rank& place) {
-  const std::string number = std::to_string(place.rank);
-  return "rank-" + std::string(std::to_string(place.world_size - 1).size() - number.size(), '0') +
-         number;
-}
-
 void check_options(const WriterOptions& options) {
   require(options.flush_interval.count() >= 0.001, "flush_interval must be at least 1 ms");
   require(options.merge_wait.count() >= 0, "merge_wait cannot be negative");
@@ -72,6 +65,13 @@ void check_options(const WriterOptions& options) {
               detail::is_event_file_name("tfevents" + options.file_suffix),
           "files that end in " + detail::quote(options.file_suffix) +
               " would never be compressed: choose another file suffix");
+  const std::string& sub_run = options.sub_run;
+  require(sub_run.size() <= 200 && sub_run.find('/') == std::string::npos && sub_run != "." &&
+              sub_run != ".." && detail::printable(sub_run) == sub_run &&
+              sub_run.find("tfevents") == std::string::npos,
+          "sub_run must be one directory's name, of at most 200 bytes of text with no slash and no "
+          "\"tfevents\", not " +
+              detail::quote(sub_run));
   const double lifetime = options.rotate_interval.count();
   require(lifetime == 0 || lifetime >= 0.001, "rotate_interval must be 0 (never) or at least 1 ms");
 }
@@ -100,15 +100,9 @@ double deadline_after(std::chrono::duration<double> timeout) {
   return detail::steady_seconds() + timeout.count();
 }
 
-}  // namespace
-
-Writer::Writer(const std::filesystem::path& directory, const WriterOptions& options)
-    : Writer(default_runtime(), directory, options) {}
-
-Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
-               const WriterOptions& options) {
+std::shared_ptr<WriterState> new_state(const WriterOptions& options) {
   check_options(options);
-  const auto state = std::make_shared<detail::WriterState>();
+  auto state = std::make_shared<WriterState>();
   state->series.header.stamp_kind = stamp_kind(options.clock);
   state->options = options;
   if (const std::uint64_t eighth = options.disk_budget / 8; eighth != 0) {
@@ -116,27 +110,46 @@ Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
     state->options.rotate_bytes =
         options.rotate_bytes != 0 ? std::min(options.rotate_bytes, eighth) : eighth;
   }
-  std::filesystem::path path = run_directory(directory);
-  if (const auto place = options.ranks != Ranks::ignore ? launcher_rank() : std::nullopt) {
-    if (options.ranks == Ranks::sub_runs) {
-      path /= sub_run_name(*place);
-    } else if (place->rank != 0) {
-      return;
-    }
+  return state;
+}
+
+}  // namespace
+
+Writer detail::open_placed(const Runtime& runtime, const WriterOptions& options,
+                           const Placement& placement) {
+  return WriterAccess::adopt(open_writer(new_state(options), placement,
+                                         current_executor(RuntimeAccess::executor(runtime))));
+}
+
+Writer::Writer(const std::filesystem::path& directory, const WriterOptions& options)
+    : Writer(default_runtime(), directory, options) {}
+
+Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
+               const WriterOptions& options) {
+  check_options(options);
+  detail::FileSystem& files = *detail::RuntimeAccess::executor(runtime)->files;
+  if (const auto placement = detail::place_writer(files, run_directory(directory), options)) {
+    *this = detail::open_placed(runtime, options, *placement);
   }
-  head_ = detail::open_writer(state, path,
-                              detail::current_executor(detail::RuntimeAccess::executor(runtime)));
 }
 
 void Writer::set_step(std::int64_t step) const noexcept {
+  if (detail::Worker* const worker = detail::worker_of(head_.get())) {
+    worker->step.set(step);
+    return;
+  }
   for (auto* state = static_cast<WriterState*>(head_.get()); state != nullptr;
        state = detail::successor_of(*state)) {
-    state->set_step(step);
+    state->step.set(step);
   }
 }
 
 std::optional<std::int64_t> Writer::step() const noexcept {
-  return head_ ? state_of(*head_).step() : std::nullopt;
+  const detail::Worker* const worker = detail::worker_of(head_.get());
+  if (const auto own = worker != nullptr ? worker->own_step() : std::nullopt) {
+    return own;
+  }
+  return head_ ? state_of(*head_).step.get() : std::nullopt;
 }
 
 void Writer::prepare_thread() const {
@@ -146,12 +159,12 @@ void Writer::prepare_thread() const {
 }
 
 bool Writer::should_record(const Step& step) const {
-  const auto* state = static_cast<const WriterState*>(head_.get());
+  WriterState* state = head_ ? &state_of(*head_) : nullptr;
   while (state != nullptr && state->closed.load(std::memory_order_relaxed) &&
          (state->succession == nullptr || !detail::succession_of(*state)->pending())) {
     state = detail::successor_of(*state);
   }
-  return state != nullptr && detail::rules_agree(*state, step);
+  return state != nullptr && detail::rules_agree(*head_, *state, step);
 }
 
 Status Writer::flush() const { return await(head_.get(), {Goal::flush}); }

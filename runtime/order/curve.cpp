@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "order/fair_limit.hpp"
+#include "order/spread.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -11,42 +12,81 @@ namespace {
 /// Bounds the series that a stream of short-lived threads can open under one label.
 constexpr std::size_t most_branches = 64;
 
-}  // namespace
-
-Curve::Curve(const CurveContext& context, const std::string& tag, const TagOptions& options,
-             std::function<void()> on_late, std::string suffix)
-    : context_(context),
-      tag_(tag),
-      suffix_(std::move(suffix)),
-      options_(options),
-      on_late_(std::move(on_late)),
-      entry_(tag + suffix_, context.exact_scalars) {
-  if (options.windowed() && !options.per_thread) {
-    window_ = std::make_unique<WindowAggregator>(options, tag + suffix_, context.exact_scalars,
-                                                 context.sink);
-  }
+EventSink& sink_of(Share* share, const CurveContext& context) {
+  return share != nullptr ? *share : context.sink;
 }
 
-void Curve::use_entry(const ScalarEntry& entry) {
-  entry_ = entry;
-  if (window_) {
-    window_->use_entry(entry);
+}  // namespace
+
+Curve::Curve(const CurveContext& context, Declaration series, OnTrouble on_trouble,
+             const std::string& suffix, EventSink* sink)
+    : context_(context),
+      series_(std::move(series)),
+      on_trouble_(std::move(on_trouble)),
+      share_(sink == nullptr ? make_share(suffix) : nullptr),
+      sink_(sink != nullptr ? *sink : sink_of(share_, context)),
+      writer_(sink_, series_, suffix, context.exact_scalars) {}
+
+Share* Curve::make_share(const std::string& suffix) const {
+  if (context_.shares == nullptr || options().per_thread ||
+      (series_.kind != Kind::scalar && options().reduce == Reduce::none)) {
+    return nullptr;
   }
+  Declaration shared = series_;
+  shared.tag += suffix;
+  return &context_.shares->add(std::move(shared));
 }
 
 void Curve::route(Point point, bool shared) {
-  if (options_.per_thread) {
+  if (options().per_thread) {
+    // A task's points come through the rings of whichever threads ran it, so they need merging.
+    const bool merged = shared && context_.labels[point.origin.label].is_task;
     Curve& branch = branch_for(point);
-    branch.add(std::move(point), false);
+    branch.add(std::move(point), merged);
     return;
   }
-  if (!shared && point.step < last_added_) {
-    restart();
+  if (doubt_) {
+    if (!shared && !returns_to_front(*doubt_, point.step)) {
+      doubt_->points.push_back(std::move(point));
+      return;
+    }
+    end_doubt(false);
   }
+  if (!shared && point.step < last_added_) {
+    if (options().reduce == Reduce::none) {
+      rewind();
+    } else if (!has_tasks_ && merger_ && point.step < merger_->released()) {
+      doubt_ = std::make_unique<Doubt>();
+      doubt_->points.push_back(std::move(point));
+      only_merges_ = false;
+      return;
+    } else {
+      went_back_ = true;
+    }
+  }
+  accept(std::move(point), shared);
+}
+
+void Curve::accept(Point point, bool shared) {
   last_added_ = point.step;
+  if (point.step > front_) {
+    stride_ =
+        static_cast<double>(point.step) - static_cast<double>(std::exchange(front_, point.step));
+  }
   // A window of time has no use for the order of steps.
-  if (!merger_ && (options_.reduce != Reduce::none || (shared && !options_.by_time()))) {
+  if (!merger_ && (options().reduce != Reduce::none || (shared && !options().by_time()))) {
     start_merging();
+  }
+  only_merges_ = merger_ && share_ == nullptr && !options().spread;
+  if (share_ != nullptr) {
+    const bool in_order = !merger_ || (!shared && !went_back_);
+    share_->add(point, in_order ? point.step : merger_->released().value_or(lowest_step));
+  }
+  if (options().spread) {
+    const bool counts = point.weight != 0 || options().reduce != Reduce::mean;
+    point.attachment = counts ? std::make_unique<Spread>(point.value, point.value,
+                                                         context_.labels[point.origin.label].number)
+                              : std::make_unique<Spread>();
   }
   if (merger_) {
     merge(std::move(point));
@@ -55,8 +95,34 @@ void Curve::route(Point point, bool shared) {
   }
 }
 
+void Curve::rewind() {
+  restart();
+  if (share_ != nullptr) {
+    share_->rewind();
+  }
+}
+
+bool Curve::returns_to_front(const Doubt& doubt, std::int64_t step) const noexcept {
+  const std::int64_t last = doubt.points.back().step;
+  return step < last ||
+         (step >= front_ && static_cast<double>(step) - static_cast<double>(last) > 1.5 * stride_);
+}
+
+void Curve::end_doubt(bool restarted) {
+  const std::unique_ptr<Doubt> doubt = std::move(doubt_);
+  if (restarted) {
+    on_trouble_({Trouble::What::restarted, merger_->cause_of(doubt->points.front().step)});
+    rewind();
+  } else {
+    has_tasks_ = went_back_ = true;
+  }
+  for (Point& point : doubt->points) {
+    accept(std::move(point), false);
+  }
+}
+
 void Curve::start_merging() {
-  merger_ = std::make_unique<Merger>(options_.reduce, options_.contributors, context_.merge_wait,
+  merger_ = std::make_unique<Merger>(options().reduce, options().contributors, context_.merge_wait,
                                      [this](const Point& point) { take_released(point); });
   if (written_) {
     merger_->start_after(*written_);
@@ -64,79 +130,84 @@ void Curve::start_merging() {
 }
 
 void Curve::take_released(const Point& point) {
-  if (point.step == written_ && options_.plain()) {
-    take_late(point);
+  if (point.step == written_ && options().plain()) {
+    take_late(point, {Trouble::What::repeated});
   } else {
     write(point);
   }
 }
 
-void Curve::take_late(const Point& point) {
-  if (window_ && options_.reduce == Reduce::none) {
-    if (!window_->add(point)) {
-      on_late_();
+void Curve::take_late(const Point& point, Trouble trouble) {
+  if (options().only_windowed()) {
+    if (!writer_.window()->add(point)) {
+      on_trouble_(trouble);
     }
     return;
   }
-  on_late_();
+  on_trouble_(trouble);
   branch_for(point).write(point);
 }
 
 void Curve::write(const Point& point) {
   written_ = point.step;
-  if (point.media) {
-    point.media->write(context_.sink, suffix_, point.calls);
-  } else if (window_) {
-    window_->add(point);
-  } else {
-    const EventHead head{point.wall_time, point.step, entry_.size()};
-    entry_.write(head.write(context_.sink.append(head.event_size(), point.calls)), point.value);
-  }
+  writer_.write(point);
 }
 
 Curve& Curve::branch_for(const Point& point) {
-  // A point must not erase others: it goes to a further series under the label instead. Only on a
-  // thread's own curve is going back a restart.
-  std::vector<Branch>& branches = branches_[point.origin.label];
-  auto found = options_.per_thread
-                   ? std::ranges::find(branches, point.origin.thread, &Branch::thread)
-                   : branches.end();
+  // A point must not erase others: it goes to a further series under the name instead. Only on a
+  // worker's own curve is going back a restart.
+  const std::string& name = context_.labels[point.origin.label].name;
+  std::vector<Branch>& branches = branches_[name];
+  const bool own = options().per_thread;
+  auto found =
+      own ? std::ranges::find(branches, point.origin.worker, &Branch::worker) : branches.end();
   if (found == branches.end()) {
     found =
         std::ranges::find_if(branches, [&](const Branch& one) { return one.step < point.step; });
   }
   if (found == branches.end() && branches.size() < most_branches) {
-    std::string suffix = '/' + context_.labels.name(point.origin.label);
+    std::string suffix = writer_.suffix() + '/' + name;
     suffix += branches.empty() ? "" : '.' + std::to_string(branches.size() + 1);
-    TagOptions options = options_.per_thread ? options_ : TagOptions();
-    options.per_thread = false;
-    branches.push_back({0, 0, std::make_unique<Curve>(context_, tag_, options, on_late_, suffix)});
+    Declaration series{series_.tag, series_.kind, own ? options() : TagOptions()};
+    series.options.per_thread = false;
+    branches.push_back({0, 0,
+                        std::make_unique<Curve>(context_, std::move(series), on_trouble_, suffix,
+                                                own ? nullptr : &sink_)});
     found = branches.end();
   }
   Branch& branch = found != branches.end() ? *found : branches.back();
-  branch.thread = point.origin.thread;
+  branch.worker = point.origin.worker;
   branch.step = point.step;
   return *branch.curve;
 }
 
-void Curve::forget(std::uint32_t thread) {
+void Curve::forget(std::uint32_t worker) {
   if (merger_) {
-    merger_->forget(thread);
+    merger_->forget(worker);
   }
-  for_each_own_curve([thread](Curve& branch) { branch.forget(thread); });
 }
 
 void Curve::settle(const Pass& pass) {
+  if (doubt_) {
+    const double since = doubt_->since.value_or(pass.ended);
+    doubt_->since = since;
+    if (pass.began - since >= context_.merge_wait) {
+      end_doubt(true);
+    }
+  }
   if (merger_) {
     merger_->settle(pass);
   }
-  if (window_) {
-    window_->settle(pass.ended, context_.merge_wait);
+  if (WindowAggregator* const window = writer_.window()) {
+    window->settle(pass.ended, context_.merge_wait);
   }
   for_each_own_curve([&pass](Curve& branch) { branch.settle(pass); });
 }
 
 void Curve::mark() {
+  if (doubt_) {
+    doubt_->marked = true;
+  }
   if (merger_) {
     merger_->mark();
   }
@@ -144,16 +215,23 @@ void Curve::mark() {
 }
 
 void Curve::release_marked() {
+  if (doubt_ && doubt_->marked) {
+    end_doubt(true);
+    merger_->mark();
+  }
   if (merger_) {
     merger_->release_marked();
   }
-  if (window_) {
-    window_->write();
+  if (WindowAggregator* const window = writer_.window()) {
+    window->write();
   }
   for_each_own_curve([](Curve& branch) { branch.release_marked(); });
 }
 
 void Curve::release_down_to(std::size_t most_bytes) {
+  if (doubt_) {
+    end_doubt(true);
+  }
   if (merger_) {
     merger_->release_down_to(most_bytes);
   }
@@ -164,30 +242,40 @@ void Curve::release_down_to(std::size_t most_bytes) {
 }
 
 void Curve::restart() {
+  if (doubt_) {
+    end_doubt(true);
+  }
   if (merger_) {
     merger_->restart();
   }
-  if (window_) {
-    window_->restart();
+  if (WindowAggregator* const window = writer_.window()) {
+    window->restart();
   }
-  for (auto& [label, branches] : branches_) {
+  for (auto& [name, branches] : branches_) {
     for (Branch& branch : branches) {
       branch.curve->restart();
       branch.step = lowest_step;
     }
   }
   written_.reset();
-  last_added_ = lowest_step;
+  last_added_ = front_ = lowest_step;
+  went_back_ = has_tasks_ = false;
 }
 
 bool Curve::busy() const noexcept {
-  bool any = (merger_ && merger_->busy()) || (window_ && window_->busy());
+  bool any = doubt_ || (merger_ && merger_->busy()) ||
+             (writer_.window() != nullptr && writer_.window()->busy());
   for_each_own_curve([&any](const Curve& branch) { any = any || branch.busy(); });
   return any;
 }
 
 std::size_t Curve::bytes() const noexcept {
   std::size_t total = merger_ ? merger_->bytes() : 0;
+  if (doubt_) {
+    const Point& sample = doubt_->points.front();
+    total += (doubt_->points.capacity() * sizeof(Point)) +
+             (sample.attachment ? doubt_->points.size() * sample.attachment->bytes() : 0);
+  }
   for_each_own_curve([&total](const Curve& branch) { total += branch.bytes(); });
   return total;
 }

@@ -12,12 +12,8 @@ Merger::Merger(Reduce reduce, std::size_t contributors, double wait, Release rel
       release_(std::move(release)),
       queue_(reduce) {}
 
-void Merger::bring_forward(std::uint32_t thread) {
-  auto found = std::ranges::find(contributors_, thread, &Contributor::thread);
-  if (found == contributors_.end()) {
-    found = contributors_.insert(found, {thread, lowest_step});
-  }
-  std::iter_swap(contributors_.begin(), found);
+void Merger::start_after(std::int64_t step) noexcept {
+  released_ = closed_through_[static_cast<std::size_t>(ClosedBy::first_worker)] = step;
 }
 
 bool Merger::reopen(std::int64_t step) {
@@ -32,11 +28,13 @@ bool Merger::reopen(std::int64_t step) {
 }
 
 template <class Due>
-void Merger::release_while(Due due) {
+void Merger::release_while(ClosedBy cause, Due due) {
+  bool any = false;
   queue_.pop_while([&](Point& point) {
     if (!due(point)) {
       return false;
     }
+    any = true;
     released_ = point.step;
     if (reduce_ == Reduce::none) {
       release_(point);
@@ -50,44 +48,36 @@ void Merger::release_while(Due due) {
     newest_ = std::move(point);
     return true;
   });
+  if (any) {
+    closed_through_[static_cast<std::size_t>(cause)] = released_;
+  }
   // A released step's deadlines are spent, so that it waits anew if it is reopened.
   while (!deadlines_.empty() && (!busy() || deadlines_.front().highest_step < queue_.lowest())) {
     deadlines_.pop_front();
   }
 }
 
-void Merger::forget(std::uint32_t thread) {
-  std::erase_if(contributors_, [thread](const Contributor& one) { return one.thread == thread; });
-}
-
-std::int64_t Merger::reached() const noexcept {
-  return contributors_.empty() ? lowest_step
-                               : std::ranges::min(contributors_, {}, &Contributor::step).step;
+void Merger::forget(std::uint32_t worker) {
+  steps_.erase(worker);
+  latest_worker_ = 0;
 }
 
 void Merger::settle(const Pass& pass) {
   while (!deadlines_.empty() && deadlines_.front().time <= pass.began) {
     const std::int64_t step = deadlines_.front().highest_step;
     deadlines_.pop_front();
-    release_through(step);
+    release_through(step, ClosedBy::wait);
   }
-  if (reduce_ != Reduce::none) {
-    close_steps(pass);
+  if (expected_ != 0) {
+    release_while(ClosedBy::workers,
+                  [this](const Point& point) { return point.workers >= expected_; });
   }
   if (const auto step = std::exchange(fresh_, std::nullopt); step && busy()) {
+    if (deadlines_.full()) {
+      deadlines_.set_capacity((2 * deadlines_.size()) + 2);
+    }
     deadlines_.push_back({pass.ended + wait_, *step});
   }
-}
-
-void Merger::close_steps(const Pass& pass) {
-  gathered_ = gathered_.value_or(pass.ended + wait_);
-  const bool all_known = expected_ != 0 ? contributors_.size() >= expected_
-                                        : !contributors_.empty() && pass.began >= *gathered_;
-  const std::int64_t reached_now = reached();
-  const std::int64_t open = std::min(std::exchange(reached_before_, reached_now), reached_now);
-  release_while([&](const Point& point) {
-    return (all_known && point.step < open) || (expected_ != 0 && point.threads >= expected_);
-  });
 }
 
 void Merger::mark() {
@@ -98,12 +88,17 @@ void Merger::mark() {
 
 void Merger::release_marked() {
   if (const auto step = std::exchange(marked_, std::nullopt)) {
-    release_through(*step);
+    release_through(*step, ClosedBy::flush);
   }
 }
 
-void Merger::release_down_to(std::size_t bytes) {
-  release_while([&](const Point&) { return queue_.bytes() > bytes; });
+void Merger::release_below(std::int64_t step) {
+  release_while(ClosedBy::workers, [step](const Point& point) { return point.step < step; });
+}
+
+void Merger::release_down_to(std::size_t bytes, std::int64_t last) {
+  release_while(ClosedBy::memory,
+                [&](const Point& point) { return queue_.bytes() > bytes && point.step <= last; });
 }
 
 void Merger::restart() {
@@ -111,8 +106,22 @@ void Merger::restart() {
   *this = Merger(reduce_, expected_, wait_, std::move(release_));
 }
 
-void Merger::release_through(std::int64_t step) {
-  release_while([step](const Point& point) { return point.step <= step; });
+void Merger::release_through(std::int64_t step, ClosedBy cause) {
+  release_while(cause, [step](const Point& point) { return point.step <= step; });
+}
+
+ClosedBy Merger::cause_of(std::int64_t step) const noexcept {
+  // Of the causes that have reached the step, the one that has gone least far beyond it.
+  ClosedBy cause = ClosedBy::wait;
+  std::optional<std::int64_t> nearest;
+  for (std::size_t i = 0; i < closed_through_.size(); ++i) {
+    if (const auto through = closed_through_[i];
+        through >= step && (!nearest || through < nearest)) {
+      nearest = through;
+      cause = static_cast<ClosedBy>(i);
+    }
+  }
+  return cause;
 }
 
 }  // namespace ringscribe::detail

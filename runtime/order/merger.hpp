@@ -1,27 +1,40 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <boost/circular_buffer.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <functional>
+#include <limits>
 #include <optional>
-#include <vector>
+#include <unordered_map>
 
 #include "order/step_queue.hpp"
 
 namespace ringscribe::detail {
 
-/// One drain of all rings, in steady seconds. Every call made before `began` was seen in it.
+/// One look at all sources of points, in steady seconds. It saw every call made before `began`.
 struct Pass {
   double began = 0;
   double ended = 0;
 };
 
+/// Why a step was closed.
+enum class ClosedBy : std::uint8_t {
+  wait,
+  memory,
+  flush,
+  /// All the workers that were expected had recorded it.
+  workers,
+  /// It was written while the tag had one worker, and so was not held.
+  first_worker,
+};
+
 /// Holds one tag's points, and decides when each step is over. It releases them in step order.
 ///
-/// Rings are drained one after another, so a pass can see a call and miss an earlier one of another
-/// thread. Whatever is concluded from one pass is therefore acted on only after the next.
+/// A step is not closed merely because all known threads have passed it: a thread may carry several
+/// tasks, and the next may be behind.
 class Merger {
  public:
   using Release = std::function<void(const Point&)>;
@@ -31,8 +44,8 @@ class Merger {
 
   /// Takes the point, unless its step has already been closed: then it returns false.
   bool add(Point& point) {
-    if (reduce_ != Reduce::none) {
-      point.threads = advance(point) ? 1 : 0;
+    if (expected_ != 0) {
+      point.workers = advance(point) ? 1 : 0;
     }
     if (released_ && point.step <= *released_ && !reopen(point.step)) [[unlikely]] {
       return false;
@@ -47,54 +60,56 @@ class Merger {
   }
 
   /// Says that the steps up to this one were written before there was a merger.
-  void start_after(std::int64_t step) noexcept { released_ = step; }
-  /// Says that a thread has ended, and all its points have been added.
-  void forget(std::uint32_t thread);
+  void start_after(std::int64_t step) noexcept;
+  /// Says that a worker has ended, and all its points have been added.
+  void forget(std::uint32_t worker);
+  /// For the points that are added from now on.
+  void set_wait(double wait) noexcept { wait_ = wait; }
 
   /// Call after each pass while `busy`. Releases the steps that are over.
   void settle(const Pass& pass);
-  /// Notes what is held now, for `release_marked` after the next pass.
+  /// Notes what is held now, for `release_marked` after the next pass. Rings are drained one after
+  /// another, so a pass can see a call and miss an earlier one of another thread.
   void mark();
   void release_marked();
-  /// Releases the lowest steps until no more than `bytes` are held.
-  void release_down_to(std::size_t bytes);
+  /// Releases the steps below `step`, which the caller knows to be complete.
+  void release_below(std::int64_t step);
+  /// Releases the lowest steps until no more than `bytes` are held, but none above `last`.
+  void release_down_to(std::size_t bytes,
+                       std::int64_t last = std::numeric_limits<std::int64_t>::max());
   /// Releases everything, and forgets which steps are closed.
   void restart();
 
   [[nodiscard]] bool busy() const noexcept { return !queue_.empty(); }
   [[nodiscard]] std::size_t bytes() const noexcept { return queue_.bytes(); }
+  /// The highest step that has been released.
+  [[nodiscard]] std::optional<std::int64_t> released() const noexcept { return released_; }
+  /// For a step that is closed.
+  [[nodiscard]] ClosedBy cause_of(std::int64_t step) const noexcept;
 
  private:
-  struct Contributor {
-    std::uint32_t thread;
-    std::int64_t step;
-  };
   /// The wait of one pass's points.
   struct Deadline {
     double time;
     std::int64_t highest_step;
   };
 
-  /// Returns whether this is the thread's first point at the step.
+  /// Returns whether this is the worker's first point at the step.
   bool advance(const Point& point) {
-    if (contributors_.empty() || contributors_.front().thread != point.origin.thread) [[unlikely]] {
-      bring_forward(point.origin.thread);
+    if (latest_worker_ != point.origin.worker) [[unlikely]] {
+      latest_step_ = &steps_.try_emplace(point.origin.worker, lowest_step).first->second;
+      latest_worker_ = point.origin.worker;
     }
-    std::int64_t& step = contributors_.front().step;
-    const bool first_at_step = point.step > step;
-    step = std::max(step, point.step);
+    const bool first_at_step = point.step > *latest_step_;
+    *latest_step_ = std::max(*latest_step_, point.step);
     return first_at_step;
   }
 
-  void bring_forward(std::uint32_t thread);
   /// Returns whether the closed step can take more values.
   bool reopen(std::int64_t step);
-  /// The step that all known threads have reached.
-  [[nodiscard]] std::int64_t reached() const noexcept;
-  void close_steps(const Pass& pass);
-  void release_through(std::int64_t step);
+  void release_through(std::int64_t step, ClosedBy cause);
   template <class Due>
-  void release_while(Due due);
+  void release_while(ClosedBy cause, Due due);
 
   Reduce reduce_;
   std::size_t expected_;
@@ -103,18 +118,21 @@ class Merger {
   StepQueue queue_;
 
   std::optional<std::int64_t> released_;
+  /// By `ClosedBy`, the highest step that each has closed.
+  std::array<std::optional<std::int64_t>, 5> closed_through_;
   /// The last reduction released. More values of its step reopen it, and it is written again.
   std::optional<Point> newest_;
   std::optional<std::int64_t> marked_;
   /// The highest step added since the last `settle`.
   std::optional<std::int64_t> fresh_;
-  std::deque<Deadline> deadlines_;
+  /// Unlike a deque, it takes no memory while it is empty.
+  boost::circular_buffer<Deadline> deadlines_;
 
-  /// The live threads of a reduction. The first is the last that added.
-  std::vector<Contributor> contributors_;
-  std::int64_t reached_before_ = lowest_step;
-  /// Until then, threads that have not shown up yet are waited for.
-  std::optional<double> gathered_;
+  /// Where the number of workers is known, the highest step of each live one.
+  std::unordered_map<std::uint32_t, std::int64_t> steps_;
+  /// The last worker that added, or 0, and its entry.
+  std::uint32_t latest_worker_ = 0;
+  std::int64_t* latest_step_ = nullptr;
 };
 
 }  // namespace ringscribe::detail

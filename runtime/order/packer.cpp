@@ -4,7 +4,7 @@ namespace ringscribe::detail {
 
 char* Packer::extend(const Point& point, std::size_t size, bool own_time) {
   constexpr std::size_t largest = std::size_t{1} << 20;
-  Pack& pack = packs_[point.origin.thread];
+  Pack& pack = packs_[point.origin.worker];
   if (pack.step != point.step || (own_time && pack.wall_time != point.wall_time) ||
       pack.entries.size() > largest) {
     write(pack);

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <string_view>
 
 namespace ringscribe::detail {
 
@@ -18,23 +17,25 @@ class EventSink {
   virtual char* append(std::size_t size, std::uint64_t calls) = 0;
 };
 
-/// An encoded summary of any kind but a scalar.
-class Media {
+class EncodedMedia;
+
+/// What a point carries besides its number.
+class Attachment {
  public:
-  virtual ~Media() = default;
+  virtual ~Attachment() = default;
   /// About the memory that it takes. It does not change.
   [[nodiscard]] virtual std::size_t bytes() const noexcept = 0;
-  /// Pools another histogram of the same series into this one.
-  virtual void pool_with(const Media& other) = 0;
-  /// Writes it with `suffix` after its tag.
-  virtual void write(EventSink& sink, std::string_view suffix, std::uint64_t calls) = 0;
+  /// Takes in that of another point of the same series, as the two are reduced to one.
+  virtual void pool_with(const Attachment& other) = 0;
+  /// Null unless it is a summary that is written in place of the number.
+  virtual EncodedMedia* as_media() noexcept { return nullptr; }
 };
 
-/// The thread that made a call.
+/// The thread or the worker that made a call.
 struct Origin {
   /// Never 0, and not reused.
-  std::uint32_t thread = 0;
-  /// Its name, or its reusable number, as `ThreadLabels` knows it.
+  std::uint32_t worker = 0;
+  /// Its id in `WorkerLabels`.
   std::uint32_t label = 0;
 };
 
@@ -48,9 +49,13 @@ struct Point {
   Origin origin = {};
   /// The calls that count as written when it is.
   std::uint32_t calls = 1;
-  /// The threads that contributed.
-  std::uint32_t threads = 1;
-  std::unique_ptr<Media> media = {};
+  /// How many workers contributed, where they are counted.
+  std::uint32_t workers = 1;
+  std::unique_ptr<Attachment> attachment = {};
+
+  [[nodiscard]] EncodedMedia* media() const noexcept {
+    return attachment ? attachment->as_media() : nullptr;
+  }
 };
 
 }  // namespace ringscribe::detail

@@ -30,9 +30,14 @@ double representative(std::uint64_t sortable) noexcept {
 }  // namespace
 
 void Quantiles::add(double value) {
-  const std::uint64_t cell = to_sortable(value) >> (fraction_bits - cell_bits);
-  ++octaves_[cell >> cell_bits][cell % (1U << cell_bits)];
-  ++count_;
+  add_cell(static_cast<std::uint32_t>(to_sortable(value) >> (fraction_bits - cell_bits)), 1);
+}
+
+void Quantiles::add_cell(std::uint32_t cell, std::uint64_t count) {
+  if (cell >> (64 - fraction_bits + cell_bits) == 0) {
+    octaves_[cell >> cell_bits][cell % (1U << cell_bits)] += count;
+    count_ += count;
+  }
 }
 
 double Quantiles::at(double share) const {

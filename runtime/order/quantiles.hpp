@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 
@@ -11,6 +12,21 @@ class Quantiles {
  public:
   /// `value` must not be NaN.
   void add(double value);
+  /// Adds values by their cell, as `for_each_cell` gives it. A cell that does not exist is ignored.
+  void add_cell(std::uint32_t cell, std::uint64_t count);
+
+  /// Calls `visit(cell, count)` for each cell that is not empty.
+  template <class Visit>
+  void for_each_cell(Visit visit) const {
+    for (const auto& [octave, counts] : octaves_) {
+      for (std::uint32_t cell = 0; cell < counts.size(); ++cell) {
+        if (counts[cell] != 0) {
+          visit(static_cast<std::uint32_t>(octave << cell_bits) | cell, counts[cell]);
+        }
+      }
+    }
+  }
+  [[nodiscard]] std::size_t bytes() const noexcept { return octaves_.size() * 560; }
 
   /// The least value that `share` of all values do not exceed. NaN if there are none.
   [[nodiscard]] double at(double share) const;

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <boost/container/deque.hpp>
-#include <boost/container/options.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
+#include "order/chain.hpp"
 #include "order/point.hpp"
 #include "ringscribe/options.hpp"
 
@@ -36,7 +34,9 @@ class StepQueue {
   /// Offers the points in order to `take(Point&)`, and removes each, until it returns false.
   template <class Take>
   void pop_while(Take take) {
-    hint_.reset();
+    if (!empty()) {
+      chains_.front()->forget_hint();
+    }
     while (!empty()) {
       Point& point = heads_.front().chain->front();
       prefetch_after(point);
@@ -45,7 +45,7 @@ class StepQueue {
         join_lowest();
         continue;
       }
-      const std::size_t size = point_bytes(point);
+      const std::size_t size = attached_bytes(point);
       if (!take(point)) {
         return;
       }
@@ -53,14 +53,10 @@ class StepQueue {
     }
   }
 
+  /// The memory that the points take, with their attachments and their chains.
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
 
  private:
-  /// `std::deque` would allocate for every nine points.
-  using Chain =
-      boost::container::deque<Point, void,
-                              boost::container::deque_options_t<boost::container::block_size<64>>>;
-
   struct Head {
     std::int64_t step;
     /// Of two chains at one step, the older goes first.
@@ -72,8 +68,8 @@ class StepQueue {
     }
   };
 
-  static std::size_t point_bytes(const Point& point) noexcept {
-    return sizeof(Point) + (point.media ? point.media->bytes() : 0);
+  static std::size_t attached_bytes(const Point& point) noexcept {
+    return point.attachment ? point.attachment->bytes() : 0;
   }
 
   /// A full queue is larger than the cache. Past the end of a block this is a harmless guess.
@@ -83,10 +79,9 @@ class StepQueue {
   }
 
   void append(Chain& chain, Point&& point) {
-    hint_.reset();
     tail_step_ = point.step;
-    bytes_ += point_bytes(point);
-    chain.push_back(std::move(point));
+    bytes_ += attached_bytes(point);
+    chain.push_back(std::move(point), bytes_);
     prefetch_after(chain.back());
   }
 
@@ -98,7 +93,7 @@ class StepQueue {
 
   void drop_front(std::size_t size) {
     Head& head = heads_.front();
-    head.chain->pop_front();
+    head.chain->pop_front(bytes_);
     bytes_ -= size;
     if (head.chain->empty()) [[unlikely]] {
       remove_empty_chain();
@@ -112,8 +107,6 @@ class StepQueue {
 
   // By value, as on the other slow paths: a point whose address is never taken stays in registers.
   void place(Point point);
-  /// The first chain's point at `step`, if there is one. Most of a reduction's values find theirs.
-  Point* find_in_first_chain(std::int64_t step);
   void reduce_into(Point& into, const Point& other) const;
   /// Reduces the leading point into that of the next chain, which has the same step.
   void join_lowest();
@@ -130,8 +123,6 @@ class StepQueue {
   Chain* tail_ = nullptr;
   std::int64_t tail_step_ = 0;
   std::int64_t tail_limit_ = 0;
-  /// Where in the first chain the next value is likely to belong, until any chain changes.
-  std::optional<Chain::iterator> hint_;
   std::size_t bytes_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 namespace ringscribe::detail {
 namespace {
@@ -23,7 +24,7 @@ WindowAggregator::WindowAggregator(const TagOptions& options, const std::string&
   }
 }
 
-void WindowAggregator::Totals::add(double value, bool percentiles) {
+void WindowTotals::add(double value, bool percentiles) {
   ++count;
   sum += value;
   // A NaN shows in the mean, and leaves the others to show the rest.
@@ -34,6 +35,15 @@ void WindowAggregator::Totals::add(double value, bool percentiles) {
       quantiles.add(value);
     }
   }
+}
+
+void WindowTotals::add(const WindowTotals& other) {
+  count += other.count;
+  sum += other.sum;
+  min = std::min(min, other.min);
+  max = std::max(max, other.max);
+  other.quantiles.for_each_cell(
+      [this](std::uint32_t cell, std::uint64_t values) { quantiles.add_cell(cell, values); });
 }
 
 WindowAggregator::Open& WindowAggregator::window_for(const Point& point) {
@@ -70,17 +80,37 @@ bool WindowAggregator::add(const Point& point) {
   return point.step >= open.first_step;
 }
 
-void WindowAggregator::settle(double now, double wait) {
+void WindowAggregator::show(const Point& point, std::int64_t step, const WindowTotals& totals) {
+  if (std::exchange(key_, point.step) != point.step || !open_) {
+    close();
+    open_ = Open{.step = std::max(step, next_step_)};
+    next_step_ = saturating_sum(open_->step, 1);
+  }
+  open_->totals = totals;
+  open_->wall_time = point.wall_time;
+  open_->unwritten_calls += point.calls;
+  open_->changed = true;
+}
+
+bool WindowAggregator::has_waited(double now, double wait) {
   if (!open_ || !open_->changed) {
-    return;
+    return false;
   }
   const double since = open_->changed_since.value_or(now);
   open_->changed_since = since;
-  if (window_.steps == 0) {
-    if (now - since >= window_.time.count()) {
-      close();
-    }
-  } else if (now - since >= wait) {
+  return now - since >= wait;
+}
+
+void WindowAggregator::settle(double now, double wait) {
+  if (window_.steps != 0) {
+    write_after(now, wait);
+  } else if (has_waited(now, window_.time.count())) {
+    close();
+  }
+}
+
+void WindowAggregator::write_after(double now, double wait) {
+  if (has_waited(now, wait)) {
     write();
   }
 }
@@ -90,8 +120,10 @@ void WindowAggregator::write() {
     return;
   }
   Open& open = *open_;
-  Totals totals = open.totals;
-  totals.add(open.latest_value.value_or(0), window_.percentiles);
+  WindowTotals totals = open.totals;
+  if (open.latest_value) {
+    totals.add(*open.latest_value, window_.percentiles);
+  }
   const auto count = static_cast<double>(totals.count);
   const auto within = [&totals](double value) {
     return totals.min <= totals.max ? std::clamp(value, totals.min, totals.max) : totals.sum;

@@ -13,6 +13,18 @@
 
 namespace ringscribe::detail {
 
+/// What is known of a window's values.
+struct WindowTotals {
+  void add(double value, bool percentiles);
+  void add(const WindowTotals& other);
+
+  std::uint64_t count = 0;
+  double sum = 0;
+  double min = std::numeric_limits<double>::infinity();
+  double max = -std::numeric_limits<double>::infinity();
+  Quantiles quantiles = {};
+};
+
 /// Aggregates a curve's points into one event for each window, at the step of its first point.
 class WindowAggregator {
  public:
@@ -25,9 +37,14 @@ class WindowAggregator {
   /// A point of an earlier window joins the open one, so that no spike is lost. Returns whether the
   /// point is in its own window.
   bool add(const Point& point);
+  /// For windows that were aggregated elsewhere, in place of `add`. `point.step` is the window's
+  /// key, and `totals` replace those that the key had. `step` is that of the window's first value.
+  void show(const Point& point, std::int64_t step, const WindowTotals& totals);
   /// Writes a window that has waited long enough. `now` is in steady seconds, and `wait` is how
   /// long a point in a window of steps may go unwritten.
   void settle(double now, double wait);
+  /// The same, but a window of time stays open until a later point closes it.
+  void write_after(double now, double wait);
   /// Writes the open window as it stands. It is written again if it gets more points.
   void write();
   /// Writes the open window, and lets steps start again anywhere.
@@ -37,16 +54,6 @@ class WindowAggregator {
   [[nodiscard]] bool busy() const noexcept { return open_ && open_->changed; }
 
  private:
-  struct Totals {
-    void add(double value, bool percentiles);
-
-    std::uint64_t count = 0;
-    double sum = 0;
-    double min = std::numeric_limits<double>::infinity();
-    double max = -std::numeric_limits<double>::infinity();
-    Quantiles quantiles = {};
-  };
-
   struct Open {
     /// The step of its event, and the least and the greatest that belong in it.
     std::int64_t step = 0;
@@ -54,7 +61,7 @@ class WindowAggregator {
     std::int64_t last_step = 0;
     double first_wall_time = 0;
     double wall_time = 0;
-    Totals totals = {};
+    WindowTotals totals = {};
     /// The latest point. It stays out of the totals while it may be replaced.
     std::int64_t latest_step = 0;
     std::optional<double> latest_value = {};
@@ -65,9 +72,12 @@ class WindowAggregator {
   };
 
   Open& window_for(const Point& point);
+  bool has_waited(double now, double wait);
   void close();
 
   Window window_;
+  /// That of the open window, if it came by `show`.
+  std::optional<std::int64_t> key_;
   bool replaces_;
   EventSink& sink_;
   /// The mean, min, max and count, and then any percentiles.

@@ -2,6 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "base/utf8.hpp"
+#include "encode/place.hpp"
 #include "encode/scalar_event.hpp"
 #include "read/tensor_number.hpp"
 #include "read/wire_fields.hpp"
@@ -17,6 +18,7 @@ std::string_view EventParser::parse(std::string_view bytes) {
   values.clear();
   writer.reset();
   section.reset();
+  workers = {};
   std::string_view source;
   for (WireFields field(bytes, malformed_); field.next();) {
     switch (field.key) {
@@ -50,6 +52,21 @@ std::string_view EventParser::parse(std::string_view bytes) {
         break;
       case wire_key(section_field):
         section = field.bytes;
+        break;
+      case wire_key(mark_number):
+        workers.mark = field.bytes;
+        break;
+      case wire_key(contribution_number):
+        workers.contribution = field.bytes;
+        break;
+      case wire_key(derived_number, WireFields::varint):
+        workers.derived = field.number != 0;
+        break;
+      case wire_key(combined_number, WireFields::varint):
+        workers.combined = field.number;
+        break;
+      case wire_key(closed_number, WireFields::varint):
+        workers.closed = field.number != 0;
         break;
       default:
         break;

@@ -36,6 +36,15 @@ class EventParser {
   /// Set for a section's mark.
   std::optional<std::string_view> section;
 
+  /// The fields of `WorkerFields` in workers.proto. The messages are left serialized.
+  struct {
+    std::optional<std::string_view> mark;
+    std::optional<std::string_view> contribution;
+    std::uint64_t combined = 0;
+    bool derived = false;
+    bool closed = false;
+  } workers;
+
  private:
   struct Plugin {
     std::string name;

@@ -4,14 +4,14 @@
 
 namespace ringscribe::detail {
 
-void Restarts::Rewinds::add(std::uint64_t position, std::int64_t step) {
+void Rewinds::add(std::uint64_t position, std::int64_t step) {
   while (!rewinds_.empty() && rewinds_.back().step >= step) {
     rewinds_.pop_back();
   }
   rewinds_.push_back({position, step});
 }
 
-bool Restarts::Rewinds::abandon(std::uint64_t position, std::int64_t step) {
+bool Rewinds::abandon(std::uint64_t position, std::int64_t step) {
   while (next_ < rewinds_.size() && rewinds_[next_].position <= position) {
     ++next_;
   }

@@ -9,6 +9,24 @@
 
 namespace ringscribe::detail {
 
+/// A list of rewinds. One is dropped when a later one goes back at least as far, so both the
+/// positions and the steps in the list rise.
+class Rewinds {
+ public:
+  void add(std::uint64_t position, std::int64_t step);
+  /// Returns whether a later rewind abandons this point. `position` must not fall between calls.
+  bool abandon(std::uint64_t position, std::int64_t step);
+
+ private:
+  struct Rewind {
+    std::uint64_t position;
+    std::int64_t step;
+  };
+
+  std::vector<Rewind> rewinds_;
+  std::size_t next_ = 0;
+};
+
 /// Finds a run's abandoned points. A point is abandoned if a later restart, or a later point of its
 /// tag, has the same step or a lower one. This takes two passes over the run, and stores only the
 /// rewinds, which are the places where the step goes back or repeats.
@@ -20,24 +38,6 @@ class Restarts {
   void apply(std::int64_t step, std::vector<EventValue>& values);
 
  private:
-  /// A list of rewinds. One is dropped when a later one goes back at least as far, so both the
-  /// positions and the steps in the list rise.
-  class Rewinds {
-   public:
-    void add(std::uint64_t position, std::int64_t step);
-    /// Returns whether a later rewind abandons this point. `position` must not fall between calls.
-    bool abandon(std::uint64_t position, std::int64_t step);
-
-   private:
-    struct Rewind {
-      std::uint64_t position;
-      std::int64_t step;
-    };
-
-    std::vector<Rewind> rewinds_;
-    std::size_t next_ = 0;
-  };
-
   struct Tag {
     std::optional<std::int64_t> last_step;
     Rewinds rewinds;

@@ -31,6 +31,14 @@ bool RunEvents::next(const NoticeHandler& on_notice) {
   }
 }
 
+void RunEvents::pause() {
+  if (open_ && open_->head.form == Form::plain && !open_->scanner.source().compressed()) {
+    end_segment();
+    progress_[at_].seen.reset();
+    paused_ = true;
+  }
+}
+
 bool RunEvents::is_new() {
   if (given_events_ != 0) {
     --given_events_;
@@ -59,7 +67,8 @@ bool RunEvents::open_next(const NoticeHandler& on_notice) {
     index_.refresh();
   }
   while (!open_) {
-    const auto found = index_.segments().upper_bound(at_);
+    const auto found = std::exchange(paused_, false) ? index_.segments().lower_bound(at_)
+                                                     : index_.segments().upper_bound(at_);
     if (found == index_.segments().end()) {
       sweeping_ = false;
       return false;

@@ -25,6 +25,9 @@ class RunEvents {
   /// Parses the next event into `parser()`. False ends a sweep. If `on_notice` throws, calling this
   /// again goes on after the damage.
   bool next(const NoticeHandler& on_notice);
+  /// With `follow`, gives up the descriptor in the middle of a sweep, unless that would mean
+  /// decompressing a file again.
+  void pause();
 
   [[nodiscard]] const RunIndex& index() const noexcept { return index_; }
   EventParser& parser() noexcept { return parser_; }
@@ -54,6 +57,7 @@ class RunEvents {
   EventParser parser_;
   std::map<std::string, Progress> progress_;
   bool sweeping_ = false;
+  bool paused_ = false;
   /// The segment that the sweep has reached.
   std::string at_;
   std::optional<OpenSegment> open_;

@@ -71,6 +71,9 @@ FileHead read_head(RecordScanner& scanner) {
       first.what == Scanned::What::record && parser.parse(first.bytes).empty()) {
     head = {form_of(parser.writer.value_or("")), parser.event.wall_time, first.size,
             parser.writer.has_value()};
+    if (const auto mark = parser.workers.mark) {
+      head.place = place_in(*mark);
+    }
   }
   scanner.select(0);
   return head;
@@ -79,6 +82,7 @@ FileHead read_head(RecordScanner& scanner) {
 void RunIndex::refresh() {
   std::map<std::string, Segment> found;
   std::map<std::string, std::string> archives;
+  others_.clear();
   for (const std::string& name : files_.list(directory_)) {
     if (only_.empty() ? is_event_file_name(name) : name == only_) {
       const auto known = segments_.find(name);
@@ -90,6 +94,8 @@ void RunIndex::refresh() {
     } else if (const auto original = archived_name(name)) {
       std::string& archive = archives[*original];
       archive = archive.empty() || name == archive_name(*original) ? name : archive;
+    } else {
+      others_.push_back(name);
     }
   }
   add_what_files_stand_for(found);
@@ -99,6 +105,20 @@ void RunIndex::refresh() {
     }
   }
   segments_ = std::move(found);
+}
+
+FileHead RunIndex::latest_head() {
+  refresh();
+  std::vector<std::string> names;  // Opening may refresh.
+  for (const auto& [name, segment] : segments_) {
+    names.push_back(name);
+  }
+  for (; !names.empty(); names.pop_back()) {
+    if (const auto file = open(names.back()); file && file->head.form != Form::unknown) {
+      return file->head;
+    }
+  }
+  return {};
 }
 
 RunIndex::Usage RunIndex::usage() const {

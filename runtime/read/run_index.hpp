@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "encode/place.hpp"
 #include "os/file_system.hpp"
 #include "read/record_scanner.hpp"
 
@@ -28,6 +29,8 @@ struct FileHead {
   /// Where the second record starts.
   std::uint64_t end = 0;
   bool is_version = false;
+  /// Absent unless its writer was part of a job.
+  std::optional<Place> place = {};
 };
 
 /// Reads the first record, and goes back to the start.
@@ -91,6 +94,10 @@ class RunIndex {
   [[nodiscard]] const std::map<std::string, Segment>& segments() const noexcept {
     return segments_;
   }
+  /// The names in the directory that are neither event files nor archives.
+  [[nodiscard]] const std::vector<std::string>& others() const noexcept { return others_; }
+  /// The first record of the newest segment that has one.
+  FileHead latest_head();
 
   struct Usage {
     std::uint64_t files = 0;
@@ -116,6 +123,7 @@ class RunIndex {
   std::filesystem::path directory_;
   std::string only_;
   std::map<std::string, Segment> segments_;
+  std::vector<std::string> others_;
 };
 
 }  // namespace ringscribe::detail

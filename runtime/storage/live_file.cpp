@@ -9,12 +9,12 @@
 
 namespace ringscribe::detail {
 
-LiveFile::LiveFile(FileSystem& files, std::filesystem::path path)
+LiveFile::LiveFile(FileSystem& files, std::filesystem::path path, const std::string& mark)
     : files_(files),
       path_(std::move(path)),
       file_(files.create(path_)),
       identity_(file_->info().identity),
-      header_(frame_record(file_version_event(unix_seconds()))) {}
+      header_(frame_record(file_version_event(unix_seconds()) + mark)) {}
 
 std::uint64_t LiveFile::size() const noexcept {
   return std::max<std::uint64_t>(written_, header_.size());

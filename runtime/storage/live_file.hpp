@@ -15,8 +15,9 @@ namespace ringscribe::detail {
 /// a torn record, where readers would give up. Failures throw.
 class LiveFile {
  public:
-  /// Creates an empty file, or fails with `std::errc::file_exists`.
-  LiveFile(FileSystem& files, std::filesystem::path path);
+  /// Creates an empty file, or fails with `std::errc::file_exists`. `mark` is appended to its
+  /// version event.
+  LiveFile(FileSystem& files, std::filesystem::path path, const std::string& mark);
 
   [[nodiscard]] const std::filesystem::path& path() const noexcept { return path_; }
   /// With the version event, written yet or not.

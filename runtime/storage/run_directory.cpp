@@ -6,14 +6,17 @@
 
 namespace ringscribe::detail {
 
-RunDirectory::RunDirectory(FileSystem& files, Path wanted, bool locked)
-    : files_(files), wanted_(std::move(wanted)), locked_(locked) {
-  claim_first_free(wanted_);
+RunDirectory::RunDirectory(FileSystem& files, Wish wish, bool locked)
+    : files_(files),
+      wanted_(std::move(wish.wanted)),
+      instead_(std::move(wish.instead)),
+      locked_(locked) {
+  claim_first_free(wish.goes_back ? instead_ : wanted_);
 }
 
 void RunDirectory::claim_first_free(Path first) {
   Path path = std::move(first);
-  for (int number = 2;; ++number) {
+  for (int number = 2;;) {
     for (const Path& created : files_.create_directories(path)) {
       changed_.push_back(created.parent_path());
     }
@@ -21,7 +24,8 @@ void RunDirectory::claim_first_free(Path first) {
     if (lock_ || !locked_) {
       break;
     }
-    path = wanted_ / ("writer-" + std::to_string(number));
+    path = path == wanted_ && !instead_.empty() ? instead_
+                                                : wanted_ / ("writer-" + std::to_string(number++));
   }
   const Claim* const previous = claims_.empty() ? nullptr : &claims_.back();
   claims_.push_back({std::move(path), lock_ ? lock_->identity() : 0, previous});

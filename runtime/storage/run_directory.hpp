@@ -29,9 +29,18 @@ class RunDirectory {
     const Claim* previous = nullptr;
   };
 
-  /// Claims `wanted`, or else the first free one of its sub-runs `writer-2`, `writer-3` and so on.
-  /// Without `locked`, it only creates `wanted`. Throws `std::system_error`.
-  RunDirectory(FileSystem& files, Path wanted, bool locked);
+  /// Where a writer goes.
+  struct Wish {
+    Path wanted;
+    /// Where it goes if `wanted` is taken, before `writer-2` is tried. Empty for nowhere.
+    Path instead = {};
+    /// Whether it goes there even if `wanted` is free.
+    bool goes_back = false;
+  };
+
+  /// Claims what is wished, or else the first free one of the sub-runs `writer-2`, `writer-3` and
+  /// so on. Without `locked`, it only creates the directory. Throws `std::system_error`.
+  RunDirectory(FileSystem& files, Wish wish, bool locked);
 
   [[nodiscard]] const Path& wanted() const noexcept { return wanted_; }
   /// The latest claim. Takes no lock, so a forked child may ask.
@@ -63,6 +72,7 @@ class RunDirectory {
 
   FileSystem& files_;
   const Path wanted_;
+  const Path instead_;
   const bool locked_;
   /// The release in `claim_first_free` pairs with the acquire in `claim`.
   std::atomic<const Claim*> latest_{nullptr};

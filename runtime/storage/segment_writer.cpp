@@ -43,7 +43,7 @@ SegmentWriter::SegmentWriter(FileSystem& files, RunDirectory& directory, Options
 
 std::uint64_t SegmentWriter::room_in_segment() const noexcept {
   constexpr std::uint64_t version_event_size = 54;
-  const std::uint64_t used = live_ ? live_->size() : version_event_size;
+  const std::uint64_t used = live_ ? live_->size() : version_event_size + options_.mark.size();
   return options_.rotate_bytes - std::min(used, options_.rotate_bytes);
 }
 
@@ -197,7 +197,8 @@ void SegmentWriter::open_segment() {
   while (!live_) {
     try {
       live_ = std::make_unique<LiveFile>(
-          files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())));
+          files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())),
+          options_.mark);
       unsynced_.insert({claim_->path, live_->path()});
     } catch (const std::system_error& error) {
       if (error.code() != std::errc::file_exists) {

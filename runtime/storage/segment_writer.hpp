@@ -30,6 +30,8 @@ class SegmentWriter {
     std::size_t retry_bytes = 0;
     bool keep_file_open = true;
     std::string file_suffix = {};
+    /// Fields for the first event of each segment.
+    std::string mark = {};
   };
 
   /// Must not call back into the writer.

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "encode/captions.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
 #include "encode/kinds.hpp"
@@ -10,7 +11,6 @@
 #include "enqueue/series_table.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
-#include "summaries/captions.hpp"
 
 namespace ringscribe::detail {
 namespace {

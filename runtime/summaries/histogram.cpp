@@ -5,13 +5,13 @@
 #include <functional>
 #include <string>
 
+#include "encode/captions.hpp"
 #include "encode/events.hpp"
 #include "encode/histogram.hpp"
 #include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
 #include "ringscribe/detail/record.hpp"
-#include "summaries/captions.hpp"
 
 namespace ringscribe::detail {
 namespace {

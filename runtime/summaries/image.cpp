@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "encode/captions.hpp"
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
 #include "encode/gif.hpp"
@@ -13,7 +14,6 @@
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
 #include "ringscribe/detail/record.hpp"
-#include "summaries/captions.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -1,3 +1,5 @@
+#include "summaries/scalar.hpp"
+
 #include <array>
 #include <bit>
 #include <span>
@@ -21,12 +23,23 @@ bool push_together(const Call& call, std::span<const Slot> slots) {
   return true;
 }
 
+[[gnu::noinline]] SeriesHead& look_up(WriterHead& caller, Lane& lane, std::string_view tag) {
+  Series& series = state_of(caller).series.resolve(ThreadState::scoped(&caller, tag), Kind::scalar);
+  series.note_user(lane.ring->serial);
+  lane.scalar_tags.correct(series);
+  return series;
+}
+
 }  // namespace
 
 bool record_weighted(const Call& call, double value, double weight) {
   if (!call.series->options || call.series->options->reduce != Reduce::mean) {
     refuse(call, "a weight needs a series with Reduce::mean");
   }
+  return record_mean(call, value, weight);
+}
+
+bool record_mean(const Call& call, double value, double weight) {
   note_user(call);
   std::array slots{call.slot, call.slot};
   slots[0].header.kind = SlotKind::weight;
@@ -45,19 +58,38 @@ bool record_scalar(const Call& call, double value) {
 }
 
 const SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
-  Series& series = state_of(writer).series.resolve(ThreadState::scoped(tag), Kind::scalar);
-  series.note_user(lane.ring->serial);
-  lane.scalar_tags.correct(series);
-  return series;
+  return look_up(writer, lane, tag);
+}
+
+bool record_at(WriterHead* writer, std::string_view tag, double value, std::int64_t step) {
+  if (Worker* const worker = worker_of(writer)) {
+    WriterState& run = worker->run;
+    if (const auto [lane, kept_off] = find_fast_path(&run, run.key, worker->inline_rule, step);
+        lane != nullptr && !kept_off) [[likely]] {
+      TagPredictor& tags = lane->scalar_tags;
+      SeriesHead& series = !thread_cache.has_name_prefix && tags.has_guess() &&
+                                   worker->makes_tag(tags.guess().tag, tag)
+                               ? tags.accept()
+                               : look_up(*worker, *lane, tag);
+      SlotHeader header = series.header;
+      header.worker = worker->in(run).place & SlotHeader::id_mask;
+      series.note_worker(header.worker);
+      return lane->push_scalar(run, header, value, step);
+    }
+  }
+  const Call call = admit_at(writer, tag, step);
+  return call && record_scalar(call, value);
 }
 
 bool skip_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
   return !writer.closed.load(std::memory_order_relaxed) &&
-         lane.skip(state_of(writer).series.resolve(ThreadState::scoped(tag), Kind::scalar).id());
+         lane.skip(
+             state_of(writer).series.resolve(ThreadState::scoped(&writer, tag), Kind::scalar).id());
 }
 
 ScalarGroup::ScalarGroup(WriterHead* writer, const Step& step)
-    : admitted_(admit_several(writer, step, call_)),
+    : caller_(writer),
+      admitted_(admit_several(writer, step, call_)),
       first_(admitted_ ? ThreadState::get().group.size() : 0) {}
 
 ScalarGroup::ScalarGroup(const Call& admitted)
@@ -70,7 +102,7 @@ ScalarGroup::~ScalarGroup() {
 }
 
 void ScalarGroup::add(std::string_view tag, double value) {
-  add_unscoped(ThreadState::scoped(tag), value);
+  add_unscoped(ThreadState::scoped(caller_, tag), value);
 }
 
 void ScalarGroup::add_unscoped(std::string_view tag, double value) {

@@ -5,6 +5,7 @@
 #include "base/escape.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/summary.hpp"
+#include "training/record_metric.hpp"
 
 namespace ringscribe {
 namespace {
@@ -35,10 +36,7 @@ std::size_t record_each(const Writer& writer, std::string_view scope, const Name
 }  // namespace
 
 std::size_t Group::scalars(const NamedList<Metric>& values, const Step& step) const {
-  return record_each(writer_, scope_, values, Kind::scalar, step,
-                     [](const detail::Call& call, const Metric& metric) {
-                       return detail::record_scalar(call, metric.value());
-                     });
+  return record_each(writer_, scope_, values, Kind::scalar, step, detail::record_metric);
 }
 
 std::size_t Group::figures(const NamedList<Bytes>& files, const Step& step) const {

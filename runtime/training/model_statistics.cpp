@@ -41,11 +41,11 @@ std::array<double, 4> statistics_of(const ArrayView& values) {
 }
 
 /// The scalar's series; or a histogram's for each array, and then those of the statistics.
-std::vector<Series*> series_of(detail::WriterState& writer, const Parameter& parameter,
-                               std::size_t number) {
+std::vector<Series*> series_of(const detail::WriterHead* caller, detail::WriterState& writer,
+                               const Parameter& parameter, std::size_t number) {
   const std::string prefix = "layer" + std::to_string(number) + '-' + parameter.name + '/';
   const auto resolve = [&](const char* name, Kind kind) {
-    return &writer.series.resolve(detail::ThreadState::scoped(prefix + name), kind);
+    return &writer.series.resolve(detail::ThreadState::scoped(caller, prefix + name), kind);
   };
   if (parameter.values.size() == 1) {
     return {resolve("value", Kind::scalar)};
@@ -98,7 +98,8 @@ bool log_model_statistics(const Writer& writer, const std::vector<Parameter>& pa
 
   bool all = admitted;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const std::vector<Series*> series = series_of(state, parameters[i], i + 1);
+    const std::vector<Series*> series =
+        series_of(detail::WriterAccess::head(writer), state, parameters[i], i + 1);
     if (admitted) {
       all = record_parameter(detail::call_on(call, *series.front()), parameters[i], series) && all;
       continue;

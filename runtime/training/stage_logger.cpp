@@ -3,6 +3,8 @@
 #include <array>
 #include <stdexcept>
 
+#include "training/record_metric.hpp"
+
 namespace ringscribe {
 
 std::size_t StageLogger::depth() const {
@@ -27,7 +29,7 @@ std::string StageLogger::tag(std::string_view name) const {
 
 void StageLogger::log(const NamedList<Metric>& metrics) const {
   for (const Named<Metric>& metric : metrics) {
-    writer_.scalar(tag(metric.name), [&metric] { return metric.value.value(); }, step_);
+    detail::record_counted_metric(writer_, tag(metric.name), metric.value, step_);
   }
 }
 

@@ -22,7 +22,10 @@ using Shown = std::map<std::int64_t, float>;
 class CurveRig final : public detail::EventSink {
  public:
   explicit CurveRig(const TagOptions& options = {})
-      : curve(context_, tag_, options, [this] { ++late; }) {}
+      : curve(context_, {"x", Kind::scalar, options}, [this](detail::Trouble trouble) {
+          troubles.push_back(trouble);
+          late += trouble.what != detail::Trouble::What::restarted ? 1 : 0;
+        }) {}
 
   char* append(std::size_t size, std::uint64_t calls) override {
     written_calls += calls;
@@ -30,7 +33,7 @@ class CurveRig final : public detail::EventSink {
   }
 
   void add(std::uint32_t thread, std::int64_t step, double value, double weight = 1) {
-    const detail::Origin origin{thread, labels_.label("t" + std::to_string(thread % 10))};
+    const detail::Origin origin{thread, labels_.add({"t" + std::to_string(thread % 10)})};
     curve.add({.step = step, .wall_time = now_, .value = value, .weight = weight, .origin = origin},
               shared);
   }
@@ -63,8 +66,7 @@ class CurveRig final : public detail::EventSink {
   }
 
  private:
-  std::string tag_ = "x";
-  detail::ThreadLabels labels_;
+  detail::WorkerLabels labels_;
   detail::CurveContext context_{*this, labels_, 10, false};
   double now_ = 0;
 
@@ -72,6 +74,7 @@ class CurveRig final : public detail::EventSink {
   detail::Curve curve;
   std::deque<std::string> events;
   std::uint64_t written_calls = 0;
+  std::vector<detail::Trouble> troubles;
   std::size_t late = 0;
   bool shared = true;
 };
@@ -192,19 +195,82 @@ TEST(CurveModel, FreeRunningWorkersGiveOneEventAStep) {
   });
 }
 
-TEST(Curve, AStepClosesOnePassAfterAllLiveThreadsHavePassedIt) {
+TEST(CurveModel, AStepIsRightWhicheverThreadsCarryItsValuesWithinTheWait) {
+  check_property([](bool one_thread) {
+    CurveRig rig({.reduce = Reduce::sum});
+    rig.shared = !one_thread;
+    std::array<int, 6> lags{};
+    std::ranges::generate(lags, [] { return pick(9); });
+    Shown expected;
+    for (int tick = 0; tick < 50; ++tick) {
+      for (const int lag : lags) {
+        if (const int step = tick - lag; step >= 0 && step < 40) {
+          rig.add(static_cast<std::uint32_t>(one_thread ? 1 : 1 + pick(3)), step, 1);
+          expected[step] = lags.size();
+        }
+      }
+      rig.pass();
+    }
+    rig.pass(11);
+    RC_ASSERT(rig.shown() == (std::map<std::string, Shown>{{"x", expected}}));
+    RC_ASSERT(rig.events.size() == expected.size());
+    RC_ASSERT(rig.troubles.empty());
+  });
+}
+
+TEST(Curve, ATaskThatLagsByMoreThanTheWaitErasesNothing) {
   CurveRig rig({.reduce = Reduce::sum});
-  rig.add(1, 0, 1);
-  rig.add(2, 0, 1);
+  rig.shared = false;
+  for (int tick = 0; tick < 60; ++tick) {
+    if (tick >= 20) {
+      rig.add(1, tick - 20, 100);
+    }
+    rig.add(1, tick, 1);
+    rig.pass();
+  }
+  rig.flush();
+  EXPECT_THAT(rig.shown()["x"], AllOf(SizeIs(60), testing::Each(Pair(testing::_, 1))));
+  EXPECT_THAT(rig.shown()["x/t1"], SizeIs(40));
+  EXPECT_EQ(rig.late, 40);
+}
+
+TEST(Curve, ALatePointKnowsWhatClosedItsStep) {
+  CurveRig rig({.reduce = Reduce::sum});
+  const auto fill = [&](int first) {
+    for (int step = first; step < first + 10; ++step) {
+      rig.add(1, step, 1);
+    }
+  };
+  fill(0);
   rig.pass(11);
+  fill(10);
+  rig.flush();
+  fill(20);
+  rig.curve.release_down_to(0);
+  for (const int step : {5, 15, 25}) {
+    rig.add(2, step, 1);
+  }
+  using detail::ClosedBy;
+  EXPECT_THAT(rig.troubles, ElementsAre(testing::FieldsAre(testing::_, ClosedBy::wait),
+                                        testing::FieldsAre(testing::_, ClosedBy::flush),
+                                        testing::FieldsAre(testing::_, ClosedBy::memory)));
+}
+
+TEST(Curve, ASpreadHasTheExtremesAndTheWorkerOfTheGreatest) {
+  CurveRig rig({.reduce = Reduce::mean, .spread = true});
+  rig.add(1, 0, 2);
+  rig.add(3, 0, 8);
+  rig.add(4, 0, NAN, 0);
+  rig.flush();
+  rig.add(2, 0, 8);
   rig.add(1, 1, 1);
-  rig.add(1, 2, 1);
-  rig.pass(3);
-  EXPECT_THAT(rig.events, SizeIs(1));
-  rig.add(2, 1, 1);
-  rig.curve.forget(2);
-  rig.pass(2);
-  EXPECT_THAT(rig.shown()["x"], ElementsAre(Pair(0, 2), Pair(1, 2)));
+  rig.add(5, 1, NAN);
+  rig.flush();
+  auto shown = rig.shown();
+  EXPECT_THAT(shown["x"], ElementsAre(Pair(0, 6), Pair(1, testing::IsNan())));
+  EXPECT_THAT(shown["x/min"], ElementsAre(Pair(0, 2), Pair(1, testing::IsNan())));
+  EXPECT_THAT(shown["x/max"], ElementsAre(Pair(0, 8), Pair(1, testing::IsNan())));
+  EXPECT_THAT(shown["x/argmax"], ElementsAre(Pair(0, 2), Pair(1, 5)));
 }
 
 TEST(Curve, AKnownNumberOfContributorsClosesAStepAtOnce) {
@@ -279,25 +345,31 @@ TEST(Curve, ANaNShowsInEveryReduction) {
   }
 }
 
-TEST(Curve, ARewindOfAOneThreadReductionIsARestart) {
+TEST(Curve, GoingBackToAClosedStepAndOnFromThereIsARestart) {
   CurveRig rig({.reduce = Reduce::sum});
   rig.shared = false;
-  for (const int step : {1, 2, 3, 2, 2}) {
+  for (const int step : {1, 2, 3, 4}) {
     rig.add(1, step, 1);
   }
   rig.flush();
-  EXPECT_THAT(rig.shown(), ElementsAre(Pair("x", ElementsAre(Pair(1, 1), Pair(2, 2)))));
+  for (const int step : {2, 2, 3}) {
+    rig.add(1, step, 1);
+  }
+  rig.pass(23);
+  EXPECT_THAT(rig.shown(), ElementsAre(Pair("x", ElementsAre(Pair(1, 1), Pair(2, 2), Pair(3, 1)))));
+  EXPECT_THAT(rig.troubles, SizeIs(1));
+  EXPECT_EQ(rig.written_calls, 7);
 }
 
 TEST(Curve, TheMemoryLimitReleasesTheLowestSteps) {
   CurveRig rig;
-  for (int step = 0; step < 100; ++step) {
+  for (int step = 0; step < 1000; ++step) {
     rig.add(1, step, 0);
   }
   const std::size_t full = rig.curve.bytes();
   rig.curve.release_down_to(full / 4);
-  EXPECT_EQ(rig.curve.bytes(), full / 4);
-  EXPECT_EQ(rig.shown()["x"].rbegin()->first, 74);
+  EXPECT_THAT(rig.curve.bytes(), AllOf(testing::Le(full / 4), testing::Gt(full / 8)));
+  EXPECT_THAT(rig.shown()["x"].rbegin()->first, AllOf(testing::Ge(749), testing::Lt(875)));
 }
 
 TEST(CurveModel, WindowsOfStepsMatchTheirPointsWhateverIsFlushedWhen) {

@@ -250,7 +250,7 @@ TEST(Stamps, FollowTheSystemClockThroughJumpsAndDriftAndNeverGoBack) {
     now.steady += 1;
     now.ticks += static_cast<std::uint64_t>(rate);
     clock.update(now);
-    const detail::Slot slot{{0, 0, detail::StampKind::ticks, {}},
+    const detail::Slot slot{{0, 0, detail::StampKind::ticks, {}, 0},
                             now.ticks - static_cast<std::uint64_t>(0.05 * rate),
                             0,
                             0};

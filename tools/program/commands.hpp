@@ -46,6 +46,7 @@ bool verify(const Arguments& arguments);
 bool repair(const Arguments& arguments);
 bool expand(const Arguments& arguments);
 bool compact(const Arguments& arguments);
+bool combine(const Arguments& arguments);
 bool merge(const Arguments& arguments);
 
 }  // namespace ringscribe::program

@@ -138,6 +138,9 @@ Examples:
     add_output(add("expand", expand, "Give back the original bytes of compressed runs",
                    "  ringscribe expand runs/a -o full/a"));
 
+    add("combine", combine, "Write a job's own curves from the sub-runs of its workers",
+        "  ringscribe combine runs/job");
+
     CLI::App& merging = add("merge", merge, "Combine the scalars of ranks or seeds into one run",
                             "  ringscribe merge runs/job/rank-* -o runs/job-mean\n"
                             "  ringscribe merge runs/seeds -o runs/spread --reduce std");

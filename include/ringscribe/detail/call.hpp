@@ -32,6 +32,7 @@ inline constexpr std::string_view raw_event_tag = "__raw_event__";
 
 /// A call that the rules agreed to, or none.
 struct Call {
+  /// The run's own state, also for a worker's call.
   WriterHead* writer = nullptr;
   Lane* lane = nullptr;
   Series* series = nullptr;
@@ -73,6 +74,9 @@ RINGSCRIBE_API Call admit(WriterHead* writer, std::string_view tag, Kind kind, c
 /// For a tag that name scopes must leave alone.
 RINGSCRIBE_API Call admit_unscoped(WriterHead* writer, std::string_view tag, Kind kind,
                                    const Step& step);
+/// For `Writer::write`, whose tag takes a worker's prefix but no name scope.
+RINGSCRIBE_API Call admit_tensor(WriterHead* writer, std::string_view tag, Kind kind,
+                                 const Step& step);
 RINGSCRIBE_API Call admit(WriterHead* writer, SeriesHead* series, const Rule* rule,
                           const Step& step);
 /// For a scalar.
@@ -80,6 +84,9 @@ RINGSCRIBE_API Call admit_at(WriterHead* writer, std::string_view tag, std::int6
 RINGSCRIBE_API Call admit_at(WriterHead* writer, SeriesHead* series, const Rule* rule,
                              std::int64_t step);
 
+/// Both halves of a scalar call by tag.
+RINGSCRIBE_API bool record_at(WriterHead* writer, std::string_view tag, double value,
+                              std::int64_t step);
 RINGSCRIBE_API bool record_scalar(const Call& call, double value);
 RINGSCRIBE_API bool record_weighted(const Call& call, double value, double weight);
 
@@ -99,6 +106,7 @@ class RINGSCRIBE_API ScalarGroup {
   bool record();
 
  private:
+  const WriterHead* caller_ = nullptr;
   Call call_;
   bool admitted_ = false;
   std::size_t first_ = 0;

@@ -59,6 +59,8 @@ struct WriterHead {
   InlineRule inline_rule;
   /// Relaxed. See `Lane::accept`.
   std::atomic<bool> closed{false};
+  /// Whether this is a handle from `Writer::worker`. Its key is then `no_key`.
+  bool is_worker = false;
 };
 
 /// One thread's way into one writer.
@@ -123,6 +125,9 @@ struct ThreadCache {
   std::array<Lane*, places> lanes{};
   /// The innermost `RecordIf`, or null when there is none or it is plainly true.
   const Rule* rule = nullptr;
+  /// `InlineRule::must_ask` if another thread has ended one of this thread's scopes, and this
+  /// thread has yet to follow that up. Use it through `scopes_ended_elsewhere`.
+  unsigned ended_elsewhere = 0;
   /// That of `rule`.
   InlineRule inline_rule;
   /// Whether a `NameScope` is putting something before tags.
@@ -131,6 +136,11 @@ struct ThreadCache {
 };
 
 RINGSCRIBE_API extern constinit thread_local ThreadCache thread_cache;
+
+/// Relaxed. `ThreadScopes` says how it is ordered.
+[[gnu::always_inline]] inline unsigned scopes_ended_elsewhere(ThreadCache& cache) noexcept {
+  return std::atomic_ref(cache.ended_elsewhere).load(std::memory_order_relaxed);
+}
 
 /// What a call with a plain step can do by itself.
 struct FastPath {
@@ -144,13 +154,15 @@ struct FastPath {
 [[gnu::always_inline]] inline FastPath find_fast_path(const WriterHead* writer, std::uint64_t key,
                                                       const InlineRule& standing,
                                                       std::int64_t step) noexcept {
-  const ThreadCache& cache = thread_cache;
+  ThreadCache& cache = thread_cache;
   const std::size_t place = key % ThreadCache::places;
   if (cache.keys[place] != key) [[unlikely]] {
     return {};
   }
   Lane* const lane = cache.lanes[place];
-  if (const unsigned flags = cache.inline_rule.flags | standing.flags; flags != 0) {
+  if (const unsigned flags =
+          cache.inline_rule.flags | scopes_ended_elsewhere(cache) | standing.flags;
+      flags != 0) {
     if (flags >= InlineRule::must_ask) [[unlikely]] {
       return {};
     }

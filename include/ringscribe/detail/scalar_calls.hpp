@@ -16,6 +16,7 @@ namespace ringscribe::detail {
 
 /// What a series handle refers to.
 struct SeriesTarget {
+  /// The handle that made it, which may be a worker.
   std::shared_ptr<WriterHead> writer;
   SeriesHead* series = nullptr;
   std::shared_ptr<const Rule> rule;
@@ -27,7 +28,8 @@ struct SeriesTarget {
 
 /// The same, with copies of what the fast path needs.
 struct ScalarTarget : SeriesTarget {
-  /// The writer's.
+  /// The run's own state, and its key.
+  const WriterHead* run = nullptr;
   std::uint64_t key = no_key;
   SlotHeader header{};
   /// That of the writer's rule and the handle's together.
@@ -52,7 +54,7 @@ template <class V>
   const std::int64_t number = StepAccess::number(step);
   if (plain) {
     const auto [lane, kept_off] =
-        find_fast_path(target.writer.get(), target.key, target.inline_rule, number);
+        find_fast_path(target.run, target.key, target.inline_rule, number);
     if (kept_off) {
       if (lane->skip(target.header.series)) [[likely]] {
         return false;
@@ -60,7 +62,7 @@ template <class V>
     } else if constexpr (PlainNumber<V>) {
       if (lane != nullptr) [[likely]] {
         target.series->note_user(lane->ring->serial);
-        return lane->push_scalar(*target.writer, target.header, static_cast<double>(value), number);
+        return lane->push_scalar(*target.run, target.header, static_cast<double>(value), number);
       }
     }
   }
@@ -89,6 +91,7 @@ template <class V>
         return lane->push_scalar(*head, find_scalar(*head, *lane, tag).header,
                                  static_cast<double>(value), number);
       }
+      return record_at(head, tag, static_cast<double>(value), number);
     }
   }
   return finish_scalar(

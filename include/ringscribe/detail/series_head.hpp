@@ -19,11 +19,7 @@ class SeriesHead {
       : header(of_scalars), key(name), tag(name) {}
 
   [[nodiscard, gnu::always_inline]] bool has_tag(std::string_view name) const noexcept {
-    const TagKey other(name);
-    if (other.is_whole()) [[likely]] {
-      return key == other;
-    }
-    return key == other && other.fronts_match(tag, name);
+    return key.matches(tag, name);
   }
 
   /// Tells the executor that a tag has a second thread before that thread's slots are drained. The
@@ -36,6 +32,16 @@ class SeriesHead {
     }
     // The exchange happens only at the tag's first use.
     if (known != 0 || !user_.compare_exchange_strong(known, ring, std::memory_order_relaxed)) {
+      user_.store(several, std::memory_order_relaxed);
+    }
+  }
+
+  /// The same for a call through `Writer::worker`. `worker` is that of its slot.
+  void note_worker(std::uint32_t worker) noexcept {
+    std::uint32_t known = worker_.load(std::memory_order_relaxed);
+    if (known != worker && !is_shared() &&
+        (known != 0 ||
+         !worker_.compare_exchange_strong(known, worker, std::memory_order_relaxed))) {
       user_.store(several, std::memory_order_relaxed);
     }
   }
@@ -54,6 +60,8 @@ class SeriesHead {
   static constexpr std::uint32_t several = ~std::uint32_t{0};
   /// 0, then a ring's serial number, then `several`. It orders nothing.
   std::atomic<std::uint32_t> user_{0};
+  /// 0, and then the first worker. It orders nothing.
+  std::atomic<std::uint32_t> worker_{0};
 
  public:
   // Last, so that a call on a short tag reads one cache line.
@@ -65,18 +73,23 @@ class SeriesHead {
 class TagPredictor {
  public:
   /// Null unless the guess is right.
-  [[nodiscard, gnu::always_inline]] const SeriesHead* confirm(std::string_view tag) noexcept {
-    const std::uint8_t place = followers_[latest_];
-    const SeriesHead* const guess = series_[place];
-    if (guess == nullptr || !guess->has_tag(tag)) [[unlikely]] {
+  [[nodiscard, gnu::always_inline]] SeriesHead* confirm(std::string_view tag) noexcept {
+    if (!has_guess() || !guess().has_tag(tag)) [[unlikely]] {
       return nullptr;
     }
-    latest_ = place;
-    return guess;
+    return &accept();
+  }
+
+  [[nodiscard]] bool has_guess() const noexcept { return series_[followers_[latest_]] != nullptr; }
+  [[nodiscard]] SeriesHead& guess() const noexcept { return *series_[followers_[latest_]]; }
+  /// Says that the guess was right, and returns it.
+  SeriesHead& accept() noexcept {
+    latest_ = followers_[latest_];
+    return *series_[latest_];
   }
 
   /// Says what the guess should have been. That series has noted the thread as a user.
-  void correct(const SeriesHead& series) noexcept {
+  void correct(SeriesHead& series) noexcept {
     const auto place = static_cast<std::uint8_t>(series.id());
     series_[place] = &series;
     followers_[latest_] = place;
@@ -88,7 +101,7 @@ class TagPredictor {
   // guesses.
   std::uint32_t latest_ = 0;
   std::array<std::uint8_t, 256> followers_{};
-  std::array<const SeriesHead*, 256> series_{};
+  std::array<SeriesHead*, 256> series_{};
 };
 
 }  // namespace ringscribe::detail

@@ -27,10 +27,15 @@ enum class SlotKind : std::uint8_t {
 
 /// The part of a slot that is the same for all calls on a series.
 struct SlotHeader {
-  std::uint32_t series;
+  static constexpr unsigned id_bits = 20;
+  static constexpr std::uint32_t id_mask = (1U << id_bits) - 1;
+
+  std::uint64_t series : id_bits;
+  /// Its place in the runtime's table of workers, or 0 for a call that the thread made as itself.
+  std::uint64_t worker : id_bits;
+  StampKind stamp_kind : 4;
+  SlotKind kind : 4;
   std::uint16_t writer;
-  StampKind stamp_kind;
-  SlotKind kind;
 };
 
 /// One entry of a ring.

@@ -40,9 +40,19 @@ class TagKey {
     return mix(first_, last_ ^ front);
   }
 
-  /// Whether it holds all of its tag.
-  [[nodiscard]] bool is_whole() const noexcept { return size_ <= 16; }
+  /// Whether `other` equals `tag`, which is the one that this was made of.
+  [[nodiscard, gnu::always_inline]] bool matches(const auto& tag,
+                                                 std::string_view other) const noexcept {
+    const TagKey key(other);
+    if (key.size_ <= 16) [[likely]] {
+      return *this == key;
+    }
+    return *this == key && key.fronts_match(tag, other);
+  }
 
+  bool operator==(const TagKey&) const = default;
+
+ private:
   /// Whether two tags with equal keys are equal.
   [[nodiscard, gnu::always_inline]] bool fronts_match(std::string_view one,
                                                       std::string_view other) const noexcept {
@@ -54,9 +64,6 @@ class TagKey {
     return true;
   }
 
-  bool operator==(const TagKey&) const = default;
-
- private:
   [[nodiscard]] std::size_t front_size() const noexcept { return size_ > 16 ? size_ - 16 : 0; }
 
   /// Both halves of a wide product. The constants are not UTF-8, so no tag makes a factor zero.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <initializer_list>
 #include <optional>
 #include <ranges>
@@ -27,6 +28,8 @@ class RINGSCRIBE_API Metric {
 
   /// NaN for an empty array.
   [[nodiscard]] double value() const;
+  /// How many numbers it stands for. That is its weight wherever a mean of its tag is taken.
+  [[nodiscard]] std::size_t count() const noexcept { return array_ ? array_->size() : 1; }
 
  private:
   double number_ = 0;

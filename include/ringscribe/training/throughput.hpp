@@ -1,14 +1,16 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <mutex>
+#include <memory>
 
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/series.hpp"
 
 namespace ringscribe {
+namespace detail {
+struct RateCount;
+}
 
 /// Records its own lifetime in seconds. The series must outlive it.
 class ScopedTimer {
@@ -33,12 +35,17 @@ class ScopedTimer {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// Records items a second. Threads may share one, and none waits for another.
+/// Records items a second. Threads may share one, and none waits for another. Several meters on one
+/// series record their total, and so do those of a job's processes with `combine`, unless the
+/// series has options other than `Reduce::sum`.
 class RINGSCRIBE_API RateMeter {
  public:
   /// Starts measuring now. Throws `std::invalid_argument` for a negative interval.
   explicit RateMeter(const ScalarSeries& series,
                      std::chrono::duration<double> interval = std::chrono::seconds(1));
+  ~RateMeter();
+  RateMeter(const RateMeter&) = delete;
+  RateMeter& operator=(const RateMeter&) = delete;
 
   /// Counts items. Once `interval` has passed since the last record, it records the rate since
   /// then, and returns true. Items that a rule keeps off count towards the next record.
@@ -47,12 +54,9 @@ class RINGSCRIBE_API RateMeter {
  private:
   ScalarSeries series_;
   double interval_;
-  // Relaxed: an item that a record misses is in the next one.
-  std::atomic<std::uint64_t> items_{0};
-  /// In steady seconds. Written under `recording_`.
-  std::atomic<double> since_;
-  /// Only ever tried.
-  std::mutex recording_;
+  /// Null if it counts with the other meters of its series.
+  std::unique_ptr<detail::RateCount> own_;
+  detail::RateCount* count_;
 };
 
 }  // namespace ringscribe

@@ -1,4 +1,4 @@
-#include "executor/encoded_media.hpp"
+#include "order/encoded_media.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -27,7 +27,7 @@ EncodedMedia::EncodedMedia(wire::Event event, std::unique_ptr<Histogram> histogr
       bytes_(512 + event_.ByteSizeLong() +
              (histogram_ ? 2 * sizeof(double) * histogram_->counts.size() : 0)) {}
 
-void EncodedMedia::pool_with(const Media& other) {
+void EncodedMedia::pool_with(const Attachment& other) {
   const auto& encoded = dynamic_cast<const EncodedMedia&>(other);
   pool(*histogram_, *encoded.histogram_);
   event_.set_wall_time(std::max(event_.wall_time(), encoded.event_.wall_time()));

@@ -1,0 +1,104 @@
+#include "combine/survey.hpp"
+
+#include <algorithm>
+
+namespace ringscribe::detail {
+
+bool Survey::advance(double until) {
+  do {
+    const bool last = next_ == job_.workers.size();
+    worker_ = &job_.workers[last ? 0 : next_];
+    if (worker_->source.read(4096, *this)) {
+      continue;
+    }
+    if (last) {
+      conclude();
+      return true;
+    }
+    job_.find_workers(worker_->source.name(), worker_->source.others());
+    ++next_;
+  } while (steady_seconds() < until);
+  return false;
+}
+
+void Survey::conclude() {
+  if (const auto step = job_.options.discard_from) {
+    discard_earlier_from(*step);
+  }
+  Attempts& attempts = job_.attempts;
+  for (const JobWorker& worker : job_.workers) {
+    attempts.add_starts(worker.source);
+  }
+  for (JobWorker& worker : job_.workers) {
+    attempts.assign(worker.source);
+  }
+  for (const JobWorker& worker : job_.workers) {
+    attempts.add_restarts(worker.source, worker.restarts);
+  }
+  for (JobWorker& worker : job_.workers) {
+    worker.cuts = attempts.cuts_for(worker.source, worker.restarts);
+    worker.source.start_over();
+  }
+  for (auto& [name, tag] : job_.tags) {
+    std::vector<std::int64_t>& from = tag.replaced_from;
+    for (const Stream* const stream : tag.streams) {
+      for (const auto& [session, step] : stream->history.lowest()) {
+        if (const std::size_t attempt = stream->worker->source.sessions[session].attempt) {
+          from.resize(std::max(from.size(), attempt), highest_step);
+          from[attempt - 1] = std::min(from[attempt - 1], step);
+        }
+      }
+    }
+    for (std::size_t attempt = from.size(); attempt > 1; --attempt) {
+      from[attempt - 2] = std::min(from[attempt - 2], from[attempt - 1]);
+    }
+  }
+}
+
+void Survey::on_declaration(const Declaration& series) { job_.declare(series, worker_->session()); }
+
+void Survey::on_value(const Contributed& value) {
+  Stream& stream = job_.stream(*worker_, value);
+  stream.history.learn(value, worker_->surveyed++, worker_->source, worker_->restarts.size());
+  ++stream.unfed;
+}
+
+void Survey::on_restart(const Event& event) {
+  worker_->own_restarts.add(worker_->surveyed, event.step);
+  worker_->restarts.push_back({worker_->surveyed, event.wall_time, event.step,
+                               worker_->source.session(), !worker_->session().has_values});
+}
+
+void Survey::on_shown(const EventParser& parsed) {
+  const Event& event = parsed.event;
+  if (event.restart) {
+    discard_earlier_from(event.step);
+    return;
+  }
+  const std::uint64_t values = parsed.workers.combined;
+  // The first value of such an event stands for the others, which are its /min, /max and so on.
+  const bool as_one = values != 0 || parsed.workers.derived;
+  for (const EventValue& value : as_one ? event.values.first(1) : event.values) {
+    if (values != 0 && value.tag == WorkerCount::tag) {
+      const double workers = value.number.value_or(0);
+      job_.count.add_earlier(
+          {event.step, event.wall_time,
+           workers >= 0 && workers < 1e9 ? static_cast<std::uint32_t>(workers) : 0});
+    } else if (values != 0) {
+      job_.tag(value.tag).outlet.add_earlier({event.step, event.wall_time, values});
+    } else if (const auto tag = job_.tags.find(value.tag);
+               tag != job_.tags.end() && tag->second.shared) {
+      // The run's own writer showed this before it knew that others have the tag.
+      tag->second.outlet.add_earlier({event.step, event.wall_time, as_one ? 0U : 1U, true});
+    }
+  }
+}
+
+void Survey::discard_earlier_from(std::int64_t step) {
+  job_.count.discard_earlier_from(step);
+  for (auto& [name, tag] : job_.tags) {
+    tag.outlet.discard_earlier_from(step);
+  }
+}
+
+}  // namespace ringscribe::detail

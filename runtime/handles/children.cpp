@@ -1,0 +1,47 @@
+#include "handles/children.hpp"
+
+#include <stdexcept>
+
+#include "enqueue/admit.hpp"
+#include "handles/fork_succession.hpp"
+#include "order/declaration.hpp"
+#include "workers.pb.h"
+
+namespace ringscribe::detail {
+
+Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
+                  const WriterOptions& options, std::string_view name, std::int64_t number) {
+  return open_placed(runtime, options, place_child(run, name, "process-", number));
+}
+
+std::string declarations_of(const Writer& writer) {
+  wire::Declarations all;
+  if (WriterHead* const head = WriterAccess::head(writer)) {
+    const WriterState* const current = current_state(head);
+    for (const Series* const series :
+         (current != nullptr ? *current : state_of(*head)).series.declared()) {
+      if (series->kind == Kind::scalar || series->kind == Kind::histogram) {
+        write_declaration({series->tag, series->kind, series->options_or_plain(), series->caption},
+                          *all.add_series());
+      }
+    }
+  }
+  return all.SerializeAsString();
+}
+
+void declare_all(const Writer& writer, std::string_view declarations) {
+  wire::Declarations all;
+  if (!all.ParseFromArray(declarations.data(), static_cast<int>(declarations.size()))) {
+    throw std::invalid_argument(
+        "ringscribe: the series of a writer that was handed over are damaged");
+  }
+  if (WriterState* const state = open_state(WriterAccess::head(writer))) {
+    for (const wire::Declaration& given : all.series()) {
+      if (const auto series = read_declaration(given)) {
+        state->series.declare(series->tag, series->kind, series->options, series->caption);
+      }
+    }
+  }
+}
+
+}  // namespace ringscribe::detail

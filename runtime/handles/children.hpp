@@ -1,0 +1,31 @@
+#pragma once
+
+// How a writer is handed to a process that does not share this one's memory, as pickling does.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "handles/placement.hpp"
+#include "ringscribe/writer.hpp"
+
+namespace ringscribe::detail {
+
+/// Opens a writer at a place that has been chosen already. Throws as `Writer`'s constructor does.
+Writer open_placed(const Runtime& runtime, const WriterOptions& options,
+                   const Placement& placement);
+
+/// Opens a writer for a worker of the writer whose `directory()` is `run`. Its sub-run is named
+/// after `name`, or is `process-<pid>` if that is empty. `number` is the worker's, or negative for
+/// none.
+Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
+                  const WriterOptions& options, std::string_view name, std::int64_t number);
+
+/// The options and captions of the writer's tags, serialized.
+std::string declarations_of(const Writer& writer);
+/// Gives those to another writer's tags. Throws `std::invalid_argument` if a tag has others
+/// already.
+void declare_all(const Writer& writer, std::string_view declarations);
+
+}  // namespace ringscribe::detail

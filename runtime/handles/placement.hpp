@@ -1,0 +1,35 @@
+#pragma once
+
+// Which directory a new writer gets, and what it is in its job.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "encode/place.hpp"
+#include "enqueue/writer_state.hpp"
+#include "ringscribe/options.hpp"
+#include "storage/run_directory.hpp"
+
+namespace ringscribe::detail {
+
+struct Placement {
+  RunDirectory::Wish wish;
+  Place place = {};
+};
+
+/// Absent for a rank that is to have a disabled writer. Throws `std::invalid_argument` if the
+/// options need a rank, and the launcher's variables make no sense.
+std::optional<Placement> place_writer(FileSystem& files, std::filesystem::path run,
+                                      const WriterOptions& options);
+
+/// For a process that got its writer from the one that writes to `run`. With no name, its sub-run
+/// is called `unnamed` and the process's id. `number` is negative if it has none.
+Placement place_child(const std::filesystem::path& run, std::string_view name,
+                      std::string_view unnamed, std::int64_t number);
+
+/// Claims the directory, and sets the writer's `directory`, `place` and `job_directory`.
+void settle_in(WriterState& writer, FileSystem& files, const Placement& placement);
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "encode/scalar_event.hpp"
+#include "order/declaration.hpp"
+#include "order/point.hpp"
+#include "order/window_aggregator.hpp"
+
+namespace ringscribe::detail {
+
+/// Turns a tag's finished points into events: one for each, or one for each window.
+class PointWriter {
+ public:
+  /// `suffix` goes after the tag.
+  PointWriter(EventSink& sink, const Declaration& series, std::string suffix, bool exact);
+
+  void write(const Point& point) {
+    if (point.attachment || window_) [[unlikely]] {
+      write_other(point);
+      return;
+    }
+    const EventHead head{point.wall_time, point.step, entry_.size()};
+    entry_.write(head.write(sink_.append(head.event_size(), point.calls)), point.value);
+  }
+
+  [[nodiscard]] const std::string& suffix() const noexcept { return suffix_; }
+  /// Null unless the tag has windows.
+  [[nodiscard]] WindowAggregator* window() const noexcept { return window_.get(); }
+
+ private:
+  void write_other(const Point& point);
+
+  EventSink& sink_;
+  std::string suffix_;
+  ScalarEntry entry_;
+  /// Those of the min, the max and the argmax, for a tag with a spread.
+  std::vector<ScalarEntry> spread_;
+  std::unique_ptr<WindowAggregator> window_;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,50 @@
+#include <string>
+#include <system_error>
+
+#include "base/utf8.hpp"
+#include "combine/combine_run.hpp"
+#include "program/selection.hpp"
+
+namespace ringscribe::program {
+
+bool combine(const Arguments& arguments) {
+  detail::FileSystem files;
+  const std::string run = detail::quote_path(arguments.path.native());
+  const auto info = files.info(arguments.path);
+  if (!info) {
+    throw std::system_error(std::make_error_code(std::errc::no_such_file_or_directory),
+                            "cannot read " + run);
+  }
+  if (info->type != detail::FileInfo::Type::directory) {
+    throw BadUsage("combine takes a run's directory, which has its workers' sub-runs in it");
+  }
+  bool sound = true;
+  const detail::CombineReport report =
+      detail::combine_run(files, arguments.path, [&sound](const std::string& warning) {
+        complain(warning);
+        sound = false;
+      });
+  if (report.workers == 0) {
+    throw std::runtime_error(
+        run + " has no sub-runs of workers" +
+        (report.passed_by.empty()
+             ? ""
+             : ". " + detail::quote(*report.passed_by.begin()) +
+                   " was not written as a worker, or by an older release: try ringscribe merge"));
+  }
+  if (report.lacks_values) {
+    complain("some of the values that " + run +
+             " was combined from are gone, so its points are left as they are");
+  }
+  std::string line =
+      std::to_string(report.workers) + (report.workers == 1 ? " worker: " : " workers: ");
+  line +=
+      report.events == 0 ? "nothing to add" : "added " + std::to_string(report.events) + " events";
+  if (const auto step = report.rewritten_from) {
+    line += ", which replace the curves from step " + std::to_string(*step) + " on";
+  }
+  print(line + '\n');
+  return sound;
+}
+
+}  // namespace ringscribe::program
