@@ -25,7 +25,7 @@ Roster::Roster(Job& job)
     : job_(job), locks_work_(is_locked(job.files, job.options.owner_directory)) {}
 
 bool Roster::is_owner(const JobWorker& worker) const {
-  return worker.source.directory() == job_.options.owner_directory;
+  return worker.source.directory().native() == job_.options.owner_directory.native();
 }
 
 void Roster::try_locks(double now) {
@@ -58,9 +58,21 @@ bool Roster::is_waited_for(const JobWorker& worker, double now) const {
   return is_owner(worker) ? has_ranks_ : now - worker.seen_alive <= seconds_to_reopen;
 }
 
+double Roster::owner_reopened() const {
+  for (const JobWorker& worker : job_.workers) {
+    const std::vector<Session>& sessions = worker.source.sessions;
+    if (is_owner(worker) && sessions.size() > 1 &&
+        sessions[sessions.size() - 2].place.process == sessions.back().place.process) {
+      return sessions.back().place.opened;
+    }
+  }
+  return -never;
+}
+
 void Roster::update(double now) {
   std::set<std::int64_t> ranks;
   std::int64_t world_size = 0;
+  const double reopened = owner_reopened();
   alive_ = 0;
   for (JobWorker& worker : job_.workers) {
     if (worker.source.sessions.empty()) {
@@ -71,7 +83,7 @@ void Roster::update(double now) {
     const bool alive = !is_owner(worker) && is_alive(worker);
     alive_ += alive ? 1 : 0;
     worker.seen_alive = alive ? now : worker.seen_alive;
-    if (!alive && session.attempt != job_.attempts.latest()) {
+    if (!alive && (session.attempt != job_.attempts.latest() || session.end < reopened)) {
       continue;
     }
     longest_flush_ = std::max(longest_flush_, place.flush_interval);

@@ -27,6 +27,8 @@ class Roster {
 
  private:
   [[nodiscard]] bool is_owner(const JobWorker& worker) const;
+  /// When the owner opened its writer, if it had closed one before. The other ranks will do so too.
+  [[nodiscard]] double owner_reopened() const;
   [[nodiscard]] bool is_alive(const JobWorker& worker) const;
   [[nodiscard]] bool is_waited_for(const JobWorker& worker, double now) const;
 

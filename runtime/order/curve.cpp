@@ -68,11 +68,7 @@ void Curve::route(Point point, bool shared) {
 }
 
 void Curve::accept(Point point, bool shared) {
-  last_added_ = point.step;
-  if (point.step > front_) {
-    stride_ =
-        static_cast<double>(point.step) - static_cast<double>(std::exchange(front_, point.step));
-  }
+  note_step(point.step);
   // A window of time has no use for the order of steps.
   if (!merger_ && (options().reduce != Reduce::none || (shared && !options().by_time()))) {
     start_merging();
@@ -104,8 +100,11 @@ void Curve::rewind() {
 
 bool Curve::returns_to_front(const Doubt& doubt, std::int64_t step) const noexcept {
   const std::int64_t last = doubt.points.back().step;
+  const auto distance = [](std::int64_t from, std::int64_t to) {
+    return static_cast<double>(to) - static_cast<double>(from);
+  };
   return step < last ||
-         (step >= front_ && static_cast<double>(step) - static_cast<double>(last) > 1.5 * stride_);
+         (step >= front_ && distance(last, step) > 1.5 * distance(before_front_, front_));
 }
 
 void Curve::end_doubt(bool restarted) {

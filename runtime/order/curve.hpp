@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "order/declaration.hpp"
@@ -59,7 +60,8 @@ class Curve {
   void start_after(std::int64_t step) noexcept { written_ = last_added_ = step; }
   /// `shared` says that more than one worker records the tag. It never goes back to false.
   void add(Point&& point, bool shared) {
-    if (only_merges_ && (shared || point.step == last_added_)) [[likely]] {
+    if (only_merges_ && (shared || point.step >= last_added_)) [[likely]] {
+      note_step(point.step);
       merge(std::move(point));
     } else {
       route(std::move(point), shared);
@@ -94,6 +96,13 @@ class Curve {
     std::optional<double> since = {};
     bool marked = false;
   };
+
+  void note_step(std::int64_t step) noexcept {
+    last_added_ = step;
+    if (step > front_) {
+      before_front_ = std::exchange(front_, step);
+    }
+  }
 
   void merge(Point&& point) {
     if (!merger_->add(point)) [[unlikely]] {
@@ -139,9 +148,9 @@ class Curve {
 
   // These are kept while the tag has one worker.
   std::int64_t last_added_ = lowest_step;
-  /// The highest step, and how far it was from the one before.
+  /// The highest step, and the one that was the highest before it.
   std::int64_t front_ = lowest_step;
-  double stride_ = 0;
+  std::int64_t before_front_ = lowest_step;
   /// Whether the worker has gone back without a restart, as a thread with several tasks does.
   bool went_back_ = false;
   /// Whether one of those tasks has been late, so that going back is no restart any more.

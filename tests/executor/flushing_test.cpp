@@ -95,7 +95,10 @@ TEST(StampClock, CountsTicksBackFromTheLatestSampleAndNeverRunsBackwards) {
   detail::StampClock clock({.ticks = 1000, .steady = 10, .wall = 500});
   double last = 0;
   const auto at = [&](std::uint64_t ticks) {
-    return clock.wall_time({{0, 0, detail::StampKind::ticks, {}, 0}, ticks, 0, 0}, last);
+    detail::Slot slot{};
+    slot.header.stamp_kind = detail::StampKind::ticks;
+    slot.stamp = ticks;
+    return clock.wall_time(slot, last);
   };
   clock.update({.ticks = 3000, .steady = 12, .wall = 502});
   EXPECT_DOUBLE_EQ(at(2500), 501.5);

@@ -1,29 +1,18 @@
-#include <cstdlib>
 #include <map>
 
 #include "support/fixture.hpp"
+#include "support/launcher.hpp"
 
 namespace ringscribe::test {
 namespace {
 
 class Launchers : public RunTest {
  protected:
-  /// Makes these the only launcher variables.
-  static void launch(const std::map<std::string, const char*>& variables) {
-    // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment
-    for (const char* const name :
-         {"RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_RANK",
-          "PMI_SIZE", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_STEP_NUM_TASKS"}) {
-      variables.contains(name) ? ::setenv(name, variables.at(name), 1) : ::unsetenv(name);
-    }
-    // NOLINTEND(concurrency-mt-unsafe)
-  }
-
   void TearDown() override { launch({}); }
 };
 
 TEST_F(Launchers, EachIsRecognizedAndTheInnermostWins) {
-  const auto place = [](const std::map<std::string, const char*>& variables) {
+  const auto place = [](const std::map<std::string, std::string>& variables) {
     launch(variables);
     return launcher_rank();
   };
@@ -49,6 +38,51 @@ TEST_F(Launchers, RanksGetSubRunsOrOnlyTheFirstRecords) {
   EXPECT_EQ(Writer(run, {.ranks = Ranks::first_only}).directory(), run);
   launch({});
   EXPECT_EQ(Writer(run, {.ranks = Ranks::sub_runs}).directory(), run);
+}
+
+TEST_F(Launchers, LightningsOwnIsKnownAlsoInsideABatchScript) {
+  const auto place = [](std::map<std::string, std::string> variables) {
+    variables.insert({{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", "1"}, {"LOCAL_RANK", "1"}});
+    launch(variables);
+    return launcher_rank().value_or(Rank{-1, -1});
+  };
+  using testing::FieldsAre;
+  EXPECT_THAT(place({{"WORLD_SIZE", "3"}, {"NODE_RANK", "0"}}), FieldsAre(1, 3));
+  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"NODE_RANK", "1"}}), FieldsAre(5, 8));
+  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"NODE_RANK", "1"}, {"SLURM_NNODES", "4"}}),
+              FieldsAre(3, 8));
+  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"NODE_RANK", "2"}, {"CUDA_VISIBLE_DEVICES", "0,1"}}),
+              FieldsAre(5, 8));
+  // Under srun, Slurm has started every rank.
+  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"SLURM_PROCID", "7"}, {"SLURM_NTASKS", "8"}}),
+              FieldsAre(7, 8));
+  EXPECT_THAT(refusal([&] { place({{"WORLD_SIZE", "2"}, {"NODE_RANK", "2"}}); }),
+              HasSubstr("NODE_RANK=2"));
+}
+
+TEST_F(Launchers, ARankGoesBackToItsPlaceWhicheverComesFirst) {
+  Messages messages;
+  {
+    const Writer first = open_rank(1, 2, run, messages.collect());
+    EXPECT_EQ(open_rank(0, 2, run, messages.collect()).directory(), run / "rank-0");
+  }
+  const Writer zero = open_rank(0, 11, run, messages.collect());
+  EXPECT_EQ(zero.directory(), run / "rank-0");
+  EXPECT_EQ(open_rank(2, 11, run, messages.collect()).directory(), run / "rank-02");
+  EXPECT_EQ(open_rank(1, 11, run, messages.collect()).directory(), run);
+  EXPECT_TRUE(zero.resume_from(5).ok());
+  EXPECT_THAT(messages.warnings(),
+              testing::Contains(AllOf(HasSubstr("step 5"), HasSubstr("was not purged"))));
+}
+
+TEST_F(Launchers, ASubRunIsAFixedPlaceThatLeavesTheRunFree) {
+  const Writer evaluator(run, {.sub_run = "eval"});
+  EXPECT_EQ(evaluator.directory(), run / "eval");
+  EXPECT_THAT(files_in(run), IsEmpty());
+  EXPECT_EQ(Writer(run).directory(), run);
+  for (const char* const name : {"..", "a/b", "/abs", "x\ny", "my.tfevents"}) {
+    EXPECT_THAT(refusal([&] { Writer(run, {.sub_run = name}); }), HasSubstr("sub_run must be"));
+  }
 }
 
 TEST_F(Launchers, ASecondLiveWriterGetsASubRunAndAWarning) {
