@@ -88,6 +88,18 @@ auto tag_call(const Writer& writer) {
 
 const BurstMeasurement by_tag("burst/by_tag", [] { return time_bursts({}, 1, tag_call); });
 
+const BurstMeasurement worker_series("burst/worker_series", [] {
+  return time_bursts({}, 1, [](const Writer& writer) { return series_call(writer.worker()); });
+});
+
+const BurstMeasurement worker_by_tag("burst/worker_by_tag", [] {
+  return time_bursts({}, 1, [](const Writer& writer) {
+    return [actor = writer.worker({.prefix = "train"})](std::int64_t step) {
+      actor.scalar("loss", static_cast<double>(step), step);
+    };
+  });
+});
+
 const BurstMeasurement by_tag_off("burst/by_tag_off", [] {
   const RecordIf off(false);
   return time_bursts({}, 0, tag_call);

@@ -1,7 +1,10 @@
 // Usage: probe WHAT DIRECTORY NUMBER. It fails unless all that it logs can be read back.
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <ctime>
+#include <fstream>
 #include <ringscribe/ringscribe.hpp>
 #include <string>
 #include <thread>
@@ -79,6 +82,27 @@ bool events(const path& directory, std::int64_t count) {
   return writer.close().ok() && found == writer.stats().accepted;
 }
 
+double resident_megabytes() {
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * static_cast<double>(::sysconf(_SC_PAGESIZE)) / 0x1p20;
+}
+
+/// Combines what other processes write. Prints its share of a core and its memory over the last two
+/// thirds of the time.
+bool owner(const path& directory, std::int64_t seconds) {
+  const Writer writer(directory, {.combine = true});
+  const std::chrono::seconds third(seconds / 3);
+  std::this_thread::sleep_for(third);
+  const double early = resident_megabytes();
+  const std::clock_t before = std::clock();
+  const double took = seconds_of([third] { std::this_thread::sleep_for(2 * third); });
+  std::printf("%f %f %f\n",
+              100 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / took, early,
+              resident_megabytes());
+  return writer.close().ok() && writer.stats().late == 0;
+}
+
 bool tags(const path& directory, std::int64_t count) {
   const Writer writer(directory);
   for (std::int64_t i = 0; i < count; ++i) {
@@ -98,6 +122,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): that is
   const std::string what = argv[1];
   const bool sound = (what == "calls" && calls(argv[2])) || (what == "idle" && idle(argv[2])) ||
                      (what == "events" && events(argv[2], std::stoll(argv[3]))) ||
+                     (what == "owner" && owner(argv[2], std::stoll(argv[3]))) ||
                      (what == "tags" && tags(argv[2], std::stoll(argv[3])));
   return sound ? 0 : 1;
 }

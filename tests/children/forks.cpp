@@ -25,6 +25,28 @@ void in_child(Body body) {
   require(::waitpid(child, &status, 0) == child && status == 0);
 }
 
+/// Three children share the parent's worker, episode logger and rate meter.
+const Scenario actors("actors", [](const path& directory, long /*number*/) {
+  const Writer writer(directory, {.merge_wait = std::chrono::hours(1), .combine = true});
+  const Writer actor = writer.worker({.prefix = "train", .record_if = stride_gate(2)});
+  const ScalarSeries sum = actor.scalar_series("sum", {.reduce = Reduce::sum});
+  EpisodeLogger episodes(writer);
+  RateMeter rate(
+      writer.scalar_series("rate", {.record_if = [](std::int64_t step) { return step > 0; }}), {});
+  rate.add(1'000'000, 0);
+  for (int child = 0; child < 3; ++child) {
+    in_child([&] {
+      for (int step = 0; step < 4; ++step) {
+        sum.record(1, step);
+        episodes.log({{"return", child}});
+      }
+      while (!rate.add(0, 1)) {
+      }
+    });
+  }
+  require(episodes.episode() == 12);
+});
+
 /// Forks while other threads take every lock that the library has. Says `p<N>` for the parent's
 /// steps.
 const Scenario forks("forks", [](const path& directory, long count) {

@@ -131,12 +131,24 @@ bool ranks(const path& directory) {
       writer.scalar("rank", place.rank, step);
     }
   }
+  // Rank r has batches of r + 1, and all go back to a checkpoint once.
+  const rs::Writer job(
+      directory / "job",
+      {.merge_wait = std::chrono::hours(1), .ranks = rs::Ranks::sub_runs, .combine = true});
+  const auto loss = job.scalar_series("loss", {.reduce = rs::Reduce::mean, .spread = true});
+  for (const int life : {1, 2}) {
+    job.resume_from(life == 1 ? 0 : 30);
+    for (int step = life == 1 ? 0 : 30; step < 30 + (10 * life); ++step) {
+      loss.record_weighted((100 * life) + place.rank, place.rank + 1, step);
+      job.scalar("plain", step + place.rank, step);
+    }
+  }
   // All stay open until all have opened.
   while (std::distance(std::filesystem::directory_iterator(directory / "careless"), {}) <
          place.world_size) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return each.close().ok() && first.close().ok() && careless.close().ok();
+  return job.close().ok() && each.close().ok() && first.close().ok() && careless.close().ok();
 }
 
 }  // namespace scenarios

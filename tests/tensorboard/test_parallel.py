@@ -89,9 +89,22 @@ def test_ranks_under_mpirun(board):
 
     assert [rank_of(f"each/rank-{rank}") for rank in range(4)] == [0, 1, 2, 3]
     assert rank_of("first") == 0
-    careless = ["careless"] + [f"careless/writer-{number}" for number in (2, 3, 4)]
-    assert sorted(map(rank_of, careless)) == [0, 1, 2, 3]
+    others = set(range(4)) - {rank_of("careless")}
+    assert {rank_of(f"careless/rank-{rank}") for rank in others} == others
     assert [run for run in board.get("scalars/tags") if run.startswith("first")] == ["first"]
+
+
+def test_ranks_under_mpirun_give_one_weighted_curve_across_a_resume(board):
+    lives = [100] * 30 + [200] * 20
+    for tag, expected in [
+        ("loss", [life + 2 for life in lives]),
+        ("loss/max", [life + 3 for life in lives]),
+        ("loss/argmax", [3] * 50),
+        ("plain", [step + 1.5 for step in range(50)]),
+    ]:
+        assert board.curve(tag, 50, "job") == list(enumerate(expected))
+    assert board.curve("loss", 50, "job/rank-3") == [(s, v + 3) for s, v in enumerate(lives)]
+    assert eventually(lambda: board.get("scalars/scalars", run="job", tag="ringscribe/workers"))[0][2] == 4
 
 
 @pytest.mark.parametrize("loader", LOADERS)

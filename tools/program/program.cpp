@@ -141,9 +141,10 @@ Examples:
     add("combine", combine, "Write a job's own curves from the sub-runs of its workers",
         "  ringscribe combine runs/job");
 
-    CLI::App& merging = add("merge", merge, "Combine the scalars of ranks or seeds into one run",
-                            "  ringscribe merge runs/job/rank-* -o runs/job-mean\n"
-                            "  ringscribe merge runs/seeds -o runs/spread --reduce std");
+    CLI::App& merging =
+        add("merge", merge, "Combine the scalars of separate runs, such as seeds, into one",
+            "  ringscribe merge runs/seed-* -o runs/mean\n"
+            "  ringscribe merge runs/seeds -o runs/spread --reduce std");
     merging.add_option("RUN", arguments_.paths, "Runs, or trees of runs")->required();
     add_output(merging);
     add_choice(merging, "--reduce", arguments_.reduction,

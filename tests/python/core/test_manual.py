@@ -23,6 +23,19 @@ def test_a_page_opens_with_an_example_that_writes_a_run(tmp_path, page):
     assert runs(tmp_path / "runs") != []
 
 
+def test_the_recipes_for_workers_give_one_curve_each(tmp_path):
+    page = (ROOT / "docs/parallel.md").read_text()
+    for recipe in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        assert run_script(tmp_path, recipe).stderr == ""
+    for run, tag, value in [
+        ("threads", "loss", pytest.approx(0.05)),
+        ("tasks", "train/reward", 8),
+        ("actors", "reward", 4),
+        ("ranks", "loss", 0.25),
+    ]:
+        assert curves(tmp_path / "runs" / run)[tag] == [(step, value) for step in range(100)]
+
+
 def test_the_reading_example_prints_what_the_guide_wrote(tmp_path):
     printed = run_script(tmp_path, snippets_of("guide") + snippets_of("reading")).stdout
     assert "a loss 99 0.25" in printed.splitlines()
