@@ -110,7 +110,8 @@ void Combiner::end_look(Aim aim) {
       tag.curve->write_all();
     } else if (tag.curve && tag.curve->busy() && round.roster) {
       if (tag.begun && !tag.gathered) {
-        tag.gathered = pass.ended + out_.wait;
+        // A worker shows as soon as it opens its writer, so this need not wait for a flush.
+        tag.gathered = pass.ended + options_.merge_wait;
       }
       Merger& merger = tag.curve->merger();
       if (const auto key = round.roster->passed(tag, pass.began)) {

@@ -22,7 +22,7 @@ struct Caller {
 
   [[nodiscard]] SlotHeader header(SlotHeader of_series) const noexcept {
     if (membership != nullptr) {
-      of_series.worker = membership->place & SlotHeader::id_mask;
+      of_series.set_worker(membership->place);
     }
     return of_series;
   }
@@ -99,10 +99,10 @@ bool passes_record_if(const Caller& caller, std::string_view tag, const Rule* ru
   }
   slot.step = reader();
   if (const auto wall_time = step.wall_time()) {
-    slot.header.stamp_kind = StampKind::given;
+    slot.header.set_stamp_kind(StampKind::given);
     slot.stamp = std::bit_cast<std::uint64_t>(*wall_time);
   } else {
-    slot.stamp = read_stamp(slot.header.stamp_kind);
+    slot.stamp = read_stamp(slot.header.stamp_kind());
   }
   return true;
 }
@@ -189,7 +189,7 @@ Call admit_tensor(WriterHead* writer, std::string_view tag, Kind kind, const Ste
   }
   auto& given = static_cast<Series&>(*series);
   // In a forked child, the series that was given may be the parent's.
-  const bool own = given.header.writer == state->id();
+  const bool own = given.header.writer() == state->id();
   return admit_series({*writer, *state}, own ? given : state->series.resolve(given.tag, given.kind),
                       rule, step);
 }

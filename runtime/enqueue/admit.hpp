@@ -31,15 +31,15 @@ bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step);
 /// An admitted call, turned to another series of its writer.
 inline Call call_on(Call call, Series& series) noexcept {
   call.series = &series;
-  call.slot.header.series = series.header.series;
+  call.slot.header.set_series(series.header.series());
   return call;
 }
 
 /// Tells the call's series who records it. It must come before the call's slots are pushed.
 inline void note_user(const Call& call) noexcept {
   call.series->note_user(call.lane->ring->serial);
-  if (call.slot.header.worker != 0) {
-    call.series->note_worker(call.slot.header.worker);
+  if (call.slot.header.worker() != 0) {
+    call.series->note_worker(call.slot.header.worker());
   }
 }
 

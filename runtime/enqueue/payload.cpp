@@ -87,7 +87,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     }
   }
   Slot slot = call.slot;
-  slot.header.kind = payload->encode ? SlotKind::payload : SlotKind::block;
+  slot.header.set_kind(payload->encode ? SlotKind::payload : SlotKind::block);
   note_user(call);
   for (Series* const other : payload->more_series) {
     note_user(call_on(call, *other));

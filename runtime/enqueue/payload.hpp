@@ -100,7 +100,7 @@ inline std::unique_ptr<Payload> take_payload(const Slot& slot) noexcept {
 
 /// Frees what a slot owns.
 inline void discard_slot(const Slot& slot) noexcept {
-  if (slot.header.kind == SlotKind::payload || slot.header.kind == SlotKind::block) {
+  if (slot.header.kind() == SlotKind::payload || slot.header.kind() == SlotKind::block) {
     take_payload(slot);
   }
 }

@@ -57,7 +57,7 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& 
     index_.store(&grown, std::memory_order_release);
   }
   SlotHeader own = header;
-  own.series = series_.size() & SlotHeader::id_mask;
+  own.set_series(series_.size());
   Series& series = series_.emplace_back(tag, kind, own, options, caption);
   indexes_.back().insert(series);
   return series;

@@ -59,12 +59,12 @@ class SeriesTable {
  public:
   static constexpr std::size_t max_tag_bytes = std::size_t{16} << 10;
   static constexpr std::size_t max_series = 1'000'000;
-  static_assert(max_series <= SlotHeader::id_mask);
+  static_assert(max_series >> SlotHeader::id_bits == 0);
 
   SeriesTable();
 
   /// The header of the writer's scalars, less the series. Set it before the first tag.
-  SlotHeader header{0, 0, StampKind::system, SlotKind::scalar, 0};
+  SlotHeader header{};
 
   /// Finds or adds the tag. Throws if it is invalid, has another kind, or is one too many.
   [[gnu::always_inline]] Series& resolve(std::string_view tag, Kind kind) {

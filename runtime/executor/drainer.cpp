@@ -45,7 +45,7 @@ void Drainer::remove_run(const Run& run) { runs_[run.writer().id()].reset(); }
 
 Run& Drainer::run_of(const Slot& slot) {
   // A writer's id is free again only after its last slot was drained, so the run is here or new.
-  const std::size_t id = slot.header.writer;
+  const std::size_t id = slot.header.writer();
   if (id >= runs_.size() || !runs_[id]) [[unlikely]] {
     adopt_runs();
   }
@@ -129,7 +129,7 @@ std::size_t Drainer::drain(Source& source) {
 }
 
 void Drainer::consume(Source& source, std::span<const Slot> slots) {
-  if (slots.size() >= busy_slots && slots.front().header.stamp_kind == StampKind::coarse) {
+  if (slots.size() >= busy_slots && slots.front().header.stamp_kind() == StampKind::coarse) {
     publish_time_for_a_while();
   }
   clock_.update(sample_clocks());
@@ -139,7 +139,7 @@ void Drainer::consume(Source& source, std::span<const Slot> slots) {
     Run& run = run_of(slot);
     try {
       run.consume(slot, clock_.wall_time(slot, last),
-                  slot.header.worker == 0 ? origin : worker_at(slot.header.worker));
+                  slot.header.worker() == 0 ? origin : worker_at(slot.header.worker()));
     } catch (const std::exception& error) {
       run.fail(error);
     }

@@ -90,7 +90,7 @@ bool Router::job_needs_curve(const Track& found) const {
 
 [[gnu::flatten]] void Router::add_weighted(const Slot& slot, double weight, double wall_time,
                                            Origin origin) {
-  Track& found = track(slot.header.series);
+  Track& found = track(slot.header.series());
   found.series->recorded.add(1);
   found.weighted = found.weighted || weight != 1;
   if (inspect(found, slot.step, origin)) {
@@ -107,7 +107,7 @@ void Router::add_group(std::span<const Slot> slots, double wall_time, Origin ori
   // The call counts with one of its parts: a held one, if there is any, as that is written last.
   std::uint32_t calls = 1;
   for (const Slot& slot : slots) {
-    Track& found = track(slot.header.series);
+    Track& found = track(slot.header.series());
     found.series->recorded.add(1);
     if (inspect(found, slot.step, origin)) {
       Point point = point_of(slot, wall_time, origin);
@@ -127,14 +127,14 @@ void Router::add_group(std::span<const Slot> slots, double wall_time, Origin ori
 void Router::write_direct(std::span<const Slot> slots, const Point& common) {
   EventHead head{common.wall_time, common.step, 0};
   for (const Slot& slot : slots) {
-    head.entries_size += tracks_[slot.header.series].entry.size();
+    head.entries_size += tracks_[slot.header.series()].entry.size();
   }
   char* out = writer_.options.pack_scalars
                   ? packer_.extend(common, head.entries_size,
-                                   slots.front().header.stamp_kind == StampKind::given)
+                                   slots.front().header.stamp_kind() == StampKind::given)
                   : head.write(segments_.append(head.event_size(), common.calls));
   for (const Slot& slot : slots) {
-    out = tracks_[slot.header.series].entry.write(out, std::bit_cast<double>(slot.value));
+    out = tracks_[slot.header.series()].entry.write(out, std::bit_cast<double>(slot.value));
   }
 }
 

@@ -29,7 +29,7 @@ class Router final : public EventSink {
          const WorkerLabels& labels);
 
   void add_scalar(const Slot& slot, double wall_time, Origin origin) {
-    Track& found = track(slot.header.series);
+    Track& found = track(slot.header.series());
     if (found.direct_worker != origin.worker || found.series->is_shared() ||
         slot.step == found.step) [[unlikely]] {
       add_weighted(slot, 1, wall_time, origin);

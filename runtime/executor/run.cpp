@@ -31,14 +31,14 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
     return;
   }
   calls_seen_ +=
-      slot.header.kind != SlotKind::grouped && slot.header.kind != SlotKind::weight ? 1 : 0;
-  switch (slot.header.kind) {
+      slot.header.kind() != SlotKind::grouped && slot.header.kind() != SlotKind::weight ? 1 : 0;
+  switch (slot.header.kind()) {
     case SlotKind::grouped:
     case SlotKind::weight:
       group_.push_back(slot);
       break;
     case SlotKind::scalar:
-      if (group_.front().header.kind == SlotKind::weight) {
+      if (group_.front().header.kind() == SlotKind::weight) {
         router_.add_weighted(slot, std::bit_cast<double>(group_.front().value), wall_time, origin);
       } else {
         group_.push_back(slot);
@@ -62,7 +62,7 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
 void Run::encode(const Slot& slot, double wall_time, Origin origin) {
   auto payload = take_payload(slot);
   std::vector<Series*> series = std::move(payload->more_series);
-  series.insert(series.begin(), &router_.series(slot.header.series));
+  series.insert(series.begin(), &router_.series(slot.header.series()));
   for (Series* const one : series) {
     one->recorded.add(1);
   }

@@ -39,7 +39,7 @@ class Run {
   /// Takes one drained slot, and what it owns.
   void consume(const Slot& slot, double wall_time, Origin origin) {
     latest_step_ = slot.step;
-    if (slot.header.kind != SlotKind::scalar || !group_.empty() || closed_) [[unlikely]] {
+    if (slot.header.kind() != SlotKind::scalar || !group_.empty() || closed_) [[unlikely]] {
       consume_other(slot, wall_time, origin);
     } else {
       ++calls_seen_;

@@ -27,13 +27,13 @@ class StampClock {
 
   /// `last` is the latest wall time of the slot's thread. Only a given time may lie before it.
   double wall_time(const Slot& slot, double& last) const noexcept {
-    if (slot.header.stamp_kind == StampKind::given) [[unlikely]] {
+    if (slot.header.stamp_kind() == StampKind::given) [[unlikely]] {
       return std::bit_cast<double>(slot.stamp);
     }
     const auto real = [](std::uint64_t count) {
       return static_cast<double>(static_cast<std::int64_t>(count));
     };
-    last = std::max(last, slot.header.stamp_kind == StampKind::ticks
+    last = std::max(last, slot.header.stamp_kind() == StampKind::ticks
                               ? latest_.wall + (real(slot.stamp - latest_.ticks) * tick_seconds_)
                               : real(slot.stamp) * 1e-9);
     return last;

@@ -42,7 +42,7 @@ constinit Successors* successors = nullptr;
 
 std::shared_ptr<WriterHead> open_in_sub_run(const WriterState& inherited) {
   const auto state = std::make_shared<WriterState>();
-  state->series.header.stamp_kind = inherited.series.header.stamp_kind;
+  state->series.header.set_stamp_kind(inherited.series.header.stamp_kind());
   state->options = inherited.options;
   if (const auto step = inherited.step.get()) {
     state->step.set(*step);

@@ -58,7 +58,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
       return nullptr;  // Nothing would write what it accepted.
     }
     writer->key = registry().keys.take();
-    writer->series.header.writer = writer->id();
+    writer->series.header.set_writer(writer->id());
     registry().writers.emplace(writer->key, OpenWriter{writer, executor});
   }
   try {

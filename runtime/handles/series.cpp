@@ -79,8 +79,8 @@ ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& op
     detail::Series& declared = declare(*head_, *state, tag, Kind::scalar, options);
     detail::SlotHeader header = declared.header;
     if (detail::Worker* const worker = detail::worker_of(head_.get())) {
-      header.worker = worker->in(*state).place & detail::SlotHeader::id_mask;
-      declared.note_worker(header.worker);
+      header.set_worker(worker->in(*state).place);
+      declared.note_worker(header.worker());
     }
     series.target_ = {
         {head_, &declared, standing_rule(options)},

@@ -103,7 +103,7 @@ double deadline_after(std::chrono::duration<double> timeout) {
 std::shared_ptr<WriterState> new_state(const WriterOptions& options) {
   check_options(options);
   auto state = std::make_shared<WriterState>();
-  state->series.header.stamp_kind = stamp_kind(options.clock);
+  state->series.header.set_stamp_kind(stamp_kind(options.clock));
   state->options = options;
   if (const std::uint64_t eighth = options.disk_budget / 8; eighth != 0) {
     state->options.compression = Compression::gzip;

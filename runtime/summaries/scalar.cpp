@@ -42,7 +42,7 @@ bool record_weighted(const Call& call, double value, double weight) {
 bool record_mean(const Call& call, double value, double weight) {
   note_user(call);
   std::array slots{call.slot, call.slot};
-  slots[0].header.kind = SlotKind::weight;
+  slots[0].header.set_kind(SlotKind::weight);
   slots[0].value = std::bit_cast<std::uint64_t>(weight);
   slots[1].value = std::bit_cast<std::uint64_t>(value);
   return push_together(call, slots);
@@ -72,8 +72,8 @@ bool record_at(WriterHead* writer, std::string_view tag, double value, std::int6
                                ? tags.accept()
                                : look_up(*worker, *lane, tag);
       SlotHeader header = series.header;
-      header.worker = worker->in(run).place & SlotHeader::id_mask;
-      series.note_worker(header.worker);
+      header.set_worker(worker->in(run).place);
+      series.note_worker(header.worker());
       return lane->push_scalar(run, header, value, step);
     }
   }
@@ -117,7 +117,7 @@ void ScalarGroup::add_unscoped(std::string_view tag, double value) {
   }
   note_user(call_);
   Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
-  slot.header.kind = SlotKind::grouped;
+  slot.header.set_kind(SlotKind::grouped);
   slot.value = std::bit_cast<std::uint64_t>(value);
 }
 
@@ -127,7 +127,7 @@ bool ScalarGroup::record() {
   }
   // Code that runs during a wait may record, which can move the thread's buffer.
   const auto slots = [this] { return std::span(thread_cache.state->group).subspan(first_); };
-  slots().back().header.kind = SlotKind::scalar;
+  slots().back().header.set_kind(SlotKind::scalar);
   if (slots().size() > ring_of(call_).capacity() / 2) {
     const std::vector<Slot> copy(slots().begin(), slots().end());
     const ArrayView block(copy.data(), DType::uint8, slots().size_bytes());

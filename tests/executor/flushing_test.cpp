@@ -94,12 +94,7 @@ TEST_F(Flushing, AHandlerMayLogFlushThrowAndDropALastHandle) {
 TEST(StampClock, CountsTicksBackFromTheLatestSampleAndNeverRunsBackwards) {
   detail::StampClock clock({.ticks = 1000, .steady = 10, .wall = 500});
   double last = 0;
-  const auto at = [&](std::uint64_t ticks) {
-    detail::Slot slot{};
-    slot.header.stamp_kind = detail::StampKind::ticks;
-    slot.stamp = ticks;
-    return clock.wall_time(slot, last);
-  };
+  const auto at = [&](std::uint64_t ticks) { return clock.wall_time({{}, ticks, 0, 0}, last); };
   clock.update({.ticks = 3000, .steady = 12, .wall = 502});
   EXPECT_DOUBLE_EQ(at(2500), 501.5);
   clock.update({.ticks = 4000, .steady = 13, .wall = 900});  // The system clock jumps ahead,

@@ -250,10 +250,7 @@ TEST(Stamps, FollowTheSystemClockThroughJumpsAndDriftAndNeverGoBack) {
     now.steady += 1;
     now.ticks += static_cast<std::uint64_t>(rate);
     clock.update(now);
-    const detail::Slot slot{{0, 0, detail::StampKind::ticks, {}, 0},
-                            now.ticks - static_cast<std::uint64_t>(0.05 * rate),
-                            0,
-                            0};
+    const detail::Slot slot{{}, now.ticks - static_cast<std::uint64_t>(0.05 * rate), 0, 0};
     greatest = std::max(greatest, now.wall - 0.05);
     const double before = last;
     ASSERT_NEAR(clock.wall_time(slot, last), greatest, 1e-5) << second;

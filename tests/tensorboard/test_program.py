@@ -361,6 +361,20 @@ def test_merge_agrees_with_numpy(tmp_path, reduction):
     np.testing.assert_allclose([point.value for point in merged], expected, rtol=1e-6)
 
 
+def test_combine_writes_a_jobs_curves_once_and_says_what_it_cannot_take(tmp_path):
+    job = shutil.copytree(FIXTURE.parent / "format-2/run", tmp_path / "job")
+    whole = ringscribe("export", job, "--run", ".", "--tag", "loss", "--apply-restarts").stdout
+    for file in job.glob("*tfevents*"):
+        file.unlink()
+    assert ringscribe("combine", job).stdout.startswith("2 workers: added")
+    assert ringscribe("export", job, "--run", ".", "--tag", "loss").stdout == whole
+    assert ringscribe("combine", job).stdout == "2 workers: nothing to add\n"
+    assert "No such file" in ringscribe("combine", tmp_path / "missing", status=1).stderr
+    assert "directory" in ringscribe("combine", next(job.glob("*tfevents*")), status=2).stderr
+    shutil.copytree(FIXTURE / "run", tmp_path / "old/rank-0")
+    assert "try ringscribe merge" in ringscribe("combine", tmp_path / "old", status=1).stderr
+
+
 def test_merge_takes_each_step_from_the_runs_that_have_it(tmp_path):
     write_foreign(tmp_path / "a", [scalar("x", 0, 1), scalar("x", 2, 1), scalar("only", 5, 7)])
     write_foreign(tmp_path / "b", [scalar("x", 1, 3), scalar("x", 2, 3), scalar("x", 3, 3)])

@@ -108,8 +108,8 @@ struct alignas(cache_line) Lane {
   /// The same for a scalar of this moment.
   [[gnu::always_inline]] bool push_scalar(const WriterHead& writer, const SlotHeader& header,
                                           double value, std::int64_t step) noexcept {
-    return push(writer,
-                {header, read_stamp(header.stamp_kind), step, std::bit_cast<std::uint64_t>(value)});
+    return push(writer, {header, read_stamp(header.stamp_kind()), step,
+                         std::bit_cast<std::uint64_t>(value)});
   }
 };
 

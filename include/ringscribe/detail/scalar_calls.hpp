@@ -56,7 +56,7 @@ template <class V>
     const auto [lane, kept_off] =
         find_fast_path(target.run, target.key, target.inline_rule, number);
     if (kept_off) {
-      if (lane->skip(target.header.series)) [[likely]] {
+      if (lane->skip(target.header.series())) [[likely]] {
         return false;
       }
     } else if constexpr (PlainNumber<V>) {

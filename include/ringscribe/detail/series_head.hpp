@@ -50,7 +50,7 @@ class SeriesHead {
     return user_.load(std::memory_order_relaxed) == several;
   }
 
-  [[nodiscard]] std::uint32_t id() const noexcept { return header.series; }
+  [[nodiscard]] std::uint32_t id() const noexcept { return header.series(); }
 
   /// That of a plain scalar slot.
   const SlotHeader header;

@@ -25,17 +25,49 @@ enum class SlotKind : std::uint8_t {
   payload,  ///< An owning `Payload*`.
 };
 
-/// The part of a slot that is the same for all calls on a series.
-struct SlotHeader {
+/// The part of a slot that is the same for all calls on a series. It is one word, because a
+/// compiler assembles bit-fields in memory, and the load that follows then stalls for half of a
+/// call's time.
+class SlotHeader {
+ public:
+  /// Of a series' id, and of a worker's place.
   static constexpr unsigned id_bits = 20;
-  static constexpr std::uint32_t id_mask = (1U << id_bits) - 1;
 
-  std::uint64_t series : id_bits;
+  [[nodiscard]] std::uint32_t series() const noexcept { return get<series_at, id_bits>(); }
   /// Its place in the runtime's table of workers, or 0 for a call that the thread made as itself.
-  std::uint64_t worker : id_bits;
-  StampKind stamp_kind : 4;
-  SlotKind kind : 4;
-  std::uint16_t writer;
+  [[nodiscard]] std::uint32_t worker() const noexcept { return get<worker_at, id_bits>(); }
+  [[nodiscard]] std::uint32_t writer() const noexcept { return get<writer_at, 16>(); }
+  [[nodiscard]] StampKind stamp_kind() const noexcept {
+    return static_cast<StampKind>(get<stamp_at, 4>());
+  }
+  [[nodiscard]] SlotKind kind() const noexcept { return static_cast<SlotKind>(get<kind_at, 4>()); }
+
+  void set_series(std::uint64_t id) noexcept { set<series_at, id_bits>(id); }
+  void set_worker(std::uint64_t place) noexcept { set<worker_at, id_bits>(place); }
+  void set_writer(std::uint64_t id) noexcept { set<writer_at, 16>(id); }
+  void set_stamp_kind(StampKind kind) noexcept {
+    set<stamp_at, 4>(static_cast<std::uint64_t>(kind));
+  }
+  void set_kind(SlotKind kind) noexcept { set<kind_at, 4>(static_cast<std::uint64_t>(kind)); }
+
+ private:
+  static constexpr unsigned series_at = 0;
+  static constexpr unsigned stamp_at = 20;
+  static constexpr unsigned kind_at = 24;
+  static constexpr unsigned worker_at = 28;
+  static constexpr unsigned writer_at = 48;
+
+  template <unsigned At, unsigned Bits>
+  [[nodiscard]] std::uint32_t get() const noexcept {
+    return static_cast<std::uint32_t>(bits_ >> At) & ((1U << Bits) - 1);
+  }
+  template <unsigned At, unsigned Bits>
+  void set(std::uint64_t value) noexcept {
+    bits_ = (bits_ & ~(((std::uint64_t{1} << Bits) - 1) << At)) | (value << At);
+  }
+
+  /// All zeros is a scalar with a stamp of ticks.
+  std::uint64_t bits_;
 };
 
 /// One entry of a ring.
