@@ -39,27 +39,34 @@ class Keyed final : public Attachment {
   std::size_t bytes_ = 0;
 };
 
+/// What the merger does with the values of one key.
+Reduce reduction_of(const TagOptions& options) noexcept {
+  if (options.rate_interval > 0) {
+    return Reduce::none;
+  }
+  if (options.only_windowed()) {
+    return Reduce::sum;
+  }
+  return options.reduce != Reduce::none ? options.reduce : Reduce::mean;
+}
+
 }  // namespace
+
+bool combine_alike(const Declaration& one, const Declaration& other) noexcept {
+  return one.kind == other.kind && reduction_of(one.options) == reduction_of(other.options) &&
+         one.options.only_windowed() == other.options.only_windowed() &&
+         one.options.window == other.options.window && one.options.edges == other.options.edges;
+}
 
 CombinedCurve::CombinedCurve(Declaration series, bool exact, Outlet& outlet, WorkerCount& count)
     : series_(std::move(series)),
       outlet_(outlet),
       count_(count),
       writer_(outlet, series_, {}, exact),
-      merger_(reduction(), 0, 0, [this](const Point& point) { take_released(point); }) {
+      merger_(reduction_of(options()), 0, 0, [this](const Point& point) { take_released(point); }) {
   if (options().rate_interval > 0) {
     rates_.emplace(options().rate_interval, [this](const Point& point) { write(point); });
   }
-}
-
-Reduce CombinedCurve::reduction() const noexcept {
-  if (options().rate_interval > 0) {
-    return Reduce::none;
-  }
-  if (options().only_windowed()) {
-    return Reduce::sum;
-  }
-  return options().reduce != Reduce::none ? options().reduce : Reduce::mean;
 }
 
 bool CombinedCurve::takes(const Contributed& value) const noexcept {
@@ -69,12 +76,7 @@ bool CombinedCurve::takes(const Contributed& value) const noexcept {
     // A worker that has declared nothing follows those that have, if its values allow.
     return series_.kind == Kind::scalar && !own.only_windowed() && own.rate_interval == 0;
   }
-  const TagOptions& given = value.series->options;
-  if (own.rate_interval > 0 || given.rate_interval > 0) {
-    return own.rate_interval > 0 && given.rate_interval > 0;
-  }
-  return value.series->kind == series_.kind && given.reduce == own.reduce &&
-         given.window == own.window && given.edges == own.edges;
+  return combine_alike(*value.series, series_);
 }
 
 bool CombinedCurve::add(const Contributed& value, const Worker& worker) {
@@ -106,10 +108,10 @@ void CombinedCurve::set_number(Point& point, const Contributed& value, std::int6
   const double greatest = part != nullptr ? part->max() : value.number;
   point.weight = part != nullptr ? part->weight() : 1;
   point.value = part != nullptr ? part->sum() : value.number;
-  if (reduction() == Reduce::mean) {
+  if (reduction_of(options()) == Reduce::mean) {
     point.value /= point.weight;  // The merger multiplies it back.
-  } else if (reduction() != Reduce::sum) {
-    point.value = reduction() == Reduce::min ? least : greatest;
+  } else if (reduction_of(options()) != Reduce::sum) {
+    point.value = reduction_of(options()) == Reduce::min ? least : greatest;
   }
   if (options().spread) {
     point.attachment = point.weight != 0 ? std::make_unique<Spread>(least, greatest, number)

@@ -14,6 +14,9 @@
 
 namespace ringscribe::detail {
 
+/// Whether values that were recorded with the one can be part of a curve with the other.
+bool combine_alike(const Declaration& one, const Declaration& other) noexcept;
+
 /// One tag of a whole job. It merges and reduces the values of processes as a `Curve` does those of
 /// threads, with the same `Merger`. What the merger takes for steps are the values' keys.
 class CombinedCurve {
@@ -46,7 +49,6 @@ class CombinedCurve {
 
  private:
   [[nodiscard]] const TagOptions& options() const noexcept { return series_.options; }
-  [[nodiscard]] Reduce reduction() const noexcept;
   void set_number(Point& point, const Contributed& value, std::int64_t number) const;
   [[nodiscard]] std::unique_ptr<Attachment> histogram_of(const Contributed& value) const;
   void take_released(const Point& point);

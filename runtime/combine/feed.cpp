@@ -42,13 +42,15 @@ void Feed::begin_look() {
 
 void Feed::enter(JobWorker& worker) {
   worker.in_look = true;
-  queue_.push(&worker);
+  queue_.emplace(worker.time_reached, worker.id);
 }
 
 void Feed::advance(double until) {
   do {
-    worker_ = queue_.top();
-    queue_.pop();
+    const bool urgent = laggard_ != nullptr && laggard_->in_look;
+    worker_ = urgent ? laggard_ : &job_.workers[queue_.begin()->second - 1];
+    laggard_ = nullptr;
+    queue_.erase({worker_->time_reached, worker_->id});
     Source& source = worker_->source;
     const std::uint64_t before = source.events_read();
     const bool more = source.read(events_at_a_time, *this);
@@ -57,7 +59,7 @@ void Feed::advance(double until) {
       job_.out.heard = worker_->has_grown = true;
     }
     if (more) {
-      queue_.push(worker_);
+      enter(*worker_);
       if (job_.workers.size() > most_open_files) {
         source.pause();
       }
@@ -71,7 +73,7 @@ void Feed::advance(double until) {
     }
     // The check takes time for each tag.
     unchecked_events_ += count;
-    if (in_look() && unchecked_events_ > events_at_a_time + (4 * job_.tags.size())) {
+    if (in_look() && (urgent || unchecked_events_ > events_at_a_time + (4 * job_.tags.size()))) {
       limit_memory();
     }
   } while (in_look() && job_.out.events.bytes < most_output_bytes && steady_seconds() < until);
@@ -88,15 +90,27 @@ void Feed::limit_memory() {
     }
   }
   const std::size_t allowed = fair_limit(std::move(held), job_.options.merge_bytes);
+  std::size_t fullest = 2 * allowed;
   for (JobTag* const tag : holders) {
-    if (Merger& merger = tag->curve->merger(); merger.bytes() > allowed) {
-      std::int64_t open = highest_step;
-      for (const Stream* const stream : tag->streams) {
-        open = in_look() ? std::min(open, lowest_to_come(*stream, looks_ == 1)) : open;
+    Merger& merger = tag->curve->merger();
+    if (merger.bytes() <= allowed) {
+      continue;
+    }
+    std::int64_t open = highest_step;
+    JobWorker* holding_up = nullptr;
+    for (const Stream* const stream : tag->streams) {
+      if (const std::int64_t lowest = lowest_to_come(*stream, looks_ == 1);
+          in_look() && lowest < open) {
+        open = lowest;
+        holding_up = stream->worker;
       }
-      if (open != lowest_step) {
-        merger.release_down_to(allowed, open - 1);
-      }
+    }
+    if (open != lowest_step) {
+      merger.release_down_to(allowed, open - 1);
+    }
+    if (merger.bytes() > fullest) {
+      fullest = merger.bytes();
+      laggard_ = holding_up;
     }
   }
 }
@@ -114,11 +128,15 @@ void Feed::spoil_all() {
 }
 
 void Feed::on_declaration(const Declaration& series) {
-  if (job_.declare(series, worker_->session())) {
-    if (JobTag& tag = job_.tag(series.tag); tag.curve) {
-      retag_.insert(series.tag);
-      spoil(tag, Outdated::by_restart);
-    }
+  if (job_.declare(series, *worker_)) {
+    review_options(job_.tag(series.tag));
+  }
+}
+
+void Feed::review_options(JobTag& tag) {
+  if (job_.choose_options(tag) && tag.curve) {
+    retag_.insert(tag.series.tag);
+    spoil(tag, Outdated::by_restart);
   }
 }
 
@@ -136,6 +154,7 @@ void Feed::on_value(const Contributed& value) {
   Stream& stream = job_.stream(*worker_, value);
   JobTag& tag = *stream.tag;
   const std::uint64_t position = worker_->position++;
+  worker_->time_reached = value.wall_time;
   stream.unfed -= stream.unfed != 0 ? 1 : 0;
   if (!tag.shared) {
     tag.left_out_own = true;
@@ -159,9 +178,12 @@ void Feed::check_new(Stream& stream, const Contributed& value, std::uint64_t pos
   const auto from = stream.history.learn(value, position, worker_->source, worker_->restarts_read);
   const bool replaces_old =
       worker_->session().attempt == job_.attempts.latest() && tag.highest_old >= value.step;
-  if (tag.left_out_own || replaces_old) {
+  if (tag.options_of < job_.attempts.last_of(worker_->session())) {
+    review_options(tag);
+  }
+  if (replaces_old) {
     spoil(tag, Outdated::by_restart);
-  } else if (from && stream.highest_key && stream.highest_fed >= *from) {
+  } else if (tag.left_out_own || (from && stream.highest_key && stream.highest_fed >= *from)) {
     spoil(tag, Outdated::by_rewind);
   }
 }
@@ -189,10 +211,19 @@ void Feed::feed(Stream& stream, const Contributed& value) {
     tag.curve = std::make_unique<CombinedCurve>(tag.series, job_.options.exact_scalars, tag.outlet,
                                                 job_.count);
     if (retag_.erase(tag.series.tag) != 0) {
-      tag.outlet.mark_all_stale();
+      tag.outlet.mark_stale_since(job_.attempts.latest() != 0 ? job_.attempts.latest_start()
+                                                              : -never);
     }
   }
   const TagOptions& options = tag.series.options;
+  if (tag.with_other_options.contains(job_.attempts.last_of(session))) {
+    if (!tag.outlet.had_points()) {
+      job_.warn("the tag " + quote(value.tag) +
+                " had other options in an earlier start of the job, so "
+                "the values of that start are not combined");
+    }
+    return;
+  }
   if (!tag.curve->takes(value)) {
     job_.warn("the tag " + quote(value.tag) + " has other options in " + name_of(*worker_) +
               " than in another worker, so those values are not combined. Make its series with "

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <queue>
 #include <set>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "combine/job.hpp"
 
@@ -31,17 +30,10 @@ class Feed final : Source::Listener {
   [[nodiscard]] Outdated outdated() const noexcept { return outdated_; }
 
  private:
-  /// The worker that is furthest behind is read first, so that few points wait.
-  struct Behind {
-    bool operator()(const JobWorker* one, const JobWorker* other) const noexcept {
-      return one->highest_fed != other->highest_fed ? one->highest_fed > other->highest_fed
-                                                    : one->id > other->id;
-    }
-  };
-
   void enter(JobWorker& worker);
   void spoil(JobTag& tag, Outdated cause);
   void spoil_all();
+  void review_options(JobTag& tag);
   void check_new(Stream& stream, const Contributed& value, std::uint64_t position);
   bool is_abandoned(Stream& stream, const Contributed& value, std::uint64_t position);
   void feed(Stream& stream, const Contributed& value);
@@ -54,7 +46,11 @@ class Feed final : Source::Listener {
 
   Job& job_;
   std::set<std::string>& retag_;
-  std::priority_queue<JobWorker*, std::vector<JobWorker*>, Behind> queue_;
+  /// The ids of the workers that have more in this look, by the time that each has been read up to.
+  /// They are read in that order, so that few points wait.
+  std::set<std::pair<double, std::uint32_t>> queue_;
+  /// The worker that holds up the fullest tag while too much waits. It is read next.
+  JobWorker* laggard_ = nullptr;
   JobWorker* worker_ = nullptr;
   std::uint64_t looks_ = 0;
   std::size_t unchecked_events_ = 0;

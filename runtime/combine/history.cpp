@@ -52,10 +52,14 @@ bool Attempts::leads(const Source& source, const Session& session) noexcept {
 
 void Attempts::add_starts(const Source& source) {
   for (const Session& session : source.sessions) {
-    if (leads(source, session)) {
-      const double time = session.place.opened;
+    // The files of a parent that does not know of its job do not say where it started again.
+    const bool by_child =
+        session.place.parent_opened != 0 && source.name().find('/') == std::string::npos;
+    const double time = by_child ? session.place.parent_opened : session.place.opened;
+    if ((by_child || leads(source, session)) &&
+        !std::ranges::binary_search(starts_, time, {}, &Start::time)) {
       starts_.insert(std::ranges::upper_bound(starts_, time, {}, &Start::time),
-                     {time, session.end, session.place});
+                     by_child ? Start{time, session.end} : Start{time, session.end, session.place});
     }
   }
 }

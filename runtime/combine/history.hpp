@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "combine/source.hpp"
+#include "os/clock.hpp"
 #include "read/restarts.hpp"
 
 namespace ringscribe::detail {
@@ -84,6 +85,15 @@ class Attempts {
   /// Whether the session was over before the next attempt began.
   [[nodiscard]] bool precedes_next(const Session& session) const noexcept {
     return session.attempt < latest() && session.end < starts_[session.attempt + 1].time;
+  }
+
+  /// The last attempt that the session is part of.
+  [[nodiscard]] std::size_t last_of(const Session& session) const noexcept {
+    return precedes_next(session) ? session.attempt : latest();
+  }
+  /// When the latest attempt began, in seconds since the Unix epoch. Infinity if it is the first.
+  [[nodiscard]] double latest_start() const noexcept {
+    return latest() != 0 ? starts_.back().time : never;
   }
 
   /// A restart of the lead, as it applies to one worker.

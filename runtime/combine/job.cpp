@@ -58,27 +58,63 @@ Stream& Job::stream(JobWorker& worker, const Contributed& value) {
   return found;
 }
 
-bool Job::declare(const Declaration& series, const Session& session) {
+bool Job::declare(const Declaration& series, const JobWorker& worker) {
   JobTag& found = tag(series.tag);
   if (found.series.caption.empty()) {
     found.series.caption = series.caption;
   }
-  const TagOptions& given = series.options;
-  if (given.per_thread || (series.kind == Kind::scalar && given.undeclared())) {
+  if (series.options.per_thread || (series.kind == Kind::scalar && series.options.undeclared())) {
     return false;
   }
-  // A series of sums may be declared before a rate meter is put on it.
-  const bool was_rate = found.series.options.rate_interval > 0;
-  const bool becomes_rate = given.rate_interval > 0 && !was_rate;
-  if (found.declared_at && !becomes_rate &&
-      (*found.declared_at >= session.place.opened || found.curve ||
-       (was_rate && given.reduce == Reduce::sum))) {
+  const auto [known, added] =
+      found.declared.try_emplace({worker.id, worker.source.session()}, series);
+  if (!added && known->second.options == series.options) {
     return false;
   }
-  found.declared_at = session.place.opened;
-  found.series.kind = series.kind;
-  found.series.options = series.options;
-  return true;
+  known->second = series;  // A rate meter may be put on a series after it was declared.
+  return found.options_of != attempts.last_of(worker.session()) ||
+         !combine_alike(found.series, series) ||
+         found.series.options.spread != series.options.spread;
+}
+
+bool Job::choose_options(JobTag& tag) const {
+  // In each attempt, the options of the writer that opened first hold, or those of a rate meter.
+  struct Choice {
+    Declaration series = {};
+    std::pair<bool, double> order{true, never};
+  };
+  std::map<std::size_t, Choice> by_attempt;
+  for (const Stream* const stream : tag.streams) {
+    for (const TagHistory::Lowest& lowest : stream->history.lowest()) {
+      by_attempt.try_emplace(attempts.last_of(stream->worker->source.sessions[lowest.session]));
+    }
+  }
+  for (const auto& [by, series] : tag.declared) {
+    const Session& session = workers[by.first - 1].source.sessions[by.second];
+    Choice& choice = by_attempt[attempts.last_of(session)];
+    if (const std::pair order(series.options.rate_interval == 0, session.place.opened);
+        order < choice.order) {
+      choice = {series, order};
+    }
+  }
+  if (by_attempt.empty()) {
+    return false;
+  }
+  const auto& [latest, chosen] = *by_attempt.rbegin();
+  tag.options_of = latest;
+  tag.with_other_options.clear();
+  for (const auto& [attempt, choice] : by_attempt) {
+    if (!combine_alike(choice.series, chosen.series)) {
+      tag.with_other_options.insert(attempt);
+    }
+  }
+  const bool changed = !combine_alike(tag.series, chosen.series) ||
+                       tag.series.options.spread != chosen.series.options.spread;
+  if (!tag.curve) {
+    tag.series.kind = chosen.series.kind;
+    tag.series.options = chosen.series.options;
+  }
+  return changed;
 }
 
 void Job::warn(const std::string& message) {

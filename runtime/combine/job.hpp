@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "combine/combined_curve.hpp"
@@ -84,8 +86,11 @@ struct JobTag {
   JobTag(CombinedEvents& out, bool mends_late) : outlet(out, mends_late) {}
 
   Declaration series;
-  /// When the writer that declared the options of `series` was opened, if one has.
-  std::optional<double> declared_at;
+  /// What each session has declared, by the worker's id and the session's index.
+  std::map<std::pair<std::uint32_t, std::size_t>, Declaration> declared;
+  /// The attempt whose options `series` has, and the earlier ones that had others.
+  std::optional<std::size_t> options_of;
+  std::set<std::size_t> with_other_options;
   /// Whether any process but the run's own writer has it. If not, it is not combined.
   bool shared = false;
   std::vector<Stream*> streams;
@@ -134,6 +139,8 @@ struct JobWorker {
   std::size_t dead_sessions = 0;
   /// Whether it has written since the survey.
   bool has_grown = false;
+  /// The wall time of the last value that the feed has read.
+  double time_reached = -never;
   /// Whether the present look has yet to reach the end of its files.
   bool in_look = false;
 };
@@ -146,8 +153,10 @@ struct Job {
   JobTag& tag(std::string_view name);
   /// Also notes what the value says of its tag.
   Stream& stream(JobWorker& worker, const Contributed& value);
-  /// The latest writer's options hold, until values are fed. Returns whether it has taken these.
-  bool declare(const Declaration& series, const Session& session);
+  /// Notes what the worker's present session declares. Returns whether that may change anything.
+  bool declare(const Declaration& series, const JobWorker& worker);
+  /// Gives the tag the options of the latest attempt that has it. Returns whether they changed.
+  bool choose_options(JobTag& tag) const;
   void warn(const std::string& message);
 
   FileSystem& files;

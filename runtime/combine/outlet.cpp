@@ -36,6 +36,7 @@ void CombinedEvents::add(std::string event, std::uint64_t values) {
 void Outlet::add_earlier(const Earlier& point) {
   discard_earlier_from(point.step);
   earlier_.push_back(point);
+  had_points_ = true;
 }
 
 void Outlet::discard_earlier_from(std::int64_t step) {
@@ -52,9 +53,11 @@ void Outlet::mark_stale(std::int64_t step) {
   }
 }
 
-void Outlet::mark_all_stale() {
+void Outlet::mark_stale_since(double wall_time) {
   for (Earlier& point : earlier_) {
-    point.stale = true;
+    if (point.wall_time >= wall_time) {
+      point = {.step = point.step, .stale = true};
+    }
   }
 }
 
@@ -86,7 +89,8 @@ bool Outlet::passes(const Earlier& point) {
   if (earlier_.empty()) {
     return true;
   }
-  const Earlier had = earlier_.front();
+  Earlier had = earlier_.front();
+  had.stale = had.stale || (had.wall_time < started_ && point.wall_time >= started_);
   bool wrong = had.stale || mends_late_;
   if (had.step == point.step) {
     earlier_.pop_front();

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,7 +45,12 @@ class Outlet final : public EventSink {
 
   /// Says that a value of this step has been abandoned. It must come before that step's event.
   void mark_stale(std::int64_t step);
-  void mark_all_stale();
+  /// Says that the points from this time on are wrong, whatever they were made from.
+  void mark_stale_since(double wall_time);
+  /// Says when the job last started. A point from after that replaces those from before, even if
+  /// the files that they were made from are gone.
+  void replace_older_than(double wall_time) noexcept { started_ = wall_time; }
+  [[nodiscard]] bool had_points() const noexcept { return had_points_; }
 
   char* append(std::size_t size, std::uint64_t calls) override;
   /// Decides on the event that was last appended. Returns whether it passed, if there was one.
@@ -78,6 +84,8 @@ class Outlet final : public EventSink {
   /// The last event, passed or not.
   std::optional<Made> last_;
   std::optional<std::int64_t> rewritten_from_;
+  double started_ = std::numeric_limits<double>::infinity();
+  bool had_points_ = false;
   bool lacks_values_ = false;
 };
 

@@ -40,6 +40,8 @@ void Survey::conclude() {
     worker.source.start_over();
   }
   for (auto& [name, tag] : job_.tags) {
+    job_.choose_options(tag);
+    tag.outlet.replace_older_than(attempts.latest_start());
     std::vector<std::int64_t>& from = tag.replaced_from;
     for (const Stream* const stream : tag.streams) {
       for (const auto& [session, step] : stream->history.lowest()) {
@@ -55,7 +57,7 @@ void Survey::conclude() {
   }
 }
 
-void Survey::on_declaration(const Declaration& series) { job_.declare(series, worker_->session()); }
+void Survey::on_declaration(const Declaration& series) { job_.declare(series, *worker_); }
 
 void Survey::on_value(const Contributed& value) {
   Stream& stream = job_.stream(*worker_, value);

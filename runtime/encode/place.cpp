@@ -19,6 +19,7 @@ std::string mark_field(const Place& place) {
   mark.set_locked(place.locked);
   mark.set_flush_interval(place.flush_interval);
   mark.set_number(place.number);
+  mark.set_parent_opened(place.parent_opened);
   return fields.SerializeAsString();
 }
 
@@ -38,7 +39,8 @@ Place place_in(std::string_view bytes) {
           .stable = mark.stable(),
           .locked = mark.locked(),
           .flush_interval = time(mark.flush_interval()),
-          .number = mark.number()};
+          .number = mark.number(),
+          .parent_opened = time(mark.parent_opened())};
 }
 
 std::string closed_event(double wall_time) {

@@ -24,6 +24,8 @@ struct Place {
   double flush_interval = 0;
   /// For `/argmax`. Negative if it has none.
   std::int64_t number = 0;
+  /// For a child, when the writer that it got was opened. It is 0 if that is not known.
+  double parent_opened = 0;
 
   [[nodiscard]] bool is_worker() const noexcept {
     return role != Role::own && role != Role::combined;

@@ -70,6 +70,8 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
 
   // Set before the state is shared.
   WriterOptions options;
+  /// In seconds since the Unix epoch.
+  double opened = unix_seconds();
   Place place;
   /// The run that gets the curves of the whole job, if this writer is the one to combine them.
   std::filesystem::path job_directory;

@@ -50,11 +50,7 @@ JobCurves::~JobCurves() = default;
 
 double JobCurves::tick(double now) {
   if (!combiner_ && !std::exchange(told_of_rival_, true)) {
-    reporter_.warn(
-        "another writer has " + quote_path(writer_.job_directory.native()) +
-        ", so this one does not combine its ranks. When both have ended, run: ringscribe "
-        "combine " +
-        quote_path(writer_.job_directory.native()));
+    advise_combining("another writer has the run, so this one does not combine its ranks");
   }
   if (!combiner_ || stage_ >= Stage::sealing) {
     return never;
@@ -142,9 +138,9 @@ void JobCurves::take(const Combined& piece) {
     for (const std::string& tag : piece.shared_tags) {
       router_.hide(tag);
     }
-    if (!piece.more) {
-      router_.show_undecided(steady_seconds(), piece.wait + usual_interval);
-    }
+    const WriterOptions& options = writer_.options;
+    const double wait = std::max(piece.wait, (options.merge_wait + options.flush_interval).count());
+    router_.show_undecided(steady_seconds(), wait + usual_interval);
   }
   if (!restarted_ && !piece.events.events.empty()) {
     for (const std::string& event : piece.events.events) {
@@ -179,9 +175,17 @@ void JobCurves::go_on(const Combined& piece, double seconds) {
   auto served = !piece.more || now - flush_began_ > longest_flush
                     ? std::exchange(served_flushes_, {})
                     : decltype(flushes_)();
+  awaited_ = piece.more ? awaited_ : piece.awaited;
+  const bool finished = stage_ == Stage::finishing && !piece.more;
+  // Live workers may write faster than their files can be read.
   const bool out_of_time =
-      stage_ != Stage::following && now >= writer_.storage_deadline.load(std::memory_order_relaxed);
-  if (out_of_time || (stage_ == Stage::finishing && !piece.more)) {
+      stage_ != Stage::following &&
+      (now >= writer_.storage_deadline.load(std::memory_order_relaxed) ||
+       (awaited_ != 0 && now - close_began_ > longest_close + longest_silence));
+  if (finished || out_of_time) {
+    if (!finished) {
+      advise_combining("the time ran out before the curves were complete");
+    }
     end_flushes(std::move(served));
     end();
     return;
@@ -190,12 +194,8 @@ void JobCurves::go_on(const Combined& piece, double seconds) {
     due_ = std::min(due_, now + std::max(0.05, seconds));
     if (piece.awaited == 0 || has_waited_enough(now, piece.wait)) {
       if (piece.awaited != 0) {
-        reporter_.warn(
-            std::to_string(piece.awaited) + " of the workers of " +
-            quote_path(writer_.job_directory.native()) +
-            " had not closed when its owner did. To add what they record from now on, run: "
-            "ringscribe combine " +
-            quote_path(writer_.job_directory.native()));
+        advise_combining(std::to_string(piece.awaited) +
+                         " of its workers had not closed when its owner did");
       }
       stage_ = Stage::finishing;
       at_once = true;
@@ -211,6 +211,12 @@ bool JobCurves::has_waited_enough(double now, double wait) const {
   const double deadline = writer_.storage_deadline.load(std::memory_order_relaxed);
   return now - close_began_ >= std::min(longest_close, (deadline - close_began_) / 2) ||
          now - last_heard_ >= std::clamp(wait, shortest_silence, longest_silence);
+}
+
+void JobCurves::advise_combining(const std::string& cause) {
+  const std::string run = quote_path(writer_.job_directory.native());
+  reporter_.warn("the run " + run + " may lack values: " + cause +
+                 ". When the job has ended, add them with: ringscribe combine " + run);
 }
 
 void JobCurves::warn(const std::string& about, const std::string& message) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -51,6 +52,7 @@ class JobCurves {
   void take(const Combined& piece);
   void go_on(const Combined& piece, double seconds);
   void warn(const std::string& about, const std::string& message);
+  void advise_combining(const std::string& cause);
   void end_flushes(std::vector<std::function<void()>> waiting);
   [[nodiscard]] bool has_waited_enough(double now, double wait) const;
   void end();
@@ -70,6 +72,8 @@ class JobCurves {
   /// Whether a restart has been written since the combiner last started again.
   bool restarted_ = false;
   bool told_of_rival_ = false;
+  /// As of the last look that ended.
+  std::size_t awaited_ = 0;
   /// The flushes that wait for the next piece of work to start, and those that it serves.
   std::vector<std::function<void()>> flushes_;
   std::vector<std::function<void()>> served_flushes_;

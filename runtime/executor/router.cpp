@@ -28,6 +28,10 @@ Declaration declaration_of(const Series& series) {
   Declaration declared{series.tag, series.kind, series.options_or_plain(), series.caption};
   if (const double interval = series.rate_interval.load(std::memory_order_relaxed); interval >= 0) {
     declared.options.rate_interval = std::max(interval, 1e-9);
+    // Each report is the total of the series' meters already, and a step may get several.
+    if (declared.options.reduce == Reduce::sum) {
+      declared.options.reduce = Reduce::mean;
+    }
   }
   return declared;
 }
@@ -51,7 +55,11 @@ Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
                                           writer.options.merge_bytes)
                                     : nullptr),
       context_{*this, labels, writer.options.merge_wait.count(), writer.options.exact_scalars,
-               shares_.get()} {}
+               shares_.get()} {
+  if (writer.place.is_worker()) {
+    shares_->name_process(repair_utf8(writer.directory->path().filename().native()));
+  }
+}
 
 [[gnu::noinline]] void Router::add_tracks(std::uint32_t last_series) {
   while (tracks_.size() <= last_series) {

@@ -177,12 +177,14 @@ void Run::write_restart(std::int64_t step) {
   if (closed_) {
     return;
   }
+  if (job_curves_) {
+    router_.show_undecided(0, -never);  // The restart must come after the points that it discards.
+  }
   files_.write_restart(step);
   if (job_curves_) {
     job_curves_->restart(step);
   }
-  if (const RunDirectory& directory = files_.directory();
-      directory.path() != directory.wanted() && !writer_->options.combine) {
+  if (const RunDirectory& directory = files_.directory(); directory.path() != directory.wanted()) {
     reporter_.warn("this writer resumes from step " + std::to_string(step) + " in its sub-run " +
                    quote(directory.path().filename().native()) + ". The main run " +
                    quote_path(directory.wanted().native()) +

@@ -51,7 +51,8 @@ RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory,
       syncs_(services.syncers, [this] { return take_sync_batch(); }),
       segments_(files_, *directory_, segment_options(writer.options, place), *this),
       next_flush_(steady_seconds() + writer.options.flush_interval.count()),
-      displaced_(directory_->path() != directory_->wanted() && !writer.options.combine) {
+      displaced_(directory_->path() != directory_->wanted() &&
+                 !(writer.options.combine && place.stable)) {
   sealed_.begin(segments_.live_path().filename());
 }
 

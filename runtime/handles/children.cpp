@@ -8,18 +8,32 @@
 #include "workers.pb.h"
 
 namespace ringscribe::detail {
+namespace {
+
+/// The one whose directory is `writer.directory()`. Null for a disabled writer.
+const WriterState* present_state(const Writer& writer) {
+  WriterHead* const head = WriterAccess::head(writer);
+  const WriterState* const current = current_state(head);
+  return current != nullptr || head == nullptr ? current : &state_of(*head);
+}
+
+}  // namespace
 
 Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
-                  const WriterOptions& options, std::string_view name, std::int64_t number) {
-  return open_placed(runtime, options, place_child(run, name, "process-", number));
+                  const WriterOptions& options, std::string_view name, std::int64_t number,
+                  double parent_opened) {
+  return open_placed(runtime, options, place_child(run, name, "process-", number, parent_opened));
+}
+
+double opening_time(const Writer& writer) {
+  const WriterState* const state = present_state(writer);
+  return state != nullptr ? state->opened : 0;
 }
 
 std::string declarations_of(const Writer& writer) {
   wire::Declarations all;
-  if (WriterHead* const head = WriterAccess::head(writer)) {
-    const WriterState* const current = current_state(head);
-    for (const Series* const series :
-         (current != nullptr ? *current : state_of(*head)).series.declared()) {
+  if (const WriterState* const state = present_state(writer)) {
+    for (const Series* const series : state->series.declared()) {
       if (series->kind == Kind::scalar || series->kind == Kind::histogram) {
         write_declaration({series->tag, series->kind, series->options_or_plain(), series->caption},
                           *all.add_series());

@@ -19,8 +19,13 @@ Writer open_placed(const Runtime& runtime, const WriterOptions& options,
 /// Opens a writer for a worker of the writer whose `directory()` is `run`. Its sub-run is named
 /// after `name`, or is `process-<pid>` if that is empty. `number` is the worker's, or negative for
 /// none.
+/// `parent_opened` is that writer's `opening_time`.
 Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
-                  const WriterOptions& options, std::string_view name, std::int64_t number);
+                  const WriterOptions& options, std::string_view name, std::int64_t number,
+                  double parent_opened = 0);
+
+/// In seconds since the Unix epoch, or 0 for a disabled writer.
+double opening_time(const Writer& writer);
 
 /// The options and captions of the writer's tags, serialized.
 std::string declarations_of(const Writer& writer);

@@ -47,8 +47,9 @@ std::shared_ptr<WriterHead> open_in_sub_run(const WriterState& inherited) {
   if (const auto step = inherited.step.get()) {
     state->step.set(*step);
   }
-  auto handle = open_writer(state, place_child(inherited.directory->path(), {}, "fork-", -1),
-                            current_executor(executor_of(inherited)));
+  auto handle = open_writer(
+      state, place_child(inherited.directory->path(), {}, "fork-", -1, inherited.opened),
+      current_executor(executor_of(inherited)));
   for (const Series* const series : inherited.series.declared()) {
     state->series.declare(series->tag, series->kind, series->options_or_plain(), series->caption);
   }

@@ -89,15 +89,15 @@ std::optional<Placement> place_writer(FileSystem& files, Path run, const WriterO
 }
 
 Placement place_child(const Path& run, std::string_view name, std::string_view unnamed,
-                      std::int64_t number) {
+                      std::int64_t number, double parent_opened) {
   const std::string sub_run =
       name.empty() ? std::string(unnamed) + std::to_string(process_id()) : escape_file_name(name);
-  return {
-      {run / sub_run},
-      {.role = Place::Role::child,
-       .stable = !name.empty(),
-       .number = name.empty() && number >= 0 ? number
-                                             : number_in(name.empty() ? sub_run : name, number)}};
+  return {{run / sub_run},
+          {.role = Place::Role::child,
+           .stable = !name.empty(),
+           .number = name.empty() && number >= 0 ? number
+                                                 : number_in(name.empty() ? sub_run : name, number),
+           .parent_opened = parent_opened}};
 }
 
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement) {
@@ -111,7 +111,7 @@ void settle_in(WriterState& writer, FileSystem& files, const Placement& placemen
     place.number = place.has_rank() ? place.rank : number_in(path.filename().native(), -1);
   }
   if (options.combine || place.is_worker() || place.has_rank()) {
-    place.opened = unix_seconds();
+    place.opened = writer.opened;
     place.process =
         std::bit_cast<std::uint64_t>(loaded) ^ (static_cast<std::uint64_t>(process_id()) << 40U);
     place.locked = options.keep_file_open;

@@ -27,7 +27,7 @@ std::optional<Placement> place_writer(FileSystem& files, std::filesystem::path r
 /// For a process that got its writer from the one that writes to `run`. With no name, its sub-run
 /// is called `unnamed` and the process's id. `number` is negative if it has none.
 Placement place_child(const std::filesystem::path& run, std::string_view name,
-                      std::string_view unnamed, std::int64_t number);
+                      std::string_view unnamed, std::int64_t number, double parent_opened);
 
 /// Claims the directory, and sets the writer's `directory`, `place` and `job_directory`.
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement);

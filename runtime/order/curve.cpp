@@ -33,7 +33,9 @@ Share* Curve::make_share(const std::string& suffix) const {
     return nullptr;
   }
   Declaration shared = series_;
-  shared.tag += suffix;
+  // Every process has a thread-0, and they are not one worker.
+  const bool automatic = suffix.starts_with("/thread-") || suffix.starts_with("/worker-");
+  shared.tag += (automatic ? context_.shares->process_suffix() : "") + suffix;
   return &context_.shares->add(std::move(shared));
 }
 

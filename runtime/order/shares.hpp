@@ -86,6 +86,10 @@ class Shares {
 
   [[nodiscard]] bool beside_combined() const noexcept { return beside_combined_; }
 
+  /// What tells this process from the others in a tag: a slash and its sub-run, or nothing.
+  [[nodiscard]] const std::string& process_suffix() const noexcept { return process_suffix_; }
+  void name_process(const std::string& sub_run) { process_suffix_ = '/' + sub_run; }
+
   Share& add(Declaration series);
   /// Tells the other processes of a tag's options, which hold even if this one never records it.
   void declare(const Declaration& series);
@@ -105,6 +109,7 @@ class Shares {
   EventSink& sink_;
   bool beside_combined_;
   std::size_t most_bytes_;
+  std::string process_suffix_;
   std::multimap<std::string, Share> shares_;
   std::set<std::string> hidden_;
   /// Those that have something to write.

@@ -2,6 +2,7 @@
 
 #include "combine/job_test.hpp"
 #include "combine/rate_sum.hpp"
+#include "handles/children.hpp"
 
 namespace ringscribe::test {
 namespace {
@@ -223,6 +224,98 @@ TEST_F(Combining, OptionsThatDisagreeAreSaidAndNotMixed) {
   close_all(ranks);
   expect_curve("x", {{0, 1}});
   EXPECT_THAT(messages.warnings(), ElementsAre(HasSubstr("has other options")));
+}
+
+TEST_F(Combining, EachAttemptHasItsOwnOptions) {
+  int step = 0;
+  for (const Reduce reduce : {Reduce::sum, Reduce::none, Reduce::max}) {
+    const Writer parent(run, patient());
+    parent.resume_from(step);
+    parent.flush();  // The curve now exists, with the options of the attempt before.
+    for (const int value : {1, 3}) {
+      const Writer child(run, {.sub_run = std::to_string(step) + '-' + std::to_string(value)});
+      std::ignore = child.scalar_series("x", {.reduce = reduce});
+      record_line(child, step, step + 7, value);
+    }
+    step += 5;
+  }
+  expect_curve("x", curve_of(0, 17, [](int at) {
+                 return std::array{4, 2, 3, 3}[static_cast<std::size_t>(at / 5)];
+               }));
+  EXPECT_THAT(messages.warnings(), IsEmpty());
+}
+
+TEST_F(Combining, ADeclarationThatComesAfterTheFirstPointsMendsThem) {
+  const Writer parent(run, patient());
+  for (const char* const name : {"a", "b"}) {
+    record_line(Writer(run, {.sub_run = name}), 0, 3, 1);
+  }
+  parent.flush();
+  Writer(run, {.sub_run = "c"}).scalar_series("x", {.reduce = Reduce::sum}).record(1, 3);
+  parent.close();
+  EXPECT_EQ(in_default_loader(run, "x"), curve_of(0, 4, [](int step) { return step < 3 ? 2 : 1; }));
+}
+
+TEST_F(Combining, ARerunShowsEvenIfTheOldSubRunsWereDeleted) {
+  for (const int attempt : {1, 2}) {
+    const Writer parent(run, patient());
+    record_line(Writer(run, {.sub_run = "child"}), 0, 10 / attempt, attempt);
+    parent.close();
+    remove_all(run / "child");
+  }
+  EXPECT_EQ(in_default_loader(run, "x"), curve_of(0, 5, [](int) { return 2; }));
+}
+
+TEST_F(Combining, AParentThatDoesNotKnowOfItsJobMayRunItTwice) {
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const Writer parent(run);
+    for (const char* const name : {"a", "b"}) {
+      detail::open_child(default_runtime(), run, {}, name + std::to_string(attempt), -1,
+                         detail::opening_time(parent))
+          .scalar_series("x", {.reduce = Reduce::sum})
+          .record(1, 0);
+    }
+  }
+  combine();
+  expect_curve("x", {{0, 2}});
+}
+
+TEST_F(Combining, AParentsRestartDiscardsThePointsThatItWasHolding) {
+  const Writer parent(run, patient());
+  record_line(parent, 0, 6, 1);
+  parent.resume_from(3);
+  parent.close();
+  EXPECT_EQ(in_python_loader(run, "x"), curve_of(0, 3, [](int) { return 1; }));
+}
+
+TEST_F(Combining, UnnamedThreadsOfDifferentProcessesKeepTheirOwnCurves) {
+  for (const char* const name : {"1", "2"}) {
+    Writer(Runtime(), run, {.sub_run = name})
+        .scalar_series("x", {.per_thread = true})
+        .record(std::stoi(name), 0);
+  }
+  combine();
+  expect_curve("x/1/thread-0", {{0, 1}});
+  expect_curve("x/2/thread-0", {{0, 2}});
+}
+
+TEST_F(Combining, ASecondJobOnALiveRunIsWarnedOf) {
+  const Writer first(run, patient());
+  Writer(run, patient()).resume_from(0);
+  EXPECT_THAT(messages.warnings(), testing::UnorderedElementsAre(HasSubstr("another writer has"),
+                                                                 HasSubstr("was not purged")));
+}
+
+TEST_F(Combining, TheReportsOfARateMeterAtOneStepAreNotSummed) {
+  const Writer writer(run);
+  RateMeter meter(writer.scalar_series("rate", {.reduce = Reduce::sum}),
+                  std::chrono::milliseconds(1));
+  for (int report = 0; report < 50; ++report) {
+    meter.add(1, 0);
+    ASSERT_TRUE(eventually([&] { return meter.add(0, 0); }));
+  }
+  // No report has more than two items, or covers less than a millisecond.
+  EXPECT_THAT(scalars_of(flushed(writer)), ElementsAre(testing::Le(2000)));
 }
 
 TEST(RateSum, AddsTheRatesThatHoldWhateverTheirStepsAndMoments) {

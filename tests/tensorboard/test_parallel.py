@@ -104,7 +104,10 @@ def test_ranks_under_mpirun_give_one_weighted_curve_across_a_resume(board):
     ]:
         assert board.curve(tag, 50, "job") == list(enumerate(expected))
     assert board.curve("loss", 50, "job/rank-3") == [(s, v + 3) for s, v in enumerate(lives)]
-    assert eventually(lambda: board.get("scalars/scalars", run="job", tag="ringscribe/workers"))[0][2] == 4
+    assert (
+        eventually(lambda: board.get("scalars/scalars", run="job", tag="ringscribe/workers"))[0][2]
+        == 4
+    )
 
 
 @pytest.mark.parametrize("loader", LOADERS)
