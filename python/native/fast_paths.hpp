@@ -17,10 +17,17 @@
 
 namespace ringscribe::python {
 
-/// The attribute, or nothing.
-inline nb::object attribute(nb::handle owner, nb::handle name) noexcept {
-  const nb::handle found = owner ? PyObject_GetAttr(owner.ptr(), name.ptr()) : nullptr;
-  if (!found) {
+/// The attribute, or nothing. The first use of an unpickled object runs Python code here.
+inline nb::object attribute(nb::handle owner, nb::handle name) {
+  if (!owner) {
+    return {};
+  }
+  const nb::handle found =
+      parked_at_exit([&] { return PyObject_GetAttr(owner.ptr(), name.ptr()); });
+  if (!found) [[unlikely]] {
+    if (PyErr_ExceptionMatches(PyExc_AttributeError) == 0) {
+      throw nb::python_error();
+    }
     PyErr_Clear();
   }
   return nb::steal(found);

@@ -4,13 +4,16 @@
 #include <nanobind/nanobind.h>
 
 #include "errors.hpp"
+#include "executor/advice.hpp"
 #include "fast_paths.hpp"
 #include "histograms.hpp"
 #include "interpreter.hpp"
 #include "kinds.hpp"
 #include "os/waiting.hpp"
+#include "places.hpp"
 #include "process.hpp"
 #include "reader.hpp"
+#include "rules.hpp"
 #include "scopes.hpp"
 #include "training.hpp"
 #include "writer.hpp"
@@ -21,12 +24,15 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // Writers may be left open, and daemon threads may hold them.
   load_imports();
   ringscribe::detail::set_wait_hook(wait_interruptibly);
+  ringscribe::detail::give_advice_in_python();
   module.attr("__version__") = RINGSCRIBE_VERSION;
   bind_errors(module);
+  bind_rules(module);
   bind_scopes(module);
   bind_kinds(module);
   bind_histograms(module);
   bind_writer(module);
+  bind_places(module);
   bind_fast_paths(module);
   bind_training(module);
   bind_reader(module);

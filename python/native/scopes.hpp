@@ -1,84 +1,100 @@
 #pragma once
 
-// Rules, and what a thread has set for its own calls. Python's blocks may end in any order, as in a
-// generator, so these set the thread's state outright and `_scopes.py` restores it.
+// Python's scopes belong to a task, and the runtime's to a thread. So each call first checks that
+// its thread has the scopes of its task, which `_scopes.py` keeps in a context variable.
 
 #include <nanobind/nanobind.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "arguments.hpp"
-#include "enqueue/thread_state.hpp"
+#include "enqueue/thread_scopes.hpp"
 #include "ringscribe/ringscribe.hpp"
 
 namespace ringscribe::python {
 
-template <class... Step>
-bool ask_callback(std::int64_t key, Step... step) {
-  const WithGil locked;
-  const nb::object answer = invoke_callback(key, nb::int_(step)...);
-  const int truth = parked_at_exit([&] { return PyObject_IsTrue(answer.ptr()); });
-  if (truth < 0) {
+/// The GIL guards it.
+struct TaskScopes {
+  /// The context variable. Its value is a tuple, whose first item is a serial number.
+  nb::handle variable;
+  /// Returns the calling task's `Settings`, which `_scopes.py` defines.
+  nb::handle resolve;
+  /// Counts the changes that give no task a new serial number. It is 0 until a scope is opened.
+  std::uint64_t epoch = 0;
+};
+inline TaskScopes task_scopes;
+
+/// Says whose scopes the thread has now.
+struct AppliedScopes {
+  Py_ssize_t serial = 0;
+  std::uint64_t epoch = 0;
+};
+inline constinit thread_local AppliedScopes applied_scopes;
+
+inline DefaultStep to_default_step(nb::handle number, nb::handle callback_key) {
+  if (!callback_key.is_none()) {
+    return [key = nb::cast<std::int64_t>(callback_key)] {
+      const WithGil locked;
+      return to_step(invoke_callback(key));
+    };
+  }
+  return number.is_none() ? DefaultStep() : DefaultStep(nb::cast<std::int64_t>(number));
+}
+
+[[gnu::noinline]] inline void apply_task_scopes() {
+  thread_local std::optional<RecordIf> rule;
+  thread_local std::optional<NameScope> names;
+  const std::uint64_t epoch = task_scopes.epoch;  // Another thread may end a scope meanwhile.
+  const auto settings = nb::borrow<nb::tuple>(call_python(task_scopes.resolve));
+  rule.reset();
+  if (const nb::handle given = settings[1]; !given.is_none()) {
+    rule.emplace(nb::cast<const Rule&>(given));
+  }
+  names.reset();
+  if (const std::string_view prefix = to_tag(settings[2]); !prefix.empty()) {
+    names.emplace(prefix);
+  }
+  set_step(to_default_step(settings[3], settings[4]));
+  applied_scopes = {nb::cast<Py_ssize_t>(settings[0]), epoch};
+}
+
+/// Must come before anything that reads the thread's rule, name prefix or step. Needs the GIL.
+inline void follow_task_scopes() {
+  if (task_scopes.epoch == 0) {
+    return;
+  }
+  PyObject* value = nullptr;
+  if (PyContextVar_Get(task_scopes.variable.ptr(), nullptr, &value) != 0) [[unlikely]] {
     throw nb::python_error();
   }
-  return truth != 0;
-}
-
-inline Rule callback_rule(std::int64_t key, bool takes_step) {
-  return takes_step ? Rule([key](std::int64_t step) { return ask_callback(key, step); })
-                    : Rule([key] { return ask_callback(key); });
-}
-
-inline void set_thread_rule(const Rule* rule) {
-  thread_local std::optional<RecordIf> scope;
-  scope.reset();
-  if (rule != nullptr) {
-    scope.emplace(*rule);
+  const Py_ssize_t serial = PyLong_AsSsize_t(PyTuple_GET_ITEM(value, 0));
+  Py_DECREF(value);
+  if (const AppliedScopes applied = applied_scopes;
+      applied.serial != serial || applied.epoch != task_scopes.epoch) [[unlikely]] {
+    apply_task_scopes();
   }
-}
-
-/// Sets the prefix to `outer` and then `name`, and returns it.
-inline std::string set_name_prefix(std::string_view outer, std::string_view name) {
-  thread_local std::optional<NameScope> scope;
-  std::string prefix(outer);
-  detail::extend_prefix(prefix, name);
-  scope.reset();
-  if (!prefix.empty()) {
-    scope.emplace(prefix);
-  }
-  return prefix;
 }
 
 inline void bind_scopes(nb::module_& module) {
-  const nb::class_<Rule> rules(module, "Rule",
-                               "Decides whether a call records. Made by `every_n_steps` and the "
-                               "gates; a bool or a callable does as well.");
-  module.def("constant_rule", [](bool on) { return Rule(on); })
-      .def("callback_rule", callback_rule)
-      .def("every_n_steps", every_n_steps)
-      .def("stride_gate", stride_gate)
-      .def("time_gate",
-           [](double seconds) { return time_gate(std::chrono::duration<double>(seconds)); })
-      .def("growing_gate", growing_gate)
-      .def("set_thread_rule", set_thread_rule, nb::arg().none())
-      .def("set_name_prefix", set_name_prefix)
-      .def("set_thread_name", set_thread_name)
-      .def(
-          "set_thread_step",
-          [](std::optional<std::int64_t> step) { set_step(step ? *step : DefaultStep()); },
-          nb::arg().none())
-      .def("set_thread_step_callback", [](std::int64_t key) {
-        set_step([key] {
-          const WithGil locked;
-          return to_step(invoke_callback(key));
-        });
-      });
+  module
+      .def("follow_scopes",
+           [](nb::object variable, nb::object resolve) {
+             task_scopes.variable = variable.release();
+             task_scopes.resolve = resolve.release();
+           })
+      .def("refresh_scopes", [] { ++task_scopes.epoch; })
+      .def("as_prefix",
+           [](std::string_view name) {
+             std::string prefix;
+             detail::extend_prefix(prefix, name);
+             return prefix;
+           })
+      .def("set_thread_name", set_thread_name);
 }
 
 }  // namespace ringscribe::python

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "os/shared_counter.hpp"
 #include "ringscribe/ringscribe.hpp"
 #include "writer.hpp"
 
@@ -166,7 +167,19 @@ inline void bind_training(nb::module_& module) {
              const auto histograms = to_named<ArrayView>(arrays, samples);
              return arrays.copy_by([&] { return logger.log(scalars, histograms); });
            })
-      .def("episode", [](Episodes& self) { return self.target.episode(); });
+      .def("episode", [](Episodes& self) { return self.target.episode(); })
+      .def("counter_address",
+           [](Episodes& self) {
+             return detail::address_of(*detail::EpisodeAccess::counter(self.target));
+           })
+      .def("share_counter", [](Episodes& self, const std::string& address) {
+        if (detail::SharedCounter* const counter = detail::shared_counter_at(address)) {
+          detail::EpisodeAccess::counter(self.target) = counter;
+        }
+      });
+  module.def("reach_counter", [](const std::string& address) {
+    return detail::shared_counter_at(address) != nullptr;
+  });
 
   using Meter = Bound<RateMeter>;
   nb::class_<Meter>(module, "RateMeter")

@@ -20,6 +20,7 @@
 #include "notices.hpp"
 #include "options.hpp"
 #include "ringscribe/ringscribe.hpp"
+#include "scopes.hpp"
 #include "termination.hpp"
 
 namespace ringscribe::python {
@@ -30,11 +31,13 @@ struct Bound {
   T target;
   std::shared_ptr<Notices> notices;
 
+  /// For a call that may record, or that reads the scopes.
   T& use() {
     if (termination.wanted) [[unlikely]] {
       flush_on_termination();
     }
     notices->deliver();
+    follow_task_scopes();
     return target;
   }
 };
@@ -67,17 +70,19 @@ inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::
   }
 }
 
-/// A method of `FileWriter`. `MakeEvent` turns the caller's bytes into the event to record.
+/// A method of `FileWriter`. `MakeEvent` turns the caller's bytes into the event to record. For
+/// a session's start it records nothing, and returns the step that the caller must resume from.
 template <wire::Event (*MakeEvent)(std::string_view)>
-void add_event(BoundWriter& self, const nb::bytes& bytes, nb::handle step, nb::handle wall_time) {
+std::optional<std::int64_t> add_event(BoundWriter& self, const nb::bytes& bytes, nb::handle step,
+                                      nb::handle wall_time) {
   const Writer& writer = self.use();
   wire::Event event = MakeEvent(view_of(bytes));
   const nb::int_ at(step.is_none() ? event.step() : to_step(step, Steps::as_in_torch));
   if (event.session().status() == wire::Session::STATUS_START) {
-    raise_if_failed(writer.resume_from(to_step(at)));
-  } else {
-    record_event(writer, std::move(event), StepArgument(at, wall_time).get());
+    return to_step(at);
   }
+  record_event(writer, std::move(event), StepArgument(at, wall_time).get());
+  return std::nullopt;
 }
 
 inline bool record_scalars(BoundWriter& self, nb::handle values, nb::handle step,
@@ -139,7 +144,8 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
           [](Self self, Any owner, Any tag, Text kind, Any step, Any wall_time, bool scoped) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step, wall_time);
-            const Text name = scoped ? ThreadState::scoped(head, to_tag(tag)) : to_tag(tag);
+            const Text name = scoped ? ThreadState::scoped(head, to_tag(tag))
+                                     : ThreadState::prefixed(head, to_tag(tag));
             return opened(owner, detail::admit_unscoped(head, name, to_kind(kind), when.get()));
           },
           any, any, any, any, any, any)
@@ -148,7 +154,8 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
           [](Self self, Any owner, Any tag, Text kind, Any step, bool scoped, Text description) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step);
-            const Text name = scoped ? ThreadState::scoped(head, to_tag(tag)) : to_tag(tag);
+            const Text name = scoped ? ThreadState::scoped(head, to_tag(tag))
+                                     : ThreadState::prefixed(head, to_tag(tag));
             return opened(owner, admit_retagging(head, name, to_kind(kind), when.get(),
                                                  {{}, std::string(description)}));
           },
@@ -228,12 +235,12 @@ inline void bind_control(nb::class_<BoundWriter>& writers) {
       .def(
           "should_record",
           [](Self self, nb::handle step) {
-            return self.target.should_record(StepArgument(step).get());
+            return self.use().should_record(StepArgument(step).get());
           },
           nb::arg().none())
       .def("set_step", [](Self self, std::int64_t step) { self.target.set_step(step); })
       .def("step", [](Self self) { return self.target.step(); })
-      .def("prepare_thread", [](Self self) { self.target.prepare_thread(); })
+      .def("prepare_thread", [](Self self) { self.use().prepare_thread(); })
       .def("stats",
            [](Self self) {
              const Stats stats = self.use().stats();
@@ -258,11 +265,12 @@ inline void bind_series(nb::module_& module) {
   using Any = nb::handle;
   const auto any = nb::arg().none();
   using Scalars = Bound<ScalarSeries>;
-  nb::class_<Scalars>(module, "ScalarSeries")
+  // `_series.py` gives a series its writer as an attribute, so a call in progress keeps that open.
+  nb::class_<Scalars>(module, "ScalarSeries", nb::dynamic_attr())
       .def(
           "__init__",
           [](Scalars* self, BoundWriter& writer, Any tag, const Rule& rule, nb::dict options) {
-            new (self) Scalars{writer.target.scalar_series(
+            new (self) Scalars{writer.use().scalar_series(
                                    to_tag(tag), series_options(Keywords(std::move(options)), rule)),
                                writer.notices};
           },
@@ -279,13 +287,13 @@ inline void bind_series(nb::module_& module) {
           any, any, any, any);
 
   using Histograms = Bound<HistogramSeries>;
-  nb::class_<Histograms>(module, "HistogramSeries")
+  nb::class_<Histograms>(module, "HistogramSeries", nb::dynamic_attr())
       .def(
           "__init__",
           [](Histograms* self, BoundWriter& writer, Any tag, const Rule& rule, nb::dict options,
              std::int64_t buckets, std::vector<double> edges) {
             new (self)
-                Histograms{writer.target.histogram_series(
+                Histograms{writer.use().histogram_series(
                                to_tag(tag), series_options(Keywords(std::move(options)), rule),
                                {buckets, std::move(edges)}),
                            writer.notices};
@@ -319,24 +327,14 @@ inline void bind_writer(nb::module_& module) {
       .def("prepare_thread", &Runtime::prepare_thread,
            "Allocates now what this thread's first calls on the open writers would allocate.");
 
-  const auto any = nb::arg().none();
   nb::class_<BoundWriter> writers(module, "Writer");
   writers
       .def("__init__",
            [](BoundWriter* self) { new (self) BoundWriter{{}, std::make_shared<Notices>()}; })
-      .def(
-          "__init__",
-          [](BoundWriter* self, const nb::bytes& directory, const Runtime* runtime,
-             const Rule& rule, nb::dict keywords) {
-            auto notices = std::make_shared<Notices>();
-            const auto options = writer_options(Keywords(std::move(keywords)), rule, notices);
-            const std::filesystem::path path = to_path(directory);
-            const WithoutGil unlocked;
-            new (self) BoundWriter{
-                Writer(runtime != nullptr ? *runtime : default_runtime(), path, options),
-                std::move(notices)};
-          },
-          any, any, any, any);
+      .def("worker", [](const BoundWriter& self, const std::string& name, const std::string& prefix,
+                        const Rule& rule) {
+        return BoundWriter{self.target.worker({name, prefix, rule}), self.notices};
+      });
   bind_recording(writers);
   bind_control(writers);
   bind_series(module);

@@ -1,12 +1,18 @@
 """The keywords that every kind of writer takes. Their defaults live in the runtime."""
 
+import contextlib
+import functools
+import pickle
+import threading
+import types
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
+from ringscribe import _handlers, _native
 from ringscribe._handlers import Shed
 from ringscribe._native import Runtime
-from ringscribe._rules import Condition
+from ringscribe._rules import Condition, check_picklable
 
 
 class WriterOptions(TypedDict, total=False):
@@ -34,3 +40,78 @@ class WriterOptions(TypedDict, total=False):
     retry_bytes: int
     viewer_grace: float
     disk_budget: int
+    combine: bool
+    """Has rank 0, or the parent process, write the curves of the whole job from its sub-runs."""
+    sub_run: str | None
+    """Writes to the sub-run of this name, as a worker of the run, and never to the run itself."""
+
+
+class _RuntimeRecipe(NamedTuple):
+    """Stands for a pickled writer's runtime, whose threads start only if the writer is used."""
+
+    keywords: tuple[tuple[str, int], ...]
+
+
+class Options(dict[str, Any]):
+    """The keywords that were given. Pickling leaves out the handlers that it cannot take."""
+
+    def without(self, *names: str) -> dict[str, Any]:
+        return {name: value for name, value in self.items() if name not in names}
+
+    def placeless(self) -> dict[str, Any]:
+        """For a run that goes exactly where it is told, and takes no part in a job."""
+        return self.without("ranks", "sub_run", "combine")
+
+    def runtime(self) -> Runtime | None:
+        given = self.get("runtime")
+        if isinstance(given, _RuntimeRecipe):
+            return _start_runtime(given)
+        if not isinstance(given, Runtime | None):
+            raise TypeError(f"ringscribe: the option runtime must be a Runtime, not {given!r}")
+        return given
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        check_picklable(self.get("record_if"))
+        given = self.without(*_handlers.ARGUMENTS)
+        if isinstance(runtime := given.get("runtime"), Runtime):
+            given["runtime"] = _RuntimeRecipe(tuple(_native.keywords_of(runtime).items()))
+        functions = {}
+        for name in _handlers.ARGUMENTS:
+            if (handler := self.get(name)) is not None and (pickled := _try_to_pickle(handler)):
+                if isinstance(handler, types.FunctionType):
+                    functions[name] = pickled
+                else:
+                    given[name] = handler  # It may share objects with the rest of the pickle.
+        return _unpickle_options, (given, functions)
+
+    def __deepcopy__(self, memo: object) -> "Options":
+        return self
+
+
+_trying = threading.local()
+
+
+def _try_to_pickle(handler: object) -> bytes | None:
+    if getattr(_trying, "now", False):  # A handler refers to its own writer.
+        return None
+    _trying.now = True
+    try:
+        return pickle.dumps(handler)
+    except Exception:
+        return None
+    finally:
+        _trying.now = False
+
+
+def _unpickle_options(given: dict[str, Any], functions: dict[str, bytes]) -> Options:
+    options = Options(given)
+    for name, pickled in functions.items():
+        # A spawned process lacks what the main script defines under `if __name__ == "__main__"`.
+        with contextlib.suppress(AttributeError, ImportError):
+            options[name] = pickle.loads(pickled)
+    return options
+
+
+@functools.cache
+def _start_runtime(recipe: _RuntimeRecipe) -> Runtime:
+    return Runtime(**dict(recipe.keywords))

@@ -1,10 +1,18 @@
-"""What a thread has set for its own calls. A new thread inherits none of it."""
+"""What a task has set for its own calls. A new thread inherits none of it.
+
+A task is whatever has a `contextvars` context: a thread, or an asyncio task. Its open scopes are an
+immutable value in one context variable. Before a call, native/scopes.hpp gives them to the calling
+thread, unless that thread has them already.
+"""
 
 import abc
 import contextlib
+import itertools
+import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,62 +25,70 @@ if TYPE_CHECKING:
     from ringscribe._writer import Writer
 
 _D = TypeVar("_D", bound="Destination")
+_Kind: TypeAlias = Literal["rule", "name", "step", "destination"]
 
 
-class _Thread(threading.local):
-    destination: "Destination | None" = None
-    rule: HeldRule | None = None
-    step: Any = None
-    step_reader: Callback | None = None
-    name_prefix = ""
+class _Scope:
+    """One setting. `set_step` and `set_as_default` replace a scope, and end when it would have."""
+
+    __slots__ = ("ended", "kind", "replaces", "value")
+
+    def __init__(self, kind: _Kind, value: Any, replaces: "_Scope | None" = None) -> None:
+        self.kind, self.value, self.replaces = kind, value, replaces
+        self.ended = False
 
 
-thread = _Thread()
+_Chain: TypeAlias = tuple[int, tuple[_Scope, ...]]
+"""A serial number, which no other chain has, and the scopes from the outermost to the innermost."""
+
+_Settings: TypeAlias = tuple[int, _native.Rule | None, str, int | None, int | None]
+"""A chain's serial number, its rule, its prefix, and its step as a number or a callback's key."""
+
+
+class _Step(NamedTuple):
+    given: Any
+    number: int | None
+    reader: Callback | None
+
+
+_NO_SCOPES: _Chain = (0, ())
+_chain: ContextVar[_Chain] = ContextVar("ringscribe_scopes", default=_NO_SCOPES)
+_serials = itertools.count(1)
+_followed = False
+_threads_inherit = bool(getattr(sys.flags, "thread_inherit_context", False))
+_thread = threading.local()
 
 
 def set_step(step: Any) -> None:
-    """Sets the step of this thread's calls that give none. None clears it.
+    """Sets the step of this task's calls that give none. None clears it.
 
     A callable, a tensor or a variable is read at each call that records.
     """
-    if step is None or isinstance(step, int | float | np.number):
-        _native.set_thread_step(None if step is None else as_step(step))
-        thread.step_reader = None
-    else:
-        thread.step_reader = Callback(step if callable(step) else lambda: step)
-        _native.set_thread_step_callback(thread.step_reader.key)
-    thread.step = step
+    _replace("step", _held_step(step))
 
 
 def get_step() -> Any:
-    """What `set_step` or `as_default` set on this thread, or None."""
-    return thread.step
+    """What `set_step` or `as_default` set in this task, or None."""
+    step = _innermost("step")
+    return None if step is None else step.given
 
 
 @contextlib.contextmanager
 def record_if(condition: Condition) -> Iterator[None]:
-    """Applies a condition to this thread's calls, on any writer. It replaces an outer one.
+    """Applies a condition to this task's calls, on any writer. It replaces an outer one.
 
     A callable runs once for each call, on the calling thread. It is given the step if it needs an
     argument.
     """
-    outer = thread.rule
-    _set_rule(HeldRule(condition))
-    try:
+    with _Block(_Scope("rule", HeldRule(condition))):
         yield
-    finally:
-        _set_rule(outer)
 
 
 @contextlib.contextmanager
 def name_scope(name: str) -> Iterator[None]:
-    """Puts `name/` before the tags of this thread's calls. Scopes nest."""
-    outer = thread.name_prefix
-    thread.name_prefix = _native.set_name_prefix(outer, name)
-    try:
+    """Puts `name/` before the tags of this task's calls. Scopes nest."""
+    with _Block(_Scope("name", _native.as_prefix(name))):
         yield
-    finally:
-        thread.name_prefix = _native.set_name_prefix(outer, "")
 
 
 def set_thread_name(name: str) -> None:
@@ -80,9 +96,14 @@ def set_thread_name(name: str) -> None:
     _native.set_thread_name(name)
 
 
-def _set_rule(held: HeldRule | None) -> None:
-    _native.set_thread_rule(None if held is None else held.rule)
-    thread.rule = held
+def name_prefix() -> str:
+    """What this task's name scopes put before a tag."""
+    return _settings()[2]
+
+
+def default_destination() -> "Destination | None":
+    destination: Destination | None = _innermost("destination")
+    return destination
 
 
 class Destination(abc.ABC):
@@ -96,11 +117,11 @@ class Destination(abc.ABC):
     def flush(self) -> None: ...
 
     def set_as_default(self, step: Any = None) -> None:
-        """Makes this the thread's default writer, and `step`, if given, its default step."""
+        """Makes this the task's default writer, and `step`, if given, its default step."""
         self._open_writer()
         if step is not None:
             set_step(step)
-        thread.destination = self
+        _replace("destination", self)
 
     def as_default(self: _D, step: Any = None) -> contextlib.AbstractContextManager[_D]:
         """As `set_as_default`, for a `with` block. Leaving it flushes, and undoes both."""
@@ -110,12 +131,126 @@ class Destination(abc.ABC):
 
 @contextlib.contextmanager
 def _default_scope(destination: _D, step: Any) -> Iterator[_D]:
-    outer, outer_step = thread.destination, thread.step
-    destination.set_as_default(step)
+    destination._open_writer()
+    steps = () if step is None else (_Scope("step", _held_step(step)),)
     try:
-        yield destination
+        with _Block(_Scope("destination", destination), *steps):
+            yield destination
     finally:
-        thread.destination = outer
-        if step is not None:
-            set_step(outer_step)
         destination.flush()
+
+
+class _Block:
+    """Holds scopes open. It may be left in any order, in any task and on any thread."""
+
+    def __init__(self, *scopes: _Scope) -> None:
+        self._scopes = scopes
+
+    def __enter__(self) -> None:
+        self._entered = _new_chain((*_open_scopes(), *self._scopes))
+        self._token = _chain.set(self._entered)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        # The garbage collector closes generators at any moment, even while the context is being
+        # changed, so those leave the context alone.
+        if kind is GeneratorExit or not self._leave_this_task():
+            for scope in self._scopes:
+                scope.ended = True
+                scope.value = None
+            _native.refresh_scopes()
+
+    def _leave_this_task(self) -> bool:
+        """False if another task entered the block. Tasks started inside it keep its scopes."""
+        chain = _chain.get()
+        try:
+            _chain.reset(self._token)
+        except ValueError:
+            return False
+        if chain is not self._entered:
+            others = (one for one in chain[1] if (one.replaces or one) not in self._scopes)
+            _chain.set(_new_chain(tuple(others)))
+        return True
+
+
+def _held_step(step: Any) -> _Step | None:
+    if step is None:
+        return None
+    if isinstance(step, int | float | np.number):
+        return _Step(step, as_step(step), None)
+    return _Step(step, None, Callback(step if callable(step) else lambda: step))
+
+
+def _new_chain(scopes: tuple[_Scope, ...]) -> _Chain:
+    global _followed
+    if not _followed:  # Until now, calls have not had to look at the context.
+        _native.refresh_scopes()
+        _followed = True
+    return next(_serials), scopes
+
+
+def _current_chain() -> _Chain:
+    if _threads_inherit:
+        _drop_inherited()
+    return _chain.get()
+
+
+def _open_scopes() -> list[_Scope]:
+    return [one for one in _current_chain()[1] if not (one.replaces or one).ended]
+
+
+def _innermost(kind: _Kind) -> Any:
+    for scope in reversed(_current_chain()[1]):
+        # The value is read first, because another thread may be ending the scope.
+        value = scope.value
+        if scope.kind == kind and not (scope.replaces or scope).ended:
+            return value
+    return None
+
+
+def _replace(kind: _Kind, value: Any) -> None:
+    scopes = _open_scopes()
+    for index in reversed(range(len(scopes))):
+        if (old := scopes[index]).kind == kind:
+            scopes[index] = _Scope(kind, value, old.replaces or old)
+            break
+    else:
+        scopes.insert(0, _Scope(kind, value, _Scope(kind, None)))  # One that never ends.
+    _chain.set(_new_chain(tuple(scopes)))
+
+
+def _settings() -> _Settings:
+    serial, scopes = _current_chain()
+    rule, prefix, step = None, "", None
+    for scope in scopes:
+        kind, value = scope.kind, scope.value
+        if (scope.replaces or scope).ended:
+            continue
+        if kind == "name":
+            prefix += value
+        elif kind == "rule":
+            rule = value.rule
+        elif kind == "step":
+            step = value
+    if step is None:
+        return serial, rule, prefix, None, None
+    return serial, rule, prefix, step.number, step.reader and step.reader.key
+
+
+def _drop_inherited() -> None:
+    """Some builds of Python start a thread in a copy of its creator's context.
+
+    This clears the scopes in that copy, and in the asyncio tasks that come from it. A context that
+    was brought to the thread on purpose, as `asyncio.to_thread` does, keeps its scopes.
+    """
+    first = getattr(threading.current_thread(), "_context", None)
+    if first is None:
+        return
+    inherited = vars(_thread).setdefault("inherited", first.get(_chain, _NO_SCOPES))
+    if inherited[1] and _chain.get() is inherited:
+        _chain.set(cleared := _new_chain(()))
+        asyncio = sys.modules.get("asyncio")
+        if first.get(_chain) is not cleared and not (asyncio and asyncio._get_running_loop()):
+            _chain.set(_new_chain(inherited[1]))
+
+
+_native.follow_scopes(_chain, _settings)

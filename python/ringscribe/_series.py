@@ -1,14 +1,20 @@
 """Tags that are resolved once, and the windows that aggregate their values."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+import contextvars
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from ringscribe import _native
+from ringscribe._dependents import Dependent
 from ringscribe._fast_paths import speed_up
-from ringscribe._rules import HeldRule
+from ringscribe._first_use import on_first_use
+from ringscribe._rules import Condition, HeldRule
+from ringscribe._scopes import name_prefix, name_scope
 from ringscribe._values import as_count, as_floats, as_sample
 
 if TYPE_CHECKING:
     from ringscribe._writer import Writer
+
+_N = TypeVar("_N", _native.ScalarSeries, _native.HistogramSeries)
 
 
 class Window(NamedTuple):
@@ -20,19 +26,54 @@ class Window(NamedTuple):
     """Adds `/p50`, `/p99` and `/p99.9`."""
 
 
-class ScalarSeries:
-    """The fastest way to record. Made by `Writer.scalar_series`, and thread-safe."""
+class Source(Protocol):
+    def _writer_for(self, dependent: Dependent) -> "Writer":
+        """The writer to use until the dependent is told to let go."""
 
-    def __init__(self, writer: "Writer", tag: str, rule: HeldRule, options: dict[str, Any]) -> None:
-        self._native = _native.ScalarSeries(writer._native, tag, rule.rule, options)
-        self._owners = (writer, rule)
+
+class _Series(Generic[_N]):
+    """Resolves its tag again after it was unpickled, or its `SummaryWriter` was closed."""
+
+    def __init__(self, source: Source, tag: str, rule: HeldRule, options: dict[str, Any]) -> None:
+        self._source, self._tag, self._rule, self._options = source, tag, rule, options
+        self._prefix = name_prefix()
+        self._native: _N = self._attach()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_native"}
+
+    def _resolve(self, writer: _native.Writer) -> _N:
+        raise NotImplementedError
+
+    def _attach(self) -> _N:
+        writer = self._source._writer_for(self)
+        native = self._resolve_under(self._prefix, writer._native)
+        vars(native)["writer"] = writer
+        return native
+
+    def _resolve_under(self, prefix: str, writer: _native.Writer) -> _N:
+        """`prefix` takes the place of the caller's name scopes."""
+        return contextvars.Context().run(name_scope(prefix)(self._resolve), writer)
+
+    def _let_go(self) -> None:
+        vars(self).pop("_native", None)
+
+    if not TYPE_CHECKING:
+        _native = on_first_use(_attach)
+
+
+class ScalarSeries(_Series[_native.ScalarSeries]):
+    """The fastest way to record. Made by a writer's `scalar_series`, and thread-safe."""
+
+    def _resolve(self, writer: _native.Writer) -> _native.ScalarSeries:
+        return _native.ScalarSeries(writer, self._tag, self._rule.rule, dict(self._options))
 
     def record(
         self, value: Any, step: Any = None, *, weight: Any = None, wall_time: Any = None
     ) -> bool:
         """Records a number, or what a callable returns, as `Writer.scalar` does.
 
-        A `weight`, such as the size of the thread's batch, needs `reduce="mean"`.
+        A `weight`, such as the size of the worker's batch, needs `reduce="mean"`.
         """
         return self._native.record(value, step, weight, wall_time)
 
@@ -40,22 +81,76 @@ class ScalarSeries:
 speed_up(ScalarSeries, "record")
 
 
-class HistogramSeries:
-    """Made by `Writer.histogram_series`, and thread-safe."""
+class HistogramSeries(_Series[_native.HistogramSeries]):
+    """Made by a writer's `histogram_series`, and thread-safe."""
 
     def __init__(
-        self, writer: "Writer", tag: str, rule: HeldRule, options: dict[str, Any], bins: Any
+        self, source: Source, tag: str, rule: HeldRule, options: dict[str, Any], bins: Any
     ) -> None:
-        self._native = _native.HistogramSeries(
-            writer._native, tag, rule.rule, options, *buckets_and_edges(bins)
-        )
-        self._owners = (writer, rule)
+        self._buckets = buckets_and_edges(bins)
+        super().__init__(source, tag, rule, options)
+
+    def _resolve(self, writer: _native.Writer) -> _native.HistogramSeries:
+        rule, options = self._rule.rule, dict(self._options)
+        return _native.HistogramSeries(writer, self._tag, rule, options, *self._buckets)
 
     def record(self, values: Any, step: Any = None, *, wall_time: Any = None) -> bool:
         """Records an array, or what a callable returns, as `Writer.histogram` does."""
         return self._native.record(
             lambda: as_sample(values() if callable(values) else values), step, wall_time
         )
+
+
+class MakesSeries:
+    """The methods that `Writer` and `SummaryWriter` have in common."""
+
+    def _series_source(self) -> Source:
+        raise NotImplementedError
+
+    def scalar_series(
+        self,
+        tag: str,
+        *,
+        reduce: Literal["mean", "sum", "min", "max"] | None = None,
+        contributors: int = 0,
+        per_thread: bool = False,
+        window: Window | None = None,
+        record_if: Condition = True,
+        display_name: str = "",
+        description: str = "",
+        spread: bool = False,
+    ) -> ScalarSeries:
+        """Resolves a tag. Give its options before its first use; they hold for every call on it.
+
+        `reduce` makes one point of a step's values from all workers, which is written as soon as
+        `contributors` workers of this process have recorded it. `spread` adds `<tag>/min`, `/max`
+        and `/argmax` to that. `per_thread` gives each thread or worker its own curve.
+        """
+        options = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
+        names = {"display_name": display_name, "description": description}
+        if not isinstance(window, Window | None):
+            raise TypeError(f"ringscribe: the option window must be a Window, not {window!r}")
+        windows = (window or Window())._asdict()
+        return ScalarSeries(
+            self._series_source(),
+            tag,
+            HeldRule(record_if),
+            {**options, **names, **windows, "spread": spread},
+        )
+
+    def histogram_series(
+        self,
+        tag: str,
+        *,
+        bins: Any = None,
+        reduce: Literal["sum"] | None = None,
+        contributors: int = 0,
+        per_thread: bool = False,
+        record_if: Condition = True,
+    ) -> HistogramSeries:
+        """Resolves a histogram's tag. `reduce="sum"` adds up the workers' histograms of a step."""
+        options = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
+        return HistogramSeries(self._series_source(), tag, HeldRule(record_if), options, bins)
 
 
 def buckets_and_edges(bins: Any) -> tuple[int, list[float]]:

@@ -1,7 +1,7 @@
-"""Gives the handles of one directory one writer.
+"""Gives the handles of one directory one run.
 
 With torch and TensorFlow, a program may open a directory many times and still get one run. A
-directory can have only one live file, so here those handles share a writer, which closes when the
+directory can have only one live file, so here those handles share a `Run`, which closes when the
 last of them lets go.
 """
 
@@ -9,122 +9,100 @@ import contextlib
 import os
 import threading
 import weakref
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
 
-from ringscribe import _native
-from ringscribe._values import as_number
-from ringscribe._writer import Writer
+from ringscribe import _native, _process
+from ringscribe._options import Options
+from ringscribe._run import Run, has_events
 
-# Reentrant, because a signal handler may log, or a finalizer run, while its own thread holds it.
-_lock = threading.RLock()
-# The key is the directory's real path. An entry stays until its writer's files are closed.
-_writers: "dict[str, tuple[weakref.ref[Writer], _native.Writer]]" = {}
-# Python ignores exceptions in a finalizer, even Ctrl-C. When `close` causes the finalizer to run,
-# the finalizer stores the exception here, and `close` raises it.
+_Key: TypeAlias = tuple[bytes, int]
+"""The real path of the wanted directory, and a number for each set of options that wants it."""
+
+
+class _Entry(NamedTuple):
+    run: "weakref.ref[Run]"
+    natives: list[_native.Writer]
+
+
+# An entry stays until its run's files are closed.
+_entries: dict[_Key, _Entry] = {}
+os.register_at_fork(after_in_child=_entries.clear)
+# Python ignores exceptions in a finalizer, even Ctrl-C. Inside `raising_interrupts`, the finalizer
+# stores the exception here.
 _finalizing = threading.local()
 
 
-def flush_interval(seconds: Any) -> float:
-    """Limits the interval to one second.
-
-    The writers of torch and TensorFlow write events long before their flush is due, so their users
-    expect to see new points soon even with a long interval.
-    """
-    return min(max(as_number(seconds), 0.001), 1.0)
-
-
-class Share:
-    """One handle's use of a directory. It is closed at first.
-
-    A call must hold the writer until it returns, so that no other thread's `close` can lose it.
-    """
-
-    def __init__(self, directory: str, options: dict[str, Any]) -> None:
-        # Absolute, so that reopening finds the same place. The runtime refuses a URL by name.
-        keep = not directory or "://" in directory or os.path.isabs(directory)
-        self._directory = directory if keep else os.path.join(os.getcwd(), directory)
-        self._options = options
-        self._current: Writer | None = None
-
-    def flush(self) -> None:
-        """Waits until all that was recorded would survive a kill. Raises OSError if it cannot."""
-        writer = self._current
-        if writer is not None:
-            writer.flush()
-
-    def close(self) -> None:
-        """Flushes, and lets go of the files."""
-        try:
-            self.flush()
-        finally:
-            raised: list[BaseException] = []
-            _finalizing.raised = raised
-            self._current = None
-            _finalizing.raised = None
-        if raised:
-            raise raised[0]
-
-    def _writer(self) -> Writer:
-        writer = self._current
-        if writer is None or writer.closed:
-            with _lock:
-                writer = self._current = self._open()
-        return writer
-
-    def _open(self) -> Writer:
-        key = os.path.realpath(self._directory)
-        reference, native = _writers.get(key, (None, None))
-        known = None if reference is None else reference()
-        if known is None and native is not None:
-            _close(key, native)  # Waits for the thread that is closing it to free the directory.
-        elif known is not None and not known.closed and _still_has_events(known):
-            agreed = _layout(known._options) == _layout(self._options)
-            return known if agreed else Writer(self._directory, **self._options)
-        writer = Writer(self._directory, **self._options)
-        _writers[key] = weakref.ref(writer), writer._native
-        weakref.finalize(writer, _finalize, key, writer._native).atexit = False
-        return writer
+def shared_run(directory: str, options: Options) -> Run:
+    """The run that this process has open in the place that the options choose, or a new one."""
+    given = os.fsencode(directory)
+    place = {name: options.get(name) for name in ("ranks", "sub_run")}
+    wanted = _native.wanted_directory(given, place)
+    if wanted is None or not given:
+        return Run(given, options).open()
+    path, number, made = os.path.realpath(wanted), 0, None
+    with _process.opening:
+        while True:
+            key = path, number
+            if (entry := _entries.get(key)) is None:
+                made = Run(given, options)
+                entry = _Entry(weakref.ref(made), made.natives)
+                weakref.finalize(made, _finalize, key, entry).atexit = False
+                entry = _entries.setdefault(key, entry)
+            run = entry.run()
+            if run is None or run.native.closed():
+                _close(key, entry)  # Waits for whoever is closing it to free the directory.
+            elif run.native.enabled() and not has_events(run.native.directory()):
+                # Someone has cleared the directory, as is done between runs in a notebook.
+                _native.remove_if_same(_entries, key, entry)
+            elif run is not made and not _suits(run.options, options):
+                number += 1
+            else:
+                try:
+                    return run.open()
+                except Exception:
+                    if not run.native.enabled():
+                        _native.remove_if_same(_entries, key, entry)
+                    raise
 
 
-def _finalize(key: str, native: _native.Writer) -> None:
+@contextlib.contextmanager
+def raising_interrupts() -> Iterator[None]:
+    """Raises a Ctrl-C that came while a run was closing because the block had let go of it."""
+    raised: list[BaseException] = []
+    outer, _finalizing.raised = getattr(_finalizing, "raised", None), raised
     try:
-        _close(key, native)
+        yield
+    finally:
+        _finalizing.raised = outer
+    if raised:
+        raise raised[0]
+
+
+def _finalize(key: _Key, entry: _Entry) -> None:
+    try:
+        _close(key, entry)
     except (KeyboardInterrupt, SystemExit) as interrupt:
         if (raised := getattr(_finalizing, "raised", None)) is None:
             raise
         raised.append(interrupt)
 
 
-def _close(key: str, native: _native.Writer) -> None:
-    with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
-        native.close(None)
-    with _lock:
-        if key in _writers and _writers[key][1] is native:
-            del _writers[key]
+def _close(key: _Key, entry: _Entry) -> None:
+    for native in entry.natives[::-1]:
+        with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
+            native.close(None)
+    _native.remove_if_same(_entries, key, entry)
 
 
-def _layout(options: Any) -> dict[str, Any]:
-    """The options that must match for handles to share a writer. Flush intervals may differ."""
-    layout = {name: value for name, value in options.items() if name != "flush_interval"}
+def _suits(opened: Options, wanted: Options) -> bool:
+    """Whether a handle can use a run that is open in its place. Flush intervals may differ."""
+    combines = opened.get("combine") or not wanted.get("combine")
+    return bool(combines) and _layout(opened) == _layout(wanted)
+
+
+def _layout(options: Options) -> dict[str, Any]:
+    layout = Options(options.placeless()).without("flush_interval")
     if layout.get("file_suffix") == ".v2":  # TensorFlow's default, where torch has none.
         layout["file_suffix"] = ""
     return layout
-
-
-def _still_has_events(writer: Writer) -> bool:
-    """False once someone has cleared the directory, as is done between runs in a notebook."""
-    try:
-        return writer.directory is not None and any(
-            "tfevents" in name for name in os.listdir(writer.directory)
-        )
-    except OSError:
-        return False
-
-
-def _start_afresh() -> None:
-    global _lock
-    _lock = threading.RLock()
-    _writers.clear()
-
-
-os.register_at_fork(after_in_child=_start_afresh)

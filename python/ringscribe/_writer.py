@@ -1,20 +1,22 @@
 """The runtime's writer, with every kind of summary and every option."""
 
-import atexit
-import contextlib
 import json
 import os
-import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from ringscribe import _handlers, _native
+from ringscribe import _native
 from ringscribe._dashboards import LineChart, MarginChart, Metadata, as_metadata, record_tensor
 from ringscribe._fast_paths import speed_up
-from ringscribe._rules import Condition, HeldRule
+from ringscribe._first_use import on_first_use
+from ringscribe._lineage import PLAIN_WORKER, Lineage, WorkerCall, follow, name_of
+from ringscribe._options import Options
+from ringscribe._origin import Origin
+from ringscribe._rules import Condition
+from ringscribe._run import Run
 from ringscribe._scopes import Destination
-from ringscribe._series import HistogramSeries, ScalarSeries, Window, buckets_and_edges
+from ringscribe._series import MakesSeries, buckets_and_edges
 from ringscribe._values import (
     as_buffer,
     as_count,
@@ -65,46 +67,68 @@ class Rank(NamedTuple):
 
 
 def launcher_rank() -> Rank | None:
-    """This process's place under torchrun, Open MPI, MPICH or Slurm. None under none of them."""
+    """This process's place under torchrun, Lightning, Open MPI, MPICH or Slurm, or else None."""
     place = _native.launcher_rank()
     return None if place is None else Rank(*place)
 
 
-class Writer(Destination):
+class _Pickled(NamedTuple):
+    """What an unpickled writer needs at its first use."""
+
+    origin: Origin | None
+    """None for a disabled writer."""
+    number: int
+    step: int | None
+
+
+class Writer(Destination, MakesSeries):
     """One run directory. Thread-safe. It is closed by `close`, by its last reference, or at exit.
 
     A recording call returns whether it recorded. In place of its data or its step it takes a
     callable, which runs on the calling thread and only if needed. Without a step it uses the
-    thread's, and then `self.step`. It raises ValueError or TypeError for a mistake in the program,
+    task's, and then `self.step`. It raises ValueError or TypeError for a mistake in the program,
     and never for the data's values or for I/O.
+
+    It can be pickled. In another process the copy writes to a sub-run, which its first use opens.
     """
+
+    _lineage: Lineage = ()
+    _pickled: _Pickled | None = None
 
     def __init__(
         self, directory: str | os.PathLike[str], **options: "Unpack[WriterOptions]"
     ) -> None:
-        """Creates the directory and the first file. Raises OSError if it cannot."""
-        given: dict[str, Any] = dict(options)
-        self._options = options
-        self._rule = HeldRule(given.pop("record_if", True))
-        self._handlers = {
-            name: _handlers.callback_for(name, handler)
-            for name in _handlers.ARGUMENTS
-            if (handler := given.pop(name, None)) is not None
-        }
-        given.update((name, callback.key) for name, callback in self._handlers.items())
-        runtime = given.pop("runtime", None)
-        if not isinstance(runtime, _native.Runtime | None):
-            raise TypeError(f"ringscribe: the option runtime must be a Runtime, not {runtime!r}")
-        self._native = _native.Writer(os.fsencode(directory), runtime, self._rule.rule, given)
-        if self._handlers:
-            _with_handlers.add(self)
+        """Creates the directory and the first file. Raises OSError if it cannot.
+
+        With `combine`, rank 0 or the parent process writes the curves of the whole job. `sub_run`
+        gives this writer a fixed place inside the run. `WriterOptions` lists the other keywords.
+        """
+        self._run: Run = Run(os.fsencode(directory), Options(options)).open()
+        self._native: _native.Writer = self._run.native
 
     @classmethod
     def disabled(cls) -> "Self":
         """A writer that touches no file, evaluates nothing and records nothing."""
-        writer = cls.__new__(cls)
-        writer._native, writer._handlers = _native.Writer(), {}
-        return writer
+        return cls._on(Run(b"", Options()), ())
+
+    def worker(
+        self,
+        name: str | None = None,
+        *,
+        prefix: str | None = None,
+        record_if: Condition | None = None,
+    ) -> "Writer":
+        """A writer on the same run whose calls count as one contributor, from any thread or task.
+
+        Its prefix and condition add to this writer's, and it has a `set_step` of its own. Its
+        `flush` and `close` are the run's, but leaving its `with` block only requests a flush. If
+        it is pickled, `name` names its sub-run.
+        """
+        call = WorkerCall.of(name, prefix, record_if)
+        worker = Writer.__new__(Writer)
+        worker._run, worker._native = self._run, call.make(self._native)
+        worker._lineage = (*self._lineage, call)
+        return worker
 
     def scalar(self, tag: str, value: Any, step: Any = None, *, wall_time: Any = None) -> bool:
         """Records a number, stored as the float32 that TensorBoard plots."""
@@ -294,7 +318,7 @@ class Writer(Destination):
         metadata: Metadata | None = None,
         wall_time: Any = None,
     ) -> bool:
-        """Records numbers or strings as they are, for any plugin. It ignores name scopes."""
+        """Records numbers or strings as they are, for any plugin. Name scopes do not apply."""
         described = as_metadata(metadata)
         call = self._native.admit(
             self, tag, _native.tensor_kind(described.plugin), step, wall_time, False
@@ -334,50 +358,15 @@ class Writer(Destination):
         """Copies a file or folder into the run. Leave the source alone until the next `flush`."""
         return self._native.artifact(name, os.fsencode(source), type, _strings(aliases))
 
-    def scalar_series(
-        self,
-        tag: str,
-        *,
-        reduce: Literal["mean", "sum", "min", "max"] | None = None,
-        contributors: int = 0,
-        per_thread: bool = False,
-        window: Window | None = None,
-        record_if: Condition = True,
-        display_name: str = "",
-        description: str = "",
-    ) -> ScalarSeries:
-        """Resolves a tag. Give its options before its first use; they hold for every call on it.
-
-        `reduce` makes one point of a step's values from all threads, which is written as soon as
-        `contributors` threads have recorded it. `per_thread` gives each thread its own curve.
-        """
-        options = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
-        names = {"display_name": display_name, "description": description}
-        if not isinstance(window, Window | None):
-            raise TypeError(f"ringscribe: the option window must be a Window, not {window!r}")
-        windows = (window or Window())._asdict()
-        return ScalarSeries(self, tag, HeldRule(record_if), {**options, **names, **windows})
-
-    def histogram_series(
-        self,
-        tag: str,
-        *,
-        bins: Any = None,
-        reduce: Literal["sum"] | None = None,
-        contributors: int = 0,
-        per_thread: bool = False,
-        record_if: Condition = True,
-    ) -> HistogramSeries:
-        """Resolves a histogram's tag. `reduce="sum"` adds up the threads' histograms of a step."""
-        options = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
-        return HistogramSeries(self, tag, HeldRule(record_if), options, bins)
-
     def should_record(self, step: Any = None) -> bool:
         """Whether a call would record now."""
         return self._native.should_record(step)
 
     def set_step(self, step: Any) -> None:
-        """Sets the step of calls, on any thread, that give none and whose thread has none."""
+        """Sets the step of calls, on any thread, that give none and whose task has none.
+
+        A worker's step holds for that worker alone, and comes before the task's.
+        """
         self._native.set_step(as_step(step))
 
     @property
@@ -394,23 +383,26 @@ class Writer(Destination):
         Raises OSError for the first error since the last wait, and TimeoutError after `timeout`
         seconds. Ctrl-C interrupts it. The work goes on in either case.
         """
-        self._native.flush(timeout)
+        if self._in_use():
+            self._run.flush(timeout)
 
     def sync(self, timeout: float | None = None) -> None:
         """As `flush`, and waits until those calls would survive a power loss."""
-        self._native.sync(timeout)
+        if self._in_use():
+            self._run.sync(timeout)
 
     def close(self, timeout: float | None = None) -> None:
-        """As `flush`, and seals the file. Later recording calls return False."""
-        self._native.close(timeout)
+        """As `flush`, and seals the file. Later calls return False, those of its workers too."""
+        self._run.close(timeout)
 
     def request_flush(self) -> None:
         """Asks for a flush, and returns at once."""
-        self._native.request_flush()
+        if self._in_use():
+            self._run.request_flush()
 
     def resume_from(self, step: Any) -> None:
         """Has viewers discard the run's points from `step` on. Call it before recording again."""
-        self._native.resume_from(as_step(step))
+        self._run.resume_from(as_step(step))
 
     def stats(self) -> Stats:
         return Stats(*self._native.stats())
@@ -436,19 +428,70 @@ class Writer(Destination):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        if self._lineage:
+            self.request_flush()
+        elif self._pickled is not None:
+            self.flush()  # Other copies in this process may be using the run.
+        else:
+            self.close()
 
-    def __del__(self) -> None:
-        # The native writer would close by itself, but only after the handlers are gone, and so
-        # `on_sealed` would miss the last file.
-        if getattr(self, "_handlers", None) and hasattr(self, "_native"):
-            self._finish_quietly(close=True)
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: one for name, one in vars(self).items() if name not in ("_run", "_native")}
+        if self._in_use():
+            origin = Origin.of(self._run) if self.enabled else None
+            state["_pickled"] = _Pickled(origin, *self._number_and_step())
+        return state
 
-    def __reduce__(self) -> Any:
-        raise TypeError("ringscribe: a Writer cannot be pickled: open one in each process")
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        origin = state["_pickled"].origin
+        if origin is not None and (original := origin.original()) is not None:
+            self._run = original  # Like any other handle, the copy keeps it open.
 
     def __repr__(self) -> str:
-        return f"Writer({str(self.directory)!r})" if self.enabled else "Writer.disabled()"
+        if self._pickled is not None and self._pickled.origin and not self._in_use():
+            return f"<unused copy of Writer({os.fsdecode(self._pickled.origin.directory)!r})>"
+        if not self.enabled:
+            return "Writer.disabled()"
+        workers = "".join(f".worker({repr(one.name) if one.name else ''})" for one in self._lineage)
+        return f"Writer({str(self.directory)!r}){workers}"
+
+    @classmethod
+    def _on(cls, run: Run, lineage: Lineage) -> "Self":
+        writer = cls.__new__(cls)
+        writer._run, writer._native = run, follow(lineage, run.native)
+        writer._lineage = lineage
+        return writer
+
+    def _find_run(self) -> Run:
+        assert self._pickled is not None
+        origin, number, _ = self._pickled
+        if origin is None:
+            return Run(b"", Options())
+        return origin.original() or origin.child(name_of(self._lineage), number)
+
+    def _join_run(self) -> _native.Writer:
+        """Each copy is a worker, so copies with the same steps do not look like a restart."""
+        assert self._pickled is not None
+        native = follow(self._lineage or PLAIN_WORKER, self._run.native)
+        if self._pickled.step is not None:
+            native.set_step(self._pickled.step)
+        return native
+
+    def _in_use(self) -> bool:
+        return self._pickled is None or "_run" in vars(self)
+
+    def _number_and_step(self) -> tuple[int, int | None]:
+        number, step = self._native.number_and_step()
+        if self._pickled is not None:
+            return self._pickled.number, step
+        return number, step
+
+    def _series_source(self) -> "Writer":
+        return self
+
+    def _writer_for(self, dependent: object) -> "Writer":
+        return self
 
     def _admit(self, tag: str, kind: str, step: Any, wall_time: Any) -> _native.Call | None:
         return self._native.admit(self, tag, kind, step, wall_time, True)
@@ -458,23 +501,12 @@ class Writer(Destination):
             raise RuntimeError(f"ringscribe: {self!r} is closed")
         return self
 
-    def _finish_quietly(self, close: bool) -> None:
-        for callback in self._handlers.values():
-            callback.register()
-        with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
-            (self.close if close else self.flush)()
+    if not TYPE_CHECKING:
+        _run = on_first_use(_find_run)
+        _native = on_first_use(_join_run)
 
 
 speed_up(Writer, "scalar")
-
-_with_handlers: "weakref.WeakSet[Writer]" = weakref.WeakSet()
-
-
-@atexit.register
-def _deliver_last_notices() -> None:
-    # Other writers stay open for the exit handlers that run later. The runtime closes them last.
-    for writer in list(_with_handlers):
-        writer._finish_quietly(close="on_sealed" in writer._handlers)
 
 
 def _evaluated(data: Any) -> Any:

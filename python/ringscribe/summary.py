@@ -1,4 +1,4 @@
-"""The interface of `tf.summary`: record through the thread's default writer.
+"""The interface of `tf.summary`: record through the task's default writer.
 
 Each function returns whether it recorded. With no default writer it returns False, and asks for
 no step and no condition. A tag that is reused for another kind is retagged, with a warning.
@@ -12,9 +12,16 @@ import numpy as np
 
 from ringscribe import _native
 from ringscribe._dashboards import Metadata, as_metadata, record_tensor
-from ringscribe._scopes import Destination, get_step, name_scope, record_if, set_step
-from ringscribe._scopes import thread as _thread
-from ringscribe._shared_writers import Share, flush_interval
+from ringscribe._options import Options
+from ringscribe._scopes import (
+    Destination,
+    default_destination,
+    get_step,
+    name_scope,
+    record_if,
+    set_step,
+)
+from ringscribe._share import Share, flush_interval
 from ringscribe._values import as_any_array, as_array, as_count, as_number, as_sample, as_serialized
 from ringscribe._writer import Writer
 
@@ -54,6 +61,7 @@ class SummaryWriter(Destination):
 
     def __init__(self, share: Share | None) -> None:
         self._share = share
+        self._closed = False
 
     @property
     def writer(self) -> Writer:
@@ -71,15 +79,16 @@ class SummaryWriter(Destination):
 
     def close(self) -> None:
         if self._share is not None:
+            self._closed = True
             self._share.close()
 
     def _open_writer(self) -> Writer:
         if self._share is None:
             return _DISABLED
         writer = self._share._current
-        if writer is None:
+        if self._closed:
             raise RuntimeError(f"ringscribe: the writer of {self._share._directory!r} is closed")
-        return writer
+        return writer or self._share._writer()  # A copy opens at its first use.
 
 
 def create_file_writer(
@@ -94,14 +103,14 @@ def create_file_writer(
 ) -> SummaryWriter:
     """Opens a run. `max_queue`, `name` and the experimental arguments are accepted and unused.
 
-    Other keywords are those of `ringscribe.Writer`.
+    Other keywords, such as `ranks`, `combine` and `sub_run`, are those of `ringscribe.Writer`.
     """
     if logdir is None:
         raise ValueError("ringscribe: create_file_writer needs a directory")
     given: dict[str, Any] = {"file_suffix": ".v2" if filename_suffix is None else filename_suffix}
     if flush_millis is not None:
         given["flush_interval"] = flush_interval(as_number(flush_millis) / 1000)
-    share = Share(os.fsdecode(logdir), {**given, **options})
+    share = Share(os.fsdecode(logdir), Options({**given, **options}))
     share._writer()
     return SummaryWriter(share)
 
@@ -215,7 +224,7 @@ def write_raw_pb(tensor: Any, step: Any = None, name: str | None = None) -> bool
 
 def flush(writer: Destination | None = None, name: str | None = None) -> None:
     """Flushes `writer`, or else the default writer if there is one."""
-    destination = writer or _thread.destination
+    destination = writer or default_destination()
     if destination is not None:
         destination.flush()
 
@@ -227,7 +236,7 @@ experimental = types.SimpleNamespace(
 
 
 def _default() -> Writer:
-    destination = _thread.destination
+    destination = default_destination()
     return _DISABLED if destination is None else destination._open_writer()
 
 

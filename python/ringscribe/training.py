@@ -1,17 +1,20 @@
 """Small helpers for training loops, on top of a `Writer`.
 
 Where they take a metric, an array stands for its mean. For a `SummaryWriter`, give them its
-`writer`.
+`writer`. Each can be pickled, and its copy logs through a copy of its writer.
 """
 
 import contextlib
 import os
+import pickle
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
 from ringscribe import _native
+from ringscribe._first_use import on_first_use
+from ringscribe._lineage import prefix_of
 from ringscribe._native import NonFiniteLoss
 from ringscribe._series import ScalarSeries
 from ringscribe._values import as_buffer, as_count, as_sample, as_step, as_text
@@ -29,11 +32,27 @@ __all__ = [
     "timed",
 ]
 
+_N = TypeVar("_N")
 _Stage: TypeAlias = Literal["train", "validation", "test", "predict"]
 _Metrics: TypeAlias = Mapping[str, Any] | None
 
 
-class StageLogger:
+class _Helper(Generic[_N]):
+    """A copy makes its native part at its first use, when its writer opens."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_native"}
+
+    def _make(self) -> _N:
+        raise NotImplementedError
+
+    if TYPE_CHECKING:
+        _native: _N
+    else:
+        _native = on_first_use(lambda self: self._make())
+
+
+class StageLogger(_Helper[_native.StageLogger]):
     """Follows a loop through its stages, keeps its global step, and names its metrics by stage.
 
     For one thread. All but `begin` and `stage` raise RuntimeError when no stage is open.
@@ -41,15 +60,30 @@ class StageLogger:
 
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
-        self._native = _native.StageLogger(_native_of(writer))
+        self._stages: tuple[_Stage, ...] = ()
+        self._first_step = 0
+        self._native = self._make()
+
+    def __getstate__(self) -> dict[str, Any]:
+        step = self.step if "_native" in vars(self) else self._first_step
+        return {**super().__getstate__(), "_first_step": step}
+
+    def _make(self) -> _native.StageLogger:
+        native = _native.StageLogger(_native_of(self.writer))
+        native.set_step(self._first_step)
+        for stage in self._stages:
+            native.begin(stage)
+        return native
 
     def begin(self, stage: _Stage) -> None:
         """Opens a stage, inside any that is open."""
         self._native.begin(stage)
+        self._stages += (stage,)
 
     def end(self, metrics: _Metrics = None) -> None:
         """Logs the metrics under the innermost stage, and closes it."""
         self._native.end(_metrics(metrics))
+        self._stages = self._stages[:-1]
 
     @contextlib.contextmanager
     def stage(self, stage: _Stage) -> Iterator[None]:
@@ -89,7 +123,7 @@ class StageLogger:
         self._native.set_step(as_step(step))
 
 
-class LossMonitor:
+class LossMonitor(_Helper[_native.LossMonitor]):
     """Prints `epoch: E step: S, loss is 0.123456`, and stops a run whose loss is not finite.
 
     The runtime prints to the process's standard output, not through `sys.stdout`. `file` is
@@ -111,24 +145,35 @@ class LossMonitor:
     ) -> None:
         self.writer = writer
         every, path = as_count(every_n_steps, "every_n_steps"), os.fsencode(file)
-        self._native = _native.LossMonitor(
-            _native_of(writer), every, console, path, timestamp, stamp, header, tag
-        )
+        self._options = every, console, path, timestamp, stamp, header, tag
+        self._progress = 0, 0, 0
+        """The arguments of `resume` that bring a copy to where this one is."""
+        self._native = self._make()
+
+    def _make(self) -> _native.LossMonitor:
+        native = _native.LossMonitor(_native_of(self.writer), *self._options)
+        native.resume(*self._progress)
+        return native
 
     def begin_epoch(self) -> None:
         """Begins the next epoch. The first is 1, and begins by itself."""
         self._native.begin_epoch()
+        self._progress = self._progress[0] + 1, 0, self._progress[2]
 
     def resume(self, epoch: int, step_in_epoch: int, global_step: int) -> None:
         """Goes on after the given epoch, step of that epoch and global step."""
-        self._native.resume(as_step(epoch), as_step(step_in_epoch), as_step(global_step))
+        self._progress = as_step(epoch), as_step(step_in_epoch), as_step(global_step)
+        self._native.resume(*self._progress)
 
     def step(self, loss: Any) -> float:
         """Counts a step, and returns its loss. Of a tuple of outputs, the first is the loss.
 
         If it is NaN or infinite, this flushes the writer and raises `NonFiniteLoss`.
         """
-        return self._native.step(_metric(loss[0] if isinstance(loss, tuple) and loss else loss))
+        native, (epoch, step_in_epoch, step) = self._native, self._progress
+        metric = _metric(loss[0] if isinstance(loss, tuple) and loss else loss)
+        self._progress = max(epoch, 1), step_in_epoch + 1, step + 1
+        return native.step(metric)
 
     @property
     def file(self) -> Path | None:
@@ -137,12 +182,42 @@ class LossMonitor:
         return Path(os.fsdecode(path)) if path else None
 
 
-class EpisodeLogger:
-    """Logs the results of reinforcement-learning episodes, and numbers them. Thread-safe."""
+class EpisodeLogger(_Helper[_native.EpisodeLogger]):
+    """Logs the results of reinforcement-learning episodes, and numbers them. Thread-safe.
+
+    Forked children and pickled copies on the same machine share its count. A copy must be
+    unpickled while the process that pickled it lives, or its first use raises RuntimeError.
+    """
 
     def __init__(self, writer: Writer, first_episode: int = 0) -> None:
         self.writer = writer
+        self._address = ""
         self._native = _native.EpisodeLogger(_native_of(writer), as_step(first_episode))
+
+    def __getstate__(self) -> dict[str, Any]:
+        address = self._native.counter_address() if "_native" in vars(self) else self._address
+        if not address:
+            raise pickle.PicklingError(
+                "ringscribe: this EpisodeLogger cannot be pickled, because the system gave it no "
+                "shared memory for its count"
+            )
+        return {**super().__getstate__(), "_address": address}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # A failure is raised at the first use, because a pool hangs if unpickling a task fails.
+        _native.reach_counter(self._address)
+
+    def _make(self) -> _native.EpisodeLogger:
+        if not _native.reach_counter(self._address):
+            raise RuntimeError(
+                "ringscribe: this copy of an EpisodeLogger cannot reach the count of the original, "
+                "whose process has ended or is on another machine: make a new logger with "
+                "EpisodeLogger(writer, first_episode)"
+            )
+        native = _native.EpisodeLogger(_native_of(self.writer), 0)
+        native.share_counter(self._address)
+        return native
 
     def log(self, scalars: _Metrics, histograms: _Metrics = None) -> int:
         """Writes each value at the current episode, requests a flush, and returns that episode."""
@@ -155,7 +230,7 @@ class EpisodeLogger:
         return self._native.episode()
 
 
-class Group:
+class Group(_Helper[_native.Group]):
     """Records several values at once, each under `scope/key`. Thread-safe.
 
     Each method returns how many it recorded. A malformed figure or clip does not raise: it goes to
@@ -164,7 +239,11 @@ class Group:
 
     def __init__(self, writer: Writer, scope: str) -> None:
         self.writer = writer
-        self._native = _native.Group(_native_of(writer), scope)
+        self._scope = scope
+        self._native = self._make()
+
+    def _make(self) -> _native.Group:
+        return _native.Group(_native_of(self.writer), self._scope)
 
     def scalars(self, values: _Metrics, step: Any = None) -> int:
         return self._native.scalars(_metrics(values), step)
@@ -180,12 +259,32 @@ class Group:
         return self._native.audios(arrays, step, as_count(sample_rate, "sample_rate"))
 
 
-class RateMeter:
-    """Records items a second, at most once in `interval` seconds. Thread-safe."""
+class RateMeter(_Helper[_native.RateMeter]):
+    """Records items a second, at most once in `interval` seconds. Thread-safe.
+
+    The rates of several workers add up, and so do those of several processes under `combine`.
+    """
 
     def __init__(self, series: ScalarSeries, interval: float = 1) -> None:
         self.series = series
-        self._native = _native.RateMeter(series._native, interval)
+        self._interval = interval
+        self._native = self._make()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_writer": None}
+
+    def _make(self) -> _native.RateMeter:
+        series, resolved = self.series, self.series._native
+        writer = self._writer = vars(resolved)["writer"]  # Holding it keeps the run open.
+        native = _native.RateMeter(resolved, self._interval)
+        if writer._run.child is not None:
+            # A tag's count ends with its last meter, and a pool's task may be shorter than the
+            # interval. So the process keeps a meter that carries the count to the next task.
+            prefix = prefix_of(writer._lineage) + series._prefix
+            if (tag := f"{prefix}{series._tag}") not in writer._run.kept:
+                lasting = series._resolve_under(prefix, writer._run.native)
+                writer._run.kept[tag] = _native.RateMeter(lasting, self._interval)
+        return native
 
     def add(self, items: int, step: Any = None) -> bool:
         """Counts items, and returns whether this call recorded the rate."""

@@ -1,17 +1,23 @@
 """The object behind `SummaryWriter.file_writer`, which frameworks give their own messages to."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ringscribe import _native
-from ringscribe._shared_writers import Share, flush_interval
+from ringscribe._options import Options
+from ringscribe._share import Share, flush_interval
 from ringscribe._values import as_serialized
-from ringscribe._writer import Writer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ringscribe._options import WriterOptions
+
+
+def file_options(flush_secs: float, filename_suffix: str, options: Mapping[str, Any]) -> Options:
+    given = {"flush_interval": flush_interval(flush_secs), "file_suffix": filename_suffix}
+    return Options({**given, **options})
 
 
 class FileWriter(Share):
@@ -31,13 +37,17 @@ class FileWriter(Share):
         **options: "Unpack[WriterOptions]",
     ) -> None:
         self._log_dir = os.fsdecode(log_dir)
-        given = {"flush_interval": flush_interval(flush_secs), "file_suffix": filename_suffix}
-        super().__init__(self._log_dir, {**given, **options})
-        self._write_to_disk = write_to_disk
+        given = file_options(flush_secs, filename_suffix, options)
+        super().__init__(self._log_dir, given, enabled=write_to_disk)
         self.reopen()
 
     def get_logdir(self) -> str:
-        return self._log_dir
+        """Where it writes: the directory as it was given, or the sub-run of it that it has."""
+        real = self._real_directory()
+        if real is None:
+            return self._log_dir
+        inside = os.path.relpath(os.path.realpath(real), os.path.realpath(self._directory))
+        return self._log_dir if inside == os.curdir else os.path.join(self._log_dir, inside)
 
     def add_summary(self, summary: Any, global_step: Any = None, walltime: Any = None) -> None:
         """Records a `Summary`. Raises ValueError if TensorBoard could not read it."""
@@ -47,7 +57,9 @@ class FileWriter(Share):
     def add_event(self, event: Any, step: Any = None, walltime: Any = None) -> None:
         """Records an `Event`, at its own step unless one is given, and at the time of the call."""
         writer = self._writer()
-        writer._native.add_event(as_serialized(event), step, walltime)
+        start = writer._native.add_event(as_serialized(event), step, walltime)
+        if start is not None:
+            writer.resume_from(start)
 
     def add_graph(self, graph_profile: Any, walltime: Any = None) -> None:
         """Records a pair of a `GraphDef` and a `RunMetadata`."""
@@ -63,9 +75,6 @@ class FileWriter(Share):
 
     def reopen(self) -> None:
         self._writer()
-
-    def _open(self) -> Writer:
-        return super()._open() if self._write_to_disk else Writer.disabled()
 
     def _add_scalar(self, tag: str, value: Any, step: Any, walltime: Any) -> None:
         writer = self._writer()

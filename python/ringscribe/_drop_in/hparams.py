@@ -9,7 +9,7 @@ from ringscribe import _native
 from ringscribe._values import Setting, as_item, as_setting, as_text
 
 
-def records(values: Mapping[str, Any], metrics: Iterable[str], domains: Any) -> tuple[bytes, ...]:
+def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -> tuple[bytes, ...]:
     """Serialized summaries: the experiment, the session's start, and its end."""
     for name, domain in domains.items():
         if name not in values or not isinstance(domain, list | tuple):
@@ -23,7 +23,7 @@ def records(values: Mapping[str, Any], metrics: Iterable[str], domains: Any) -> 
         for name, value in values.items()
         if value is not None
     ]
-    return _native.trial_summaries(settings, [as_text(tag) for tag in metrics])
+    return _native.trial_summaries(settings, list(metrics))
 
 
 def _setting(given: Any) -> Setting:

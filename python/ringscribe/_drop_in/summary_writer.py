@@ -1,5 +1,6 @@
 """A drop-in for `torch.utils.tensorboard.SummaryWriter`."""
 
+import copy
 import functools
 import json
 import os
@@ -14,8 +15,13 @@ import numpy as np
 from ringscribe import _native
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
 from ringscribe._drop_in import graphs, histograms, hparams, images
-from ringscribe._drop_in.file_writer import FileWriter
+from ringscribe._drop_in.file_writer import FileWriter, file_options
+from ringscribe._drop_in.sub_run_writer import SubRunWriter
 from ringscribe._fast_paths import speed_up
+from ringscribe._lineage import WorkerCall, prefix_of
+from ringscribe._options import Options
+from ringscribe._rules import Condition
+from ringscribe._series import MakesSeries
 from ringscribe._values import (
     as_any_array,
     as_array,
@@ -39,14 +45,15 @@ _MOST_THRESHOLDS = 127
 _GRID_COLUMNS = 8
 
 
-class SummaryWriter:
+class SummaryWriter(MakesSeries):
     """Writes TensorBoard logs through the methods of torch's writer. Thread-safe.
 
     A call copies its data and returns; background threads encode and write it. A missing step is
     0. A tag that is reused for another kind of summary is retagged to `<tag>/<kind>`, with a
     warning. Writing after `close` reopens, and a writer that is left open loses nothing.
 
-    `logdir` and `write_to_disk` are tensorboardX's. Other keywords are those of `Writer`.
+    `logdir` and `write_to_disk` are tensorboardX's. Other keywords, such as `ranks`, `combine` and
+    `sub_run`, are those of `Writer`. Its series and workers go on working after it reopens.
     """
 
     def __init__(
@@ -70,8 +77,10 @@ class SummaryWriter:
         self.file_writer: FileWriter | None = None
         self.all_writers: dict[str, FileWriter] | None = None
         self._write_to_disk = write_to_disk
-        self._options = options
-        self._places: dict[str, str] = {}
+        self._options = Options(options)
+        self._runs: dict[str, FileWriter] = {}
+        """By `log_dir`. One that is closed knows its place and its series, for when it reopens."""
+        self._parent: SummaryWriter | None = None
         self._mesh_batches: dict[str, int] = {}
         self._get_file_writer()
 
@@ -94,7 +103,29 @@ class SummaryWriter:
         return _native.exponential_edges()
 
     def get_logdir(self) -> str | os.PathLike[str]:
-        return self.log_dir
+        """Where it writes: `log_dir`, or the sub-run of it that it has, such as `rank-1`."""
+        name = os.fsdecode(self.log_dir)
+        real = self._runs[name].get_logdir() if name in self._runs else name
+        return self.log_dir if real == name else real
+
+    def worker(
+        self,
+        name: str | None = None,
+        *,
+        prefix: str | None = None,
+        record_if: Condition | None = None,
+    ) -> "Self":
+        """A writer on the same run whose calls count as one contributor, as `Writer.worker` is.
+
+        Its `close` closes the run, but leaving its `with` block only requests a flush.
+        """
+        run = self._get_file_writer()._worker((WorkerCall.of(name, prefix, record_if),))
+        worker = object.__new__(type(self))
+        vars(worker).update(vars(self), _parent=self._parent or self)
+        worker.log_dir = self.log_dir if os.fsdecode(self.log_dir) == run._log_dir else run._log_dir
+        worker.file_writer, worker.all_writers = run, {run._log_dir: run}
+        worker._runs = {run._log_dir: run}
+        return worker
 
     def add_scalar(
         self,
@@ -129,9 +160,12 @@ class SummaryWriter:
     ) -> None:
         """Draws several curves in one chart. Each is `main_tag` in a sub-run `<main_tag>_<key>`."""
         walltime = time.time() if walltime is None else walltime
-        prefix = main_tag.replace("/", "_")
+        prefix, run = main_tag.replace("/", "_"), self._get_file_writer()
+        writer = run._writer()  # Holding it keeps its sub-runs open.
+        directory = writer._native.next_directory()
         for key, value in tag_scalar_dict.items():
-            self._sub_run(f"{prefix}_{key}")._add_scalar(main_tag, value, global_step, walltime)
+            curve = self._sub_run(run, f"{prefix}_{key}", directory)
+            curve._add_scalar(main_tag, value, global_step, walltime)
 
     def add_hparams(
         self,
@@ -147,17 +181,18 @@ class SummaryWriter:
         domains = hparam_domain_discrete or {}
         if not all(isinstance(given, Mapping) for given in (hparam_dict, metric_dict, domains)):
             raise TypeError("ringscribe: add_hparams takes dictionaries")
-        records = hparams.records(hparam_dict, metric_dict, domains)
+        run = self._get_file_writer()
+        tags = [as_text(prefix_of(run._lineage)) + as_text(tag) for tag in metric_dict]
+        records = hparams.records(hparam_dict, tags, domains)
         metrics = {tag: as_number(value) for tag, value in metric_dict.items()}
-        base = self._get_file_writer()._directory
-        trial = self._open(os.path.join(base, run_name or name or str(time.time())))
+        trial = self._trial(run, run_name or name or str(time.time()))
         try:
             for record in records:
                 trial.add_summary(record, global_step)
             for tag, value in metrics.items():
                 trial._add_scalar(tag, value, global_step, None)
         finally:
-            trial.close()
+            (trial.flush if trial is run else trial.close)()
 
     def add_tensor(
         self, tag: str, tensor: Any, global_step: Any = None, walltime: Any = None
@@ -429,50 +464,80 @@ class SummaryWriter:
 
         Raises OSError if anything could not be written since the last flush.
         """
-        _for_all(self.all_writers, FileWriter.flush)
+        _for_all(self._runs, FileWriter.flush)
+
+    def request_flush(self) -> None:
+        """Asks for a flush, and returns at once."""
+        for run in list(self._runs.values()):
+            if (writer := run._current) is not None:
+                writer.request_flush()
 
     def close(self) -> None:
         """Flushes, and lets go of the files."""
-        runs, self.file_writer, self.all_writers = self.all_writers, None, None
-        _for_all(runs, FileWriter.close)
+        self.file_writer, self.all_writers = None, None
+        if self._parent is not None:
+            self._parent.close()
+        else:
+            _for_all(self._runs, FileWriter.close)
 
     def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, exc_type: object, exc_val: object, exc_tb: object) -> None:
-        self.close()
+        if self._parent is not None:
+            self.request_flush()
+        else:
+            self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy, as a spawned worker gets one, opens the directory at its first call."""
-        return {**vars(self), "file_writer": None, "all_writers": None}
+        """A copy opens at its first call. In a worker process it gets a sub-run."""
+        return {**vars(self), "file_writer": None, "all_writers": None, "_parent": None}
+
+    def __copy__(self) -> "Self":
+        other = object.__new__(type(self))
+        runs = {name: copy.copy(run) for name, run in self._runs.items()}
+        vars(other).update(self.__getstate__(), _runs=runs)
+        return other
 
     def _get_file_writer(self) -> FileWriter:
         run = self.file_writer
         if run is None or self.all_writers is None:
             name = os.fsdecode(self.log_dir)
-            run = self._open(self._places.get(name, name))
-            run._log_dir = name
-            self._places[name] = run._directory  # The process may change directory.
+            if (run := self._runs.get(name)) is None:
+                opened = self._open(name, self._options, self._write_to_disk)
+                run = self._runs.setdefault(name, opened)
+            run._options = file_options(self.flush_secs, self.filename_suffix, self._options)
+            writer = run._writer()
             self.all_writers, self.file_writer = {name: run}, run
             purge_step, self.purge_step = self.purge_step, None
             if purge_step is not None:
-                run._writer().resume_from(purge_step)
+                writer.resume_from(purge_step)
         return run
 
-    def _open(self, directory: str, **more: Any) -> FileWriter:
-        usual = (self.max_queue, self.flush_secs, self.filename_suffix)
-        options: dict[str, Any] = {**self._options, **more}
-        return FileWriter(directory, *usual, write_to_disk=self._write_to_disk, **options)
+    def _series_source(self) -> FileWriter:
+        return self._get_file_writer()
 
-    def _sub_run(self, name: str) -> FileWriter:
-        run = self._get_file_writer()
-        runs, key = self.all_writers or {}, f"{run.get_logdir()}/{name}"
-        if key not in runs:
-            # There may be thousands, so none keeps a descriptor.
-            opened = self._open(f"{run._directory}/{name}", keep_file_open=False)
-            opened._log_dir = key
-            runs.setdefault(key, opened)
-        return runs[key]
+    def _open(self, directory: str, options: dict[str, Any], enabled: bool) -> FileWriter:
+        usual = (self.max_queue, self.flush_secs, self.filename_suffix)
+        return FileWriter(directory, *usual, write_to_disk=enabled, **options)
+
+    def _sub_run(self, run: FileWriter, name: str, directory: bytes) -> FileWriter:
+        runs, key = self.all_writers or {}, f"{run._log_dir}/{name}"
+        curve = runs.get(key) or runs.setdefault(key, SubRunWriter(run, name))
+        if isinstance(curve, SubRunWriter):
+            curve.follow(directory)
+        return curve
+
+    def _trial(self, run: FileWriter, name: str) -> FileWriter:
+        """A plain run inside the directory that `run` has, or `run` if `name` leads to it."""
+        run.reopen()
+        if (directory := run._real_directory()) is None:
+            return run
+        path = os.path.join(directory, name)
+        if os.path.realpath(path) in map(os.path.realpath, (directory, run._directory)):
+            return run
+        trial = self._open(path, self._options.placeless(), True)
+        return trial._worker(run._lineage) if run._lineage else trial
 
     def _mesh_tag(self, tag: str, batch: int) -> str:
         """TensorBoard fails on a tag whose batch size changes, so each size gets its own."""
@@ -515,10 +580,10 @@ def _chart(title: str, form: str, tags: Sequence[str]) -> LineChart | MarginChar
     return MarginChart(title, *tags)
 
 
-def _for_all(runs: dict[str, FileWriter] | None, action: Any) -> None:
+def _for_all(runs: dict[str, FileWriter], action: Any) -> None:
     """Applies `action` to every run, even if some fail, and then raises the first error."""
     errors = []
-    for run in list((runs or {}).values()):
+    for run in list(runs.values()):
         try:
             action(run)
         except OSError as error:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from decoding import curves, runs
 from scripts import run_script
 

@@ -1,0 +1,134 @@
+#pragma once
+
+// Opening a writer, finding out where it writes, and handing it to another process.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "encode/file_names.hpp"
+#include "enqueue/admit.hpp"
+#include "enqueue/worker.hpp"
+#include "handles/children.hpp"
+#include "handles/placement.hpp"
+#include "handles/runtime_access.hpp"
+#include "os/file_system.hpp"
+#include "os/waiting.hpp"
+#include "storage/run_directory.hpp"
+#include "workers.pb.h"
+#include "writer.hpp"
+
+namespace ringscribe::python {
+
+/// Does nothing if the writer has been opened. No signal handler runs between that check and the
+/// opening, so a handler may finish an opening that it has interrupted. With a `child_name`, the
+/// writer is that of a worker of the run in `directory`.
+inline void open_once(BoundWriter& self, const nb::bytes& directory, const Runtime* given,
+                      const Rule& rule, nb::dict keywords,
+                      const std::optional<std::string>& child_name, std::int64_t number) {
+  const auto options = writer_options(Keywords(std::move(keywords)), rule, self.notices);
+  const std::filesystem::path path = to_path(directory);
+  if (self.target.enabled()) {
+    return;
+  }
+  self.target = [&] {
+    const detail::UninterruptedWaits uninterrupted;
+    const WithoutGil unlocked;
+    const Runtime runtime = given != nullptr ? *given : default_runtime();
+    return child_name ? detail::open_child(runtime, path, options, *child_name, number)
+                      : Writer(runtime, path, options);
+  }();
+}
+
+/// The directory that a writer with these options would ask for. None if it would be disabled.
+inline nb::object wanted_directory(const nb::bytes& directory, nb::dict keywords) {
+  const auto options = writer_options(Keywords(std::move(keywords)), Rule(), nullptr);
+  const auto found =
+      detail::place_writer(*detail::local_file_system(), to_path(directory), options);
+  return found ? nb::object(to_bytes(found->wish.wanted.native())) : nb::none();
+}
+
+/// Where the next call would be written. In a forked child, this opens the child's sub-run.
+inline nb::bytes next_directory(BoundWriter& self) {
+  if (!is_closed(self)) {
+    detail::open_state(detail::WriterAccess::head(self.target));
+  }
+  return to_bytes(self.target.directory().native());
+}
+
+/// The directory of the process that opened the writer, even in a forked child.
+inline nb::bytes first_directory(const BoundWriter& self) {
+  detail::WriterHead* const head = detail::WriterAccess::head(self.target);
+  return to_bytes(head != nullptr ? detail::state_of(*head).directory->path().native() : "");
+}
+
+/// Declares as many of the series as it can, and returns what was wrong with the others.
+inline std::vector<std::string> declare_each(const BoundWriter& self, const nb::bytes& serialized) {
+  const auto all = parse_message<wire::Declarations>(view_of(serialized));
+  std::vector<std::string> problems;
+  for (const wire::Declaration& series : all.series()) {
+    wire::Declarations one;
+    *one.add_series() = series;
+    try {
+      detail::declare_all(self.target, one.SerializeAsString());
+    } catch (const std::invalid_argument& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+  return problems;
+}
+
+/// A worker's number and its own step. For any other writer they are -1 and None.
+inline nb::tuple number_and_step(const BoundWriter& self) {
+  const detail::Worker* const worker = detail::worker_of(detail::WriterAccess::head(self.target));
+  return worker != nullptr ? nb::make_tuple(worker->number, worker->own_step())
+                           : nb::make_tuple(-1, nb::none());
+}
+
+inline nb::dict keywords_of(const Runtime& runtime) {
+  const RuntimeOptions& options = detail::RuntimeAccess::executor(runtime)->options;
+  nb::dict keywords;
+  keywords["ring_bytes"] = options.ring_bytes;
+  keywords["payload_bytes"] = options.payload_bytes;
+  keywords["encoder_threads"] = options.encoder_threads;
+  return keywords;
+}
+
+/// One step for Python, so that neither a signal handler nor a thread can come in between.
+inline void remove_if_same(const nb::dict& table, nb::handle key, nb::handle value) {
+  if (PyDict_GetItem(table.ptr(), key.ptr()) == value.ptr()) {
+    nb::del(table[key]);
+  }
+}
+
+inline void bind_places(nb::module_& module) {
+  const auto any = nb::arg().none();
+  nb::borrow<nb::class_<BoundWriter>>(nb::type<BoundWriter>())
+      .def("open", open_once, any, any, any, any, any, any)
+      .def("next_directory", next_directory)
+      .def("first_directory", first_directory)
+      .def("declarations",
+           [](const BoundWriter& self) { return to_bytes(detail::declarations_of(self.target)); })
+      .def("declare", declare_each)
+      .def("number_and_step", number_and_step);
+  module.def("wanted_directory", wanted_directory)
+      .def("is_locked",
+           [](const nb::bytes& path) {
+             return detail::local_file_system()->is_locked(to_path(path));
+           })
+      .def("is_event_file_name",
+           [](const nb::bytes& name) { return detail::is_event_file_name(view_of(name)); })
+      .def("keywords_of", keywords_of)
+      .def("remove_if_same", remove_if_same);
+}
+
+}  // namespace ringscribe::python

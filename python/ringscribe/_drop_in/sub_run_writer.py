@@ -1,0 +1,29 @@
+"""The writer of one curve of `add_scalars`."""
+
+from ringscribe._drop_in.file_writer import FileWriter
+from ringscribe._share import Share
+from ringscribe._writer import Writer
+
+
+class SubRunWriter(FileWriter):
+    """Writes to a sub-run that the run of `main` owns, and so flushes, resumes and closes."""
+
+    def __init__(self, main: FileWriter, name: str) -> None:
+        Share.__init__(self, name, main._options)
+        self._main, self._name = main, name
+        self._inside: bytes | None = None
+
+    def get_logdir(self) -> str:
+        return f"{self._main.get_logdir()}/{self._name}"
+
+    def follow(self, directory: bytes) -> None:
+        """Moves with the main writer, which now has `directory`, as it does after a fork."""
+        if directory != self._inside:
+            self._current, self._inside = None, directory
+
+    def _open(self) -> Writer:
+        main = self._main._writer()
+        return Writer._on(main._run.sub_run(self._name), main._lineage)
+
+    def _remember(self) -> None:
+        """The main writer has all that is needed to open it again."""
