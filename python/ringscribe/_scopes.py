@@ -124,9 +124,15 @@ class Destination(abc.ABC):
         _replace("destination", self)
 
     def as_default(self: _D, step: Any = None) -> contextlib.AbstractContextManager[_D]:
-        """As `set_as_default`, for a `with` block. Leaving it flushes, and undoes both."""
+        """As `set_as_default`, for a `with` block. Leaving it flushes, and undoes both.
+
+        A worker only requests the flush, so that steps go on waiting for the other workers.
+        """
         self._open_writer()
         return _default_scope(self, step)
+
+    def _leave_default(self) -> None:
+        self.flush()
 
 
 @contextlib.contextmanager
@@ -137,7 +143,7 @@ def _default_scope(destination: _D, step: Any) -> Iterator[_D]:
         with _Block(_Scope("destination", destination), *steps):
             yield destination
     finally:
-        destination.flush()
+        destination._leave_default()
 
 
 class _Block:

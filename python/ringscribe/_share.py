@@ -100,6 +100,10 @@ class Share:
         self._dependents.add(dependent)
         return self._writer()
 
+    def _is_worker(self) -> bool:
+        writer = self._current
+        return bool(self._lineage) or (writer is not None and writer._is_worker())
+
     def _let_go(self) -> None:
         self._remember()
         self._dependents._let_go()

@@ -90,6 +90,7 @@ class Writer(Destination, MakesSeries):
     and never for the data's values or for I/O.
 
     It can be pickled. In another process the copy writes to a sub-run, which its first use opens.
+    Every copy is a worker, as if `worker` had made it.
     """
 
     _lineage: Lineage = ()
@@ -428,12 +429,7 @@ class Writer(Destination, MakesSeries):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._lineage:
-            self.request_flush()
-        elif self._pickled is not None:
-            self.flush()  # Other copies in this process may be using the run.
-        else:
-            self.close()
+        (self.request_flush if self._is_worker() else self.close)()
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: one for name, one in vars(self).items() if name not in ("_run", "_native")}
@@ -477,6 +473,13 @@ class Writer(Destination, MakesSeries):
         if self._pickled.step is not None:
             native.set_step(self._pickled.step)
         return native
+
+    def _is_worker(self) -> bool:
+        """If so, leaving a block neither closes nor flushes, which would cut the others short."""
+        return bool(self._lineage) or self._pickled is not None
+
+    def _leave_default(self) -> None:
+        (self.request_flush if self._is_worker() else self.flush)()
 
     def _in_use(self) -> bool:
         return self._pickled is None or "_run" in vars(self)

@@ -82,6 +82,10 @@ class SummaryWriter(Destination):
             self._closed = True
             self._share.close()
 
+    def _leave_default(self) -> None:
+        if self._share is not None and (writer := self._share._current) is not None:
+            writer._leave_default()
+
     def _open_writer(self) -> Writer:
         if self._share is None:
             return _DISABLED

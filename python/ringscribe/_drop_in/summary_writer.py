@@ -484,7 +484,7 @@ class SummaryWriter(MakesSeries):
         return self
 
     def __exit__(self, exc_type: object, exc_val: object, exc_tb: object) -> None:
-        if self._parent is not None:
+        if self._parent is not None or any(run._is_worker() for run in self._runs.values()):
             self.request_flush()
         else:
             self.close()

@@ -53,3 +53,14 @@ def test_the_threads_example_gives_one_falling_curve(tmp_path):
     losses = dict(curves(tmp_path / "run")["loss"])
     assert list(losses) == list(range(300))
     assert losses[299] < losses[0] / 100
+
+
+def test_the_actors_example_numbers_every_episode_once(tmp_path):
+    result = run_script(tmp_path, (ROOT / "examples/actor_processes.py").read_text(), "run")
+    assert result.stderr == ""
+    job = curves(tmp_path / "run")
+    actors = [curves(tmp_path / "run" / name) for name in runs(tmp_path / "run")[1:]]
+    assert len(actors) == 4
+    assert [step for step, _ in job["return"]] == list(range(200))
+    assert job["return"] == sorted(point for actor in actors for point in actor["return"])
+    assert all(rate > 0 for _, rate in job["frames_per_second"])
