@@ -12,7 +12,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -45,12 +45,10 @@ _Settings: TypeAlias = tuple[int, _native.Rule | None, str, int | None, int | No
 """A chain's serial number, its rule, its prefix, and its step as a number or a callback's key."""
 
 
-class _Step(NamedTuple):
-    given: Any
-    number: int | None
-    reader: Callback | None
+_Step: TypeAlias = tuple[Any, int | None, Callback | None]
+"""A step as it was given, and then as a number or as the callback that reads it."""
 
-
+_NUMBERS = int, float, np.number
 _NO_SCOPES: _Chain = (0, ())
 _chain: ContextVar[_Chain] = ContextVar("ringscribe_scopes", default=_NO_SCOPES)
 _serials = itertools.count(1)
@@ -70,7 +68,7 @@ def set_step(step: Any) -> None:
 def get_step() -> Any:
     """What `set_step` or `as_default` set in this task, or None."""
     step = _innermost("step")
-    return None if step is None else step.given
+    return None if step is None else step[0]
 
 
 @contextlib.contextmanager
@@ -181,9 +179,9 @@ class _Block:
 def _held_step(step: Any) -> _Step | None:
     if step is None:
         return None
-    if isinstance(step, int | float | np.number):
-        return _Step(step, as_step(step), None)
-    return _Step(step, None, Callback(step if callable(step) else lambda: step))
+    if isinstance(step, _NUMBERS):
+        return step, as_step(step), None
+    return step, None, Callback(step if callable(step) else lambda: step)
 
 
 def _new_chain(scopes: tuple[_Scope, ...]) -> _Chain:
@@ -214,10 +212,10 @@ def _innermost(kind: _Kind) -> Any:
 
 
 def _replace(kind: _Kind, value: Any) -> None:
-    scopes = _open_scopes()
-    for index in reversed(range(len(scopes))):
-        if (old := scopes[index]).kind == kind:
-            scopes[index] = _Scope(kind, value, old.replaces or old)
+    scopes = list(_current_chain()[1])
+    for old in reversed(scopes):
+        if old.kind == kind and not (first := old.replaces or old).ended:
+            scopes[scopes.index(old)] = _Scope(kind, value, first)
             break
     else:
         scopes.insert(0, _Scope(kind, value, _Scope(kind, None)))  # One that never ends.
@@ -239,7 +237,7 @@ def _settings() -> _Settings:
             step = value
     if step is None:
         return serial, rule, prefix, None, None
-    return serial, rule, prefix, step.number, step.reader and step.reader.key
+    return serial, rule, prefix, step[1], step[2] and step[2].key
 
 
 def _drop_inherited() -> None:
