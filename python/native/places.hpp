@@ -34,7 +34,8 @@ namespace ringscribe::python {
 /// writer is that of a worker of the run in `directory`.
 inline void open_once(BoundWriter& self, const nb::bytes& directory, const Runtime* given,
                       const Rule& rule, nb::dict keywords,
-                      const std::optional<std::string>& child_name, std::int64_t number) {
+                      const std::optional<std::string>& child_name, std::int64_t number,
+                      double parent_opened) {
   const auto options = writer_options(Keywords(std::move(keywords)), rule, self.notices);
   const std::filesystem::path path = to_path(directory);
   if (self.target.enabled()) {
@@ -44,8 +45,9 @@ inline void open_once(BoundWriter& self, const nb::bytes& directory, const Runti
     const detail::UninterruptedWaits uninterrupted;
     const WithoutGil unlocked;
     const Runtime runtime = given != nullptr ? *given : default_runtime();
-    return child_name ? detail::open_child(runtime, path, options, *child_name, number)
-                      : Writer(runtime, path, options);
+    return child_name
+               ? detail::open_child(runtime, path, options, *child_name, number, parent_opened)
+               : Writer(runtime, path, options);
   }();
 }
 
@@ -113,11 +115,13 @@ inline void remove_if_same(const nb::dict& table, nb::handle key, nb::handle val
 inline void bind_places(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::borrow<nb::class_<BoundWriter>>(nb::type<BoundWriter>())
-      .def("open", open_once, any, any, any, any, any, any)
+      .def("open", open_once, any, any, any, any, any, any, any)
       .def("next_directory", next_directory)
       .def("first_directory", first_directory)
       .def("declarations",
            [](const BoundWriter& self) { return to_bytes(detail::declarations_of(self.target)); })
+      .def("opening_time",
+           [](const BoundWriter& self) { return detail::opening_time(self.target); })
       .def("declare", declare_each)
       .def("number_and_step", number_and_step);
   module.def("wanted_directory", wanted_directory)

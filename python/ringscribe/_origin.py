@@ -27,6 +27,7 @@ class Origin(NamedTuple):
     options: Options
     declarations: bytes
     step: int | None
+    opened: float
 
     @classmethod
     def of(cls, run: Run) -> "Origin":
@@ -37,7 +38,9 @@ class Origin(NamedTuple):
         else:
             directory, holder = run.directory, run.owner
         rank, declarations = _rank(run.options), run.native.declarations()
-        return cls(directory, run.owner, holder, rank, run.options, declarations, run.native.step())
+        step = run.native.step()
+        opened = run.native.opening_time() if run.child is None else run.child.opened
+        return cls(directory, run.owner, holder, rank, run.options, declarations, step, opened)
 
     def original(self) -> Run | None:
         """The run itself, if this process has it. It may be closed."""
@@ -52,9 +55,11 @@ class Origin(NamedTuple):
         with _process.opening:
             while True:
                 if (run := _children.get(key)) is None:
-                    made = Run(self.directory, self.options, Child(self.owner, name, number))
-                    run = _children.setdefault(key, made)
-                if not run.open().native.closed():
+                    child = Child(self.owner, name, number, self.opened)
+                    run = _children.setdefault(key, Run(self.directory, self.options, child))
+                # A pool may outlive a run, and be given the next one in the same directory.
+                outdated = run.child is not None and run.child.opened < self.opened
+                if not outdated and not run.open().native.closed():
                     break
                 run._finish_quietly(close=True)  # Waits until the directory is free.
                 _native.remove_if_same(_children, key, run)

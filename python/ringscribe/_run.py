@@ -22,6 +22,8 @@ class Child(NamedTuple):
     """The identity of that process."""
     name: str
     number: int
+    opened: float
+    """When the owner opened the run."""
 
 
 class Resumes:
@@ -69,9 +71,9 @@ class Run:
         if not self.native.enabled():
             keywords = self.options.without("record_if", "runtime")
             keywords.update((name, callback.key) for name, callback in self._handlers.items())
-            name, number = (None, -1) if self.child is None else self.child[1:]
+            child = (None, -1, 0.0) if self.child is None else self.child[1:]
             runtime = self.options.runtime()
-            self.native.open(self.directory, runtime, self._rule.rule, keywords, name, number)
+            self.native.open(self.directory, runtime, self._rule.rule, keywords, *child)
             if self.child is None and self.native.enabled():
                 by_directory[self.native.first_directory()] = self
         return self

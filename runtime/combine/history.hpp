@@ -84,7 +84,10 @@ class Attempts {
   }
   /// Whether the session was over before the next attempt began.
   [[nodiscard]] bool precedes_next(const Session& session) const noexcept {
-    return session.attempt < latest() && session.end < starts_[session.attempt + 1].time;
+    // A pool's process closes its sub-run only when it is given the next attempt's writer.
+    const bool ended_late = session.closed && session.place.role == Place::Role::child;
+    return session.attempt < latest() &&
+           (ended_late ? session.last_active : session.end) < starts_[session.attempt + 1].time;
   }
 
   /// The last attempt that the session is part of.

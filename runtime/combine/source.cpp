@@ -52,7 +52,7 @@ void Source::begin_file(const EventParser& parsed) {
   if (!contributes_) {
     return;
   }
-  Session session{place, parsed.event.wall_time, origin.this_host};
+  Session session{place, parsed.event.wall_time, parsed.event.wall_time, origin.this_host};
   session.marked = mark.has_value();
   session.attempt = attempt_of_new_sessions;
   if (!mark) {
@@ -79,8 +79,10 @@ void Source::take(const EventParser& parsed, Listener& listener) {
   }
   Session& session = sessions[session_];
   session.end = std::max(session.end, event.wall_time);
-  session.closed = session.closed || parsed.workers.closed;
-  if (event.restart) {
+  session.last_active = parsed.workers.closed ? session.last_active : session.end;
+  if (parsed.workers.closed) {
+    session.closed = true;
+  } else if (event.restart) {
     listener.on_restart(event);
   } else if (const auto contribution = parsed.workers.contribution) {
     take_contribution(*contribution, listener);

@@ -23,6 +23,8 @@ struct Session {
   Place place;
   /// The latest wall time in them.
   double end = 0;
+  /// The same without the event that closes them.
+  double last_active = 0;
   bool on_this_host = false;
   /// False for a writer that did not know of its job, and so wrote no contributions.
   bool marked = false;

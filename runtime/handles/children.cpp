@@ -26,8 +26,8 @@ Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
 }
 
 double opening_time(const Writer& writer) {
-  const WriterState* const state = present_state(writer);
-  return state != nullptr ? state->opened : 0;
+  WriterHead* const head = WriterAccess::head(writer);
+  return head != nullptr ? state_of(*head).opened : 0;
 }
 
 std::string declarations_of(const Writer& writer) {

@@ -22,9 +22,9 @@ Writer open_placed(const Runtime& runtime, const WriterOptions& options,
 /// `parent_opened` is that writer's `opening_time`.
 Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
                   const WriterOptions& options, std::string_view name, std::int64_t number,
-                  double parent_opened = 0);
+                  double parent_opened);
 
-/// In seconds since the Unix epoch, or 0 for a disabled writer.
+/// When the first process opened it, in seconds since the Unix epoch. It is 0 if it is disabled.
 double opening_time(const Writer& writer);
 
 /// The options and captions of the writer's tags, serialized.

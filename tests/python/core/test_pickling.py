@@ -328,3 +328,27 @@ def test_a_handler_may_refer_to_its_own_writer(tmp_path):
     with trainer.writer, pickle.loads(pickle.dumps(trainer)).writer as other:
         other.add_scalar("x", 1, 0)
     assert curves(tmp_path) == {"x": [(0, 1)]}
+
+
+@pytest.mark.parametrize("combine", [True, False])
+def test_a_pool_that_outlives_a_run_does_not_add_it_to_the_next(tmp_path, combine):
+    run_script(
+        tmp_path,
+        """
+        import multiprocessing, subprocess, sys, ringscribe
+
+        def work(writer):
+            writer.scalar_series("total", reduce="sum").record(1, 0)
+            writer.flush()
+
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                for tasks in (3, 2):
+                    with ringscribe.Writer("run", combine=sys.argv[1] == "True") as writer:
+                        pool.map(work, [writer] * tasks)
+                        writer.close(timeout=0.5)
+            subprocess.run([sys.executable, "-m", "ringscribe", "combine", "run"], check=True)
+        """,
+        combine,
+    )
+    assert dict(curves(tmp_path / "run")["total"]) == {0: 2}
