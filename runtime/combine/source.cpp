@@ -79,10 +79,12 @@ void Source::take(const EventParser& parsed, Listener& listener) {
   }
   Session& session = sessions[session_];
   session.end = std::max(session.end, event.wall_time);
-  session.last_active = parsed.workers.closed ? session.last_active : session.end;
   if (parsed.workers.closed) {
     session.closed = true;
-  } else if (event.restart) {
+    return;
+  }
+  session.last_active = std::max(session.last_active, event.wall_time);
+  if (event.restart) {
     listener.on_restart(event);
   } else if (const auto contribution = parsed.workers.contribution) {
     take_contribution(*contribution, listener);
