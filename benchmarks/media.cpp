@@ -71,7 +71,9 @@ const Measurement binning("histogram/binning", [] {
 Figures wait_under_load() {
   constexpr int scalars = 4000;
   const Scratch scratch;
-  const WriterOptions options{.rotate_bytes = 4 << 20, .compression = Compression::gzip};
+  const WriterOptions options{.flush_interval = std::chrono::seconds(1),
+                              .rotate_bytes = 4 << 20,
+                              .compression = Compression::gzip};
   const Writer writer(scratch.path(), options);
   const std::jthread media([&](const std::stop_token& stop) {
     for (int step = 0; !stop.stop_requested(); ++step) {
@@ -89,7 +91,7 @@ Figures wait_under_load() {
   // Media fill the buffer often, which would hide the timer. So a second, quiet run shares the
   // runtime.
   const Scratch quiet_scratch;
-  const Writer quiet(quiet_scratch.path());
+  const Writer quiet(quiet_scratch.path(), {.flush_interval = options.flush_interval});
   double worst = 0;
   int seen = 0;
   std::array readers{Reader(scratch.path(), {.follow = true}),

@@ -56,6 +56,30 @@ bool idle(const path& directory) {
   return all_read_back(writer);
 }
 
+/// The share of a core that the runtime's threads take for a loop of 100 steps a second.
+bool slow_loop(const path& directory) {
+  flush_on_fatal_signals();
+  const Writer writer(directory);
+  const auto others = [] {
+    timespec process{};
+    timespec own{};
+    ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+    return static_cast<double>(process.tv_sec - own.tv_sec) +
+           (static_cast<double>(process.tv_nsec - own.tv_nsec) * 1e-9);
+  };
+  writer.prepare_thread();
+  const double before = others();
+  const double seconds = seconds_of([&] {
+    for (int step = 0; step < 300; ++step) {
+      writer.scalars({{"loss", 1}, {"accuracy", 1}, {"lr", 1}}, step);
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  });
+  std::printf("%f\n", 100 * (others() - before) / seconds);
+  return all_read_back(writer);
+}
+
 /// Four threads' scalars, and enough histograms to fill the payload budget. Each file is counted
 /// and removed when it is sealed.
 bool events(const path& directory, std::int64_t count) {
@@ -123,6 +147,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): that is
   const bool sound = (what == "calls" && calls(argv[2])) || (what == "idle" && idle(argv[2])) ||
                      (what == "events" && events(argv[2], std::stoll(argv[3]))) ||
                      (what == "owner" && owner(argv[2], std::stoll(argv[3]))) ||
+                     (what == "slow_loop" && slow_loop(argv[2])) ||
                      (what == "tags" && tags(argv[2], std::stoll(argv[3])));
   return sound ? 0 : 1;
 }

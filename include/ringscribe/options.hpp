@@ -75,11 +75,15 @@ struct RuntimeOptions {
   std::size_t encoder_threads = 2;
 };
 
+/// The default `flush_interval`. It is about 10 ms while calls keep coming, and 1 s where a flush
+/// is costly: on a FUSE mount, and without `keep_file_open`. Any other value is taken as it is.
+inline constexpr std::chrono::duration<double> automatic_flush{10.0 / 1024};
+
 struct WriterOptions {
   Overflow overflow = Overflow::block;
   Clock clock = Clock::precise;
   /// How often buffered events go to the operating system, after which they survive a kill.
-  std::chrono::duration<double> flush_interval = std::chrono::seconds(1);
+  std::chrono::duration<double> flush_interval = automatic_flush;
   /// A file is sealed before it would pass this size (one event always fits). 0 is never.
   std::uint64_t rotate_bytes = std::uint64_t{256} << 20;
   Compression compression = Compression::none;

@@ -41,6 +41,12 @@ RINGSCRIBE_API Runtime default_runtime();
 /// `default_runtime().prepare_thread()`.
 RINGSCRIBE_API void prepare_thread();
 
+/// Has every accepted call written before the process dies of SIGTERM, SIGINT, SIGHUP, SIGABRT,
+/// SIGSEGV, SIGBUS, SIGFPE or SIGILL, or in `std::terminate`. It then dies of the same signal, at
+/// most 5 s later. A signal that the program ignores, or handles and survives, stays so. Call it
+/// before the threads record, so that each gets a stack for the case that its own overflows.
+RINGSCRIBE_API void flush_on_fatal_signals(bool on = true);
+
 /// Flushes every writer of the process, and is async-signal-safe: call it from your own handler of
 /// SIGTERM. Returns whether all was written within the time, with no error that a `flush` has yet
 /// to return. It takes up to 50 ms to begin.

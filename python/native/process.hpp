@@ -12,7 +12,7 @@
 #include "interpreter.hpp"
 #include "program/program.hpp"
 #include "ringscribe/ranks.hpp"
-#include "termination.hpp"
+#include "ringscribe/runtime.hpp"
 
 namespace ringscribe::python {
 
@@ -27,7 +27,9 @@ inline int run_program(const nb::list& given) {
 }
 
 inline void bind_process(nb::module_& module) {
-  module.def("flush_on_termination", [] { termination.wanted = true; })
+  // After a KeyboardInterrupt, Python ends itself with SIGINT, and no C++ destructor runs.
+  Py_AtExit(detail::close_all_writers);
+  module.def("flush_on_fatal_signals", flush_on_fatal_signals)
       .def("run_program", run_program)
       .def("close_all_writers", detail::close_all_writers)
       // Errors have gone to each writer's handler, and an ending worker has nobody to raise to.

@@ -19,9 +19,9 @@
 #include "kinds.hpp"
 #include "notices.hpp"
 #include "options.hpp"
+#include "os/fatal_signals.hpp"
 #include "ringscribe/ringscribe.hpp"
 #include "scopes.hpp"
-#include "termination.hpp"
 
 namespace ringscribe::python {
 
@@ -33,9 +33,6 @@ struct Bound {
 
   /// For a call that may record, or that reads the scopes.
   T& use() {
-    if (termination.wanted) [[unlikely]] {
-      flush_on_termination();
-    }
     notices->deliver();
     follow_task_scopes();
     return target;
@@ -213,6 +210,7 @@ void bind_wait(nb::class_<BoundWriter>& writers, const char* name, Wait wait) {
 }
 
 inline bool is_closed(const BoundWriter& self) {
+  detail::stop_if_dying();  // The caller would open the run again.
   detail::WriterHead* const head = detail::WriterAccess::head(self.target);
   if (const detail::WriterState* const state = detail::current_state(head)) {
     return state->closed.load(std::memory_order_relaxed);

@@ -16,6 +16,7 @@ from ringscribe._reader import Event, EventValue, Reader, ReadNotice, read_scala
 from ringscribe._rules import every_n_steps, growing_gate, stride_gate, time_gate
 from ringscribe._scopes import get_step, name_scope, record_if, set_step, set_thread_name
 from ringscribe._series import HistogramSeries, ScalarSeries, Window
+from ringscribe._signals import flush_on_fatal_signals
 from ringscribe._writer import Rank, SeriesInfo, Stats, Writer, launcher_rank
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "WriterOptions",
     "__version__",
     "every_n_steps",
+    "flush_on_fatal_signals",
     "get_step",
     "growing_gate",
     "install",

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ringscribe import _handlers, _native, _process
+from ringscribe import _handlers, _native, _process, _signals
 from ringscribe._dependents import Dependents
 from ringscribe._options import Options
 from ringscribe._rules import HeldRule
@@ -69,6 +69,7 @@ class Run:
     def open(self) -> "Run":
         """Creates the directory and the first file, unless that has been done."""
         if not self.native.enabled():
+            _signals.apply_default()
             keywords = self.options.without("record_if", "runtime")
             keywords.update((name, callback.key) for name, callback in self._handlers.items())
             child = (None, -1, 0.0) if self.child is None else self.child[1:]

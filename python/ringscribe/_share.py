@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-def flush_interval(seconds: Any) -> float:
-    """Limits the interval to one second.
+def flush_options(seconds: Any) -> dict[str, Any]:
+    """The options for a longest time between flushes. From a second on, the default pace holds.
 
     The writers of torch and TensorFlow write events long before their flush is due, so their users
     expect to see new points soon even with a long interval.
     """
-    return min(max(as_number(seconds), 0.001), 1.0)
+    longest = as_number(seconds)
+    return {} if longest >= 1 else {"flush_interval": max(longest, 0.001)}
 
 
 class Share:

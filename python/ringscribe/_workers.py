@@ -1,7 +1,6 @@
-"""Saves what a `multiprocessing` worker has recorded, however the worker is ended.
+"""Saves what a `multiprocessing` worker has recorded when it ends by itself.
 
-A forked worker leaves by `os._exit`, which runs no exit handler, and a pool ends its workers with
-SIGTERM, even after they have finished their tasks.
+A forked worker leaves by `os._exit`, which runs no exit handler.
 """
 
 import multiprocessing
@@ -25,7 +24,6 @@ def watch() -> None:
 
 def _on_worker_started(_module: object = None) -> None:
     util.Finalize(None, _close_after_threads, exitpriority=_LAST)
-    _native.flush_on_termination()
 
 
 def _close_after_threads() -> None:

@@ -21,7 +21,7 @@ from ringscribe._scopes import (
     record_if,
     set_step,
 )
-from ringscribe._share import Share, flush_interval
+from ringscribe._share import Share, flush_options
 from ringscribe._values import as_any_array, as_array, as_count, as_number, as_sample, as_serialized
 from ringscribe._writer import Writer
 
@@ -113,7 +113,7 @@ def create_file_writer(
         raise ValueError("ringscribe: create_file_writer needs a directory")
     given: dict[str, Any] = {"file_suffix": ".v2" if filename_suffix is None else filename_suffix}
     if flush_millis is not None:
-        given["flush_interval"] = flush_interval(as_number(flush_millis) / 1000)
+        given |= flush_options(as_number(flush_millis) / 1000)
     share = Share(os.fsdecode(logdir), Options({**given, **options}))
     share._writer()
     return SummaryWriter(share)

@@ -72,7 +72,7 @@ std::size_t Attempts::attempt_at(double time) const noexcept {
 void Attempts::assign(Source& source) {
   if (!std::exchange(joined_, true)) {
     // A rank that closes its writer and opens another is still in the same job.
-    std::vector<Start> all = std::exchange(starts_, {});
+    const std::vector<Start> all = std::exchange(starts_, {});
     for (const Start& start : all) {
       if (!starts_.empty() && start.place.has_rank() &&
           start.place.process == starts_.back().place.process) {

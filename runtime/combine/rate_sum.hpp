@@ -42,7 +42,8 @@ class RateSum {
     if (!round_) {
       return;
     }
-    Point point = *std::exchange(round_, std::nullopt);
+    Point point = *std::move(round_);
+    round_.reset();
     for (auto& [worker, rate] : rates_) {
       if (std::exchange(rate.in_round, false) || point.wall_time <= rate.until()) {
         point.value += rate.value;

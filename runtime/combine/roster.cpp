@@ -101,7 +101,7 @@ void Roster::update(double now) {
 
 std::optional<std::int64_t> Roster::passed(const JobTag& tag, double now) const {
   // Workers that have not appeared yet get the tag's first wait.
-  if ((!has_ranks_ || missing_ranks_ != 0) && !(tag.gathered && now >= *tag.gathered)) {
+  if ((!has_ranks_ || missing_ranks_ != 0) && now < tag.gathered.value_or(never)) {
     return std::nullopt;
   }
   std::int64_t lowest = highest_step;

@@ -58,9 +58,10 @@ void Source::begin_file(const EventParser& parsed) {
   if (!mark) {
     session.place.opened = parsed.event.wall_time;
   }
-  const auto known = std::find_if(sessions.rbegin(), sessions.rend(), [&](const Session& one) {
-    return one.place.process == place.process && (!mark || one.place.opened == place.opened);
-  });
+  const auto known =
+      std::ranges::find_if(sessions.rbegin(), sessions.rend(), [&](const Session& one) {
+        return one.place.process == place.process && (!mark || one.place.opened == place.opened);
+      });
   if (known != sessions.rend()) {
     session_ = static_cast<std::size_t>(sessions.rend() - known) - 1;
   } else {

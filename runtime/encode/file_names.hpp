@@ -33,6 +33,9 @@ std::optional<std::string> archived_name(std::string_view name);
 /// Whether TensorBoard would load a file of that name, and the name is not an archive's.
 bool is_event_file_name(std::string_view name);
 
+/// An empty file of this name lies in a run from when its writer opens it until that closes it.
+inline constexpr std::string_view open_marker = ".ringscribe-open";
+
 /// The process that a file's name says wrote it.
 struct FileOrigin {
   bool this_host = false;

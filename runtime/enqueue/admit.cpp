@@ -133,6 +133,7 @@ WriterState* open_state(WriterHead* writer) noexcept {
   if (state.succession != nullptr) {
     return open_state(state.succession->open());
   }
+  stop_if_dying();
   if (!state.called_when_closed.exchange(true, std::memory_order_relaxed)) {
     state.request(Request::warn_of_closed);
   }

@@ -47,7 +47,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   if (encode && !extras.reducible) {
     check_takes_any_form(*call.series);
   }
-  for (Series* const other : extras.more_series) {
+  for (const Series* const other : extras.more_series) {
     check_takes_any_form(*other);
   }
   std::size_t copied = 0;

@@ -47,6 +47,8 @@ struct Series : SeriesHead {
   std::atomic<double> rate_interval{-1};
   /// What those meters share. Owning, and set once.
   std::atomic<RateCount*> rate_count{nullptr};
+  /// When a value was last not finite, in seconds since the Unix epoch. It orders nothing.
+  std::atomic<double> latest_non_finite{-never};
 
   // The executor writes these, so they stay off the line that producers read.
   alignas(cache_line) Counter recorded;
@@ -73,7 +75,7 @@ class SeriesTable {
   }
 
   /// The same, with the tag's options. Throws if they are not plain and the tag has others.
-  Series& declare(std::string_view tag, Kind kind, const TagOptions& given,
+  Series& declare(std::string_view tag, Kind kind, const TagOptions& options,
                   const Caption& caption = {}, bool insist = true);
   /// The same, but a tag that is in use keeps the options that it has.
   void declare_if_new(std::string_view tag, Kind kind, const TagOptions& given) {

@@ -61,7 +61,7 @@ ThreadScopes::ThreadScopes() {
 
 ThreadScopes::~ThreadScopes() { leave(); }
 
-void ThreadScopes::leave() noexcept {
+void ThreadScopes::leave() const noexcept {
   const std::scoped_lock lock(threads().mutex);
   threads().by_number.erase(thread_);
 }

@@ -61,7 +61,7 @@ class ThreadScopes {
   /// Any thread. `own` is the calling thread's, or null if it has none.
   static void end(ThreadScopes* own, ScopeId id) noexcept;
   /// Takes no more notes, because the thread is ending.
-  void leave() noexcept;
+  void leave() const noexcept;
 
   const std::string& prefix();
   std::optional<std::int64_t> read_step();

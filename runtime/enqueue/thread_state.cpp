@@ -71,7 +71,14 @@ std::string_view ThreadState::join(const WriterHead* caller, std::string_view sc
       .append(tag);
 }
 
+void ThreadState::prepare_for_crash() {
+  if (!signal_stack_ && catches_fatal_signals()) {
+    signal_stack_.emplace();
+  }
+}
+
 ProducerRing& ThreadState::ring_to(const std::shared_ptr<ProducerQueues>& queues) {
+  prepare_for_crash();
   std::erase_if(rings_, [](const OwnRing& own) { return own.queues.expired(); });
   for (const OwnRing& own : rings_) {
     if (own.queues.lock() == queues) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 #include "enqueue/gate.hpp"
 #include "enqueue/thread_scopes.hpp"
 #include "enqueue/writer_state.hpp"
+#include "os/fatal_signals.hpp"
 #include "os/process.hpp"
 #include "ringscribe/writer.hpp"
 
@@ -52,6 +54,8 @@ class ThreadState {
   /// In a forked child, lets go of the parent's rings and lanes without touching their locks.
   static void forget_inherited();
 
+  /// Gives the thread a stack for a crash's handler, if fatal signals are being caught.
+  void prepare_for_crash();
   ProducerRing& ring_to(const std::shared_ptr<ProducerQueues>& queues);
   void set_name(std::string_view name);
   GateMemory& memory_of(const Gate& gate);
@@ -88,6 +92,7 @@ class ThreadState {
   std::vector<GateMemory> gates_;
   std::string scoped_tag_;
   std::string name_;
+  std::optional<SignalStack> signal_stack_;
 };
 
 /// Whether the calling thread belongs to a runtime. Such a thread runs users' handlers, and must

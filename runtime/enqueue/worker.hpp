@@ -59,7 +59,7 @@ class Worker final : public WriterHead {
     const std::size_t length = prefix.size();
     return whole.size() == length + tag.size() &&
            TagKey(tag).matches(tag, {whole.data() + length, tag.size()}) &&
-           prefix_key_.matches(prefix, {whole.data(), length});
+           prefix_key_.matches(prefix, std::string_view(whole.begin(), whole.begin() + length));
   }
 
   /// Its own step, or else that of the workers that it was made from.

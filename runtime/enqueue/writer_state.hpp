@@ -51,7 +51,7 @@ class SharedStep {
 };
 
 /// What a producer can ask of the executor without a lock.
-enum class Request : std::uint8_t { flush = 1, warn_of_closed = 2 };
+enum class Request : std::uint8_t { flush = 1, warn_of_closed = 2, alarm = 4 };
 
 /// What a writer's handles, producers and executor share.
 struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
@@ -68,10 +68,17 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
     return (requests_.fetch_and(~bit, std::memory_order_acquire) & bit) != 0;
   }
 
+  /// The time between periodic flushes, in seconds.
+  [[nodiscard]] double flush_period() const noexcept {
+    return options.flush_interval == automatic_flush ? 1 : options.flush_interval.count();
+  }
+
   // Set before the state is shared.
   WriterOptions options;
   /// In seconds since the Unix epoch.
   double opened = unix_seconds();
+  /// Whether its events also go to the operating system after each drain.
+  bool flushes_promptly = false;
   Place place;
   /// The run that gets the curves of the whole job, if this writer is the one to combine them.
   std::filesystem::path job_directory;

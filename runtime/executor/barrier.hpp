@@ -11,9 +11,13 @@ struct Barrier {
   enum class Goal : std::uint8_t {
     encode,
     flush,
+    /// The scalars are flushed, held ones too, because one of them is not finite.
+    alarm,
     sync,
     /// Flushed, and followed by a restart at `step`.
     resume,
+    /// Flushed with nothing left held, because the process is about to die.
+    die,
     /// Flushed, with the live file sealed for good.
     close,
     /// Closed, and compressed until the writer's storage deadline.

@@ -56,6 +56,18 @@ void release_held_points(Run& run, const Barrier& /*barrier*/, Next next) {
   });
 }
 
+/// Writes the held scalars before their wait is over.
+void write_scalars_early(Run& run, const Barrier& /*barrier*/, Next next) {
+  Router& router = run.router();
+  const auto write = [&run, next] {
+    run.router().draft_marked();
+    run.router().show_undecided(0, -never);
+    next();
+  };
+  router.mark(Set::scalars);
+  router.busy(Set::scalars) ? run.services().after_pass(write) : write();
+}
+
 /// Releases every held point, and lets each tag start again at any step.
 void end_curves(Run& run, const Barrier& /*barrier*/, Next next) {
   run.router().restart();
@@ -155,6 +167,25 @@ constexpr std::array<BarrierStage, 11> sync_stages{
     await_handlers,
 };
 
+constexpr std::array<BarrierStage, 3> alarm_stages{
+    write_events,
+    write_scalars_early,
+    write_events,
+};
+
+constexpr std::array<BarrierStage, 10> die_stages{
+    refuse_calls,
+    write_scalars_first,
+    await_encoders,
+    end_curves,
+    write_events,
+    await_log_files,
+    finish_job_curves,
+    write_events,
+    await_copies,
+    await_console,
+};
+
 constexpr std::array<BarrierStage, 8> resume_stages{
     await_encoders,
     end_curves,
@@ -203,6 +234,10 @@ std::span<const BarrierStage> stages_of(Goal goal) {
       return flush_stages;
     case Goal::sync:
       return sync_stages;
+    case Goal::alarm:
+      return alarm_stages;
+    case Goal::die:
+      return die_stages;
     case Goal::resume:
       return resume_stages;
     case Goal::close:

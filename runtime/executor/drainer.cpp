@@ -54,8 +54,9 @@ Run& Drainer::run_of(const Slot& slot) {
 
 Drainer::Outcome Drainer::pass() {
   const double began = steady_seconds();
+  Outcome outcome;
   // Requests are taken before the drain, so that a flush covers the calls made before its request.
-  const std::vector<Run*> to_flush = take_requests();
+  const std::vector<Run*> to_flush = take_requests(outcome);
   // So are the workers that have ended, and before the new rings, which may hold their last slots.
   const std::vector<std::uint32_t> free_places = queues_.workers().take_ended();
   for (auto& ring : queues_.take_new_rings()) {
@@ -82,15 +83,17 @@ Drainer::Outcome Drainer::pass() {
   if (!free_places.empty()) {
     queues_.workers().free(free_places);
   }
-  end_pass(began, ended);
+  outcome.lively = end_pass(began, ended);
   for (Run* const run : to_flush) {
     run->start_flush();
   }
   tick_runs();
-  return {static_cast<double>(fullest) / static_cast<double>(queues_.ring_slots()), next_due_};
+  outcome.fill = static_cast<double>(fullest) / static_cast<double>(queues_.ring_slots());
+  outcome.next_due = next_due_;
+  return outcome;
 }
 
-std::vector<Run*> Drainer::take_requests() {
+std::vector<Run*> Drainer::take_requests(Outcome& outcome) {
   const bool requested = queues_.take_request_signal();
   adopt_runs();
   std::vector<Run*> to_flush;
@@ -100,6 +103,9 @@ std::vector<Run*> Drainer::take_requests() {
   for (const auto& run : runs()) {
     if (run->writer().take_request(Request::flush)) {
       to_flush.push_back(run.get());
+    }
+    if (run->writer().take_request(Request::alarm)) {
+      outcome.alarmed.push_back(run);
     }
     if (run->writer().take_request(Request::warn_of_closed)) {
       run->warn_of_closed();
@@ -165,14 +171,17 @@ Origin Drainer::worker_at(std::uint32_t place) {
   return workers_[place];
 }
 
-void Drainer::end_pass(double began, std::span<const std::uint32_t> ended) {
+bool Drainer::end_pass(double began, std::span<const std::uint32_t> ended) {
   const Pass pass{began, steady_seconds()};
+  bool lively = false;
   for (const auto& run : runs_) {
     if (run) {
       run->forget(ended);
       run->end_pass(pass);
+      lively = run->hand_over(pass.ended) || lively;
     }
   }
+  return lively;
 }
 
 void Drainer::tick_runs() {

@@ -24,6 +24,10 @@ class Drainer {
     double fill = 0;
     /// When a run next has something to do, in steady seconds.
     double next_due = 0;
+    /// Whether calls came for a writer that hands its events over at each pass.
+    bool lively = false;
+    /// The runs that have had a first value that is not finite.
+    std::vector<std::shared_ptr<Run>> alarmed = {};
   };
 
   explicit Drainer(ProducerQueues& queues) : queues_(queues), clock_(sample_clocks()) {}
@@ -51,12 +55,14 @@ class Drainer {
 
   void adopt_runs();
   Run& run_of(const Slot& slot);
-  std::vector<Run*> take_requests();
+  /// Returns the runs to flush.
+  std::vector<Run*> take_requests(Outcome& outcome);
   std::size_t drain(Source& source);
   void consume(Source& source, std::span<const Slot> slots);
   void relabel(Source& source);
   Origin worker_at(std::uint32_t place);
-  void end_pass(double began, std::span<const std::uint32_t> ended);
+  /// Returns whether it was lively.
+  bool end_pass(double began, std::span<const std::uint32_t> ended);
   void tick_runs();
 
   ProducerQueues& queues_;

@@ -19,6 +19,7 @@
 #include "executor/signal_flush.hpp"
 #include "executor/thread_pool.hpp"
 #include "os/clock.hpp"
+#include "os/fatal_signals.hpp"
 #include "os/process.hpp"
 #include "os/waiting.hpp"
 #include "storage/run_directory.hpp"
@@ -32,6 +33,8 @@ namespace asio = boost::asio;
 // cache, so draining more often than needed slows every push.
 constexpr double shortest_pause = 0.001;
 constexpr double longest_pause = 0.05;
+/// The longest while calls keep coming to a writer that hands its events over at each pass.
+constexpr double lively_pause = 0.01;
 /// The pause is steered so that the fullest ring is this full at a drain.
 constexpr double usual_fill = 0.2;
 
@@ -81,7 +84,7 @@ class Executor::Loop {
     const SignalsBlocked blocked;  // Posting takes a lock that a flush from a signal handler needs.
     after_pass([=, this, result = std::move(result)] {
       if (barrier.goal >= Goal::close) {
-        await_racing_calls(writer_key);
+        await_racing_calls(writer_key, 1000);
       }
       const auto run = drainer_.find_run(writer_key);
       if (run == nullptr) {
@@ -105,6 +108,7 @@ class Executor::Loop {
   void run() {
     mark_runtime_thread();
     set_os_thread_name("rs-drain");
+    signals_.adopt_thread();
     listen();
     for (;;) {
       try {
@@ -138,23 +142,51 @@ class Executor::Loop {
   void pass() {
     // Taken before the drain, so that the flush covers the calls made before the request.
     const auto signal_request = signals_.take_request();
-    const auto [fill, next_due] = drainer_.pass();
+    const Drainer::Outcome outcome = drainer_.pass();
+    for (const auto& run : outcome.alarmed) {
+      reach(run, {Goal::alarm}, [] {});
+    }
     services_.console.poll();
     if (signal_request) {
       flush_for_signal(*signal_request);
     }
-    pause_ = std::clamp(pause_ * usual_fill / std::max(fill, usual_fill / 2), shortest_pause,
-                        longest_pause);
-    schedule(fill >= 0.5 ? 0 : std::clamp(next_due - steady_seconds(), 0.0, pause_));
+    const double now = steady_seconds();
+    if (outcome.fill != 0 && now >= next_signal_check_) {
+      next_signal_check_ = now + longest_pause;
+      retake_fatal_signals();
+    }
+    if (outcome.lively) {
+      // Calls are taken to keep coming until they have paused for three times as long as before.
+      const double gap = now - std::exchange(last_lively_, now);
+      lively_until_ = std::max(lively_until_, now + (gap < 1 ? 3 * gap : 0) + longest_pause);
+    }
+    pause_ = std::clamp(pause_ * usual_fill / std::max(outcome.fill, usual_fill / 2),
+                        shortest_pause, longest_pause);
+    const double longest = now < lively_until_ ? std::min(pause_, lively_pause) : pause_;
+    schedule(outcome.fill >= 0.5 ? 0 : std::clamp(outcome.next_due - now, 0.0, longest));
   }
 
   /// They are a few instructions from their push. One that takes longer than this allows, as when
   /// its thread is the one that exits from a signal handler, is counted as failed.
-  void await_racing_calls(std::uint64_t writer_key) {
+  void await_racing_calls(std::uint64_t writer_key, int milliseconds) {
     const auto run = drainer_.find_run(writer_key);
-    for (int tries = 0; run != nullptr && run->expects_calls() && tries < 1000; ++tries) {
+    for (int tries = 0; run != nullptr && run->expects_calls() && tries < milliseconds; ++tries) {
       sleep_a_millisecond();
       pass();
+    }
+  }
+
+  /// Other threads run on until the process dies. Their next calls never return, so that none is
+  /// accepted and then lost.
+  void stop_producers() {
+    const auto runs = drainer_.runs();
+    for (const auto& run : runs) {
+      run->writer().closed.store(true, std::memory_order_relaxed);
+      run->writer().storage_deadline.store(steady_seconds() + 2, std::memory_order_relaxed);
+    }
+    fence_all_threads();
+    for (const auto& run : runs) {
+      await_racing_calls(run->writer().key, 100);
     }
   }
 
@@ -164,8 +196,12 @@ class Executor::Loop {
       signals_.answer(request, *result);
       delete result;
     });
+    const bool dying = process_is_dying();
+    if (dying) {
+      stop_producers();
+    }
     for (const auto& run : drainer_.runs()) {
-      reach(run, {.goal = Goal::flush, .after_handlers = false},
+      reach(run, {.goal = dying ? Goal::die : Goal::flush, .after_handlers = false},
             [run, all_written] { *all_written = *all_written && run->sound(); });
     }
   }
@@ -203,6 +239,10 @@ class Executor::Loop {
   std::uint64_t wakeup_count_ = 0;
   asio::steady_timer timer_{io_};
   double pause_ = longest_pause;
+  // These three are steady seconds.
+  double last_lively_ = -never;
+  double lively_until_ = 0;
+  double next_signal_check_ = 0;
   SignalFlush signals_;
   std::thread thread_;
 };

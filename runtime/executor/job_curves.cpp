@@ -138,8 +138,8 @@ void JobCurves::take(const Combined& piece) {
     for (const std::string& tag : piece.shared_tags) {
       router_.hide(tag);
     }
-    const WriterOptions& options = writer_.options;
-    const double wait = std::max(piece.wait, (options.merge_wait + options.flush_interval).count());
+    const double wait =
+        std::max(piece.wait, writer_.options.merge_wait.count() + writer_.flush_period());
     router_.show_undecided(steady_seconds(), wait + usual_interval);
   }
   if (!restarted_ && !piece.events.events.empty()) {
@@ -172,9 +172,9 @@ void JobCurves::go_on(const Combined& piece, double seconds) {
     due_ = now + std::max(std::clamp(piece.wait / 4, shortest_interval, usual_interval),
                           std::min(7 * std::exchange(look_seconds_, 0), 1.0));
   }
-  auto served = !piece.more || now - flush_began_ > longest_flush
-                    ? std::exchange(served_flushes_, {})
-                    : decltype(flushes_)();
+  const auto served = !piece.more || now - flush_began_ > longest_flush
+                          ? std::exchange(served_flushes_, {})
+                          : decltype(flushes_)();
   awaited_ = piece.more ? awaited_ : piece.awaited;
   const bool finished = stage_ == Stage::finishing && !piece.more;
   // Live workers may write faster than their files can be read.
@@ -186,7 +186,7 @@ void JobCurves::go_on(const Combined& piece, double seconds) {
     if (!finished) {
       advise_combining("the time ran out before the curves were complete");
     }
-    end_flushes(std::move(served));
+    end_flushes(served);
     end();
     return;
   }
@@ -204,7 +204,7 @@ void JobCurves::go_on(const Combined& piece, double seconds) {
   if (at_once || !flushes_.empty()) {
     start();
   }
-  end_flushes(std::move(served));
+  end_flushes(served);
 }
 
 bool JobCurves::has_waited_enough(double now, double wait) const {
@@ -225,7 +225,7 @@ void JobCurves::warn(const std::string& about, const std::string& message) {
   }
 }
 
-void JobCurves::end_flushes(std::vector<std::function<void()>> waiting) {
+void JobCurves::end_flushes(const std::vector<std::function<void()>>& waiting) {
   if (!waiting.empty()) {
     router_.show_undecided(0, -never);
     router_.write_gathered();

@@ -53,7 +53,7 @@ class JobCurves {
   void go_on(const Combined& piece, double seconds);
   void warn(const std::string& about, const std::string& message);
   void advise_combining(const std::string& cause);
-  void end_flushes(std::vector<std::function<void()>> waiting);
+  void end_flushes(const std::vector<std::function<void()>>& waiting);
   [[nodiscard]] bool has_waited_enough(double now, double wait) const;
   void end();
 

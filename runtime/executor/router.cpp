@@ -241,7 +241,11 @@ void Router::hide(const std::string& tag) {
   }
 }
 
-void Router::show_undecided(double now, double wait) { shares_->show_undecided(now, wait); }
+void Router::show_undecided(double now, double wait) {
+  if (shares_) {
+    shares_->show_undecided(now, wait);
+  }
+}
 
 void Router::mark(Set set) {
   for (const std::uint32_t id : busy_[index(set)]) {
@@ -252,6 +256,12 @@ void Router::mark(Set set) {
 void Router::release_marked(Set set) {
   for (const std::uint32_t id : busy_[index(set)]) {
     tracks_[id].curve->release_marked();
+  }
+}
+
+void Router::draft_marked() {
+  for (const std::uint32_t id : busy_[index(Set::scalars)]) {
+    tracks_[id].curve->draft_marked();
   }
 }
 

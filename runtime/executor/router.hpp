@@ -57,6 +57,9 @@ class Router final : public EventSink {
   void forget(std::uint32_t worker);
   void mark(Set set);
   void release_marked(Set set);
+  /// For the scalars.
+  void draft_marked();
+  void write_packs() { packer_.write_all(); }
   /// Writes the packs and the contributions that have gathered.
   void write_gathered();
   /// Says that another process of the job has the tag, so that the combined curve replaces this

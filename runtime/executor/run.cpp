@@ -137,6 +137,21 @@ void Run::end_pass(const Pass& pass) {
   }
 }
 
+bool Run::hand_over(double now) {
+  if (!writer_->flushes_promptly) {
+    return false;
+  }
+  // Passes can be a millisecond apart. A failing disk is left to the slower periodic flush.
+  if (now >= next_hand_over_ && !awaits_retry()) {
+    router_.write_packs();
+    if (files_.segments().has_buffered()) {
+      next_hand_over_ = now + 0.005;
+      files_.segments().flush();
+    }
+  }
+  return std::exchange(calls_before_pass_, calls_seen_) != calls_seen_;
+}
+
 double Run::tick(double now) {
   if (now >= files_.next_flush()) {
     write_out();
@@ -177,9 +192,7 @@ void Run::write_restart(std::int64_t step) {
   if (closed_) {
     return;
   }
-  if (job_curves_) {
-    router_.show_undecided(0, -never);  // The restart must come after the points that it discards.
-  }
+  router_.show_undecided(0, -never);  // The restart must come after the points that it discards.
   files_.write_restart(step);
   if (job_curves_) {
     job_curves_->restart(step);

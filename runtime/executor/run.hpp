@@ -52,6 +52,9 @@ class Run {
   /// Says that threads or workers have ended, and that their slots are drained.
   void forget(std::span<const std::uint32_t> workers);
   void end_pass(const Pass& pass);
+  /// If the writer flushes promptly, gives the operating system the events that are ready. Returns
+  /// whether it does, and has had calls since the last time.
+  bool hand_over(double now);
   /// Does what is due, and returns when to call again. Both are steady seconds.
   double tick(double now);
 
@@ -99,6 +102,9 @@ class Run {
   LossNotes loss_notes_;
   std::int64_t latest_step_ = 0;
   std::uint64_t calls_seen_ = 0;
+  std::uint64_t calls_before_pass_ = 0;
+  /// In steady seconds.
+  double next_hand_over_ = 0;
   bool encoded_in_pass_ = false;
   bool closed_ = false;
 };

@@ -50,7 +50,7 @@ RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory,
       sealed_(writer, *directory_, reporter, files_, services.archiver),
       syncs_(services.syncers, [this] { return take_sync_batch(); }),
       segments_(files_, *directory_, segment_options(writer.options, place), *this),
-      next_flush_(steady_seconds() + writer.options.flush_interval.count()),
+      next_flush_(steady_seconds() + writer.flush_period()),
       displaced_(directory_->path() != directory_->wanted() &&
                  !(writer.options.combine && place.stable)) {
   sealed_.begin(segments_.live_path().filename());
@@ -78,7 +78,7 @@ double RunFiles::tick(double now) {
                    advice_on_sharing_a_run(place_.has_rank()));
   }
   if (now >= next_flush_) {
-    next_flush_ = now + writer_.options.flush_interval.count();
+    next_flush_ = now + writer_.flush_period();
   }
   const double due = std::min(next_flush_, sealed_.tick(now));
   const double lifetime = writer_.options.rotate_interval.count();

@@ -16,6 +16,8 @@ namespace detail {
 struct SignalFlush::Cell {
   /// The process of the executor that has it, or 0.
   std::atomic<int> owner{0};
+  /// The thread that answers.
+  std::atomic<int> thread{0};
   std::atomic<std::uint64_t> answered{0};
   /// The latest request whose flush left calls unwritten.
   std::atomic<std::uint64_t> failed{0};
@@ -51,6 +53,13 @@ SignalFlush::~SignalFlush() { cell_->owner.store(0); }
 
 bool SignalFlush::under_way() noexcept { return waiting_handlers.load() != 0; }
 
+void SignalFlush::save_before_death() noexcept {
+  // A thread of the runtime that has crashed may have had work that the flush would wait for.
+  flush_from_signal(std::chrono::seconds(os_thread_name_starts_with("rs-") ? 1 : 5));
+}
+
+void SignalFlush::adopt_thread() noexcept { cell_->thread.store(thread_id()); }
+
 std::optional<std::uint64_t> SignalFlush::take_request() noexcept {
   const std::uint64_t latest = signal_requests.load();
   return std::exchange(taken_, latest) != latest ? std::optional(latest) : std::nullopt;
@@ -74,7 +83,8 @@ bool flush_from_signal(std::chrono::duration<double> timeout) noexcept {
   bool written = true;
   for (const auto* cell = detail::signal_cells.load(); cell != nullptr; cell = cell->next) {
     const auto pending = [&] { return cell->owner == process && cell->answered < request; };
-    while (pending() && detail::steady_seconds() < deadline) {
+    while (pending() && cell->thread != detail::thread_id() &&
+           detail::steady_seconds() < deadline) {
       detail::sleep_a_millisecond();
     }
     written = written && !pending() && cell->failed < request;

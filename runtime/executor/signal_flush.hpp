@@ -20,6 +20,11 @@ class SignalFlush {
   /// so freeing what a producer allocated could wait for it.
   static bool under_way() noexcept;
 
+  /// For the handler of a fatal signal. It waits for no executor that has crashed itself.
+  static void save_before_death() noexcept;
+
+  /// Says that the calling thread is the executor's.
+  void adopt_thread() noexcept;
   /// The latest request, if there is a new one.
   std::optional<std::uint64_t> take_request() noexcept;
   void answer(std::uint64_t request, bool all_written) noexcept;

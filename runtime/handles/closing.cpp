@@ -8,6 +8,7 @@
 #include "handles/executors.hpp"
 #include "handles/fork_succession.hpp"
 #include "handles/registry.hpp"
+#include "os/fatal_signals.hpp"
 #include "os/process.hpp"
 #include "os/waiting.hpp"
 
@@ -24,7 +25,7 @@ void shut_all(const Barrier& barrier) {
   const UninterruptedWaits uninterrupted;
   // A writer that combines its job waits for the others, so they go first.
   std::vector<OpenWriter> writers = own_writers();
-  std::ranges::stable_partition(writers, [](const OpenWriter& writer) {
+  std::ranges::partition(writers, [](const OpenWriter& writer) {
     return !writer.state->combines.load(std::memory_order_relaxed);
   });
   for (const OpenWriter& writer : writers) {
@@ -41,6 +42,7 @@ void shut_all(const Barrier& barrier) {
 /// Runs after the program's static destructors, which may therefore still record. Without the
 /// priority it would run before those of a shared object that this library is linked into.
 [[gnu::destructor(101)]] void close_at_exit() {
+  stop_if_dying();
   refuse_new_writers();
   if (on_runtime_thread()) {
     // A handler called exit. Its thread is lost to the runtime, but the draining one is not.
@@ -48,6 +50,7 @@ void shut_all(const Barrier& barrier) {
   } else {
     close_all_writers();
   }
+  stop_if_dying();
 }
 
 }  // namespace

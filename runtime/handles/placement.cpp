@@ -104,6 +104,8 @@ void settle_in(WriterState& writer, FileSystem& files, const Placement& placemen
   const WriterOptions& options = writer.options;
   writer.directory = std::make_shared<RunDirectory>(files, placement.wish, options.keep_file_open);
   const Path& path = writer.directory->path();
+  writer.flushes_promptly = options.flush_interval == automatic_flush && options.keep_file_open &&
+                            !files.writes_are_costly(path);
   Place& place = writer.place = placement.place;
   if (path != placement.wish.wanted) {
     place.role = Place::Role::displaced;
@@ -115,7 +117,7 @@ void settle_in(WriterState& writer, FileSystem& files, const Placement& placemen
     place.process =
         std::bit_cast<std::uint64_t>(loaded) ^ (static_cast<std::uint64_t>(process_id()) << 40U);
     place.locked = options.keep_file_open;
-    place.flush_interval = options.flush_interval.count();
+    place.flush_interval = writer.flush_period();
   }
   if (options.combine && place.role == Place::Role::own) {
     writer.job_directory = path;

@@ -29,7 +29,7 @@ std::optional<Placement> place_writer(FileSystem& files, std::filesystem::path r
 Placement place_child(const std::filesystem::path& run, std::string_view name,
                       std::string_view unnamed, std::int64_t number, double parent_opened);
 
-/// Claims the directory, and sets the writer's `directory`, `place` and `job_directory`.
+/// Claims the directory, and sets all that follows from it in the writer's state.
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement);
 
 }  // namespace ringscribe::detail

@@ -8,6 +8,7 @@
 #include "enqueue/rule.hpp"
 #include "enqueue/worker.hpp"
 #include "handles/closing.hpp"
+#include "os/fatal_signals.hpp"
 #include "os/process.hpp"
 #include "storage/run_directory.hpp"
 
@@ -48,6 +49,8 @@ struct Registry {
 std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writer,
                                         const Placement& placement,
                                         const std::shared_ptr<Executor>& executor) {
+  stop_if_dying();
+  retake_fatal_signals_from_torch();
   writer->executor = executor.get();
   writer->queues = executor->queues();
   writer->copy_budget = std::make_shared<PayloadPool>(copy_budget_bytes, writer->queues->wakeup());
@@ -65,6 +68,9 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
     settle_in(*writer, *executor->files, placement);
     executor->open(writer);
   } catch (...) {
+    if (writer->directory) {
+      writer->directory->release();
+    }
     forget_writer(writer->key);
     throw;
   }

@@ -4,10 +4,12 @@
 #include <string>
 
 #include "enqueue/thread_state.hpp"
+#include "executor/signal_flush.hpp"
 #include "handles/executors.hpp"
 #include "handles/fork_succession.hpp"
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
+#include "os/fatal_signals.hpp"
 
 namespace ringscribe {
 namespace {
@@ -47,6 +49,15 @@ void Runtime::prepare_thread() const {
 }
 
 Runtime default_runtime() { return detail::RuntimeAccess::adopt(detail::default_executor()); }
+
+void flush_on_fatal_signals(bool on) {
+  if (on) {
+    detail::catch_fatal_signals(detail::SignalFlush::save_before_death);
+    detail::ThreadState::get().prepare_for_crash();
+  } else {
+    detail::release_fatal_signals();
+  }
+}
 
 void prepare_thread() { default_runtime().prepare_thread(); }
 

@@ -229,6 +229,23 @@ void Curve::release_marked() {
   for_each_own_curve([](Curve& branch) { branch.release_marked(); });
 }
 
+void Curve::draft_marked() {
+  if (doubt_ && doubt_->marked) {
+    end_doubt(false);  // Side series keep its points, and erase no others.
+    merger_->mark();
+  }
+  WindowAggregator* const window = writer_.window();
+  if (merger_ && options().reduce != Reduce::none && window == nullptr) {
+    merger_->draft_marked();
+  } else if (merger_) {
+    merger_->release_marked(ClosedBy::alarm);
+  }
+  if (window != nullptr) {
+    window->write();
+  }
+  for_each_own_curve([](Curve& branch) { branch.draft_marked(); });
+}
+
 void Curve::release_down_to(std::size_t most_bytes) {
   if (doubt_) {
     end_doubt(true);

@@ -75,6 +75,8 @@ class Curve {
   void settle(const Pass& pass);
   void mark();
   void release_marked();
+  /// Writes what is marked, and closes only the steps that cannot be written again.
+  void draft_marked();
   void release_down_to(std::size_t most_bytes);
   void restart();
   [[nodiscard]] bool busy() const noexcept;

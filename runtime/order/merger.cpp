@@ -17,6 +17,9 @@ void Merger::start_after(std::int64_t step) noexcept {
 }
 
 bool Merger::reopen(std::int64_t step) {
+  if (drafts_) {
+    return step >= drafts_->after;
+  }
   if (reduce_ == Reduce::none || step != released_) {
     return false;
   }
@@ -25,6 +28,43 @@ bool Merger::reopen(std::int64_t step) {
     newest_.reset();
   }
   return true;
+}
+
+void Merger::amend_draft(Point point) {
+  const std::int64_t step = point.step;
+  if (const auto known = drafts_->points.find(step); known != drafts_->points.end()) {
+    queue_.reduce_into(known->second, point);
+  } else {
+    drafts_->points.emplace(step, std::move(point));
+  }
+  drafts_->changed_from = std::min(drafts_->changed_from.value_or(step), step);
+}
+
+void Merger::rewrite_drafts() {
+  if (const auto step = std::exchange(drafts_->changed_from, std::nullopt)) {
+    for (auto draft = drafts_->points.find(*step); draft != drafts_->points.end(); ++draft) {
+      write_reduced(draft->second);
+    }
+  }
+}
+
+void Merger::end_drafts() {
+  if (!drafts_ || drafts_->growing) {
+    return;
+  }
+  rewrite_drafts();
+  if (!drafts_->points.empty()) {
+    newest_ = std::move(drafts_->points.rbegin()->second);
+  }
+  drafts_.reset();
+}
+
+void Merger::write_reduced(Point& point) {
+  const double total = point.value;
+  point.value /= reduce_ == Reduce::mean ? point.weight : 1;
+  release_(point);
+  point.value = total;
+  point.calls = 0;
 }
 
 template <class Due>
@@ -40,19 +80,23 @@ void Merger::release_while(ClosedBy cause, Due due) {
       release_(point);
       return true;
     }
-    const double total = point.value;
-    point.value /= reduce_ == Reduce::mean ? point.weight : 1;
-    release_(point);
-    point.value = total;
-    point.calls = 0;
-    newest_ = std::move(point);
+    if (drafts_) [[unlikely]] {
+      end_drafts();  // They must not be written again after a later step.
+    }
+    write_reduced(point);
+    if (drafts_) [[unlikely]] {
+      drafts_->points.emplace(point.step, std::move(point));
+    } else {
+      newest_ = std::move(point);
+    }
     return true;
   });
   if (any) {
     closed_through_[static_cast<std::size_t>(cause)] = released_;
   }
   // A released step's deadlines are spent, so that it waits anew if it is reopened.
-  while (!deadlines_.empty() && (!busy() || deadlines_.front().highest_step < queue_.lowest())) {
+  while (!deadlines_.empty() &&
+         (queue_.empty() || deadlines_.front().highest_step < queue_.lowest())) {
     deadlines_.pop_front();
   }
 }
@@ -63,6 +107,13 @@ void Merger::forget(std::uint32_t worker) {
 }
 
 void Merger::settle(const Pass& pass) {
+  if (drafts_) {
+    const double until = drafts_->until.value_or(pass.ended + wait_);
+    drafts_->until = until;
+    if (until <= pass.began) {
+      end_drafts();
+    }
+  }
   while (!deadlines_.empty() && deadlines_.front().time <= pass.began) {
     const std::int64_t step = deadlines_.front().highest_step;
     deadlines_.pop_front();
@@ -72,7 +123,7 @@ void Merger::settle(const Pass& pass) {
     release_while(ClosedBy::workers,
                   [this](const Point& point) { return point.workers >= expected_; });
   }
-  if (const auto step = std::exchange(fresh_, std::nullopt); step && busy()) {
+  if (const auto step = std::exchange(fresh_, std::nullopt); step && !queue_.empty()) {
     if (deadlines_.full()) {
       deadlines_.set_capacity((2 * deadlines_.size()) + 2);
     }
@@ -81,15 +132,37 @@ void Merger::settle(const Pass& pass) {
 }
 
 void Merger::mark() {
-  if (busy()) {
+  if (!queue_.empty()) {
     marked_ = queue_.highest();
   }
 }
 
-void Merger::release_marked() {
+void Merger::release_marked(ClosedBy cause) {
+  end_drafts();
   if (const auto step = std::exchange(marked_, std::nullopt)) {
-    release_through(*step, ClosedBy::flush);
+    release_through(*step, cause);
   }
+}
+
+void Merger::draft_marked() {
+  if (drafts_) {
+    rewrite_drafts();
+  }
+  // The mark stays, since it may be that of a flush too.
+  const std::optional<std::int64_t> step = marked_;
+  if (!step || queue_.empty()) {
+    return;
+  }
+  if (!drafts_) {
+    drafts_ = std::make_unique<Drafts>(Drafts{released_});
+    if (std::optional<Point> newest = std::exchange(newest_, std::nullopt)) {
+      drafts_->points.emplace(newest->step, *std::move(newest));
+    }
+  }
+  drafts_->growing = true;
+  release_through(*step, ClosedBy::wait);
+  drafts_->growing = false;
+  drafts_->until.reset();
 }
 
 void Merger::release_below(std::int64_t step) {
@@ -97,11 +170,15 @@ void Merger::release_below(std::int64_t step) {
 }
 
 void Merger::release_down_to(std::size_t bytes, std::int64_t last) {
+  if (this->bytes() > bytes) {
+    end_drafts();
+  }
   release_while(ClosedBy::memory,
                 [&](const Point& point) { return queue_.bytes() > bytes && point.step <= last; });
 }
 
 void Merger::restart() {
+  end_drafts();
   release_down_to(0);
   *this = Merger(reduce_, expected_, wait_, std::move(release_));
 }

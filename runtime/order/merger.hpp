@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 
@@ -29,6 +31,8 @@ enum class ClosedBy : std::uint8_t {
   workers,
   /// It was written while the tag had one worker, and so was not held.
   first_worker,
+  /// It was written at once because a value of the writer was not finite.
+  alarm,
 };
 
 /// Holds one tag's points, and decides when each step is over. It releases them in step order.
@@ -47,12 +51,17 @@ class Merger {
     if (expected_ != 0) {
       point.workers = advance(point) ? 1 : 0;
     }
-    if (released_ && point.step <= *released_ && !reopen(point.step)) [[unlikely]] {
+    const bool behind = released_ && point.step <= *released_;
+    if (behind && !reopen(point.step)) [[unlikely]] {
       return false;
     }
     if (reduce_ == Reduce::mean) {
       // The loss of an empty batch is often NaN, and must not count.
       point.value = point.weight == 0 ? 0 : point.value * point.weight;
+    }
+    if (behind && drafts_) [[unlikely]] {
+      amend_draft(std::move(point));
+      return true;
     }
     fresh_ = std::max(fresh_.value_or(point.step), point.step);
     queue_.push(std::move(point));
@@ -71,7 +80,10 @@ class Merger {
   /// Notes what is held now, for `release_marked` after the next pass. Rings are drained one after
   /// another, so a pass can see a call and miss an earlier one of another thread.
   void mark();
-  void release_marked();
+  void release_marked(ClosedBy cause = ClosedBy::flush);
+  /// The same for a reduction, but the steps stay open for one more wait. If values come for them,
+  /// they are written again from the lowest that has changed.
+  void draft_marked();
   /// Releases the steps below `step`, which the caller knows to be complete.
   void release_below(std::int64_t step);
   /// Releases the lowest steps until no more than `bytes` are held, but none above `last`.
@@ -80,10 +92,14 @@ class Merger {
   /// Releases everything, and forgets which steps are closed.
   void restart();
 
-  [[nodiscard]] bool busy() const noexcept { return !queue_.empty(); }
-  [[nodiscard]] std::size_t bytes() const noexcept { return queue_.bytes(); }
-  /// The highest step that has been released.
-  [[nodiscard]] std::optional<std::int64_t> released() const noexcept { return released_; }
+  [[nodiscard]] bool busy() const noexcept { return !queue_.empty() || drafts_; }
+  [[nodiscard]] std::size_t bytes() const noexcept {
+    return queue_.bytes() + (drafts_ ? drafts_->points.size() * Drafts::point_bytes : 0);
+  }
+  /// The highest step that has been released, and not as a draft.
+  [[nodiscard]] std::optional<std::int64_t> released() const noexcept {
+    return drafts_ ? drafts_->after : released_;
+  }
   /// For a step that is closed.
   [[nodiscard]] ClosedBy cause_of(std::int64_t step) const noexcept;
 
@@ -92,6 +108,21 @@ class Merger {
   struct Deadline {
     double time;
     std::int64_t highest_step;
+  };
+
+  /// Reductions that have been written, and whose steps are still open.
+  struct Drafts {
+    static constexpr std::size_t point_bytes = sizeof(Point) + 48;
+
+    /// The step that had been released before them.
+    std::optional<std::int64_t> after;
+    /// By step.
+    std::map<std::int64_t, Point> points = {};
+    std::optional<std::int64_t> changed_from = {};
+    /// When their wait ends, in steady seconds.
+    std::optional<double> until = {};
+    /// Whether what is released now joins them.
+    bool growing = false;
   };
 
   /// Returns whether this is the worker's first point at the step.
@@ -107,6 +138,10 @@ class Merger {
 
   /// Returns whether the closed step can take more values.
   bool reopen(std::int64_t step);
+  void amend_draft(Point point);
+  void rewrite_drafts();
+  void end_drafts();
+  void write_reduced(Point& point);
   void release_through(std::int64_t step, ClosedBy cause);
   template <class Due>
   void release_while(ClosedBy cause, Due due);
@@ -119,9 +154,10 @@ class Merger {
 
   std::optional<std::int64_t> released_;
   /// By `ClosedBy`, the highest step that each has closed.
-  std::array<std::optional<std::int64_t>, 5> closed_through_;
+  std::array<std::optional<std::int64_t>, 6> closed_through_;
   /// The last reduction released. More values of its step reopen it, and it is written again.
   std::optional<Point> newest_;
+  std::unique_ptr<Drafts> drafts_;
   std::optional<std::int64_t> marked_;
   /// The highest step added since the last `settle`.
   std::optional<std::int64_t> fresh_;

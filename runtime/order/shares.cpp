@@ -97,7 +97,7 @@ void Share::write_parts() {
   if (parts_.empty() && hidden_calls_ == 0) {
     return;
   }
-  std::ranges::stable_sort(parts_, {}, &Part::key);
+  std::ranges::sort(parts_, {}, &Part::key);
   wire::Contribution contribution;
   for (auto part = parts_.begin(); part != parts_.end();) {
     Part& first = *part;

@@ -53,6 +53,9 @@ class StepQueue {
     }
   }
 
+  /// Makes one point of two of a step.
+  void reduce_into(Point& into, const Point& other) const;
+
   /// The memory that the points take, with their attachments and their chains.
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
 
@@ -107,7 +110,6 @@ class StepQueue {
 
   // By value, as on the other slow paths: a point whose address is never taken stays in registers.
   void place(Point point);
-  void reduce_into(Point& into, const Point& other) const;
   /// Reduces the leading point into that of the next chain, which has the same step.
   void join_lowest();
   void sink_head();

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -66,6 +67,12 @@ std::vector<std::string> FileSystem::list(const Path& directory) {
     fail_on(error.value(), "list", directory);
   }
   return names;
+}
+
+bool FileSystem::writes_are_costly(const Path& directory) {
+  constexpr long fuse = 0x65735546;
+  struct statfs mount{};
+  return ::statfs(directory.c_str(), &mount) == 0 && mount.f_type == fuse;
 }
 
 std::optional<FileInfo> FileSystem::info(const Path& path) {

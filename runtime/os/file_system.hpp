@@ -76,6 +76,8 @@ class FileSystem {
   virtual std::vector<std::string> list(const Path& directory);
   /// Follows links. Absent if there is nothing at the path.
   virtual std::optional<FileInfo> info(const Path& path);
+  /// Whether a write there may be an upload, as on the FUSE mount of a bucket.
+  virtual bool writes_are_costly(const Path& directory);
 
   // On a file system with no locks, every lock is granted.
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,6 +27,8 @@ void check(int error, const char* message) {
 }  // namespace
 
 int process_id() noexcept { return ::getpid(); }
+
+int thread_id() noexcept { return static_cast<int>(::syscall(SYS_gettid)); }
 
 bool process_exists(int id) noexcept { return id > 0 && (::kill(id, 0) == 0 || errno == EPERM); }
 
@@ -58,6 +61,11 @@ std::string local_time_stamp() {
 }
 
 void set_os_thread_name(const char* name) noexcept { ::pthread_setname_np(::pthread_self(), name); }
+
+bool os_thread_name_starts_with(std::string_view start) noexcept {
+  std::array<char, 17> name{};
+  return ::prctl(PR_GET_NAME, name.data()) == 0 && std::string_view(name.data()).starts_with(start);
+}
 
 void allow_all_descriptors() noexcept {
   if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {

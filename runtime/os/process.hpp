@@ -8,6 +8,8 @@
 namespace ringscribe::detail {
 
 int process_id() noexcept;
+/// The kernel's id of the calling thread.
+int thread_id() noexcept;
 /// Whether a process of this machine has that id.
 bool process_exists(int id) noexcept;
 std::string host_name();
@@ -25,6 +27,9 @@ std::string local_time_stamp();
 
 /// Names the calling thread for debuggers and `top`. At most 15 bytes.
 void set_os_thread_name(const char* name) noexcept;
+
+/// Whether the calling thread's name begins so. Async-signal-safe, unlike a thread-local flag.
+bool os_thread_name_starts_with(std::string_view start) noexcept;
 
 /// Raises the limit on descriptors as far as the process may. For the program, not the library.
 void allow_all_descriptors() noexcept;

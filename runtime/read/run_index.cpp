@@ -110,6 +110,7 @@ void RunIndex::refresh() {
 FileHead RunIndex::latest_head() {
   refresh();
   std::vector<std::string> names;  // Opening may refresh.
+  names.reserve(segments_.size());
   for (const auto& [name, segment] : segments_) {
     names.push_back(name);
   }

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <string>
+#include <system_error>
 #include <utility>
+
+#include "encode/file_names.hpp"
+#include "os/fatal_signals.hpp"
 
 namespace ringscribe::detail {
 
@@ -26,6 +30,10 @@ void RunDirectory::claim_first_free(Path first) {
     }
     path = path == wanted_ && !instead_.empty() ? instead_
                                                 : wanted_ / ("writer-" + std::to_string(number++));
+  }
+  try {
+    files_.append(path / open_marker);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the event file will say why
   }
   const Claim* const previous = claims_.empty() ? nullptr : &claims_.back();
   claims_.push_back({std::move(path), lock_ ? lock_->identity() : 0, previous});
@@ -76,6 +84,13 @@ std::vector<RunDirectory::Path> RunDirectory::take_changed() {
 
 void RunDirectory::release() {
   const std::scoped_lock lock(mutex_);
+  try {
+    // Under the lock of the directory, so that the marker is not that of the next writer.
+    if (!std::exchange(released_, true) && !process_is_dying() && is_intact(claims_.back())) {
+      files_.discard(claims_.back().path / open_marker);
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it then looks unclosed
+  }
   lock_.reset();
 }
 

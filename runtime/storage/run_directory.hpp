@@ -62,7 +62,7 @@ class RunDirectory {
 
   /// The directories that got a new entry from a claim since the last call.
   std::vector<Path> take_changed();
-  /// Lets other writers have the directory.
+  /// Says that the run is closed, and lets other writers have the directory.
   void release();
 
  private:
@@ -82,6 +82,7 @@ class RunDirectory {
   /// That of the latest claim. Null once it is released or lost.
   std::unique_ptr<Lock> lock_;
   std::vector<Path> changed_;
+  bool released_ = false;
 };
 
 }  // namespace ringscribe::detail

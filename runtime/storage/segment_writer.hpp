@@ -67,6 +67,7 @@ class SegmentWriter {
   /// Flushes, gives up on what still cannot be written, and finishes the live segment.
   void finish();
 
+  [[nodiscard]] bool has_buffered() const noexcept { return buffer_.size() != 0; }
   [[nodiscard]] bool awaits_retry() const noexcept { return !unwritten_.empty(); }
   /// Whether the live segment, with records in it, is no longer on the disk.
   [[nodiscard]] bool lost_live_segment() const;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,26 @@ bool push_together(const Call& call, std::span<const Slot> slots) {
   return true;
 }
 
+/// Notes a value that is not finite, and returns whether it is the series' first in a while. A
+/// curve that stays NaN keeps moving the time on, and so has no second one.
+bool is_first_non_finite(Series& series) noexcept {
+  constexpr double quiet_seconds = 10;
+  const double now = static_cast<double>(read_unix_nanos(true)) * 1e-9;
+  const double since = std::abs(now - series.latest_non_finite.load(std::memory_order_relaxed));
+  if (since >= 0.1) {
+    series.latest_non_finite.store(now, std::memory_order_relaxed);
+  }
+  return since >= quiet_seconds;
+}
+
+/// Returns `pushed`.
+bool note_value(const Call& call, double value, bool pushed) noexcept {
+  if (pushed && !std::isfinite(value)) [[unlikely]] {
+    note_non_finite(*call.writer, *call.series);
+  }
+  return pushed;
+}
+
 [[gnu::noinline]] SeriesHead& look_up(WriterHead& caller, Lane& lane, std::string_view tag) {
   Series& series = state_of(caller).series.resolve(ThreadState::scoped(&caller, tag), Kind::scalar);
   series.note_user(lane.ring->serial);
@@ -31,6 +52,12 @@ bool push_together(const Call& call, std::span<const Slot> slots) {
 }
 
 }  // namespace
+
+void note_non_finite(WriterHead& writer, SeriesHead& series) noexcept {
+  if (is_first_non_finite(static_cast<Series&>(series))) {
+    state_of(writer).request(Request::alarm);
+  }
+}
 
 bool record_weighted(const Call& call, double value, double weight) {
   if (!call.series->options || call.series->options->reduce != Reduce::mean) {
@@ -45,7 +72,8 @@ bool record_mean(const Call& call, double value, double weight) {
   slots[0].header.set_kind(SlotKind::weight);
   slots[0].value = std::bit_cast<std::uint64_t>(weight);
   slots[1].value = std::bit_cast<std::uint64_t>(value);
-  return push_together(call, slots);
+  // A value of weight 0 does not count, and the mean of an empty batch is NaN as a rule.
+  return note_value(call, weight != 0 ? value : 0, push_together(call, slots));
 }
 
 bool record_scalar(const Call& call, double value) {
@@ -53,11 +81,12 @@ bool record_scalar(const Call& call, double value) {
     return false;
   }
   note_user(call);
-  return call.lane->push(*call.writer, {call.slot.header, call.slot.stamp, call.slot.step,
-                                        std::bit_cast<std::uint64_t>(value)});
+  Slot slot = call.slot;
+  slot.value = std::bit_cast<std::uint64_t>(value);
+  return note_value(call, value, call.lane->push(*call.writer, slot));
 }
 
-const SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
+SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
   return look_up(writer, lane, tag);
 }
 
@@ -74,7 +103,7 @@ bool record_at(WriterHead* writer, std::string_view tag, double value, std::int6
       SlotHeader header = series.header;
       header.set_worker(worker->in(run).place);
       series.note_worker(header.worker());
-      return lane->push_scalar(run, header, value, step);
+      return lane->push_scalar(run, series, header, value, step);
     }
   }
   const Call call = admit_at(writer, tag, step);
@@ -116,6 +145,7 @@ void ScalarGroup::add_unscoped(std::string_view tag, double value) {
     return;
   }
   note_user(call_);
+  alarming_ = (!std::isfinite(value) && is_first_non_finite(*call_.series)) || alarming_;
   Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
   slot.header.set_kind(SlotKind::grouped);
   slot.value = std::bit_cast<std::uint64_t>(value);
@@ -128,12 +158,18 @@ bool ScalarGroup::record() {
   // Code that runs during a wait may record, which can move the thread's buffer.
   const auto slots = [this] { return std::span(thread_cache.state->group).subspan(first_); };
   slots().back().header.set_kind(SlotKind::scalar);
+  bool pushed = false;
   if (slots().size() > ring_of(call_).capacity() / 2) {
     const std::vector<Slot> copy(slots().begin(), slots().end());
     const ArrayView block(copy.data(), DType::uint8, slots().size_bytes());
-    return enqueue_payload(call_, {&block, 1}, nullptr);
+    pushed = enqueue_payload(call_, {&block, 1}, nullptr);
+  } else {
+    pushed = reserve_slots(call_, slots().size()) && push_together(call_, slots());
   }
-  return reserve_slots(call_, slots().size()) && push_together(call_, slots());
+  if (pushed && alarming_) {
+    state_of(call_).request(Request::alarm);
+  }
+  return pushed;
 }
 
 }  // namespace ringscribe::detail

@@ -88,7 +88,7 @@ TEST_F(Combining, AStepIsWrittenWhenAllLiveRanksHavePassedIt) {
   const std::vector ranks{open_rank(0, 3, run, options), open_rank(1, 3, run, options),
                           open_rank(2, 3, run, options, mortal.runtime())};
   for (int step = 0; step < 20; ++step) {
-    for (std::size_t rank = 0; rank < (step < 10 ? 3 : 2); ++rank) {
+    for (std::size_t rank = 0; rank < (step < 10 ? 3U : 2U); ++rank) {
       ranks[rank].scalar("x", rank, step);
     }
   }

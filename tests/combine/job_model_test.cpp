@@ -118,7 +118,7 @@ class JobModel : public JobTest, public testing::WithParamInterface<unsigned> {
     }
   }
 
-  std::minstd_rand random_{GetParam() * 7919};
+  std::minstd_rand random_{GetParam() * 7919UL};
   bool by_ranks_ = GetParam() % 2 == 0;
   bool owner_died_ = false;
   /// By step, the values that no resume has abandoned.

@@ -234,6 +234,33 @@ TEST(Curve, ATaskThatLagsByMoreThanTheWaitErasesNothing) {
   EXPECT_EQ(rig.late, 40);
 }
 
+TEST(CurveModel, AnAlarmWritesAReductionAtOnceAndStillEndsWithTheRightValues) {
+  check_property([] {
+    CurveRig rig({.reduce = Reduce::sum});
+    const int lag = pick(5);
+    Shown expected;
+    for (int tick = 0; tick < 40; ++tick) {
+      rig.add(1, tick, 1);
+      expected[tick] += 1;
+      if (tick >= lag) {
+        rig.add(2, tick - lag, 10);
+        expected[tick - lag] += 10;
+      }
+      if (pick(9) == 0) {
+        rig.curve.mark();
+        rig.curve.draft_marked();
+        RC_ASSERT(rig.shown()["x"] == expected);
+      }
+      rig.pass();
+    }
+    rig.pass(11);
+    RC_ASSERT(rig.shown() == (std::map<std::string, Shown>{{"x", expected}}));
+    RC_ASSERT(lag != 0 || rig.events.size() == expected.size());
+    RC_ASSERT(rig.written_calls == 80U - static_cast<unsigned>(lag));
+    RC_ASSERT(!rig.curve.busy());
+  });
+}
+
 TEST(Curve, ALatePointKnowsWhatClosedItsStep) {
   CurveRig rig({.reduce = Reduce::sum});
   const auto fill = [&](int first) {

@@ -7,6 +7,7 @@
 
 #include "base/utf8.hpp"
 #include "encode/kinds.hpp"
+#include "program/ending.hpp"
 #include "program/json_text.hpp"
 #include "program/selection.hpp"
 #include "program/sparkline.hpp"
@@ -48,6 +49,7 @@ struct RunFacts {
   std::uint64_t restarts = 0;
   /// Whether every point that was written is still there.
   bool complete = true;
+  Ending ending = Ending::ordinary;
   std::vector<std::pair<std::string, TagFacts>> tags = {};
 };
 
@@ -68,6 +70,7 @@ RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run,
       detail::entry_of(tags, value.tag, value).add(value, event.step);
     }
   }
+  facts.ending = ending_of(files, run);
   facts.usage = events.index().usage();
   for (const auto& [tag, found] : tags) {
     if (matches(arguments.tags, tag)) {
@@ -92,9 +95,10 @@ std::string json_of(const std::string& tag, const TagFacts& facts) {
 void print_json(const RunFacts& run) {
   print("\n  {\"name\": " + json_string(run.name) + ", \"files\": " +
         std::to_string(run.usage.files) + ", \"bytes\": " + std::to_string(run.usage.bytes) +
-        ", \"events\": " + std::to_string(run.events) +
-        ", \"restarts\": " + std::to_string(run.restarts) +
-        ", \"complete\": " + (run.complete ? "true" : "false") + ", \"tags\": [");
+        ", \"events\": " + std::to_string(run.events) + ", \"restarts\": " +
+        std::to_string(run.restarts) + ", \"complete\": " + (run.complete ? "true" : "false") +
+        ", \"never_closed\": " + (run.ending == Ending::never_closed ? "true" : "false") +
+        ", \"tags\": [");
   const char* separator = "\n    ";
   for (const auto& [tag, facts] : run.tags) {
     print(std::exchange(separator, ",\n    ") + json_of(tag, facts));
@@ -103,10 +107,13 @@ void print_json(const RunFacts& run) {
 }
 
 void print_table(const RunFacts& run) {
-  print(detail::printable(run.name) + ": " + count_text(run.events, "event") + " in " +
-        count_text(run.usage.files, "file") + ", " + size_text(run.usage.bytes) +
-        (run.restarts != 0 ? ", " + count_text(run.restarts, "restart mark") : "") +
-        (run.complete ? "\n" : ", incomplete\n"));
+  print(
+      detail::printable(run.name) + ": " + count_text(run.events, "event") + " in " +
+      count_text(run.usage.files, "file") + ", " + size_text(run.usage.bytes) +
+      (run.restarts != 0 ? ", " + count_text(run.restarts, "restart mark") : "") +
+      (run.complete ? "" : ", incomplete") +
+      (run.ending == Ending::still_open ? ", still open" : "") +
+      (run.ending == Ending::never_closed ? ", never closed, so its end may be missing\n" : "\n"));
   if (run.tags.empty()) {
     return;
   }

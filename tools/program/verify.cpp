@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "base/utf8.hpp"
+#include "program/ending.hpp"
 #include "program/selection.hpp"
 #include "read/segment_events.hpp"
 
@@ -28,6 +29,11 @@ class Verifier {
         }
       }
     }
+  }
+
+  /// For what is no damage.
+  void note(const std::string& message) const {
+    report_({.cause = ReadNotice::Cause::torn_tail, .message = message});
   }
 
   [[nodiscard]] bool conclude() const {
@@ -74,6 +80,10 @@ bool verify(const Arguments& arguments) {
   Verifier verifier;
   for (const detail::FoundRun& run : runs_at(files, arguments.path, notices)) {
     verifier.verify_run({files, run.directory, run.only});
+    if (ending_of(files, run) == Ending::never_closed) {
+      verifier.note("the run " + detail::quote_path(run.directory.native()) +
+                    " was never closed, so its end may be missing");
+    }
   }
   return verifier.conclude() && notices.sound();
 }

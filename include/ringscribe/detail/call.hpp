@@ -109,6 +109,8 @@ class RINGSCRIBE_API ScalarGroup {
   const WriterHead* caller_ = nullptr;
   Call call_;
   bool admitted_ = false;
+  /// Whether a value is its series' first in a while that is not finite.
+  bool alarming_ = false;
   std::size_t first_ = 0;
 };
 

@@ -63,6 +63,15 @@ struct WriterHead {
   bool is_worker = false;
 };
 
+/// Says that a NaN or an infinity has just been pushed. It may be the last that the job records, so
+/// the series' first in a while has the writer's scalars flushed.
+RINGSCRIBE_API void note_non_finite(WriterHead& writer, SeriesHead& series) noexcept;
+
+/// By its bits, so that it holds in a program that is built with `-ffast-math`.
+[[gnu::always_inline]] inline bool is_non_finite(std::uint64_t bits) noexcept {
+  return (bits << 1U) >= 0xFFE0'0000'0000'0000;
+}
+
 /// One thread's way into one writer.
 struct alignas(cache_line) Lane {
   Ring* ring = nullptr;
@@ -106,10 +115,15 @@ struct alignas(cache_line) Lane {
   }
 
   /// The same for a scalar of this moment.
-  [[gnu::always_inline]] bool push_scalar(const WriterHead& writer, const SlotHeader& header,
-                                          double value, std::int64_t step) noexcept {
-    return push(writer, {header, read_stamp(header.stamp_kind()), step,
-                         std::bit_cast<std::uint64_t>(value)});
+  [[gnu::always_inline]] bool push_scalar(WriterHead& writer, SeriesHead& series,
+                                          const SlotHeader& header, double value,
+                                          std::int64_t step) noexcept {
+    const auto bits = std::bit_cast<std::uint64_t>(value);
+    const bool pushed = push(writer, {header, read_stamp(header.stamp_kind()), step, bits});
+    if (is_non_finite(bits)) [[unlikely]] {
+      note_non_finite(writer, series);
+    }
+    return pushed;
   }
 };
 
@@ -179,14 +193,13 @@ struct FastPath {
 
 /// Finds or adds a scalar's tag, under the name scopes, and notes the thread as a user of its
 /// series.
-RINGSCRIBE_API const SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane,
-                                                std::string_view tag);
+RINGSCRIBE_API SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag);
 
 /// The same, with a guess first.
-[[gnu::always_inline]] inline const SeriesHead& find_scalar(WriterHead& writer, Lane& lane,
-                                                            std::string_view tag) {
+[[gnu::always_inline]] inline SeriesHead& find_scalar(WriterHead& writer, Lane& lane,
+                                                      std::string_view tag) {
   if (!thread_cache.has_name_prefix) [[likely]] {
-    if (const SeriesHead* const guess = lane.scalar_tags.confirm(tag)) [[likely]] {
+    if (SeriesHead* const guess = lane.scalar_tags.confirm(tag)) [[likely]] {
       return *guess;
     }
   }

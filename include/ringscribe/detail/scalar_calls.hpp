@@ -29,7 +29,7 @@ struct SeriesTarget {
 /// The same, with copies of what the fast path needs.
 struct ScalarTarget : SeriesTarget {
   /// The run's own state, and its key.
-  const WriterHead* run = nullptr;
+  WriterHead* run = nullptr;
   std::uint64_t key = no_key;
   SlotHeader header{};
   /// That of the writer's rule and the handle's together.
@@ -62,7 +62,8 @@ template <class V>
     } else if constexpr (PlainNumber<V>) {
       if (lane != nullptr) [[likely]] {
         target.series->note_user(lane->ring->serial);
-        return lane->push_scalar(*target.run, target.header, static_cast<double>(value), number);
+        return lane->push_scalar(*target.run, *target.series, target.header,
+                                 static_cast<double>(value), number);
       }
     }
   }
@@ -88,8 +89,8 @@ template <class V>
       }
     } else if constexpr (PlainNumber<V>) {
       if (lane != nullptr) [[likely]] {
-        return lane->push_scalar(*head, find_scalar(*head, *lane, tag).header,
-                                 static_cast<double>(value), number);
+        SeriesHead& series = find_scalar(*head, *lane, tag);
+        return lane->push_scalar(*head, series, series.header, static_cast<double>(value), number);
       }
       return record_at(head, tag, static_cast<double>(value), number);
     }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ringscribe import _native
 from ringscribe._options import Options
-from ringscribe._share import Share, flush_interval
+from ringscribe._share import Share, flush_options
 from ringscribe._values import as_serialized
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def file_options(flush_secs: float, filename_suffix: str, options: Mapping[str, Any]) -> Options:
-    given = {"flush_interval": flush_interval(flush_secs), "file_suffix": filename_suffix}
+    given = {**flush_options(flush_secs), "file_suffix": filename_suffix}
     return Options({**given, **options})
 
 

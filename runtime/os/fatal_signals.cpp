@@ -1,0 +1,287 @@
+#include "os/fatal_signals.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <mutex>
+#include <string_view>
+
+#include "os/clock.hpp"
+#include "os/process.hpp"
+#include "os/waiting.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+/// Enough for the handlers that ours call, such as one that prints a backtrace.
+constexpr std::size_t signal_stack_bytes = std::size_t{256} << 10;
+/// How long a second thread leaves the first to end the process.
+constexpr double seconds_for_the_first = 10;
+
+// All of these atomics are sequentially consistent.
+struct Fatal {
+  int number;
+  /// Whether it is a crash, and not a request to stop. A program may handle a request and go on.
+  bool is_crash;
+  /// The action that ours stands in front of. It is written only while ours is not installed.
+  struct sigaction previous{};
+  /// Whether that action is a handler that always ends the process.
+  bool previous_kills = false;
+  std::atomic<bool> came_before{false};
+};
+
+constinit std::array<Fatal, 8> fatals{{{SIGTERM, false},
+                                       {SIGINT, false},
+                                       {SIGHUP, false},
+                                       {SIGABRT, true},
+                                       {SIGSEGV, true},
+                                       {SIGBUS, true},
+                                       {SIGFPE, true},
+                                       {SIGILL, true}}};
+/// Null while no signal is to be caught.
+constinit std::atomic<SaveBeforeDeath> saver{nullptr};
+/// The process, the thread and the signal of the handler that ends it, or 0. It names the process
+/// so that a forked child does not take itself to be dying.
+constinit std::atomic<std::uint64_t> death{0};
+/// For changing actions. A fork holds it.
+constinit std::mutex actions_mutex;
+constinit bool has_caught = false;
+
+[[gnu::constructor]] void prepare_actions_for_forks() {
+  const auto unlock = [] { actions_mutex.unlock(); };
+  on_fork([] { actions_mutex.lock(); }, unlock, unlock);
+}
+
+/// Linux has no id of more than 22 bits.
+std::uint64_t death_of(int process, int thread, int signal) noexcept {
+  return (static_cast<std::uint64_t>(process) << 32U) | (static_cast<std::uint64_t>(thread) << 8U) |
+         static_cast<std::uint64_t>(signal);
+}
+
+bool is_this_process(std::uint64_t of_death) noexcept {
+  return of_death != 0 && of_death >> 32U == static_cast<std::uint64_t>(process_id());
+}
+
+void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept;
+
+struct sigaction action_of(int number) noexcept {
+  struct sigaction action{};
+  ::sigaction(number, nullptr, &action);
+  return action;
+}
+
+bool is_ours(const struct sigaction& action) noexcept {
+  return action.sa_sigaction == on_fatal_signal;
+}
+
+bool is_handler(const struct sigaction& action) noexcept {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+void set_default_action(int number) noexcept {
+  const struct sigaction action{};
+  ::sigaction(number, &action, nullptr);
+}
+
+void raise_now(int number) noexcept {
+  set_default_action(number);
+  sigset_t only{};
+  ::sigemptyset(&only);
+  ::sigaddset(&only, number);
+  ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  static_cast<void>(::raise(number));
+}
+
+void save() noexcept {
+  if (const SaveBeforeDeath save_now = saver.load()) {
+    save_now();
+  }
+}
+
+/// Only the first thread to get here saves and returns. The process dies of that thread's signal.
+void save_for_the_last_time(int number) noexcept {
+  const std::uint64_t own = death_of(process_id(), thread_id(), number);
+  std::uint64_t first = death.load();
+  if (!is_this_process(first) && death.compare_exchange_strong(first, own)) {
+    save();
+    return;
+  }
+  const double until = first >> 8U == own >> 8U ? 0 : steady_seconds() + seconds_for_the_first;
+  while (steady_seconds() < until) {
+    sleep_a_millisecond();
+  }
+  raise_now(static_cast<int>(first & 0xFFU));
+}
+
+void die(const Fatal& fatal) noexcept {
+  if (!fatal.is_crash) {
+    raise_now(fatal.number);
+  }
+  // The signal stays pending until the handler returns, so a core dump shows where the crash was.
+  set_default_action(fatal.number);
+  static_cast<void>(::raise(fatal.number));
+}
+
+void call_previous(const Fatal& fatal, siginfo_t* info, void* context) noexcept {
+  const struct sigaction& previous = fatal.previous;
+  if ((static_cast<unsigned>(previous.sa_flags) & SA_RESETHAND) != 0) {
+    set_default_action(fatal.number);
+  }
+  if ((previous.sa_flags & SA_SIGINFO) != 0) {
+    previous.sa_sigaction(fatal.number, info, context);
+  } else {
+    previous.sa_handler(fatal.number);
+  }
+}
+
+/// Runs the handler that a crash had before ours. Returns whether it has left the process to die.
+bool previous_gives_up(Fatal& fatal, siginfo_t* info, void* context) noexcept {
+  // It may never return. But if it has had this fault before, it is one that mends faults.
+  if (!fatal.came_before.exchange(true) || fatal.number == SIGABRT) {
+    save();
+  }
+  call_previous(fatal, info, context);
+  const struct sigaction now = action_of(fatal.number);
+  sigset_t pending{};
+  ::sigpending(&pending);
+  return now.sa_handler == SIG_DFL || (is_ours(now) && ::sigismember(&pending, fatal.number) == 1);
+}
+
+void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
+  const int interrupted_errno = errno;
+  Fatal& fatal = *std::ranges::find(fatals, number, &Fatal::number);
+  if (fatal.previous_kills) {
+    save_for_the_last_time(number);
+    call_previous(fatal, info, context);
+    die(fatal);
+  } else if (const struct sigaction now = action_of(number);
+             !fatal.is_crash && is_handler(now) && !is_ours(now)) {
+    // A later handler has called this one in passing, and decides itself whether the process ends.
+    save();
+  } else if (!is_handler(fatal.previous) || previous_gives_up(fatal, info, context)) {
+    save_for_the_last_time(number);
+    die(fatal);
+  }
+  errno = interrupted_errno;
+}
+
+bool is_torchs(const struct sigaction& action) noexcept {
+  Dl_info library{};
+  return is_handler(action) &&
+         ::dladdr(reinterpret_cast<void*>(action.sa_sigaction), &library) != 0 &&
+         std::string_view(library.dli_fname).find("libtorch_python") != std::string_view::npos;
+}
+
+/// Under the mutex.
+void take(Fatal& fatal, bool from_crash_handlers, bool from_torch) noexcept {
+  const struct sigaction found = action_of(fatal.number);
+  // The first process of a container ignores the requests that it has no handler for.
+  if (is_ours(found) || process_is_dying() || (!fatal.is_crash && process_id() == 1)) {
+    return;
+  }
+  const bool kills = from_torch && is_torchs(found);
+  if (found.sa_handler != SIG_DFL && !kills &&
+      !(from_crash_handlers && fatal.is_crash && is_handler(found))) {
+    return;
+  }
+  fatal.previous = found;
+  fatal.previous_kills = kills;
+  struct sigaction ours{};
+  ours.sa_sigaction = on_fatal_signal;
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  for (const int request : {SIGTERM, SIGINT, SIGHUP}) {
+    ::sigaddset(&ours.sa_mask, request);
+  }
+  // The program may have set a handler of its own since the look above.
+  if (struct sigaction replaced{};
+      ::sigaction(fatal.number, &ours, &replaced) == 0 && replaced.sa_handler != found.sa_handler) {
+    ::sigaction(fatal.number, &replaced, nullptr);
+  }
+}
+
+void retake(bool from_torch) noexcept {
+  if (!catches_fatal_signals()) {
+    return;
+  }
+  // The executor must not wait for a thread that has been stopped inside the lock.
+  const auto lock = from_torch ? std::unique_lock(actions_mutex)
+                               : std::unique_lock(actions_mutex, std::try_to_lock);
+  if (lock && catches_fatal_signals()) {
+    for (Fatal& fatal : fatals) {
+      take(fatal, false, from_torch);
+    }
+  }
+}
+
+}  // namespace
+
+void catch_fatal_signals(SaveBeforeDeath save) {
+  const std::scoped_lock lock(actions_mutex);
+  saver.store(save);
+  for (Fatal& fatal : fatals) {
+    // A later handler may pass its signal on to ours, and each would then call the other.
+    take(fatal, !has_caught, true);
+  }
+  has_caught = true;
+}
+
+void release_fatal_signals() {
+  const std::scoped_lock lock(actions_mutex);
+  saver.store(nullptr);
+  bool all = true;
+  for (const Fatal& fatal : fatals) {
+    if (is_ours(action_of(fatal.number))) {
+      ::sigaction(fatal.number, &fatal.previous, nullptr);
+    } else if (fatal.is_crash) {
+      all = false;
+    }
+  }
+  has_caught = has_caught && !all;
+}
+
+bool catches_fatal_signals() noexcept { return saver.load() != nullptr; }
+
+void retake_fatal_signals() noexcept { retake(false); }
+
+void retake_fatal_signals_from_torch() noexcept { retake(true); }
+
+bool process_is_dying() noexcept { return is_this_process(death.load()); }
+
+void stop_if_dying() noexcept {
+  // A handler that ours calls may exit, on the thread that is to end the process.
+  while (process_is_dying() && death.load() >> 8U != death_of(process_id(), thread_id(), 0) >> 8U) {
+    sleep_a_millisecond();
+  }
+}
+
+SignalStack::SignalStack() noexcept {
+  if (stack_t present{};
+      ::sigaltstack(nullptr, &present) != 0 || (present.ss_flags & SS_DISABLE) == 0) {
+    return;
+  }
+  void* const memory = ::mmap(nullptr, signal_stack_bytes, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (memory != MAP_FAILED) {
+    memory_ = memory;
+    const stack_t stack{.ss_sp = memory, .ss_flags = 0, .ss_size = signal_stack_bytes};
+    ::sigaltstack(&stack, nullptr);
+  }
+}
+
+SignalStack::~SignalStack() {
+  // If another stack has replaced it, its owner may yet put this one back, so it stays.
+  const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+  if (stack_t present{}; memory_ != nullptr && ::sigaltstack(nullptr, &present) == 0 &&
+                         present.ss_sp == memory_ && ::sigaltstack(&none, nullptr) == 0) {
+    ::munmap(memory_, signal_stack_bytes);
+  }
+}
+
+}  // namespace ringscribe::detail

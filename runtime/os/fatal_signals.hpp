@@ -1,0 +1,42 @@
+#pragma once
+
+// Handlers for the signals that end a process. Each has something saved, and then lets the signal
+// do what it would have done without them.
+
+namespace ringscribe::detail {
+
+/// Must be async-signal-safe, and return by a deadline. `process_is_dying` says whether the process
+/// is sure to die afterwards.
+using SaveBeforeDeath = void (*)() noexcept;
+
+/// Takes the signals that have their default action. The first call also puts itself around the
+/// handlers that faults have by then.
+void catch_fatal_signals(SaveBeforeDeath save);
+/// Gives back those that it still has.
+void release_fatal_signals();
+[[nodiscard]] bool catches_fatal_signals() noexcept;
+
+/// If signals are being caught, takes those that have been set back to their default action.
+void retake_fatal_signals() noexcept;
+/// The same, and also those of a DataLoader's worker, whose handlers always end the process.
+void retake_fatal_signals_from_torch() noexcept;
+
+/// Whether a handler is saving for the last time. Async-signal-safe.
+[[nodiscard]] bool process_is_dying() noexcept;
+/// Never returns if it is, so that the calling thread can neither record nor end the process.
+void stop_if_dying() noexcept;
+
+/// Room for a handler on a thread whose own stack has overflowed. It belongs to one thread.
+class SignalStack {
+ public:
+  /// Does nothing if the thread has such a stack already, or there is no memory for one.
+  SignalStack() noexcept;
+  ~SignalStack();
+  SignalStack(const SignalStack&) = delete;
+  SignalStack& operator=(const SignalStack&) = delete;
+
+ private:
+  void* memory_ = nullptr;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <system_error>
+
+#include "encode/file_names.hpp"
+#include "os/file_system.hpp"
+#include "read/run_tree.hpp"
+
+namespace ringscribe::program {
+
+/// What became of a run's last writer.
+enum class Ending : std::uint8_t {
+  /// It closed the run, or it is not a writer that says.
+  ordinary,
+  still_open,
+  /// It died, or it is alive where this machine cannot see its lock.
+  never_closed,
+};
+
+inline Ending ending_of(detail::FileSystem& files, const detail::FoundRun& run) {
+  try {
+    // The lock comes first, since a writer that closes removes its marker and then lets go.
+    const bool locked = files.is_locked(run.directory);
+    if (!files.info(run.directory / detail::open_marker)) {
+      return Ending::ordinary;
+    }
+    return locked ? Ending::still_open : Ending::never_closed;
+  } catch (const std::system_error&) {
+    return Ending::ordinary;  // Reading the run says what is wrong.
+  }
+}
+
+}  // namespace ringscribe::program
