@@ -84,8 +84,10 @@ CombineReport combine_run(FileSystem& files, const std::filesystem::path& run,
     anything = anything || !piece.events.events.empty();
     std::ranges::for_each(piece.warnings, on_warning);
   });
-  CombineReport report{
-      .workers = found.workers, .lacks_values = found.lacks_values, .passed_by = found.passed_by};
+  CombineReport report{.workers = found.workers,
+                       .alive = found.alive,
+                       .lacks_values = found.lacks_values,
+                       .passed_by = found.passed_by};
   if (found.lacks_values) {
     options.mends_late = false;
   } else {

@@ -14,6 +14,8 @@ namespace ringscribe::detail {
 
 struct CombineReport {
   std::size_t workers = 0;
+  /// Those that are known to be running still.
+  std::size_t alive = 0;
   /// The combined events that were added.
   std::uint64_t events = 0;
   /// The step from which the run was written again, if its curves lacked values.

@@ -19,17 +19,17 @@ constexpr double seconds_after_read_error = 10;
 
 /// One computation of all curves from their start.
 struct Combiner::Round {
-  Round(FileSystem& files, const CombineOptions& options, Combined& out,
-        std::set<std::string>& retag)
-      : job(files, options, out), feed(job, retag) {
+  Round(FileSystem& files, const CombineOptions& options, Lessons& lessons, Combined& out)
+      : job(files, options, lessons, out), orphans_before(lessons.orphans.size()) {
     if (!options.owner_directory.empty()) {
       roster.emplace(job);
     }
   }
 
   Job job;
+  std::size_t orphans_before;
   Survey survey{job};
-  Feed feed;
+  Feed feed{job};
   /// Absent if the job is over.
   std::optional<Roster> roster;
   bool surveyed = false;
@@ -64,11 +64,15 @@ void Combiner::advance(Aim aim) {
   const double until = steady_seconds() + seconds_of_work;
   out_.more = true;
   if (!round_) {
-    round_ = std::make_unique<Round>(files_, options_, out_, retag_);
+    round_ = std::make_unique<Round>(files_, options_, lessons_, out_);
   }
   Round& round = *round_;
   round.surveyed = round.surveyed || round.survey.advance(until);
   if (!round.surveyed) {
+    return;
+  }
+  if (round.orphans_before != lessons_.orphans.size()) {
+    start_again();  // The survey passed by their earlier points.
     return;
   }
   if (!round.feed.in_look()) {
@@ -162,6 +166,9 @@ Combiner::Findings Combiner::findings() const {
                  .workers = job.workers.size() - 1,
                  .shared_tags = {},
                  .passed_by = job.sub_runs.passed_by()};
+  for (const JobWorker& worker : job.workers) {
+    found.alive += !worker.source.is_run() && files_.is_locked(worker.source.directory()) ? 1U : 0U;
+  }
   for (const auto& [name, tag] : job.tags) {
     if (const auto step = tag.outlet.rewritten_from()) {
       found.rewritten_from = std::min(found.rewritten_from.value_or(*step), *step);

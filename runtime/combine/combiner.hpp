@@ -43,6 +43,8 @@ class Combiner {
     /// Whether the run was combined from values that are no longer there.
     bool lacks_values = false;
     std::size_t workers = 0;
+    /// Those that are known to be running still.
+    std::size_t alive = 0;
     std::set<std::string> shared_tags;
     /// The sub-runs that are no workers.
     std::set<std::string> passed_by;
@@ -61,7 +63,7 @@ class Combiner {
   CombineOptions options_;
   Combined out_;
   std::unique_ptr<Round> round_;
-  std::set<std::string> retag_;
+  Lessons lessons_;
   /// The earliest steady time for a round that only a tag's rewind or a read error asks for.
   double next_round_ = 0;
   bool last_round_ = false;

@@ -135,7 +135,7 @@ void Feed::on_declaration(const Declaration& series) {
 
 void Feed::review_options(JobTag& tag) {
   if (job_.choose_options(tag) && tag.curve) {
-    retag_.insert(tag.series.tag);
+    job_.lessons.with_wrong_options.insert(tag.series.tag);
     spoil(tag, Outdated::by_restart);
   }
 }
@@ -210,7 +210,7 @@ void Feed::feed(Stream& stream, const Contributed& value) {
   if (!tag.curve) {
     tag.curve = std::make_unique<CombinedCurve>(tag.series, job_.options.exact_scalars, tag.outlet,
                                                 job_.count);
-    if (retag_.erase(tag.series.tag) != 0) {
+    if (job_.lessons.with_wrong_options.erase(tag.series.tag) != 0) {
       tag.outlet.mark_stale_since(job_.attempts.latest() != 0 ? job_.attempts.latest_start()
                                                               : -never);
     }

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <set>
-#include <string>
 #include <utility>
 
 #include "combine/job.hpp"
@@ -16,8 +15,7 @@ class Feed final : Source::Listener {
   /// What has made the survey out of date.
   enum class Outdated : std::uint8_t { no, by_read_error, by_rewind, by_restart };
 
-  /// `retag` has the tags whose points in the run were made with other options.
-  Feed(Job& job, std::set<std::string>& retag) : job_(job), retag_(retag) {}
+  explicit Feed(Job& job) : job_(job) {}
 
   [[nodiscard]] bool in_look() const noexcept { return !queue_.empty(); }
   void begin_look();
@@ -45,7 +43,6 @@ class Feed final : Source::Listener {
   void on_notice(const ReadNotice& notice) override;
 
   Job& job_;
-  std::set<std::string>& retag_;
   /// The ids of the workers that have more in this look, by the time that each has been read up to.
   /// They are read in that order, so that few points wait.
   std::set<std::pair<double, std::uint32_t>> queue_;

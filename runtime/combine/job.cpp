@@ -17,8 +17,8 @@ Caption caption_in(std::string_view bytes) {
 
 }  // namespace
 
-Job::Job(FileSystem& disk, const CombineOptions& given, Combined& results)
-    : files(disk), options(given), out(results), sub_runs(disk, given.run) {
+Job::Job(FileSystem& disk, const CombineOptions& given, Lessons& learned, Combined& results)
+    : files(disk), options(given), lessons(learned), out(results), sub_runs(disk, given.run) {
   workers.emplace_back(files, options.run, "", 1);
   find_workers("", files.list(options.run));
 }
@@ -52,7 +52,8 @@ Stream& Job::stream(JobWorker& worker, const Contributed& value) {
   if (of_job.series.caption.empty() && value.series == nullptr) {
     of_job.series.caption = caption_in(value.bytes);
   }
-  if (!worker.source.is_run() && !std::exchange(of_job.shared, true)) {
+  if ((!worker.source.is_run() || lessons.orphans.contains(value.tag)) &&
+      !std::exchange(of_job.shared, true)) {
     out.shared_tags.emplace_back(value.tag);
   }
   return found;

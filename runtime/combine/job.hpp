@@ -105,6 +105,9 @@ struct JobTag {
   /// Whether a value of the latest attempt has been fed, and when its first wait ends.
   bool begun = false;
   std::optional<double> gathered;
+  /// Sessions of the run's own writer: the last that showed the tag, and one that only contributed.
+  std::optional<std::size_t> shown_in;
+  std::optional<std::size_t> unshown_in;
   /// Whether a value of the run's own writer was passed by while the tag was not shared.
   bool left_out_own = false;
   /// Whether what has been fed has turned out to be wrong, so that nothing more may be written.
@@ -145,8 +148,16 @@ struct JobWorker {
   bool in_look = false;
 };
 
+/// What one computation of the curves hands to the next.
+struct Lessons {
+  /// The tags whose points in the run were made with other options.
+  std::set<std::string> with_wrong_options;
+  /// Tags that only a parent has, and whose points it died holding. They are combined all the same.
+  std::set<std::string, std::less<>> orphans;
+};
+
 struct Job {
-  Job(FileSystem& disk, const CombineOptions& given, Combined& results);
+  Job(FileSystem& disk, const CombineOptions& given, Lessons& learned, Combined& results);
 
   /// Adds the workers that are new among a directory's entries, and returns how many.
   std::size_t find_workers(const std::string& parent, std::vector<std::string> entries);
@@ -161,6 +172,7 @@ struct Job {
 
   FileSystem& files;
   const CombineOptions& options;
+  Lessons& lessons;
   Combined& out;
   WorkerSubRuns sub_runs;
   /// The first is the run itself.

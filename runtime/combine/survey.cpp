@@ -40,6 +40,11 @@ void Survey::conclude() {
     worker.source.start_over();
   }
   for (auto& [name, tag] : job_.tags) {
+    // The live owner's own session is the last, and will yet show what it holds.
+    if (tag.unshown_in && (job_.options.owner_directory != job_.options.run ||
+                           *tag.unshown_in + 1 != job_.workers.front().source.sessions.size())) {
+      job_.lessons.orphans.insert(name);
+    }
     job_.choose_options(tag);
     tag.outlet.replace_older_than(attempts.latest_start());
     std::vector<std::int64_t>& from = tag.replaced_from;
@@ -63,6 +68,14 @@ void Survey::on_value(const Contributed& value) {
   Stream& stream = job_.stream(*worker_, value);
   stream.history.learn(value, worker_->surveyed++, worker_->source, worker_->restarts.size());
   ++stream.unfed;
+  JobTag& tag = *stream.tag;
+  if (const std::size_t session = worker_->source.session();
+      !tag.shared && value.part != nullptr && tag.shown_in != session) {
+    if (tag.unshown_in && tag.unshown_in != session) {
+      job_.lessons.orphans.insert(tag.series.tag);
+    }
+    tag.unshown_in = session;
+  }
 }
 
 void Survey::on_restart(const Event& event) {
@@ -92,6 +105,10 @@ void Survey::on_shown(const EventParser& parsed) {
                tag != job_.tags.end() && tag->second.shared) {
       // The run's own writer showed this before it knew that others have the tag.
       tag->second.outlet.add_earlier({event.step, event.wall_time, as_one ? 0U : 1U, true});
+    } else if (parsed.workers.derived && !worker_->source.sessions.empty()) {
+      JobTag& own = job_.tag(value.tag);
+      own.shown_in = worker_->source.session();
+      own.unshown_in = own.unshown_in == own.shown_in ? std::nullopt : own.unshown_in;
     }
   }
 }

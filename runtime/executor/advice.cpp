@@ -22,6 +22,25 @@ std::string writer_with(const std::string& cpp, const std::string& python) {
                 "writer = ringscribe.Writer(directory, " + python + ")");
 }
 
+/// The same, with the options that place the writer in its job, so that it can replace the user's
+/// line.
+std::string writer_with(const WriterOptions& options, std::string cpp, std::string python) {
+  if (options.ranks != Ranks::ignore) {
+    const std::string ranks = options.ranks == Ranks::sub_runs ? "sub_runs" : "first_only";
+    cpp += ", .ranks = ringscribe::Ranks::" + ranks;
+    python += ", ranks=\"" + ranks + '"';
+  }
+  if (options.combine) {
+    cpp += ", .combine = true";
+    python += ", combine=True";
+  }
+  if (!options.sub_run.empty()) {
+    cpp += ", .sub_run = " + quote(options.sub_run);
+    python += ", sub_run=" + quote(options.sub_run);
+  }
+  return writer_with(cpp, python);
+}
+
 }  // namespace
 
 void give_advice_in_python() noexcept { in_python.store(true, std::memory_order_relaxed); }
@@ -31,7 +50,7 @@ std::string advice_on_closing(ClosedBy cause, const WriterOptions& options) {
     case ClosedBy::memory: {
       const std::string mib = std::to_string(((options.merge_bytes >> 20U) + 1) * 8);
       return "The points that wait had used up `merge_bytes`. To give them more: " +
-             writer_with(".merge_bytes = std::size_t{" + mib + "} << 20",
+             writer_with(options, ".merge_bytes = std::size_t{" + mib + "} << 20",
                          "merge_bytes=" + mib + " << 20");
     }
     case ClosedBy::flush:
@@ -53,7 +72,7 @@ std::string advice_on_closing(ClosedBy cause, const WriterOptions& options) {
   const std::string seconds = std::to_string(
       static_cast<std::int64_t>(std::clamp(std::ceil(5 * options.merge_wait.count()), 5.0, 1e9)));
   return "Its wait was over. To wait longer, raise `merge_wait`: " +
-         writer_with(".merge_wait = std::chrono::seconds(" + seconds + ")",
+         writer_with(options, ".merge_wait = std::chrono::seconds(" + seconds + ")",
                      "merge_wait=" + seconds);
 }
 

@@ -75,7 +75,9 @@ void Console::print_in_pieces(std::string_view text) {
   }
 }
 
-bool Console::stalled() const noexcept { return steady_seconds() >= progressed_.load() + 1; }
+bool Console::stalled(double seconds) const noexcept {
+  return steady_seconds() >= progressed_.load() + seconds;
+}
 
 void Console::after(std::uint64_t place, std::function<void()> then) {
   if (place <= printed_.load()) {
@@ -92,7 +94,7 @@ void Console::poll() {
     return;
   }
   for (Waiter& waiter : std::exchange(waiters_, {})) {
-    if (waiter.place <= printed_.load() || stalled()) {
+    if (waiter.place <= printed_.load() || stalled(1)) {
       waiter.then();
     } else {
       waiters_.push_back(std::move(waiter));
@@ -103,7 +105,7 @@ void Console::poll() {
 
 bool Console::wait() {
   const auto over = [this] {
-    return printed_.load() == queued_.load() || (!patient_.load() && stalled());
+    return printed_.load() == queued_.load() || stalled(patient_.load() ? 10 : 1);
   };
   wait_until(never,
              [&](double seconds) { return progress_.wait_for(std::min(seconds, 0.05), over); });

@@ -41,9 +41,10 @@ class Console {
   /// Makes the calls of `after` that are due.
   void poll();
 
-  /// Waits until all lines so far are printed, and returns whether they are. Any thread.
+  /// Waits until all lines so far are printed, or stdout has taken nothing for 10 s. Returns
+  /// whether they are printed. Any thread.
   bool wait();
-  /// Makes `wait` give up on a stalled stdout, for a program that closes with a timeout.
+  /// Makes `wait` give up after 1 s, for a program that closes with a timeout.
   void limit_waits() noexcept { patient_.store(false); }
 
  private:
@@ -54,8 +55,8 @@ class Console {
 
   void run();
   void print_in_pieces(std::string_view text);
-  /// Whether stdout has taken nothing for a second. It means something only while lines wait.
-  [[nodiscard]] bool stalled() const noexcept;
+  /// Whether stdout has taken nothing for so long. It means something only while lines wait.
+  [[nodiscard]] bool stalled(double seconds) const noexcept;
 
   std::shared_ptr<const Wakeup> wakeup_;
   std::vector<Waiter> waiters_;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <linux/membarrier.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -48,8 +49,17 @@ void print_diagnostic(std::string_view message) noexcept {
 }
 
 void print_output(std::string_view text) noexcept {
-  std::fwrite(text.data(), 1, text.size(), stdout);
+  // Not through stdio, whose buffer the process's exit would wait to write.
   std::fflush(stdout);
+  while (!text.empty()) {
+    if (const ssize_t count = ::write(STDOUT_FILENO, text.data(), text.size()); count >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(count));
+    } else if (pollfd room{STDOUT_FILENO, POLLOUT, 0}; errno == EAGAIN) {
+      ::poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return;
+    }
+  }
 }
 
 std::string local_time_stamp() {

@@ -19,7 +19,7 @@ std::string environment_variable(const char* name);
 /// Prints `ringscribe: <message>` as one line on stderr.
 void print_diagnostic(std::string_view message) noexcept;
 
-/// Writes to stdout, and flushes it.
+/// Writes to stdout, after what the program has buffered for it.
 void print_output(std::string_view text) noexcept;
 
 /// The local time as `YYYYmmdd_HHMMSS`.

@@ -111,8 +111,7 @@ const Scenario dies("dies", [](const path& directory, long number) {
   });
   for (;;) {
     accepted += writer.scalar("x", 0, accepted) ? 1 : 0;
-    for (volatile int spin = 0; spin < 300; spin = spin + 1) {
-    }
+    std::this_thread::yield();
   }
 });
 

@@ -144,6 +144,23 @@ TEST_F(Combining, AParentIsAWorkerTooAndKeepsItsOwnTags) {
   expect_nothing_to_add();
 }
 
+TEST_F(Combining, TheTagsThatAParentDiedHoldingAreBroughtBack) {
+  record_line(Writer(run, patient()), 0, 5, 1);
+  const MortalRuntime mortal;
+  const Writer parent(mortal.runtime(), run, patient());
+  const Writer actor(run, {.sub_run = "actor"});
+  const auto bytes = [&] { return file_size(files_in(run).back()); };
+  const auto before = bytes();
+  parent.scalars({{"x", 2}, {"new", 3}}, 5);
+  ASSERT_TRUE(eventually([&] { return bytes() > before; }));
+  mortal.kill(parent);
+  EXPECT_THAT(read_points(run, "new"), IsEmpty());
+  EXPECT_EQ(combine().alive, 1);
+  expect_curve("x", curve_of(0, 6, [](int step) { return step < 5 ? 1 : 2; }));
+  expect_curve("new", {{5, 3}});
+  expect_nothing_to_add();
+}
+
 TEST_F(Combining, AWorkerMayTakeUpATagThatTheParentHasShown) {
   const Writer parent(run, patient());
   record_line(parent, 0, 10, 1);

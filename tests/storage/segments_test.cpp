@@ -126,7 +126,8 @@ TEST_F(Segments, ShortWritesAreContinued) {
 TEST_F(Segments, WhereverAWriteFailsEachRecordIsWrittenOnceAndNothingFollowsATornOne) {
   for (std::size_t space = 0; space < 130; ++space) {
     const auto directory = run / std::to_string(space);
-    const Writer writer(runtime, directory, messages.collect({.flush_interval = 1h}));
+    const Writer writer(runtime, directory,
+                        messages.collect({.flush_interval = std::chrono::hours(1)}));
     disk->set_space(space);
     record(writer, 1, 11);
     EXPECT_EQ(writer.flush().code(), std::errc::no_space_on_device);

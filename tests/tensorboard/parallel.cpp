@@ -139,7 +139,7 @@ bool ranks(const path& directory) {
   for (const int life : {1, 2}) {
     job.resume_from(life == 1 ? 0 : 30);
     for (int step = life == 1 ? 0 : 30; step < 30 + (10 * life); ++step) {
-      loss.record_weighted((100 * life) + place.rank, place.rank + 1, step);
+      loss.record_weighted((100L * life) + place.rank, place.rank + 1, step);
       job.scalar("plain", step + place.rank, step);
     }
   }

@@ -366,9 +366,9 @@ def test_combine_writes_a_jobs_curves_once_and_says_what_it_cannot_take(tmp_path
     whole = ringscribe("export", job, "--run", ".", "--tag", "loss", "--apply-restarts").stdout
     for file in job.glob("*tfevents*"):
         file.unlink()
-    assert ringscribe("combine", job).stdout.startswith("2 workers: added")
+    assert ringscribe("combine", job).stdout.startswith("2 sub-runs: added")
     assert ringscribe("export", job, "--run", ".", "--tag", "loss").stdout == whole
-    assert ringscribe("combine", job).stdout == "2 workers: nothing to add\n"
+    assert ringscribe("combine", job).stdout == "2 sub-runs: nothing to add\n"
     assert "No such file" in ringscribe("combine", tmp_path / "missing", status=1).stderr
     assert "directory" in ringscribe("combine", next(job.glob("*tfevents*")), status=2).stderr
     shutil.copytree(FIXTURE / "run", tmp_path / "old/rank-0")

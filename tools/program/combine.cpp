@@ -24,7 +24,7 @@ bool combine(const Arguments& arguments) {
         complain(warning);
         sound = false;
       });
-  if (report.workers == 0) {
+  if (report.workers == 0 && report.events == 0) {
     throw std::runtime_error(
         run + " has no sub-runs of workers" +
         (report.passed_by.empty()
@@ -32,12 +32,16 @@ bool combine(const Arguments& arguments) {
              : ". " + detail::quote(*report.passed_by.begin()) +
                    " was not written as a worker, or by an older release: try ringscribe merge"));
   }
+  if (report.alive != 0) {
+    complain(std::to_string(report.alive) +
+             " of the workers are still running, so the last steps may lack values: run this again "
+             "when they have ended");
+  }
   if (report.lacks_values) {
     complain("some of the values that " + run +
              " was combined from are gone, so its points are left as they are");
   }
-  std::string line =
-      std::to_string(report.workers) + (report.workers == 1 ? " worker: " : " workers: ");
+  std::string line = count_text(report.workers, "sub-run") + ": ";
   line +=
       report.events == 0 ? "nothing to add" : "added " + std::to_string(report.events) + " events";
   if (const auto step = report.rewritten_from) {

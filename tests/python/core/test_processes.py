@@ -286,3 +286,19 @@ def test_a_large_copy_lets_other_threads_run_and_the_runtime_needs_no_gil(tmp_pa
         wait_with_the_gil()
         """,
     )
+
+
+def test_a_stdout_that_nobody_reads_does_not_keep_the_process_alive(tmp_path):
+    run_script(
+        tmp_path,
+        """
+        import os, ringscribe
+        os.dup2(os.pipe()[1], 1)
+        writer = ringscribe.Writer("run")
+        monitor = ringscribe.training.LossMonitor(writer, every_n_steps=1, tag="loss")
+        for _ in range(5000):
+            monitor.step(0.5)
+        writer.close(timeout=60)
+        """,
+    )
+    assert len(curves(tmp_path / "run")["loss"]) == 5000
