@@ -75,9 +75,9 @@ struct RuntimeOptions {
   std::size_t encoder_threads = 2;
 };
 
-/// The default `flush_interval`. It is about 10 ms while calls keep coming, and 1 s where a flush
+/// The default `flush_interval`. It is about 14 ms while calls keep coming, and 1 s where a flush
 /// is costly: on a FUSE mount, and without `keep_file_open`. Any other value is taken as it is.
-inline constexpr std::chrono::duration<double> automatic_flush{10.0 / 1024};
+inline constexpr std::chrono::duration<double> automatic_flush{14.0 / 1024};
 
 struct WriterOptions {
   Overflow overflow = Overflow::block;

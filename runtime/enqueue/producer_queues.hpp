@@ -52,9 +52,9 @@ class ProducerQueues {
     }
   }
 
-  /// The rings added since the last call.
+  /// The rings added since the last call. For the executor, whose thread takes no signals.
   std::vector<std::shared_ptr<ProducerRing>> take_new_rings() {
-    const UninterruptedLock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     return std::exchange(new_rings_, {});
   }
 

@@ -20,6 +20,13 @@
 
 namespace ringscribe::detail {
 
+/// A tag as a worker's call gives it: the id of the worker's prefix, and the rest.
+struct TagParts {
+  std::uint32_t prefix;
+  TagKey key;
+  std::string_view rest;
+};
+
 /// One tag of one writer.
 struct Series : SeriesHead {
   Series(std::string_view name, Kind what, const SlotHeader& of_scalars, const TagOptions& given,
@@ -28,13 +35,18 @@ struct Series : SeriesHead {
         kind(what),
         options(given.plain() ? nullptr : std::make_unique<const TagOptions>(given)),
         caption(std::move(words)) {}
-  ~Series() { delete rate_count.load(); }
+  ~Series() {
+    delete parts.load();
+    delete rate_count.load();
+  }
   Series(const Series&) = delete;
   Series& operator=(const Series&) = delete;
 
   [[nodiscard]] TagOptions options_or_plain() const { return options ? *options : TagOptions(); }
   [[nodiscard]] bool reduced() const noexcept { return options && options->reduce != Reduce::none; }
 
+  /// Owning, and set once. The release in `Worker::note_tag` pairs with the acquire in `makes_tag`.
+  std::atomic<const TagParts*> parts{nullptr};
   const Kind kind;
   /// Null for a plain tag.
   const std::unique_ptr<const TagOptions> options;

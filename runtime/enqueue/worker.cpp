@@ -1,5 +1,6 @@
 #include "enqueue/worker.hpp"
 
+#include <tuple>
 #include <utility>
 
 #include "enqueue/rule.hpp"
@@ -49,7 +50,7 @@ Worker::Worker(std::shared_ptr<WriterHead> from, WriterState& state, const Worke
       name(options.name),
       rules(all_rules(worker_of(from.get()), options.record_if)),
       number(state.worker_numbers.take(name)),
-      prefix_key_(prefix),
+      prefix_id_(state.worker_numbers.id_of_prefix(prefix)),
       from_(std::move(from)),
       membership_(new Membership(state, name, number)) {
   inline_rule = both(inline_rule, RuleAccess::inline_rule(options.record_if));
@@ -71,6 +72,17 @@ Membership& Worker::join(WriterState& writer, Membership* inherited) {
     return *made.release();
   }
   return *inherited;  // Another thread's.
+}
+
+void Worker::note_tag(Series& series) const {
+  if (const TagParts* known = series.parts.load(std::memory_order_relaxed); known == nullptr) {
+    const std::string_view rest = std::string_view(series.tag).substr(prefix.size());
+    auto parts = std::make_unique<const TagParts>(TagParts{prefix_id_, TagKey(rest), rest});
+    if (series.parts.compare_exchange_strong(known, parts.get(), std::memory_order_release,
+                                             std::memory_order_relaxed)) {
+      std::ignore = parts.release();
+    }
+  }
 }
 
 std::optional<std::int64_t> Worker::own_step() const noexcept {

@@ -53,14 +53,17 @@ class Worker final : public WriterHead {
     return &known->run == &writer ? *known : join(writer, known);
   }
 
-  /// Whether `whole` is `tag` after the prefix.
-  [[nodiscard, gnu::always_inline]] bool makes_tag(std::string_view whole,
+  /// Its place in the runtime of `run`.
+  [[nodiscard]] std::uint32_t first_place() const noexcept { return first_place_; }
+
+  /// Whether the series' tag is known to be `tag` after the prefix.
+  [[nodiscard, gnu::always_inline]] bool makes_tag(const Series& series,
                                                    std::string_view tag) const noexcept {
-    const std::size_t length = prefix.size();
-    return whole.size() == length + tag.size() &&
-           TagKey(tag).matches(tag, {whole.data() + length, tag.size()}) &&
-           prefix_key_.matches(prefix, std::string_view(whole.begin(), whole.begin() + length));
+    const TagParts* const parts = series.parts.load(std::memory_order_acquire);
+    return parts != nullptr && parts->prefix == prefix_id_ && parts->key.matches(parts->rest, tag);
   }
+  /// Lets `makes_tag` know that of a series whose tag starts with the prefix.
+  void note_tag(Series& series) const;
 
   /// Its own step, or else that of the workers that it was made from.
   [[nodiscard]] std::optional<std::int64_t> own_step() const noexcept;
@@ -77,10 +80,12 @@ class Worker final : public WriterHead {
  private:
   Membership& join(WriterState& writer, Membership* inherited);
 
-  const TagKey prefix_key_;
+  /// The same for all the workers of a writer that have one prefix.
+  const std::uint32_t prefix_id_;
   const std::shared_ptr<WriterHead> from_;
   /// Owning. The release in `join` pairs with the acquire in `in`.
   std::atomic<Membership*> membership_;
+  const std::uint32_t first_place_ = membership_.load()->place;
 };
 
 /// Null unless `head` is a worker.

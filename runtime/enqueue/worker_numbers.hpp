@@ -31,10 +31,17 @@ class WorkerNumbers {
     numbers_.give_back(static_cast<std::uint64_t>(number));
   }
 
+  std::uint32_t id_of_prefix(const std::string& prefix) {
+    const std::scoped_lock lock(mutex_);
+    return prefixes_.try_emplace(prefix, static_cast<std::uint32_t>(prefixes_.size()))
+        .first->second;
+  }
+
  private:
   std::mutex mutex_;
   KeyPool numbers_{32, "workers"};
   std::unordered_map<std::string, std::int64_t> by_name_;
+  std::unordered_map<std::string, std::uint32_t> prefixes_;
 };
 
 }  // namespace ringscribe::detail

@@ -33,8 +33,9 @@ namespace asio = boost::asio;
 // cache, so draining more often than needed slows every push.
 constexpr double shortest_pause = 0.001;
 constexpr double longest_pause = 0.05;
-/// The longest while calls keep coming to a writer that hands its events over at each pass.
-constexpr double lively_pause = 0.01;
+/// The longest while calls keep coming to a writer that hands its events over at each pass. It
+/// keeps what a kill loses under 20 ms, and each wake-up costs up to 0.1 ms of a virtual core.
+constexpr double lively_pause = 0.014;
 /// The pause is steered so that the fullest ring is this full at a drain.
 constexpr double usual_fill = 0.2;
 
@@ -152,7 +153,7 @@ class Executor::Loop {
     }
     const double now = steady_seconds();
     if (outcome.fill != 0 && now >= next_signal_check_) {
-      next_signal_check_ = now + longest_pause;
+      next_signal_check_ = now + (2 * longest_pause);
       retake_fatal_signals();
     }
     if (outcome.lively) {

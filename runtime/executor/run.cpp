@@ -145,7 +145,7 @@ bool Run::hand_over(double now) {
   if (now >= next_hand_over_ && !awaits_retry()) {
     router_.write_packs();
     if (files_.segments().has_buffered()) {
-      next_hand_over_ = now + 0.005;
+      next_hand_over_ = now + 0.003;
       files_.segments().flush();
     }
   }

@@ -44,10 +44,19 @@ bool note_value(const Call& call, double value, bool pushed) noexcept {
   return pushed;
 }
 
+[[gnu::noinline]] bool admit_and_record(WriterHead* writer, std::string_view tag, double value,
+                                        std::int64_t step) {
+  const Call call = admit_at(writer, tag, step);
+  return call && record_scalar(call, value);
+}
+
 [[gnu::noinline]] SeriesHead& look_up(WriterHead& caller, Lane& lane, std::string_view tag) {
   Series& series = state_of(caller).series.resolve(ThreadState::scoped(&caller, tag), Kind::scalar);
   series.note_user(lane.ring->serial);
   lane.scalar_tags.correct(series);
+  if (const Worker* const worker = worker_of(&caller)) {
+    worker->note_tag(series);
+  }
   return series;
 }
 
@@ -90,24 +99,27 @@ SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag)
   return look_up(writer, lane, tag);
 }
 
-bool record_at(WriterHead* writer, std::string_view tag, double value, std::int64_t step) {
-  if (Worker* const worker = worker_of(writer)) {
-    WriterState& run = worker->run;
-    if (const auto [lane, kept_off] = find_fast_path(&run, run.key, worker->inline_rule, step);
-        lane != nullptr && !kept_off) [[likely]] {
-      TagPredictor& tags = lane->scalar_tags;
-      SeriesHead& series = !thread_cache.has_name_prefix && tags.has_guess() &&
-                                   worker->makes_tag(tags.guess().tag, tag)
-                               ? tags.accept()
-                               : look_up(*worker, *lane, tag);
-      SlotHeader header = series.header;
-      header.set_worker(worker->in(run).place);
-      series.note_worker(header.worker());
-      return lane->push_scalar(run, series, header, value, step);
-    }
+[[gnu::flatten]] bool record_at(WriterHead* writer, std::string_view tag, double value,
+                                std::int64_t step) {
+  Worker* const worker = worker_of(writer);
+  if (worker == nullptr) {
+    return admit_and_record(writer, tag, value, step);
   }
-  const Call call = admit_at(writer, tag, step);
-  return call && record_scalar(call, value);
+  WriterState& run = worker->run;
+  const auto [lane, kept_off] = find_fast_path(&run, run.key, worker->inline_rule, step);
+  if (lane == nullptr || kept_off) [[unlikely]] {
+    return admit_and_record(writer, tag, value, step);
+  }
+  TagPredictor& tags = lane->scalar_tags;
+  SeriesHead& series = !thread_cache.has_name_prefix && tags.has_guess() &&
+                               worker->makes_tag(static_cast<const Series&>(tags.guess()), tag)
+                           ? tags.accept()
+                           : look_up(*worker, *lane, tag);
+  // The thread has a lane to `run`, so that is this process's own, and the worker's place is in it.
+  SlotHeader header = series.header;
+  header.set_worker(worker->first_place());
+  series.note_worker(worker->first_place());
+  return lane->push_scalar(run, series, header, value, step);
 }
 
 bool skip_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
