@@ -61,8 +61,7 @@ std::string advice_on_closing(ClosedBy cause, const WriterOptions& options) {
              "true number of workers, or leave it out";
     case ClosedBy::alarm:
       return "A NaN or an infinity had the writer's scalars written at once, in case the job died. "
-             "A "
-             "series with `reduce` and no window keeps its steps open through that";
+             "A series with `reduce` keeps its steps open through that";
     case ClosedBy::first_worker:
       return "It was written while the tag had one worker, and only a series with `reduce` waits "
              "for more from the start";

@@ -231,12 +231,12 @@ void Curve::release_marked() {
 
 void Curve::draft_marked() {
   if (doubt_ && doubt_->marked) {
-    end_doubt(false);  // Side series keep its points, and erase no others.
+    end_doubt(true);
     merger_->mark();
   }
   WindowAggregator* const window = writer_.window();
-  if (merger_ && options().reduce != Reduce::none && window == nullptr) {
-    merger_->draft_marked();
+  if (merger_ && options().reduce != Reduce::none) {
+    merger_->draft_marked(window != nullptr ? window->checkpoint() : nullptr);
   } else if (merger_) {
     merger_->release_marked(ClosedBy::alarm);
   }

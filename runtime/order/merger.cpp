@@ -41,10 +41,20 @@ void Merger::amend_draft(Point point) {
 }
 
 void Merger::rewrite_drafts() {
-  if (const auto step = std::exchange(drafts_->changed_from, std::nullopt)) {
-    for (auto draft = drafts_->points.find(*step); draft != drafts_->points.end(); ++draft) {
-      write_reduced(draft->second);
+  const auto step = std::exchange(drafts_->changed_from, std::nullopt);
+  if (!step) {
+    return;
+  }
+  auto draft = drafts_->points.find(*step);
+  if (drafts_->undo) {
+    drafts_->undo();
+    if (step != drafts_->after) {
+      draft =
+          drafts_->after ? drafts_->points.upper_bound(*drafts_->after) : drafts_->points.begin();
     }
+  }
+  for (; draft != drafts_->points.end(); ++draft) {
+    write_reduced(draft->second);
   }
 }
 
@@ -144,7 +154,7 @@ void Merger::release_marked(ClosedBy cause) {
   }
 }
 
-void Merger::draft_marked() {
+void Merger::draft_marked(std::function<void()> undo) {
   if (drafts_) {
     rewrite_drafts();
   }
@@ -154,13 +164,15 @@ void Merger::draft_marked() {
     return;
   }
   if (!drafts_) {
-    drafts_ = std::make_unique<Drafts>(Drafts{released_});
+    drafts_ = std::make_unique<Drafts>(Drafts{released_, std::move(undo)});
     if (std::optional<Point> newest = std::exchange(newest_, std::nullopt)) {
-      drafts_->points.emplace(newest->step, *std::move(newest));
+      const std::int64_t newest_step = newest->step;
+      drafts_->points.emplace(newest_step, *std::move(newest));
     }
   }
   drafts_->growing = true;
-  release_through(*step, ClosedBy::wait);
+  // A step that has been reopened is in the queue again, and must not be in both.
+  release_through(std::max(*step, released_.value_or(*step)), ClosedBy::wait);
   drafts_->growing = false;
   drafts_->until.reset();
 }

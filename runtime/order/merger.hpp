@@ -82,8 +82,10 @@ class Merger {
   void mark();
   void release_marked(ClosedBy cause = ClosedBy::flush);
   /// The same for a reduction, but the steps stay open for one more wait. If values come for them,
-  /// they are written again from the lowest that has changed.
-  void draft_marked();
+  /// they are written again from the lowest that has changed. A receiver that cannot replace one
+  /// point gives `undo`, which takes back all that it gets from now on, and then gets them all
+  /// again.
+  void draft_marked(std::function<void()> undo);
   /// Releases the steps below `step`, which the caller knows to be complete.
   void release_below(std::int64_t step);
   /// Releases the lowest steps until no more than `bytes` are held, but none above `last`.
@@ -116,6 +118,7 @@ class Merger {
 
     /// The step that had been released before them.
     std::optional<std::int64_t> after;
+    std::function<void()> undo;
     /// By step.
     std::map<std::int64_t, Point> points = {};
     std::optional<std::int64_t> changed_from = {};

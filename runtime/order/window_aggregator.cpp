@@ -102,6 +102,9 @@ bool WindowAggregator::has_waited(double now, double wait) {
 }
 
 void WindowAggregator::settle(double now, double wait) {
+  if (std::exchange(went_back_, false)) {
+    write();
+  }
   if (window_.steps != 0) {
     write_after(now, wait);
   } else if (has_waited(now, window_.time.count())) {
@@ -151,6 +154,18 @@ void WindowAggregator::write() {
 void WindowAggregator::close() {
   write();
   open_.reset();
+}
+
+std::function<void()> WindowAggregator::checkpoint() {
+  return [this, open = open_, next_step = next_step_] {
+    write();  // No call is left uncounted.
+    open_ = open;
+    if (open_) {
+      open_->unwritten_calls = 0;
+    }
+    next_step_ = next_step;
+    went_back_ = true;
+  };
 }
 
 void WindowAggregator::restart() {

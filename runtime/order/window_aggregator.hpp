@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -49,6 +50,8 @@ class WindowAggregator {
   void write();
   /// Writes the open window, and lets steps start again anywhere.
   void restart();
+  /// Returns a function that takes back the points that are added from now on, to have them again.
+  [[nodiscard]] std::function<void()> checkpoint();
 
   /// Whether there are points that no event stands for yet.
   [[nodiscard]] bool busy() const noexcept { return open_ && open_->changed; }
@@ -85,6 +88,9 @@ class WindowAggregator {
   std::optional<Open> open_;
   /// The least step that the next window can have.
   std::int64_t next_step_ = lowest_step;
+  /// Set by going back to a checkpoint, until the next `settle`. Rewritten windows erase the event
+  /// of the open one, so it cannot wait.
+  bool went_back_ = false;
 };
 
 }  // namespace ringscribe::detail

@@ -261,6 +261,72 @@ TEST(CurveModel, AnAlarmWritesAReductionAtOnceAndStillEndsWithTheRightValues) {
   });
 }
 
+TEST(CurveModel, AnAlarmLeavesWindowsOverAReductionRight) {
+  check_property([] {
+    const TagOptions options{.reduce = Reduce::sum, .window = {.steps = 1 + pick(7)}};
+    CurveRig rig(options);
+    const auto lag = static_cast<int>(pick(5));
+    // What the values up to a tick give when nothing is written early.
+    const auto undisturbed = [&](int last) {
+      CurveRig calm(options);
+      for (int tick = 0; tick <= last; ++tick) {
+        calm.add(1, tick, tick);
+        if (tick + lag <= last) {
+          calm.add(2, tick, 100);
+        }
+      }
+      calm.flush();
+      return calm.shown();
+    };
+    for (int tick = 0; tick < 40; ++tick) {
+      rig.add(1, tick, tick);
+      if (tick >= lag) {
+        rig.add(2, tick - lag, 100);
+      }
+      if (pick(9) == 0) {
+        rig.curve.mark();
+        rig.curve.draft_marked();
+        RC_ASSERT(rig.shown() == undisturbed(tick));
+      }
+      rig.pass();
+    }
+    rig.pass(22);
+    RC_ASSERT(rig.shown() == undisturbed(39));
+    RC_ASSERT(rig.written_calls == 80U - static_cast<unsigned>(lag));
+    RC_ASSERT(!rig.curve.busy());
+  });
+}
+
+TEST(Curve, AnAlarmDuringARollbackKeepsTheNewValues) {
+  CurveRig rig({.reduce = Reduce::mean});
+  rig.shared = false;
+  for (int step = 0; step < 4; ++step) {
+    rig.add(1, step, 1);
+  }
+  rig.pass(11);
+  rig.add(1, 1, 2);
+  rig.curve.mark();
+  rig.curve.draft_marked();
+  rig.add(1, 2, 2);
+  rig.flush();
+  EXPECT_THAT(rig.shown(), ElementsAre(Pair("x", Shown{{0, 1}, {1, 2}, {2, 2}})));
+}
+
+TEST(Curve, AStepThatIsReopenedDuringAnAlarmKeepsAllItsValues) {
+  CurveRig rig({.reduce = Reduce::sum});
+  rig.add(1, 0, 1);
+  rig.curve.mark();
+  rig.curve.draft_marked();
+  rig.add(1, 1, 1);
+  rig.pass(22);
+  rig.curve.mark();
+  rig.add(2, 1, 10);
+  rig.curve.draft_marked();
+  rig.add(3, 1, 100);
+  rig.flush();
+  EXPECT_EQ(rig.shown()["x"], (Shown{{0, 1}, {1, 111}}));
+}
+
 TEST(Curve, ALatePointKnowsWhatClosedItsStep) {
   CurveRig rig({.reduce = Reduce::sum});
   const auto fill = [&](int first) {
