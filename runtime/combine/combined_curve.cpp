@@ -175,7 +175,7 @@ void CombinedCurve::commit() {
   }
   if (*passed) {
     for (const WorkerCount::Count& count : counts_) {
-      count_.add(count, most_workers_,
+      count_.add(count, most_workers_, series_.options.reduce != Reduce::none,
                  outlet_.rewritten_from() && !std::exchange(told_of_rewrite_, true));
     }
   }

@@ -16,7 +16,8 @@ namespace ringscribe::detail {
 
 /// Writes how many workers took part in the job's points, whenever that changes. It goes by the
 /// tags that have had the most workers, since a tag that only rank 0 records says nothing of the
-/// others.
+/// others. Among those, reduced tags have the last word: a kill takes more of them than of plain
+/// ones, and a missing worker changes their values most.
 class WorkerCount {
  public:
   static constexpr std::string_view tag = "ringscribe/workers";
@@ -41,22 +42,30 @@ class WorkerCount {
   }
 
   /// For a point that was written. `most` is the most workers that its tag has had.
-  void add(const Count& count, std::uint32_t most, bool rewritten) {
+  void add(const Count& count, std::uint32_t most, bool reduced, bool rewritten) {
     if (most > most_) {
       most_ = most;
       fresh_.clear();
+      reduced_workers_ = most;
     }
     if (most == most_) {
       if (rewritten) {
         discard_earlier_from(count.step);
       }
-      Count& known = fresh_.try_emplace(count.step, count).first->second;
-      known.workers = std::max(known.workers, count.workers);
+      Fresh& known = fresh_.try_emplace(count.step, Fresh{count, reduced}).first->second;
+      if (std::pair(reduced, count.workers) > std::pair(known.reduced, known.count.workers)) {
+        known = {count, reduced};
+      }
     }
   }
 
   void write(CombinedEvents& out) {
-    for (const auto& [step, count] : std::exchange(fresh_, {})) {
+    for (auto& [step, fresh] : std::exchange(fresh_, {})) {
+      Count& count = fresh.count;
+      if (fresh.reduced) {
+        reduced_workers_ = count.workers;
+      }
+      count.workers = std::min(count.workers, reduced_workers_);
       const Count* const last = written_.empty() ? nullptr : &written_.back();
       if (last == nullptr ||
           (step > last->step && (must_write_ || count.workers != last->workers)) ||
@@ -75,12 +84,19 @@ class WorkerCount {
   }
 
  private:
+  struct Fresh {
+    Count count;
+    bool reduced;
+  };
+
   ScalarEntry entry_{tag, false};
   std::vector<Count> written_;
   bool must_write_ = false;
   std::uint32_t most_ = 0;
+  /// How many the latest reduced point had.
+  std::uint32_t reduced_workers_ = 0;
   /// By step.
-  std::map<std::int64_t, Count> fresh_;
+  std::map<std::int64_t, Fresh> fresh_;
 };
 
 }  // namespace ringscribe::detail

@@ -102,6 +102,22 @@ TEST_F(Combining, AStepIsWrittenWhenAllLiveRanksHavePassedIt) {
   EXPECT_THAT(messages.warnings(), IsEmpty());
 }
 
+TEST_F(Combining, TheCountOfWorkersShowsWhereAReducedTagLacksOne) {
+  const std::vector ranks{open_rank(0, 2, run, patient({.ranks = Ranks::sub_runs})),
+                          open_rank(1, 2, run, patient({.ranks = Ranks::sub_runs}))};
+  for (std::size_t rank = 0; rank < 2; ++rank) {
+    const ScalarSeries sum = ranks[rank].scalar_series("sum", {.reduce = Reduce::sum});
+    for (int step = 0; step < (rank == 0 ? 30 : 20); ++step) {
+      ranks[rank].scalar("plain", 1, step);
+      if (rank == 0 || step < 10) {
+        sum.record(1, step);
+      }
+    }
+  }
+  close_all(ranks);
+  expect_curve("ringscribe/workers", {{0, 2}, {10, 1}});
+}
+
 TEST_F(Combining, ARankThatHangsBlocksNobodyAndCombineAddsWhatCameLate) {
   WriterOptions options = patient({.ranks = Ranks::sub_runs});
   options.merge_wait = std::chrono::milliseconds(20);
