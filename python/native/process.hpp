@@ -10,6 +10,7 @@
 #include "arguments.hpp"
 #include "handles/closing.hpp"
 #include "interpreter.hpp"
+#include "os/fatal_signals.hpp"
 #include "program/program.hpp"
 #include "ringscribe/ranks.hpp"
 #include "ringscribe/runtime.hpp"
@@ -30,6 +31,7 @@ inline void bind_process(nb::module_& module) {
   // After a KeyboardInterrupt, Python ends itself with SIGINT, and no C++ destructor runs.
   Py_AtExit(detail::close_all_writers);
   module.def("flush_on_fatal_signals", flush_on_fatal_signals)
+      .def("retake_fatal_signals", [] { detail::retake_fatal_signals(true); })
       .def("run_program", run_program)
       .def("close_all_writers", detail::close_all_writers)
       // Errors have gone to each writer's handler, and an ending worker has nobody to raise to.

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -77,7 +78,11 @@ inline bool record_scalar_tensor(const detail::Call& call, double number, bool d
       double_precision ? ArrayView(&number, Dims()) : ArrayView(&narrow, Dims());
   wire::Value value = listed_tensor(call, element, nb::tuple(), false);
   detail::set_plugin(value, "scalars");
-  return record_value(call, std::move(value));
+  const bool recorded = record_value(call, std::move(value));
+  if (recorded && detail::is_non_finite(std::bit_cast<std::uint64_t>(number))) {
+    detail::note_non_finite(*call.writer, *call.series);
+  }
+  return recorded;
 }
 
 /// `add_tensor` of complex numbers. `parts` has the real and the imaginary part of each in turn.

@@ -167,9 +167,11 @@ constexpr std::array<BarrierStage, 11> sync_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 3> alarm_stages{
+constexpr std::array<BarrierStage, 5> alarm_stages{
     write_events,
     write_scalars_early,
+    write_events,
+    await_encoders,  // Scalars in the form of tensors pass through them.
     write_events,
 };
 

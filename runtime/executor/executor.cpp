@@ -7,10 +7,13 @@
 #include <boost/asio/steady_timer.hpp>
 #include <chrono>
 #include <future>
+#include <iterator>
 #include <optional>
+#include <string>
 #include <thread>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "base/utf8.hpp"
 #include "enqueue/thread_state.hpp"
@@ -144,8 +147,8 @@ class Executor::Loop {
     // Taken before the drain, so that the flush covers the calls made before the request.
     const auto signal_request = signals_.take_request();
     const Drainer::Outcome outcome = drainer_.pass();
-    for (const auto& run : outcome.alarmed) {
-      reach(run, {Goal::alarm}, [] {});
+    if (!outcome.alarmed.empty()) {
+      flush_for_alarm(outcome.alarmed);
     }
     services_.console.poll();
     if (signal_request) {
@@ -154,7 +157,7 @@ class Executor::Loop {
     const double now = steady_seconds();
     if (outcome.fill != 0 && now >= next_signal_check_) {
       next_signal_check_ = now + (2 * longest_pause);
-      retake_fatal_signals();
+      retake_fatal_signals(false);
     }
     if (outcome.lively) {
       // Calls are taken to keep coming until they have paused for three times as long as before.
@@ -165,6 +168,21 @@ class Executor::Loop {
                         shortest_pause, longest_pause);
     const double longest = now < lively_until_ ? std::min(pause_, lively_pause) : pause_;
     schedule(outcome.fill >= 0.5 ? 0 : std::clamp(outcome.next_due - now, 0.0, longest));
+  }
+
+  /// A run's sub-runs are flushed with it, since `add_scalars` keeps its values in them.
+  void flush_for_alarm(const std::vector<std::shared_ptr<Run>>& alarmed) {
+    const auto folder_of = [](const auto& run) {
+      return (run->files().directory().path() / "").string();
+    };
+    std::vector<std::string> folders;
+    std::ranges::transform(alarmed, std::back_inserter(folders), folder_of);
+    for (const auto& run : drainer_.runs()) {
+      const std::string folder = folder_of(run);
+      if (std::ranges::any_of(folders, [&](const auto& one) { return folder.starts_with(one); })) {
+        reach(run, {Goal::alarm}, [] {});
+      }
+    }
   }
 
   /// They are a few instructions from their push. One that takes longer than this allows, as when

@@ -50,7 +50,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
                                         const Placement& placement,
                                         const std::shared_ptr<Executor>& executor) {
   stop_if_dying();
-  retake_fatal_signals_from_torch();
+  retake_fatal_signals(true);
   writer->executor = executor.get();
   writer->queues = executor->queues();
   writer->copy_budget = std::make_shared<PayloadPool>(copy_budget_bytes, writer->queues->wakeup());

@@ -35,6 +35,8 @@ struct Fatal {
   /// Whether that action is a handler that always ends the process.
   bool previous_kills = false;
   std::atomic<bool> came_before{false};
+  /// The last handler that was found not to be torch's, since finding out takes the loader's lock.
+  void (*not_torchs)(int) = nullptr;
 };
 
 constinit std::array<Fatal, 8> fatals{{{SIGTERM, false},
@@ -54,9 +56,46 @@ constinit std::atomic<std::uint64_t> death{0};
 constinit std::mutex actions_mutex;
 constinit bool has_caught = false;
 
+/// In steady seconds, until when a thread may be saving ahead of a crash's earlier handler, and
+/// until when that handler may be ending the process. They are times because it may never return.
+constinit std::atomic<double> saving_until{0};
+constinit std::atomic<double> handling_until{0};
+
+/// Blocks the requests to stop, and `also`, on this thread. Returns the mask that it had.
+sigset_t hold_signals(int also = SIGTERM) noexcept {
+  sigset_t held{};
+  ::sigemptyset(&held);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, also}) {
+    ::sigaddset(&held, number);
+  }
+  sigset_t before{};
+  ::pthread_sigmask(SIG_BLOCK, &held, &before);
+  return before;
+}
+
+void set_mask(const sigset_t& mask) noexcept { ::pthread_sigmask(SIG_SETMASK, &mask, nullptr); }
+
+/// A thread that forks holds all of the allocator's locks, so nothing could be saved while a
+/// handler had stopped it.
 [[gnu::constructor]] void prepare_actions_for_forks() {
-  const auto unlock = [] { actions_mutex.unlock(); };
-  on_fork([] { actions_mutex.lock(); }, unlock, unlock);
+  static sigset_t mask_before;  // Under the mutex.
+  const auto before = [] {
+    const sigset_t mask = hold_signals();
+    actions_mutex.lock();
+    mask_before = mask;
+  };
+  const auto after = [] {
+    const sigset_t mask = mask_before;
+    actions_mutex.unlock();
+    set_mask(mask);
+  };
+  on_fork(before, after, after);
+}
+
+void wait_past(const std::atomic<double>& time) noexcept {
+  while (steady_seconds() < time.load()) {
+    sleep_a_millisecond();
+  }
 }
 
 /// Linux has no id of more than 22 bits.
@@ -107,6 +146,7 @@ void save() noexcept {
 
 /// Only the first thread to get here saves and returns. The process dies of that thread's signal.
 void save_for_the_last_time(int number) noexcept {
+  hold_signals(number);
   const std::uint64_t own = death_of(process_id(), thread_id(), number);
   std::uint64_t first = death.load();
   if (!is_this_process(first) && death.compare_exchange_strong(first, own)) {
@@ -144,9 +184,18 @@ void call_previous(const Fatal& fatal, siginfo_t* info, void* context) noexcept 
 /// Runs the handler that a crash had before ours. Returns whether it has left the process to die.
 bool previous_gives_up(Fatal& fatal, siginfo_t* info, void* context) noexcept {
   // It may never return. But if it has had this fault before, it is one that mends faults.
-  if (!fatal.came_before.exchange(true) || fatal.number == SIGABRT) {
+  if (!fatal.came_before.load() || fatal.number == SIGABRT) {
+    const sigset_t mask = hold_signals(fatal.number);
+    const double until = steady_seconds() + seconds_for_the_first;
+    saving_until.store(until);
+    handling_until.store(until);
+    fatal.came_before.store(true);
     save();
+    handling_until.store(steady_seconds() + 0.5);
+    saving_until.store(0);
+    set_mask(mask);
   }
+  wait_past(saving_until);
   call_previous(fatal, info, context);
   const struct sigaction now = action_of(fatal.number);
   sigset_t pending{};
@@ -157,6 +206,9 @@ bool previous_gives_up(Fatal& fatal, siginfo_t* info, void* context) noexcept {
 void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
   const int interrupted_errno = errno;
   Fatal& fatal = *std::ranges::find(fatals, number, &Fatal::number);
+  if (process_id() == 1 && !is_handler(fatal.previous) && info->si_code <= 0 && info->si_pid != 1) {
+    return;  // The first process of a container ignores what others send it.
+  }
   if (fatal.previous_kills) {
     save_for_the_last_time(number);
     call_previous(fatal, info, context);
@@ -172,23 +224,41 @@ void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
   errno = interrupted_errno;
 }
 
-bool is_torchs(const struct sigaction& action) noexcept {
+Dl_info library_of(const void* address) noexcept {
   Dl_info library{};
-  return is_handler(action) &&
-         ::dladdr(reinterpret_cast<void*>(action.sa_sigaction), &library) != 0 &&
-         std::string_view(library.dli_fname).find("libtorch_python") != std::string_view::npos;
+  return ::dladdr(address, &library) != 0 ? library : Dl_info{};
+}
+
+bool is_torchs(Fatal& fatal, const struct sigaction& action) noexcept {
+  if (!is_handler(action) || action.sa_handler == fatal.not_torchs) {
+    return false;
+  }
+  const char* const name = library_of(reinterpret_cast<void*>(action.sa_handler)).dli_fname;
+  if (name != nullptr && std::string_view(name).find("libtorch_python") != std::string_view::npos) {
+    return true;
+  }
+  fatal.not_torchs = action.sa_handler;
+  return false;
+}
+
+/// It is the only one of Python's own handlers that leaves its signal unblocked.
+bool is_faulthandlers(const struct sigaction& action) noexcept {
+  const void* const python = ::dlsym(RTLD_DEFAULT, "Py_IsInitialized");
+  return python != nullptr && (action.sa_flags & SA_NODEFER) != 0 &&
+         library_of(reinterpret_cast<void*>(action.sa_handler)).dli_fbase ==
+             library_of(python).dli_fbase;
 }
 
 /// Under the mutex.
-void take(Fatal& fatal, bool from_crash_handlers, bool from_torch) noexcept {
+void take(Fatal& fatal, bool from_crash_handlers) noexcept {
   const struct sigaction found = action_of(fatal.number);
   // The first process of a container ignores the requests that it has no handler for.
   if (is_ours(found) || process_is_dying() || (!fatal.is_crash && process_id() == 1)) {
     return;
   }
-  const bool kills = from_torch && is_torchs(found);
-  if (found.sa_handler != SIG_DFL && !kills &&
-      !(from_crash_handlers && fatal.is_crash && is_handler(found))) {
+  const bool wraps = from_crash_handlers && fatal.is_crash && is_handler(found);
+  const bool kills = is_torchs(fatal, found) || (wraps && is_faulthandlers(found));
+  if (found.sa_handler != SIG_DFL && !kills && !wraps) {
     return;
   }
   fatal.previous = found;
@@ -196,27 +266,15 @@ void take(Fatal& fatal, bool from_crash_handlers, bool from_torch) noexcept {
   struct sigaction ours{};
   ours.sa_sigaction = on_fatal_signal;
   ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-  for (const int request : {SIGTERM, SIGINT, SIGHUP}) {
-    ::sigaddset(&ours.sa_mask, request);
+  if (wraps) {
+    // That handler must find the mask that it asked for, since it may raise, or jump out.
+    ours.sa_flags |= found.sa_flags & SA_NODEFER;
+    ours.sa_mask = found.sa_mask;
   }
   // The program may have set a handler of its own since the look above.
   if (struct sigaction replaced{};
       ::sigaction(fatal.number, &ours, &replaced) == 0 && replaced.sa_handler != found.sa_handler) {
     ::sigaction(fatal.number, &replaced, nullptr);
-  }
-}
-
-void retake(bool from_torch) noexcept {
-  if (!catches_fatal_signals()) {
-    return;
-  }
-  // The executor must not wait for a thread that has been stopped inside the lock.
-  const auto lock = from_torch ? std::unique_lock(actions_mutex)
-                               : std::unique_lock(actions_mutex, std::try_to_lock);
-  if (lock && catches_fatal_signals()) {
-    for (Fatal& fatal : fatals) {
-      take(fatal, false, from_torch);
-    }
   }
 }
 
@@ -227,7 +285,7 @@ void catch_fatal_signals(SaveBeforeDeath save) {
   saver.store(save);
   for (Fatal& fatal : fatals) {
     // A later handler may pass its signal on to ours, and each would then call the other.
-    take(fatal, !has_caught, true);
+    take(fatal, !has_caught);
   }
   has_caught = true;
 }
@@ -248,13 +306,25 @@ void release_fatal_signals() {
 
 bool catches_fatal_signals() noexcept { return saver.load() != nullptr; }
 
-void retake_fatal_signals() noexcept { retake(false); }
-
-void retake_fatal_signals_from_torch() noexcept { retake(true); }
+void retake_fatal_signals(bool may_wait) noexcept {
+  if (!catches_fatal_signals()) {
+    return;
+  }
+  const auto lock = may_wait ? std::unique_lock(actions_mutex)
+                             : std::unique_lock(actions_mutex, std::try_to_lock);
+  if (lock && catches_fatal_signals()) {
+    for (Fatal& fatal : fatals) {
+      take(fatal, false);
+    }
+  }
+}
 
 bool process_is_dying() noexcept { return is_this_process(death.load()); }
 
 void stop_if_dying() noexcept {
+  if (!process_is_dying()) {
+    wait_past(handling_until);
+  }
   // A handler that ours calls may exit, on the thread that is to end the process.
   while (process_is_dying() && death.load() >> 8U != death_of(process_id(), thread_id(), 0) >> 8U) {
     sleep_a_millisecond();

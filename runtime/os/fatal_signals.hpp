@@ -16,10 +16,10 @@ void catch_fatal_signals(SaveBeforeDeath save);
 void release_fatal_signals();
 [[nodiscard]] bool catches_fatal_signals() noexcept;
 
-/// If signals are being caught, takes those that have been set back to their default action.
-void retake_fatal_signals() noexcept;
-/// The same, and also those of a DataLoader's worker, whose handlers always end the process.
-void retake_fatal_signals_from_torch() noexcept;
+/// If signals are being caught, takes those that have been set back to their default action, and
+/// those of a DataLoader's worker, whose handlers always end the process. The executor may not
+/// wait, since a thread can be stopped inside the lock.
+void retake_fatal_signals(bool may_wait) noexcept;
 
 /// Whether a handler is saving for the last time. Async-signal-safe.
 [[nodiscard]] bool process_is_dying() noexcept;

@@ -38,7 +38,7 @@ bool is_first_non_finite(Series& series) noexcept {
 
 /// Returns `pushed`.
 bool note_value(const Call& call, double value, bool pushed) noexcept {
-  if (pushed && !std::isfinite(value)) [[unlikely]] {
+  if (pushed && is_non_finite(std::bit_cast<std::uint64_t>(value))) [[unlikely]] {
     note_non_finite(*call.writer, *call.series);
   }
   return pushed;
@@ -157,7 +157,9 @@ void ScalarGroup::add_unscoped(std::string_view tag, double value) {
     return;
   }
   note_user(call_);
-  alarming_ = (!std::isfinite(value) && is_first_non_finite(*call_.series)) || alarming_;
+  alarming_ =
+      (is_non_finite(std::bit_cast<std::uint64_t>(value)) && is_first_non_finite(*call_.series)) ||
+      alarming_;
   Slot& slot = thread_cache.state->group.emplace_back(call_.slot);
   slot.header.set_kind(SlotKind::grouped);
   slot.value = std::bit_cast<std::uint64_t>(value);

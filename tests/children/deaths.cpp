@@ -205,12 +205,50 @@ const Scenario has_handlers("has_handlers", [](const path& directory, long) {
     record_steps(writer, 50L * round, 50L * (round + 1));
     std::raise(SIGHUP);
     std::raise(SIGTERM);
-    require(writer.stats().written == (round == 0 ? 0 : 50));
+    require(writer.stats().written == (round == 0 ? 0U : 50U));
     require(::mprotect(guarded, 4096, PROT_NONE) == 0);
     touch(guarded);
   }
   require(writer.stats().written == 50);
   die_by(Death::segv);
+});
+
+/// It had a handler that ends the process by raising the signal, which it has left unblocked. Two
+/// threads crash, and the main thread reaches its end meanwhile.
+const Scenario handler_raises("handler_raises", [](const path& directory, long) {
+  struct sigaction report{};
+  report.sa_flags = SA_NODEFER;
+  report.sa_handler = [](int number) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+    ::_exit(1);
+  };
+  require(::sigaction(SIGSEGV, &report, nullptr) == 0);
+  catch_signals();
+  const auto disk = std::make_shared<FaultyDisk>();
+  const auto* const writer = new Writer(disk->start_runtime(), directory, patient());
+  record_steps(*writer, 0, 100);
+  disk->stall();
+  std::thread(die_by, Death::segv).detach();
+  disk->wait_until_stalled();
+  std::thread(die_by, Death::segv).detach();
+  disk->resume();
+});
+
+/// The signal comes while the thread is inside `fork`.
+const Scenario terminated_in_fork("terminated_in_fork", [](const path& directory, long) {
+  catch_signals();
+  const Writer writer(directory, patient());
+  record_steps(writer, 0, 100);
+  std::thread([forker = ::pthread_self()] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    ::pthread_kill(forker, SIGTERM);  // NOLINT(*-bad-signal-to-kill-thread,cert-pos44-c): the point
+  }).detach();
+  for (;;) {
+    if (::fork() == 0) {
+      ::_exit(0);
+    }
+  }
 });
 
 /// Waits for what needs no handler to be written, and is then killed.
@@ -224,13 +262,15 @@ const Scenario killed_after_nan("killed_after_nan", [](const path& directory, lo
   const ScalarSeries last =
       writer.scalar_series("last", {.reduce = form == 0 ? Reduce::mean : Reduce::none});
   const Writer worker = writer.worker();
-  const std::array<std::function<bool()>, 6> forms{
+  const std::array<std::function<bool()>, 7> forms{
+
       [&] { return last.record_weighted(NAN, 2, 0); },
       [&] { return last.record(INFINITY, 0); },
       [&] { return writer.scalar("last", -INFINITY, 0); },
       [&] { return worker.scalar("last", NAN, 0); },
       [&] { return writer.scalars({{"last", NAN}, {"other", 1}}, 0); },
-      [&] { return writer.scalar("last", [] { return NAN; }, 0); }};
+      [&] { return writer.scalar("last", [] { return NAN; }, 0); },
+      [&] { return writer.scalar("last", 1e39, 0); }};
   require(forms.at(static_cast<std::size_t>(form))());
   while (writer.stats().written != writer.stats().accepted) {
     std::this_thread::yield();

@@ -43,9 +43,11 @@ TEST_F(Deaths, EachThatCanBeCaughtLeavesEveryAcceptedCall) {
   }
 }
 
-TEST_F(Deaths, TwoCrashesAtOnceAnExitAndACorruptHeapChangeNothing) {
+TEST_F(Deaths, TwoCrashesAtOnceAnExitAForkAndACorruptHeapChangeNothing) {
   for (const auto& [scenario, signal] : {std::pair("two_crash", SIGSEGV),
                                          {"exits_meanwhile", SIGABRT},
+                                         {"handler_raises", SIGSEGV},
+                                         {"terminated_in_fork", SIGTERM},
                                          {"corrupts_heap", SIGABRT}}) {
     SCOPED_TRACE(scenario);
     remove_all(run);
@@ -77,7 +79,7 @@ TEST_F(Deaths, SignalsThatTheProgramSurvivesAreLeftToIt) {
 }
 
 TEST_F(Deaths, ANonFiniteValueInAnyFormBringsAllScalarsToTheFile) {
-  for (long form = 0; form < 6; ++form) {
+  for (long form = 0; form < 7; ++form) {
     SCOPED_TRACE(form);
     remove_all(run);
     ASSERT_EQ(Child("killed_after_nan", run, form).wait(), -SIGKILL);

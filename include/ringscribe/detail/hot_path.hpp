@@ -67,9 +67,10 @@ struct WriterHead {
 /// the series' first in a while has the writer's scalars flushed.
 RINGSCRIBE_API void note_non_finite(WriterHead& writer, SeriesHead& series) noexcept;
 
-/// By its bits, so that it holds in a program that is built with `-ffast-math`.
+/// Whether a double is not finite once it is stored as a float. It goes by the bits, so that it
+/// holds in a program that is built with `-ffast-math`.
 [[gnu::always_inline]] inline bool is_non_finite(std::uint64_t bits) noexcept {
-  return (bits << 1U) >= 0xFFE0'0000'0000'0000;
+  return (bits << 1U) >= 0x8FDF'FFFF'E000'0000;
 }
 
 /// One thread's way into one writer.

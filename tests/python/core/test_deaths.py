@@ -79,8 +79,30 @@ def test_the_programs_own_handler_decides(tmp_path, when):
     assert run_job(tmp_path, kill("SIGTERM"), 7, **{when: handler})[1]
 
 
-def test_a_signal_is_taken_again_when_a_framework_sets_it_back(tmp_path):
-    borrow = "signal.signal(signal.SIGTERM, signal.signal(signal.SIGTERM, print))"
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_handler_that_restores_the_default_and_signals_itself_loses_nothing(tmp_path, when):
+    handler = """
+def stop(number, frame, set_action=signal.signal):
+    set_action(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+signal.signal(signal.SIGTERM, stop)
+"""
+    assert run_job(tmp_path, kill("SIGTERM"), -signal.SIGTERM, **{when: handler})[1]
+
+
+@pytest.mark.parametrize("new_style", [False, True])
+def test_a_nan_brings_the_sub_runs_of_add_scalars_to_the_disk_too(tmp_path, new_style):
+    death = f"""
+writer.add_scalar("loss", float("nan"), 0, new_style={new_style})
+while len(ringscribe.read_scalars("run")["step"]) < 2 * step + 4:
+    time.sleep(0.01)
+os._exit(3)
+"""
+    assert run_job(tmp_path, death, 3)[1]
+
+
+def test_a_signal_is_taken_again_when_an_extension_sets_it_back(tmp_path):
+    borrow = "ctypes.CDLL(None).signal(signal.SIGTERM, None)"
     wait = """
 def caught():
     line = next(line for line in open("/proc/self/status") if line.startswith("SigCgt"))
