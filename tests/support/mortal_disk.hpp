@@ -16,8 +16,9 @@ class MortalRuntime {
   void kill(const Writer& writer) const {
     disk_->dead = true;
     writer.close(std::chrono::seconds(0));
-    // The close goes on without its caller, and ends by freeing the lock.
+    // The close goes on without its caller. It frees the lock, and may call handlers after that.
     EXPECT_TRUE(eventually([&] { return !disk_->is_locked(writer.directory()); }));
+    writer.close();
   }
 
   [[nodiscard]] const Runtime& runtime() const noexcept { return runtime_; }
