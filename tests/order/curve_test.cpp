@@ -265,7 +265,7 @@ TEST(CurveModel, AnAlarmLeavesWindowsOverAReductionRight) {
   check_property([] {
     const TagOptions options{.reduce = Reduce::sum, .window = {.steps = 1 + pick(7)}};
     CurveRig rig(options);
-    const auto lag = static_cast<int>(pick(5));
+    const int lag = pick(5);
     // What the values up to a tick give when nothing is written early.
     const auto undisturbed = [&](int last) {
       CurveRig calm(options);
