@@ -49,5 +49,7 @@ inline constexpr std::uint64_t contribution_number = 1002;
 inline constexpr std::uint64_t derived_number = 1003;
 inline constexpr std::uint64_t combined_number = 1004;
 inline constexpr std::uint64_t closed_number = 1005;
+inline constexpr std::uint64_t raw_number = 1006;
+inline constexpr std::uint64_t pooled_number = 1007;
 
 }  // namespace ringscribe::detail
