@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ringscribe/record_if.hpp"
 #include "ringscribe/status.hpp"
@@ -160,6 +161,13 @@ struct SeriesOptions {
   /// Adds `<tag>/min`, `/max` and `/argmax` to a reduced series. The last is the rank or the number
   /// of the worker that gave the greatest value.
   bool spread = false;
+};
+
+struct DistributionOptions {
+  /// At least 1 ms.
+  std::chrono::duration<double> interval = std::chrono::seconds(1);
+  /// At most 100, each from 0 to 1. 0.999 gives `<tag>/p99.9`.
+  std::vector<double> quantiles = {0.5, 0.99, 0.999};
 };
 
 }  // namespace ringscribe

@@ -3,6 +3,7 @@
 // IWYU pragma: begin_exports
 #include "ringscribe/array_view.hpp"
 #include "ringscribe/dashboards.hpp"
+#include "ringscribe/distribution.hpp"
 #include "ringscribe/histogram.hpp"
 #include "ringscribe/media.hpp"
 #include "ringscribe/options.hpp"
@@ -21,5 +22,6 @@
 #include "ringscribe/training/model_statistics.hpp"
 #include "ringscribe/training/stage_logger.hpp"
 #include "ringscribe/training/throughput.hpp"
+#include "ringscribe/training/vector_episodes.hpp"
 #include "ringscribe/writer.hpp"
 // IWYU pragma: end_exports

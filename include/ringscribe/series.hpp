@@ -5,9 +5,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "ringscribe/detail/call.hpp"
+#include "ringscribe/detail/many.hpp"
 #include "ringscribe/detail/record.hpp"
 #include "ringscribe/detail/scalar_calls.hpp"
 #include "ringscribe/step.hpp"
@@ -39,8 +41,31 @@ class ScalarSeries {
                        static_cast<double>(weight));
   }
 
+  /// Records a point for each element of `steps`, as a loop over `record` would: the rules are
+  /// asked for each, and each counts as a call. All get one wall time. If `values` has a row of
+  /// several for each step, each row is recorded as by the next method. Values whose element of
+  /// `mask` is zero are left out. Returns whether it recorded any.
+  template <detail::Provides<ArrayView> V = ArrayView>
+  bool record_many(V&& values, const ArrayView& steps, const OptionalArray& mask = {},
+                   std::optional<double> wall_time = {}) const {
+    detail::Rows rows(target_.writer.get(), target_.series, target_.rule.get(), steps, mask,
+                      wall_time);
+    return rows.admitted() && rows.record(detail::evaluate(std::forward<V>(values)));
+  }
+
+  /// Records many values of one step. Together with all others that the tag gets at that step, they
+  /// show as their mean, with `<tag>/min`, `/max` and `/count`, and each is kept for
+  /// `ReadOptions::raw`. A series with a window, a spread or a reduction other than the mean takes
+  /// them as it would from `record`.
+  template <detail::Provides<ArrayView> V = ArrayView>
+  bool record_many(V&& values, const Step& step = {}, const OptionalArray& mask = {}) const {
+    const detail::Call call = target_.admit(step);
+    return call && detail::record_pool(call, detail::evaluate(std::forward<V>(values)), mask);
+  }
+
  private:
   friend class RateMeter;
+  friend class VectorEpisodes;
   friend class Writer;
 
   detail::ScalarTarget target_;

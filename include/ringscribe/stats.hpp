@@ -5,8 +5,9 @@
 
 namespace ringscribe {
 
-/// A writer's counters. They count calls, so one `scalars` call counts once. When `close()` and all
-/// calls racing with it have returned, `accepted == written + failed`.
+/// A writer's counters. They count calls, so one `scalars` call counts once, and a call with an
+/// array of steps counts once for each. A distribution's values are not calls. When `close()` and
+/// all calls racing with it have returned, `accepted == written + failed`.
 struct Stats {
   /// Calls that returned true.
   std::uint64_t accepted = 0;
@@ -37,13 +38,14 @@ enum class Kind : std::uint8_t {
   layout,
   artifact,
   log,  ///< The lines of a `LossMonitor`.
+  distribution,
 };
 
 /// One tag that a writer has been asked for.
 struct SeriesInfo {
   std::string tag;
   Kind kind = Kind::scalar;
-  /// Accepted calls.
+  /// Accepted calls, or the values in a distribution's finished intervals.
   std::uint64_t recorded = 0;
   /// Calls that `record_if` kept off.
   std::uint64_t skipped = 0;

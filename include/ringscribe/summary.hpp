@@ -70,6 +70,12 @@ bool scalars(V&& values, const Step& step = {}) {
   return detail::DefaultInUse()->scalars(std::forward<V>(values), step);
 }
 
+template <class V = std::initializer_list<detail::Nested<ArrayView>>,
+          std::convertible_to<ArrayView> S>
+bool scalars(V&& columns, S&& steps, const OptionalArray& mask = {}) {
+  return detail::DefaultInUse()->scalars(std::forward<V>(columns), std::forward<S>(steps), mask);
+}
+
 template <detail::Provides<ArrayView> V = ArrayView>
 bool histogram(std::string_view tag, V&& values, const Step& step = {},
                const HistogramOptions& options = {}) {

@@ -15,9 +15,12 @@
 #include "ringscribe/dashboards.hpp"
 #include "ringscribe/detail/call.hpp"
 #include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/many.hpp"
+#include "ringscribe/detail/nested.hpp"
 #include "ringscribe/detail/record.hpp"
 #include "ringscribe/detail/scalar_calls.hpp"
 #include "ringscribe/detail/scope_id.hpp"
+#include "ringscribe/distribution.hpp"
 #include "ringscribe/histogram.hpp"
 #include "ringscribe/media.hpp"
 #include "ringscribe/options.hpp"
@@ -77,17 +80,48 @@ class RINGSCRIBE_API Writer {
     return scalars<std::initializer_list<NamedScalar>&>(values, step);
   }
 
-  /// The same for any range of (tag, number) pairs, such as a `std::map`.
+  /// The same with groups, as in `{{"train", {{"loss", 0.5}}}}`, which gives `train/loss`.
+  template <class = void>
+  bool scalars(std::initializer_list<detail::Nested<double>> values, const Step& step = {}) const {
+    return scalars<std::initializer_list<detail::Nested<double>>&>(values, step);
+  }
+
+  /// The same for any range of (tag, number) pairs, such as a `std::map`, or of such ranges.
   template <class V>
     requires std::ranges::input_range<V> || detail::Lazy<V>
   bool scalars(V&& values, const Step& step = {}) const {
     detail::ScalarGroup group(head_.get(), step);
     if (group.admitted() || (detail::StoredRange<V> && enabled())) {
-      for (auto&& [tag, value] : detail::evaluate(std::forward<V>(values))) {
-        group.add(tag, static_cast<double>(value));
-      }
+      detail::for_each_named(detail::evaluate(std::forward<V>(values)),
+                             [&group](std::string_view tag, auto&& value) {
+                               group.add(tag, static_cast<double>(value));
+                             });
     }
     return group.record();
+  }
+
+  /// The same with an array in place of each number, and one event for each of the steps. The rest
+  /// is as for `ScalarSeries::record_many`.
+  template <class V = std::initializer_list<detail::Nested<ArrayView>>>
+    requires std::ranges::input_range<V> || detail::Lazy<V>
+  bool scalars(V&& columns, const ArrayView& steps, const OptionalArray& mask,
+               std::optional<double> wall_time = {}) const {
+    detail::Rows rows(head_.get(), nullptr, nullptr, steps, mask, wall_time);
+    if (!rows.admitted() && !(detail::StoredRange<V> && enabled())) {
+      return false;
+    }
+    // It may own the arrays, so it lives until they are copied.
+    auto&& named = detail::evaluate(std::forward<V>(columns));
+    static_assert(detail::StoredRange<decltype(named)>, "the range must hold its arrays");
+    detail::for_each_named(
+        named, [&rows](std::string_view tag, const auto& values) { rows.add(tag, values); });
+    return rows.record();
+  }
+  // A template of the steps, or `scalars(values, {})` would be ambiguous.
+  template <class V = std::initializer_list<detail::Nested<ArrayView>>,
+            std::convertible_to<ArrayView> S>
+  bool scalars(V&& columns, S&& steps) const {
+    return scalars(std::forward<V>(columns), std::forward<S>(steps), std::nullopt);
   }
 
   /// Records the distribution of an array. NaN and infinities are left out, and counted.
@@ -206,6 +240,11 @@ class RINGSCRIBE_API Writer {
   /// dashboard. The copy is made later: leave the source alone until the next `flush` returns.
   bool artifact(std::string_view name, const std::filesystem::path& source,
                 const ArtifactOptions& options = {}) const;
+
+  /// Starts counting values under a tag, or gives another handle if that has been started with the
+  /// same options.
+  [[nodiscard]] Distribution distribution(std::string_view tag,
+                                          const DistributionOptions& options = {}) const;
 
   /// Resolves a scalar tag, under the name scopes that are open now.
   [[nodiscard]] ScalarSeries scalar_series(std::string_view tag,

@@ -8,6 +8,7 @@
 #include "encode/events.hpp"
 #include "encode/kinds.hpp"
 #include "order/encoded_media.hpp"
+#include "order/pool.hpp"
 #include "order/spread.hpp"
 #include "workers.pb.h"
 
@@ -19,6 +20,9 @@ class Keyed final : public Attachment {
  public:
   explicit Keyed(const wire::Part& part)
       : step(part.step()), totals{part.count(), part.sum(), part.min(), part.max()} {
+    totals.began = part.began();
+    totals.timed_count = part.timed_count();
+    totals.non_finite = part.non_finite();
     for (int i = 0; i < part.cells_size(); ++i) {
       totals.quantiles.add_cell(part.cells(i), static_cast<std::uint64_t>(part.cell_counts(i)));
     }
@@ -28,7 +32,7 @@ class Keyed final : public Attachment {
   [[nodiscard]] std::size_t bytes() const noexcept override { return bytes_; }
   void pool_with(const Attachment& attachment) override {
     const auto& other = dynamic_cast<const Keyed&>(attachment);
-    step = std::min(step, other.step);
+    step = first_step(step, totals, other.step, other.totals);
     totals.add(other.totals);
   }
 
@@ -55,13 +59,15 @@ Reduce reduction_of(const TagOptions& options) noexcept {
 bool combine_alike(const Declaration& one, const Declaration& other) noexcept {
   return one.kind == other.kind && reduction_of(one.options) == reduction_of(other.options) &&
          one.options.only_windowed() == other.options.only_windowed() &&
-         one.options.window == other.options.window && one.options.edges == other.options.edges;
+         one.options.window == other.options.window && one.options.edges == other.options.edges &&
+         one.options.tallied == other.options.tallied;
 }
 
 CombinedCurve::CombinedCurve(Declaration series, bool exact, Outlet& outlet, WorkerCount& count)
     : series_(std::move(series)),
       outlet_(outlet),
       count_(count),
+      pooled_(options().pooled),
       writer_(outlet, series_, {}, exact),
       merger_(reduction_of(options()), 0, 0, [this](const Point& point) { take_released(point); }) {
   if (options().rate_interval > 0) {
@@ -80,7 +86,11 @@ bool CombinedCurve::takes(const Contributed& value) const noexcept {
 }
 
 bool CombinedCurve::add(const Contributed& value, const Worker& worker) {
-  const std::uint64_t values = value.part != nullptr ? value.part->count() : 1;
+  // A distribution's count may not fit a point.
+  const std::uint64_t values =
+      value.part != nullptr && options().tallied == Tallied::no ? value.part->count() : 1;
+  pooled_ =
+      pooled_ || (value.series != nullptr && value.series->options.pooled && options().can_pool());
   Point point{.step = value.key(),
               .wall_time = value.wall_time,
               .origin = {.worker = worker.id},
@@ -116,6 +126,10 @@ void CombinedCurve::set_number(Point& point, const Contributed& value, std::int6
   if (options().spread) {
     point.attachment = point.weight != 0 ? std::make_unique<Spread>(least, greatest, number)
                                          : std::make_unique<Spread>();
+  } else if (pooled_) {
+    point.attachment = std::make_unique<Pool>(
+        WindowTotals{part != nullptr ? part->count() : 1, point.value, least, greatest},
+        point.weight);
   }
 }
 

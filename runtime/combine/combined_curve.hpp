@@ -59,6 +59,8 @@ class CombinedCurve {
   Declaration series_;
   Outlet& outlet_;
   WorkerCount& count_;
+  /// Whether any worker has had many values of one step.
+  bool pooled_;
   PointWriter writer_;
   Merger merger_;
   std::optional<RateSum> rates_;

@@ -238,8 +238,9 @@ void Feed::feed(Stream& stream, const Contributed& value) {
   }
   const std::int64_t key = value.key();
   const std::int64_t number = session.place.number >= 0 ? session.place.number : worker_->id - 2;
-  if (!tag.curve->add(value, {worker_->id, number, key > stream.highest_key})) {
-    job_.out.late_values += value.part != nullptr ? value.part->count() : 1;
+  const std::uint64_t values = value.part != nullptr ? value.part->count() : 1;
+  if (!tag.curve->add(value, {worker_->id, number, key > stream.highest_key}) && values != 0) {
+    job_.out.late_values += values;
     if (!std::exchange(tag.told_of_late, true)) {
       job_.out.late.push_back(
           {tag.series.tag, name_of(*worker_), tag.curve->merger().cause_of(key)});

@@ -76,7 +76,9 @@ std::optional<bool> Outlet::commit() {
   // A step that is written again counts only the calls that are new.
   point.values =
       pending_calls_ + (last_ && last_->point.step == point.step ? last_->point.values : 0);
-  const bool passed = passes(point);
+  // An idle window is made from no value, and is stored as if from one.
+  const bool passed =
+      passes({point.step, point.wall_time, std::max<std::uint64_t>(point.values, 1)});
   if (passed) {
     out_.add(pending_, point.values);
   }

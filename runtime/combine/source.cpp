@@ -108,15 +108,19 @@ void Source::take(const EventParser& parsed, Listener& listener) {
 void Source::take_contribution(std::string_view bytes, Listener& listener) {
   wire::Contribution contribution;
   const auto sound = [](const wire::Part& part) {
-    return part.count() != 0 && std::isfinite(part.wall_time()) &&
-           part.cells_size() == part.cell_counts_size() &&
+    return std::isfinite(part.wall_time()) && part.cells_size() == part.cell_counts_size() &&
            std::ranges::all_of(part.cell_counts(),
                                [](double count) { return count >= 0 && count < 0x1p63; });
   };
   const auto series = contribution.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))
                           ? read_declaration(contribution.series())
                           : std::nullopt;
-  if (!series || !std::ranges::all_of(contribution.parts(), sound)) {
+  // Only a window of time or a distribution can be idle, and a pool can have weight 0.
+  const bool may_be_empty = series && (series->options.by_time() || series->options.pooled ||
+                                       series->options.tallied != Tallied::no);
+  if (!series || !std::ranges::all_of(contribution.parts(), [&](const wire::Part& part) {
+        return sound(part) && (part.count() != 0 || may_be_empty);
+      })) {
     const Event& event = events_->parser().event;
     listener.on_notice({.file = event.file,
                         .offset = event.offset,

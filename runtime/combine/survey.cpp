@@ -1,8 +1,26 @@
 #include "combine/survey.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <string_view>
+
+#include "read/wire_fields.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+/// The event of an idle window has no value under the tag itself, so it names the tag.
+std::optional<std::string_view> idle_tag_in(std::string_view event) {
+  bool malformed = false;
+  for (WireFields field(event, malformed); field.next();) {
+    if (field.key == wire_key(idle_number)) {
+      return field.bytes;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 bool Survey::advance(double until) {
   do {
@@ -93,7 +111,10 @@ void Survey::on_shown(const EventParser& parsed) {
   const std::uint64_t values = parsed.workers.combined;
   // The first value of such an event stands for the others, which are its /min, /max and so on.
   const bool as_one = values != 0 || parsed.workers.derived;
-  for (const EventValue& value : as_one ? event.values.first(1) : event.values) {
+  for (EventValue value : as_one ? event.values.first(1) : event.values) {
+    if (as_one && value.number == 0) {
+      value.tag = idle_tag_in(event.bytes).value_or(value.tag);
+    }
     if (values != 0 && value.tag == WorkerCount::tag) {
       const double workers = value.number.value_or(0);
       job_.count.add_earlier(

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "base/bytes.hpp"
 
@@ -61,6 +62,57 @@ void convert(const char* from, std::span<double> out) noexcept {
   for (double& value : out) {
     value = Convert(load<T>(from));
     from += sizeof(T);
+  }
+}
+
+template <class T>
+void widen(const char* from, std::span<std::int64_t> out) noexcept {
+  for (std::int64_t& value : out) {
+    value = static_cast<std::int64_t>(load<T>(from));  // NOLINT(*-signed-char-misuse): a number
+    from += sizeof(T);
+  }
+}
+
+/// Copies `count` elements of an array with gaps, from the one at `first` in row-major order.
+template <std::size_t Size>
+void gather_range(const ArrayView& array, std::size_t first, std::size_t count,
+                  char* out) noexcept {
+  const std::size_t last_axis = array.rank() - 1;
+  const auto width = static_cast<std::size_t>(array.shape()[last_axis]);
+  const std::int64_t stride = array.strides()[last_axis] * static_cast<std::int64_t>(Size);
+  for (const std::size_t end = first + count; first != end;) {
+    std::int64_t offset = 0;
+    auto rest = static_cast<std::int64_t>(first);
+    for (std::size_t axis = array.rank(); axis-- > 0; rest /= array.shape()[axis]) {
+      offset += rest % array.shape()[axis] * array.strides()[axis];
+    }
+    const char* const from =
+        static_cast<const char*>(array.data()) + (offset * static_cast<std::int64_t>(Size));
+    const std::size_t run = std::min(end - first, width - (first % width));
+    for (std::int64_t i = 0; std::cmp_less(i, run); ++i) {
+      out = std::copy_n(from + (i * stride), Size, out);
+    }
+    first += run;
+  }
+}
+
+/// Calls `convert_run(from, part)` for parts of `out`, with their elements one after another.
+template <class T, class Convert>
+void read_any_layout(const ArrayView& array, std::size_t first, std::span<T> out,
+                     Convert convert_run) noexcept {
+  const std::size_t size = element_size(array.dtype());
+  if (array.contiguous()) {
+    convert_run(static_cast<const char*>(array.data()) + (first * size), out);
+    return;
+  }
+  constexpr std::array by_size{gather_range<1>, gather_range<2>, gather_range<4>, gather_range<8>};
+  constexpr std::size_t most = 256;
+  std::array<char, most * 8> gathered;
+  for (std::size_t done = 0; done < out.size(); done += most) {
+    const std::span part = out.subspan(done, std::min(most, out.size() - done));
+    by_size[static_cast<std::size_t>(std::countr_zero(size))](array, first + done, part.size(),
+                                                              gathered.data());
+    convert_run(gathered.data(), part);
   }
 }
 
@@ -128,8 +180,36 @@ void convert_elements(const char* from, DType dtype, std::span<double> out) noex
 }
 
 void read_doubles(const ArrayView& array, std::size_t first, std::span<double> out) noexcept {
-  convert_elements(static_cast<const char*>(array.data()) + (first * element_size(array.dtype())),
-                   array.dtype(), out);
+  read_any_layout(array, first, out, [&array](const char* from, std::span<double> part) {
+    convert_elements(from, array.dtype(), part);
+  });
+}
+
+void read_integers(const ArrayView& array, std::size_t first,
+                   std::span<std::int64_t> out) noexcept {
+  /// In the order of `DType`.
+  constexpr std::array converters{widen<std::int8_t>,   widen<std::int16_t>, widen<std::int32_t>,
+                                  widen<std::int64_t>,  widen<std::uint8_t>, widen<std::uint16_t>,
+                                  widen<std::uint32_t>, widen<std::uint64_t>};
+  read_any_layout(
+      array, first, out,
+      converters[static_cast<std::size_t>(array.dtype()) - static_cast<std::size_t>(DType::int8)]);
+}
+
+void read_flags(const ArrayView& array, std::size_t first, std::span<std::uint8_t> out) noexcept {
+  std::array<double, 256> numbers;
+  for (std::size_t done = 0; done < out.size(); done += numbers.size()) {
+    const std::span part(numbers.data(), std::min(numbers.size(), out.size() - done));
+    read_doubles(array, first + done, part);
+    std::ranges::transform(part, &out[done], [](double number) { return number != 0; });
+  }
+}
+
+ArrayView row_of(const ArrayView& array, std::size_t index) {
+  const std::int64_t offset =
+      static_cast<std::int64_t>(index * element_size(array.dtype())) * array.strides()[0];
+  return {static_cast<const char*>(array.data()) + offset, array.dtype(),
+          std::span(array.shape()).subspan(1), std::span(array.strides()).subspan(1)};
 }
 
 }  // namespace ringscribe::detail

@@ -4,13 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "ringscribe/array_view.hpp"
+#include "ringscribe/detail/load.hpp"
 
 namespace ringscribe::detail {
 
@@ -25,21 +30,107 @@ void copy_elements(const ArrayView& array, void* out) noexcept;
 /// Converts elements that lie one after another, until `out` is full.
 void convert_elements(const char* from, DType dtype, std::span<double> out) noexcept;
 
-/// Converts elements of a contiguous array, starting at `first`, until `out` is full.
+// These convert elements in row-major order, starting at `first`, until `out` is full.
 void read_doubles(const ArrayView& array, std::size_t first, std::span<double> out) noexcept;
+/// For an array of integers.
+void read_integers(const ArrayView& array, std::size_t first, std::span<std::int64_t> out) noexcept;
+/// 0 for a zero, and 1 for any other number.
+void read_flags(const ArrayView& array, std::size_t first, std::span<std::uint8_t> out) noexcept;
 
-/// Calls `visit(std::span<const double>)` on successive pieces of a contiguous array.
-template <class Visit>
+/// Gives an array's elements a chunk at a time, as `T`. It converts them only if it must, and
+/// allocates nothing. As `std::uint8_t` they are flags, which are zero or not.
+template <class T>
+class Chunks {
+ public:
+  static constexpr std::size_t most = 1024;
+
+  explicit Chunks(const ArrayView& array) noexcept : array_(array) {
+    const bool flags = std::same_as<T, std::uint8_t> && element_size(array.dtype()) == 1;
+    if ((flags || array.dtype() == dtype_of<T>()) && array.contiguous() &&
+        reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) == 0) {
+      in_place_ = static_cast<const T*>(array.data());
+    }
+  }
+
+  /// The elements from `first` on, at most `most`. They last until the next call.
+  std::span<const T> from(std::size_t first) noexcept {
+    const std::span chunk(buffer_.data(), std::min(most, array_.size() - first));
+    if (in_place_ != nullptr) {
+      return {in_place_ + first, chunk.size()};
+    }
+    if constexpr (std::same_as<T, double>) {
+      read_doubles(array_, first, chunk);
+    } else if constexpr (std::same_as<T, float>) {
+      std::array<double, most> wide;
+      read_doubles(array_, first, {wide.data(), chunk.size()});
+      std::copy_n(wide.begin(), chunk.size(), chunk.begin());
+    } else if constexpr (std::same_as<T, std::int64_t>) {
+      read_integers(array_, first, chunk);
+    } else {
+      read_flags(array_, first, chunk);
+    }
+    return chunk;
+  }
+
+ private:
+  const ArrayView& array_;
+  const T* in_place_ = nullptr;
+  std::array<T, most> buffer_;
+};
+
+/// Calls `visit(std::span<const T>)` on successive pieces of an array.
+template <class T = double, class Visit>
 void for_each_chunk(const ArrayView& array, Visit visit) {
-  std::array<double, 1024> buffer;
-  for (std::size_t first = 0; first < array.size(); first += buffer.size()) {
-    const std::span chunk(buffer.data(), std::min(buffer.size(), array.size() - first));
-    read_doubles(array, first, chunk);
-    visit(std::span<const double>(chunk));
+  Chunks<T> chunks(array);
+  for (std::size_t first = 0; first < array.size(); first += Chunks<T>::most) {
+    visit(chunks.from(first));
   }
 }
 
-/// A contiguous array's elements, each through `convert(double)`.
+/// Calls `visit(index)` for each flag that is not zero. It is quickest when few are.
+template <class Visit>
+void for_each_set(std::span<const std::uint8_t> flags, Visit visit) {
+  constexpr std::uint64_t low_bits = 0x7F7F'7F7F'7F7F'7F7F;
+  std::size_t at = 0;
+  for (; at + 64 <= flags.size(); at += 64) {
+    // One bit for each flag, so that a mispredicted branch is paid only once in 64.
+    std::uint64_t set = 0;
+    for (std::size_t word = 0; word < 8; ++word) {
+      const auto bytes = load<std::uint64_t>(&flags[at + (8 * word)]);
+      const std::uint64_t tops = (((bytes & low_bits) + low_bits) | bytes) & ~low_bits;
+      set |= (tops * 0x0002'0408'1020'4081 >> 56U) << (8 * word);
+    }
+    for (; set != 0; set &= set - 1) {
+      visit(at + static_cast<std::size_t>(std::countr_zero(set)));
+    }
+  }
+  for (; at < flags.size(); ++at) {
+    if (flags[at] != 0) {
+      visit(at);
+    }
+  }
+}
+
+/// Calls `visit(double)` for each value whose element of `mask`, if there is one, is not zero.
+template <class Visit>
+void for_each_value(const ArrayView& values, const ArrayView* mask, Visit visit) {
+  if (mask == nullptr) {
+    for_each_chunk(values, [&](auto chunk) { std::ranges::for_each(chunk, std::ref(visit)); });
+    return;
+  }
+  Chunks<double> numbers(values);
+  std::size_t first = 0;
+  for_each_chunk<std::uint8_t>(*mask, [&](std::span<const std::uint8_t> flags) {
+    const std::span chunk = numbers.from(first);
+    for_each_set(flags, [&](std::size_t index) { visit(chunk[index]); });
+    first += flags.size();
+  });
+}
+
+/// The part of an array at `index` along its first axis.
+ArrayView row_of(const ArrayView& array, std::size_t index);
+
+/// An array's elements, each through `convert(double)`.
 template <class T, class Convert>
 std::vector<T> converted(const ArrayView& array, Convert convert) {
   std::vector<T> result(array.size());
@@ -56,6 +147,9 @@ std::vector<T> converted(const ArrayView& array) {
 }
 
 inline bool is_floating(DType dtype) noexcept { return dtype <= DType::float64; }
+inline bool is_integer(DType dtype) noexcept {
+  return !is_floating(dtype) && dtype != DType::boolean;
+}
 
 /// The bytes of a contiguous array.
 inline std::string_view bytes_of(const ArrayView& array) noexcept {

@@ -25,7 +25,7 @@ void add_mesh_suffix(wire::Value& value, std::string_view suffix) {
 }
 
 /// In the order of `Kind`.
-constexpr std::array<KindFacts, static_cast<std::size_t>(Kind::log) + 1> kind_table{{
+constexpr std::array<KindFacts, static_cast<std::size_t>(Kind::distribution) + 1> kind_table{{
     // A tensor takes longer to reach the file than a scalar, so the two cannot share a tag.
     {.name = "scalar", .plugin = "scalars", .makes_curve = true},
     {.name = "histogram",
@@ -67,6 +67,7 @@ constexpr std::array<KindFacts, static_cast<std::size_t>(Kind::log) + 1> kind_ta
     {.name = "layout", .plugin = "custom_scalars", .stepless = true},
     {.name = "artifact", .stepless = true},
     {.name = "log"},
+    {.name = "distribution"},
 }};
 static_assert(!kind_table.back().name.empty());
 

@@ -51,5 +51,6 @@ inline constexpr std::uint64_t combined_number = 1004;
 inline constexpr std::uint64_t closed_number = 1005;
 inline constexpr std::uint64_t raw_number = 1006;
 inline constexpr std::uint64_t pooled_number = 1007;
+inline constexpr std::uint64_t idle_number = 1008;
 
 }  // namespace ringscribe::detail

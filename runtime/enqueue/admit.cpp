@@ -27,6 +27,14 @@ struct Caller {
     return of_series;
   }
 
+  [[nodiscard]] std::optional<std::int64_t> default_step() const {
+    if (const auto step = worker != nullptr ? worker->own_step() : std::nullopt) {
+      return step;
+    }
+    const auto step = ThreadState::get().scopes.read_step();
+    return step ? step : writer.step.get();
+  }
+
   WriterState& writer;
   /// These two are null unless the call is a worker's.
   Worker* worker;
@@ -50,13 +58,7 @@ class StepReader {
 
  private:
   [[nodiscard]] std::int64_t read_default() const {
-    if (const auto step = caller_.worker != nullptr ? caller_.worker->own_step() : std::nullopt) {
-      return *step;
-    }
-    if (const auto step = ThreadState::get().scopes.read_step()) {
-      return *step;
-    }
-    if (const auto step = caller_.writer.step.get()) {
+    if (const auto step = caller_.default_step()) {
       return *step;
     }
     throw std::invalid_argument("ringscribe: no step" +
@@ -71,10 +73,10 @@ class StepReader {
   bool known_ = false;
 };
 
-bool ask_rules(const Caller& caller, const Rule* rule, StepReader& step, bool stepless) {
+template <class Ask>
+bool all_rules(const Caller& caller, const Rule* rule, Ask ask) {
   const auto agrees = [&](const Rule* asked) {
-    return asked == nullptr || RuleAccess::always(*asked) ||
-           RuleAccess::ask(*asked, step, stepless, caller.membership);
+    return asked == nullptr || RuleAccess::always(*asked) || ask(*asked);
   };
   if (thread_cache.rule != nullptr || scopes_ended_elsewhere(thread_cache) != 0) {
     const ThreadScopes::InUse use(thread_cache.state->scopes);
@@ -89,6 +91,28 @@ bool ask_rules(const Caller& caller, const Rule* rule, StepReader& step, bool st
          agrees(rule);
 }
 
+bool ask_rules(const Caller& caller, const Rule* rule, StepReader& step, bool stepless) {
+  return all_rules(caller, rule, [&](const Rule& asked) {
+    return RuleAccess::ask(asked, step, stepless, caller.membership);
+  });
+}
+
+void stamp(Slot& slot, const Step& step) noexcept {
+  if (const auto wall_time = step.wall_time()) {
+    slot.header.set_stamp_kind(StampKind::given);
+    slot.stamp = std::bit_cast<std::uint64_t>(*wall_time);
+  } else {
+    slot.stamp = read_stamp(slot.header.stamp_kind());
+  }
+}
+
+/// In a forked child, the series that a handle gives may be the parent's.
+Series& own_series(WriterState& writer, SeriesHead& series) {
+  auto& given = static_cast<Series&>(series);
+  return given.header.writer() == writer.id() ? given
+                                              : writer.series.resolve(given.tag, given.kind);
+}
+
 /// Asks the scope's rule, the writer's, the worker's, and then `rule`, which may be null. If they
 /// agree, fills in the step and the stamp of `slot`. `tag` is for errors.
 bool passes_record_if(const Caller& caller, std::string_view tag, const Rule* rule,
@@ -98,12 +122,7 @@ bool passes_record_if(const Caller& caller, std::string_view tag, const Rule* ru
     return false;
   }
   slot.step = reader();
-  if (const auto wall_time = step.wall_time()) {
-    slot.header.set_stamp_kind(StampKind::given);
-    slot.stamp = std::bit_cast<std::uint64_t>(*wall_time);
-  } else {
-    slot.stamp = read_stamp(slot.header.stamp_kind());
-  }
+  stamp(slot, step);
   return true;
 }
 
@@ -153,17 +172,64 @@ bool admit_several(WriterHead* writer, const Step& step, Call& call) {
   return passes_record_if(caller, {}, nullptr, step, call.slot, false);
 }
 
-bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step) {
-  const Caller asking(caller, writer);
-  StepReader reader(asking, {}, step);
-  return ask_rules(asking, nullptr, reader, false);
+Call admit_unasked(WriterHead* writer, SeriesHead* series, const Step& when) {
+  WriterState* const state = open_state(writer);
+  if (state == nullptr) {
+    return {};
+  }
+  Call call{state,
+            &ThreadState::lane_to(*state),
+            nullptr,
+            {Caller(*writer, *state).header(state->series.header), 0, 0, 0}};
+  stamp(call.slot, when);
+  return series != nullptr ? call_on(call, own_series(*state, *series)) : call;
 }
 
-void count_skip(WriterState& writer, CountedLane& lane, const Series& series) {
-  if (!lane.skip(series.id())) [[unlikely]] {
-    writer.counters.widen(lane, writer.series.size());
-    lane.skip(series.id());
+Call admit_beside(const Call& call, WriterHead* caller, SeriesHead* series) {
+  if (call) {
+    return call_on(call, own_series(state_of(call), *series));
   }
+  if (WriterState* const state = open_state(caller)) {
+    count_skip(*state, ThreadState::lane_to(*state), own_series(*state, *series));
+  }
+  return {};
+}
+
+bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step, const Rule* rule) {
+  const Caller asking(caller, writer);
+  StepReader reader(asking, {}, step);
+  return ask_rules(asking, rule, reader, false);
+}
+
+std::optional<std::int64_t> find_step(WriterHead& caller, WriterState& writer, const Step& step) {
+  const auto given = step.read();
+  return given ? given : Caller(caller, writer).default_step();
+}
+
+bool stepless_rules_agree(WriterHead& caller, WriterState& writer, const Rule* rule) {
+  return all_rules({caller, writer}, rule, RuleAccess::ask_without_step);
+}
+
+bool rules_always_agree(const WriterHead& caller, const Rule* rule) noexcept {
+  return rule == nullptr && (thread_cache.inline_rule.flags | scopes_ended_elsewhere(thread_cache) |
+                             caller.inline_rule.flags) == 0;
+}
+
+void count_skip(WriterState& writer, CountedLane& lane, const Series& series, std::uint64_t calls) {
+  if (series.id() >= lane.skips.size()) [[unlikely]] {
+    writer.counters.widen(lane, writer.series.size());
+  }
+  lane.skips[series.id()].add(calls);
+}
+
+bool push_together(const Call& call, std::span<const Slot> slots) {
+  if (!reserve_slots(call, slots.size()) || !call.lane->accept(*call.writer)) {
+    return false;
+  }
+  ProducerRing& ring = ring_of(call);
+  ring.credit -= slots.size();
+  ring.queue.push(slots.data(), slots.size());
+  return true;
 }
 
 Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step) {
@@ -185,14 +251,8 @@ Call admit_tensor(WriterHead* writer, std::string_view tag, Kind kind, const Ste
 [[gnu::flatten]] Call admit(WriterHead* writer, SeriesHead* series, const Rule* rule,
                             const Step& step) {
   WriterState* const state = open_state(writer);
-  if (state == nullptr) {
-    return {};
-  }
-  auto& given = static_cast<Series&>(*series);
-  // In a forked child, the series that was given may be the parent's.
-  const bool own = given.header.writer() == state->id();
-  return admit_series({*writer, *state}, own ? given : state->series.resolve(given.tag, given.kind),
-                      rule, step);
+  return state != nullptr ? admit_series({*writer, *state}, own_series(*state, *series), rule, step)
+                          : Call{};
 }
 
 Call admit_at(WriterHead* writer, std::string_view tag, std::int64_t step) {

@@ -3,6 +3,9 @@
 // The steps of a recording call that all kinds of summary share.
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "enqueue/thread_state.hpp"
@@ -24,9 +27,21 @@ WriterState* open_state(WriterHead* writer) noexcept;
 /// agree, so that skips can be counted, unless there is no open writer.
 bool admit_several(WriterHead* writer, const Step& step, Call& call);
 
-/// Asks the scope's rule and the writer's for a call that is only considered.
+/// Begins a call whose rules are asked later, and which has no step yet. It takes its time from
+/// `when`. `series` may be null. It gives no call if there is no open writer.
+Call admit_unasked(WriterHead* writer, SeriesHead* series, const Step& when);
+
+/// Asks the scope's rule, the writer's, the worker's and `rule` for a call that is only considered.
 /// It reads the step only if a rule needs it. `writer` stands for `caller` in this process.
-bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step);
+bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step,
+                 const Rule* rule = nullptr);
+/// The same for what has no step. The rules that need one let it pass.
+bool stepless_rules_agree(WriterHead& caller, WriterState& writer, const Rule* rule);
+/// Whether those rules agree to every call, without being asked.
+bool rules_always_agree(const WriterHead& caller, const Rule* rule) noexcept;
+
+/// The step that a call would have, if any.
+std::optional<std::int64_t> find_step(WriterHead& caller, WriterState& writer, const Step& step);
 
 /// An admitted call, turned to another series of its writer.
 inline Call call_on(Call call, Series& series) noexcept {
@@ -34,6 +49,9 @@ inline Call call_on(Call call, Series& series) noexcept {
   call.slot.header.set_series(series.header.series());
   return call;
 }
+
+/// Gives another series of the same caller the outcome of a call, without asking the rules again.
+Call admit_beside(const Call& call, WriterHead* caller, SeriesHead* series);
 
 /// Tells the call's series who records it. It must come before the call's slots are pushed.
 inline void note_user(const Call& call) noexcept {
@@ -43,15 +61,16 @@ inline void note_user(const Call& call) noexcept {
   }
 }
 
-void count_skip(WriterState& writer, CountedLane& lane, const Series& series);
+void count_skip(WriterState& writer, CountedLane& lane, const Series& series,
+                std::uint64_t calls = 1);
 
 inline bool may_wait(const WriterState& writer) noexcept {
   return writer.options.overflow == Overflow::block && !on_runtime_thread();
 }
 
 /// Counts the call as dropped, and returns false.
-inline bool drop(const Call& call) noexcept {
-  static_cast<CountedLane*>(call.lane)->dropped.add(1);
+inline bool drop(const Call& call, std::uint64_t calls = 1) noexcept {
+  static_cast<CountedLane*>(call.lane)->dropped.add(calls);
   return false;
 }
 
@@ -60,9 +79,12 @@ inline ProducerRing& ring_of(const Call& call) noexcept {
 }
 
 /// Gets credit for `slots` pushes under the writer's overflow policy, or drops the call.
-inline bool reserve_slots(const Call& call, std::size_t slots) {
+inline bool reserve_slots(const Call& call, std::size_t slots, std::uint64_t calls = 1) {
   ProducerRing& ring = ring_of(call);
-  return ring.credit >= slots || ring.reserve(slots, may_wait(state_of(call))) || drop(call);
+  return ring.credit >= slots || ring.reserve(slots, may_wait(state_of(call))) || drop(call, calls);
 }
+
+/// One bulk push publishes all of a call's slots, so the executor never sees a part of them.
+bool push_together(const Call& call, std::span<const Slot> slots);
 
 }  // namespace ringscribe::detail

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "enqueue/thread_key.hpp"
+
 namespace ringscribe::detail {
 
 /// What one thread or worker remembers of one gate.
@@ -26,21 +28,17 @@ class Gate {
     double interval = 0;
   };
 
-  explicit Gate(const Pace& pace);
-  ~Gate();
-  Gate(const Gate&) = delete;
-  Gate& operator=(const Gate&) = delete;
+  explicit Gate(const Pace& pace) : pace_(pace) {}
 
   /// Where a thread keeps its memory of this gate. A later gate reuses the place.
-  [[nodiscard]] std::size_t index() const noexcept { return index_; }
+  [[nodiscard]] std::size_t index() const noexcept { return key_.index; }
 
   /// `now` gives seconds. It is called only by a gate with an interval, once a step.
   bool ask(GateMemory& memory, std::int64_t step, double (*now)()) const;
 
  private:
   Pace pace_;
-  std::uint64_t key_;
-  std::size_t index_;
+  ThreadKey key_;
 };
 
 }  // namespace ringscribe::detail

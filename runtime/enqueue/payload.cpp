@@ -46,9 +46,9 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
                      PayloadExtras extras) {
   if (encode && !extras.reducible) {
     check_takes_any_form(*call.series);
-  }
-  for (const Series* const other : extras.more_series) {
-    check_takes_any_form(*other);
+    for (const Series* const other : extras.more_series) {
+      check_takes_any_form(*other);
+    }
   }
   std::size_t copied = 0;
   std::size_t kept = extras.captured_bytes;
@@ -70,10 +70,10 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
                                                    std::move(extras.more_series),
                                                    extras.copies_files});
   if (!payload->lease) {
-    return drop(call);
+    return drop(call, extras.calls);
   }
   // After the lease, since code that runs during its wait may use up the credit.
-  if (!reserve_slots(call, 1)) {
+  if (!reserve_slots(call, 1, extras.calls)) {
     return false;
   }
   std::byte* next = payload->lease.data();
@@ -87,13 +87,13 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     }
   }
   Slot slot = call.slot;
-  slot.header.set_kind(payload->encode ? SlotKind::payload : SlotKind::block);
+  slot.header.set_kind(extras.kind);
   note_user(call);
   for (Series* const other : payload->more_series) {
     note_user(call_on(call, *other));
   }
   slot.value = reinterpret_cast<std::uintptr_t>(payload.release());
-  if (!call.lane->push(*call.writer, slot)) {
+  if (!call.lane->push(*call.writer, slot, extras.calls)) {
     discard_slot(slot);
     return false;
   }

@@ -79,13 +79,17 @@ struct PayloadExtras {
   /// Whether the encoder copies a user's files, which can take minutes. It then runs on a copying
   /// thread, after the writer's earlier copies, and is charged to the writer's budget for those.
   bool copies_files = false;
+  /// Any other kind has no encoder: the executor reads its arrays itself.
+  SlotKind kind = SlotKind::payload;
+  /// How many calls it counts as.
+  std::uint64_t calls = 1;
 };
 
 /// Protobuf cannot serialize 2 GiB, and some encodings grow their input.
 inline constexpr std::size_t max_payload_bytes = std::size_t{1} << 30;
 
-/// Copies the arrays, unless they own their data, and queues them for `encode`. With no encoder,
-/// the one array is a block of scalar slots. False if the call was dropped.
+/// Copies the arrays, unless they own their data, and queues them for `encode`. False if the call
+/// was dropped.
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
                      PayloadExtras extras = {});
 
@@ -100,7 +104,9 @@ inline std::unique_ptr<Payload> take_payload(const Slot& slot) noexcept {
 
 /// Frees what a slot owns.
 inline void discard_slot(const Slot& slot) noexcept {
-  if (slot.header.kind() == SlotKind::payload || slot.header.kind() == SlotKind::block) {
+  if (const SlotKind kind = slot.header.kind(); kind == SlotKind::payload ||
+                                                kind == SlotKind::block || kind == SlotKind::rows ||
+                                                kind == SlotKind::pool_block) {
     take_payload(slot);
   }
 }

@@ -40,6 +40,11 @@ struct RuleAccess {
     return stepless || ask_gate(*rule.gate_, step(), worker);
   }
 
+  /// A rule that needs a step agrees.
+  static bool ask_without_step(const Rule& rule) {
+    return rule.form_ == Rule::Form::plain ? rule.predicate_(0) : rule.form_ != Rule::Form::never;
+  }
+
  private:
   static bool ask_gate(const Gate& gate, std::int64_t step, Membership* worker);
 };

@@ -20,6 +20,8 @@
 
 namespace ringscribe::detail {
 
+struct DistributionState;
+
 /// A tag as a worker's call gives it: the id of the worker's prefix, and the rest.
 struct TagParts {
   std::uint32_t prefix;
@@ -59,6 +61,8 @@ struct Series : SeriesHead {
   std::atomic<double> rate_interval{-1};
   /// What those meters share. Owning, and set once.
   std::atomic<RateCount*> rate_count{nullptr};
+  /// Set once. The release in `WatchList` pairs with the acquire of whoever adds values.
+  std::atomic<DistributionState*> distribution{nullptr};
   /// When a value was last not finite, in seconds since the Unix epoch. It orders nothing.
   std::atomic<double> latest_non_finite{-never};
 

@@ -60,6 +60,7 @@ void ThreadState::forget_inherited() {
     // Leaked, as the rest of the parent's runtime is.
     new auto(std::exchange(state->rings_, {}));
     new auto(std::exchange(state->lanes_, {}));
+    state->tallies.forget_inherited();
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "enqueue/gate.hpp"
 #include "enqueue/thread_scopes.hpp"
+#include "enqueue/thread_tallies.hpp"
 #include "enqueue/writer_state.hpp"
 #include "os/fatal_signals.hpp"
 #include "os/process.hpp"
@@ -61,6 +62,7 @@ class ThreadState {
   GateMemory& memory_of(const Gate& gate);
 
   ThreadScopes scopes;
+  ThreadTallies tallies;
   /// The slots of the `scalars` calls in progress, as a stack.
   std::vector<Slot> group;
 

@@ -10,6 +10,7 @@
 #include "enqueue/call_counters.hpp"
 #include "enqueue/producer_queues.hpp"
 #include "enqueue/series_table.hpp"
+#include "enqueue/watch_list.hpp"
 #include "enqueue/worker_numbers.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/detail/hot_path.hpp"
@@ -51,7 +52,7 @@ class SharedStep {
 };
 
 /// What a producer can ask of the executor without a lock.
-enum class Request : std::uint8_t { flush = 1, warn_of_closed = 2, alarm = 4 };
+enum class Request : std::uint8_t { flush = 1, warn_of_closed = 2, alarm = 4, watch = 8 };
 
 /// What a writer's handles, producers and executor share.
 struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
@@ -90,6 +91,7 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   Executor* executor = nullptr;
 
   SeriesTable series;
+  WatchList watch_list;
   CallCounters counters;
   /// How many errors some barrier has returned. It only rises. Relaxed.
   std::atomic<std::uint64_t> reported_errors{0};

@@ -19,6 +19,18 @@ void refuse_calls(Run& run, const Barrier& /*barrier*/, Next next) {
   next();
 }
 
+void end_intervals(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.watch_new_series();
+  run.distributions().flush(next);
+}
+
+/// Writes the last intervals and the totals of distributions, and the rates of short runs.
+void end_measuring(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.watch_new_series(true);
+  run.rates().close();
+  run.distributions().close(next);
+}
+
 /// Slow media must not use up a deadline before the scalars are safe.
 void write_scalars_first(Run& run, const Barrier& /*barrier*/, Next next) {
   if (run.encodings().idle()) {
@@ -140,7 +152,8 @@ constexpr std::array<BarrierStage, 2> encode_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 10> flush_stages{
+constexpr std::array<BarrierStage, 11> flush_stages{
+    end_intervals,
     write_scalars_first,
     await_encoders,
     release_held_points,
@@ -153,7 +166,8 @@ constexpr std::array<BarrierStage, 10> flush_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 11> sync_stages{
+constexpr std::array<BarrierStage, 12> sync_stages{
+    end_intervals,
     write_scalars_first,
     await_encoders,
     release_held_points,
@@ -175,8 +189,9 @@ constexpr std::array<BarrierStage, 5> alarm_stages{
     write_events,
 };
 
-constexpr std::array<BarrierStage, 10> die_stages{
+constexpr std::array<BarrierStage, 11> die_stages{
     refuse_calls,
+    end_measuring,
     write_scalars_first,
     await_encoders,
     end_curves,
@@ -188,7 +203,8 @@ constexpr std::array<BarrierStage, 10> die_stages{
     await_console,
 };
 
-constexpr std::array<BarrierStage, 8> resume_stages{
+constexpr std::array<BarrierStage, 9> resume_stages{
+    end_intervals,
     await_encoders,
     end_curves,
     write_restart,
@@ -199,8 +215,9 @@ constexpr std::array<BarrierStage, 8> resume_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 10> close_stages{
+constexpr std::array<BarrierStage, 11> close_stages{
     refuse_calls,
+    end_measuring,
     write_scalars_first,
     await_encoders,
     end_curves,
@@ -212,8 +229,9 @@ constexpr std::array<BarrierStage, 10> close_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 12> finish_stages{
+constexpr std::array<BarrierStage, 13> finish_stages{
     refuse_calls,
+    end_measuring,
     write_scalars_first,
     await_encoders,
     end_curves,

@@ -107,6 +107,10 @@ std::vector<Run*> Drainer::take_requests(Outcome& outcome) {
     if (run->writer().take_request(Request::alarm)) {
       outcome.alarmed.push_back(run);
     }
+    if (run->writer().take_request(Request::watch)) {
+      run->watch_new_series();
+      next_due_ = 0;
+    }
     if (run->writer().take_request(Request::warn_of_closed)) {
       run->warn_of_closed();
     }

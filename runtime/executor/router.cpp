@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
 #include "base/utf8.hpp"
 #include "executor/advice.hpp"
 #include "order/encoded_media.hpp"
 #include "order/fair_limit.hpp"
+#include "order/pool.hpp"
 #include "read/tensor_number.hpp"
 
 namespace ringscribe::detail {
@@ -71,7 +73,7 @@ Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
 bool Router::inspect_unshared(Track& found, std::int64_t step, Origin origin) {
   found.worker = found.worker != 0 ? found.worker : origin.worker;
   found.shared = found.worker != origin.worker || found.series->is_shared();
-  if (found.shared || found.series->options || job_needs_curve(found)) {
+  if (found.shared || found.series->options || found.pooled || job_needs_curve(found)) {
     found.direct_worker = 0;
     if (std::exchange(found.has_step, false)) {
       packer_.write_all();  // The tag's earlier points must reach the file before its curve's do.
@@ -108,6 +110,51 @@ bool Router::job_needs_curve(const Track& found) const {
   } else {
     write_direct({&slot, 1}, point_of(slot, wall_time, origin));
   }
+}
+
+void Router::add_rows(Slot like, std::span<const std::int64_t> steps,
+                      std::span<const double> values, double wall_time, Origin origin) {
+  for (std::size_t row = 0; row < steps.size(); ++row) {
+    like.step = steps[row];
+    like.value = std::bit_cast<std::uint64_t>(values[row]);
+    add_scalar(like, wall_time, origin);
+  }
+}
+
+void Router::add_pool(const Slot& slot, std::vector<double> values, double wall_time, Origin origin,
+                      std::uint32_t calls) {
+  Track& found = track(slot.header.series());
+  found.series->recorded.add(calls);
+  if (values.empty()) {
+    throw std::runtime_error("a mask was changed while its call was being made");
+  }
+  const Series& series = *found.series;
+  const bool pools = series.rate_interval.load(std::memory_order_relaxed) < 0 &&
+                     (!series.options || series.options->can_pool());
+  found.pooled = true;
+  inspect(found, slot.step, origin);
+  Point point{.step = slot.step, .wall_time = wall_time, .origin = origin, .calls = calls};
+  if (!pools) {
+    for (const double& value : values) {
+      add_to_curve(found,
+                   {slot.step, wall_time, value, 1, origin, &value == &values.back() ? calls : 0});
+    }
+    return;
+  }
+  auto pool = std::make_unique<Pool>(std::move(values));
+  point.weight = pool->weight;
+  point.value = pool->totals.sum / pool->weight;
+  point.attachment = std::move(pool);
+  if (!found.listed_busy) {
+    make_busy(found, Set::scalars);
+  }
+  found.curve->add_pool(std::move(point), found.shared);
+}
+
+void Router::add_idle(Series& series, Point point) {
+  Track& found = track(series.id());
+  packer_.write_all();
+  curve_of(found).add_idle(std::move(point));
 }
 
 void Router::add_group(std::span<const Slot> slots, double wall_time, Origin origin) {
@@ -161,9 +208,10 @@ void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origi
   for (std::size_t i = 0; i < series.size(); ++i) {
     Point part{
         .step = event.step(), .wall_time = wall_time, .origin = origin, .calls = i == 0 ? 1U : 0U};
-    const bool to_combine = shares_ && curved[i] && series[i]->kind == Kind::scalar;
+    const bool as_number =
+        (shares_ || track(series[i]->id()).pooled) && curved[i] && series[i]->kind == Kind::scalar;
     if (const auto number =
-            to_combine ? number_of(event.summary().values(static_cast<int>(i))) : std::nullopt) {
+            as_number ? number_of(event.summary().values(static_cast<int>(i))) : std::nullopt) {
       part.value = *number;
     } else {
       part.attachment = std::make_unique<EncodedMedia>(

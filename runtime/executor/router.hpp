@@ -42,12 +42,22 @@ class Router final : public EventSink {
                       std::bit_cast<double>(slot.value));
   }
 
+  /// The same for the scalars of one series, whose slot is otherwise `like`.
+  void add_rows(Slot like, std::span<const std::int64_t> steps, std::span<const double> values,
+                double wall_time, Origin origin);
+  /// Many values of the slot's step, which count as `calls`.
+  void add_pool(const Slot& slot, std::vector<double> values, double wall_time, Origin origin,
+                std::uint32_t calls);
+  /// A point that the runtime has made for a rate meter. It takes no part in the order of the
+  /// others.
+  void add_idle(Series& series, Point point);
   void add_weighted(const Slot& slot, double weight, double wall_time, Origin origin);
   /// One call's scalars. Those that need no curve make one event.
   void add_group(std::span<const Slot> slots, double wall_time, Origin origin);
   /// An event of one series, or with one value for each of several.
   void add_event(std::span<Series* const> series, Encoding& encoded, Origin origin);
 
+  [[nodiscard]] const CurveContext& context() const noexcept { return context_; }
   Series& series(std::uint32_t id) { return *track(id).series; }
 
   /// Whether any of the set's points are held.
@@ -89,6 +99,8 @@ class Router final : public EventSink {
     bool shared = false;
     /// Whether a value had a weight, which other processes must hear of.
     bool weighted = false;
+    /// Whether it has had many values of one step.
+    bool pooled = false;
     bool listed_busy = false;
     bool warned = false;
     std::uint32_t repeats = 0;
@@ -115,7 +127,7 @@ class Router final : public EventSink {
 
   void add_to_curve(Track& found, Point&& point) {
     if (!found.listed_busy) [[unlikely]] {
-      make_busy(found, point.attachment ? Set::media : Set::scalars);
+      make_busy(found, point.media() != nullptr ? Set::media : Set::scalars);
     }
     found.curve->add(std::move(point), found.shared);
   }

@@ -5,6 +5,7 @@
 
 #include "base/utf8.hpp"
 #include "enqueue/payload.hpp"
+#include "executor/batches.hpp"
 #include "executor/encoding_job.hpp"
 #include "executor/signal_flush.hpp"
 #include "order/encoded_media.hpp"
@@ -53,6 +54,22 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
                         wall_time, origin);
       break;
     }
+    case SlotKind::rows:
+      calls_seen_ += static_cast<std::uint64_t>(slot.step) - 1;
+      latest_step_ = route_rows(router_, slot, *take_payload(slot), wall_time, origin);
+      break;
+    case SlotKind::pool: {
+      group_.push_back(slot);
+      std::vector<double> values(group_.size());
+      std::ranges::transform(group_, values.begin(),
+                             [](const Slot& one) { return std::bit_cast<double>(one.value); });
+      group_.clear();
+      router_.add_pool(slot, std::move(values), wall_time, origin, 1);
+      break;
+    }
+    case SlotKind::pool_block:
+      route_pool(router_, slot, *take_payload(slot), wall_time, origin);
+      break;
     case SlotKind::payload:
       encode(slot, wall_time, origin);
       break;
@@ -130,6 +147,7 @@ void Run::end_pass(const Pass& pass) {
   if (router_.busy(Router::Set::scalars)) {
     router_.settle(Router::Set::scalars, pass);
   }
+  distributions_.end_pass();
   // For media a pass ends when its payloads have been encoded.
   if (std::exchange(encoded_in_pass_, false) ||
       (encodings_.idle() && router_.busy(Router::Set::media))) {
@@ -138,25 +156,39 @@ void Run::end_pass(const Pass& pass) {
 }
 
 bool Run::hand_over(double now) {
-  if (!writer_->flushes_promptly) {
-    return false;
-  }
+  hand_over_buffered(now);
+  return writer_->flushes_promptly && std::exchange(calls_before_pass_, calls_seen_) != calls_seen_;
+}
+
+void Run::hand_over_buffered(double now) {
   // Passes can be a millisecond apart. A failing disk is left to the slower periodic flush.
-  if (now >= next_hand_over_ && !awaits_retry()) {
+  if (writer_->flushes_promptly && now >= next_hand_over_ && !awaits_retry()) {
     router_.write_packs();
     if (files_.segments().has_buffered()) {
       next_hand_over_ = now + 0.003;
       files_.segments().flush();
     }
   }
-  return std::exchange(calls_before_pass_, calls_seen_) != calls_seen_;
 }
 
 double Run::tick(double now) {
+  const double watched = std::min(distributions_.tick(now), rates_.tick(now));
   if (now >= files_.next_flush()) {
     write_out();
+  } else if (watched != never) {
+    hand_over_buffered(now);
   }
-  return std::min(files_.tick(now), job_curves_ ? job_curves_->tick(now) : never);
+  return std::min({watched, files_.tick(now), job_curves_ ? job_curves_->tick(now) : never});
+}
+
+void Run::watch_new_series(bool last) {
+  for (Series* const series : writer_->watch_list.take(last)) {
+    if (series->kind == Kind::distribution) {
+      distributions_.add(*series);
+    } else if (!closed_ || last) {
+      rates_.add(*series);
+    }
+  }
 }
 
 void Run::write_out() {
@@ -194,6 +226,8 @@ void Run::write_restart(std::int64_t step) {
   }
   router_.show_undecided(0, -never);  // The restart must come after the points that it discards.
   files_.write_restart(step);
+  distributions_.restart(step);
+  rates_.restart();
   if (job_curves_) {
     job_curves_->restart(step);
   }

@@ -7,10 +7,12 @@
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
+#include "executor/distributions.hpp"
 #include "executor/job_curves.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/log_lines.hpp"
 #include "executor/loss_notes.hpp"
+#include "executor/rate_watch.hpp"
 #include "executor/reporter.hpp"
 #include "executor/router.hpp"
 #include "executor/run_files.hpp"
@@ -61,11 +63,15 @@ class Run {
   // Call these after a pass.
   void start_flush();
   void warn_of_closed();
+  /// Takes the writer's new distributions and rate meters. With `last`, there will be no more.
+  void watch_new_series(bool last = false);
 
   // What the stages of a barrier work with.
   [[nodiscard]] const Services& services() const noexcept { return services_; }
   RunFiles& files() noexcept { return files_; }
   Router& router() noexcept { return router_; }
+  Distributions& distributions() noexcept { return distributions_; }
+  RateWatch& rates() noexcept { return rates_; }
   JobQueue& encodings() noexcept { return encodings_; }
   JobQueue& copies() noexcept { return copies_; }
   /// Null unless the writer combines its job.
@@ -84,6 +90,7 @@ class Run {
   void consume_other(const Slot& slot, double wall_time, Origin origin);
   void encode(const Slot& slot, double wall_time, Origin origin);
   void commit(EncodingJob& job, std::span<Series* const> series, Origin origin);
+  void hand_over_buffered(double now);
   bool awaits_retry() noexcept { return files_.segments().awaits_retry(); }
 
   std::shared_ptr<WriterState> writer_;
@@ -91,6 +98,8 @@ class Run {
   Reporter reporter_;
   RunFiles files_;
   Router router_;
+  Distributions distributions_{*writer_, router_.context()};
+  RateWatch rates_{router_};
   JobQueue encodings_;
   JobQueue copies_;
   LogLines lines_;

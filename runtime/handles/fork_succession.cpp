@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "enqueue/admit.hpp"
 #include "enqueue/thread_state.hpp"
 #include "handles/executors.hpp"
 #include "handles/registry.hpp"
@@ -101,6 +102,14 @@ WriterState* current_state(WriterHead* writer) noexcept {
     state = successor_of(*state);
   }
   return state;
+}
+
+WriterState* state_for_new_handle(WriterHead* head) {
+  if (head == nullptr) {
+    return nullptr;
+  }
+  WriterState& state = state_of(*head);
+  return state.succession == nullptr ? &state : open_state(&state);
 }
 
 std::shared_ptr<Executor> current_executor(std::shared_ptr<Executor> executor) {

@@ -63,6 +63,10 @@ inline WriterState* successor_of(const WriterState& writer) noexcept {
 /// Null if it has none yet.
 WriterState* current_state(WriterHead* writer) noexcept;
 
+/// The writer that a new series or worker belongs to. In a forked child that is the successor, or
+/// null if there can be none.
+WriterState* state_for_new_handle(WriterHead* head);
+
 /// `executor`, or in a forked child one like it.
 std::shared_ptr<Executor> current_executor(std::shared_ptr<Executor> executor);
 

@@ -7,6 +7,7 @@
 #include "enqueue/payload.hpp"
 #include "enqueue/rule.hpp"
 #include "enqueue/thread_state.hpp"
+#include "handles/fork_succession.hpp"
 #include "handles/worker_name.hpp"
 #include "ringscribe/writer.hpp"
 #include "summaries/histogram.hpp"
@@ -39,16 +40,6 @@ std::string_view problem_of(const SeriesOptions& options, Kind kind) {
   return {};
 }
 
-/// The writer that a new series or worker belongs to. In a forked child that is the successor, or
-/// null if there can be none.
-detail::WriterState* state_for(detail::WriterHead* head) {
-  if (head == nullptr) {
-    return nullptr;
-  }
-  detail::WriterState& state = detail::state_of(*head);
-  return state.succession == nullptr ? &state : detail::open_state(&state);
-}
-
 detail::Series& declare(detail::WriterHead& caller, detail::WriterState& writer,
                         std::string_view tag, Kind kind, const SeriesOptions& options,
                         const HistogramOptions& buckets = {}) {
@@ -75,7 +66,7 @@ std::shared_ptr<const Rule> standing_rule(const SeriesOptions& options) {
 
 ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& options) const {
   ScalarSeries series;
-  if (detail::WriterState* const state = state_for(head_.get())) {
+  if (detail::WriterState* const state = detail::state_for_new_handle(head_.get())) {
     detail::Series& declared = declare(*head_, *state, tag, Kind::scalar, options);
     detail::SlotHeader header = declared.header;
     if (detail::Worker* const worker = detail::worker_of(head_.get())) {
@@ -95,7 +86,7 @@ ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& op
 HistogramSeries Writer::histogram_series(std::string_view tag, const SeriesOptions& options,
                                          const HistogramOptions& buckets) const {
   HistogramSeries series;
-  if (detail::WriterState* const state = state_for(head_.get())) {
+  if (detail::WriterState* const state = detail::state_for_new_handle(head_.get())) {
     series.target_ = {head_, &declare(*head_, *state, tag, Kind::histogram, options, buckets),
                       standing_rule(options)};
     series.buckets_ = buckets;
@@ -110,7 +101,7 @@ Writer Writer::worker(const WorkerOptions& options) const {
     throw std::invalid_argument("ringscribe: the prefix " + detail::quote(options.prefix) +
                                 " is not UTF-8 that is short enough for a tag");
   }
-  detail::WriterState* const state = state_for(head_.get());
+  detail::WriterState* const state = detail::state_for_new_handle(head_.get());
   return detail::WriterAccess::adopt(
       state != nullptr ? std::make_shared<detail::Worker>(head_, *state, options) : nullptr);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "order/fair_limit.hpp"
+#include "order/pool.hpp"
 #include "order/spread.hpp"
 
 namespace ringscribe::detail {
@@ -44,7 +45,8 @@ void Curve::route(Point point, bool shared) {
     // A task's points come through the rings of whichever threads ran it, so they need merging.
     const bool merged = shared && context_.labels[point.origin.label].is_task;
     Curve& branch = branch_for(point);
-    branch.add(std::move(point), merged);
+    point.pool() != nullptr ? branch.add_pool(std::move(point), merged)
+                            : branch.add(std::move(point), merged);
     return;
   }
   if (doubt_) {
@@ -71,11 +73,14 @@ void Curve::route(Point point, bool shared) {
 
 void Curve::accept(Point point, bool shared) {
   note_step(point.step);
+  if (options().pooled || point.pool() != nullptr) [[unlikely]] {
+    keep_values(point);
+  }
   // A window of time has no use for the order of steps.
   if (!merger_ && (options().reduce != Reduce::none || (shared && !options().by_time()))) {
     start_merging();
   }
-  only_merges_ = merger_ && share_ == nullptr && !options().spread;
+  only_merges_ = merger_ && share_ == nullptr && !options().spread && !options().pooled;
   if (share_ != nullptr) {
     const bool in_order = !merger_ || (!shared && !went_back_);
     share_->add(point, in_order ? point.step : merger_->released().value_or(lowest_step));
@@ -91,6 +96,53 @@ void Curve::accept(Point point, bool shared) {
   } else {
     write(point);
   }
+}
+
+void Curve::start_pooling() {
+  if (merger_ && options().reduce == Reduce::none) {
+    merger_->restart();
+    merger_.reset();
+  }
+  series_.options.reduce = Reduce::mean;
+  series_.options.pooled = true;
+  if (share_ != nullptr) {
+    share_->start_pooling();
+  }
+}
+
+void Curve::keep_values(Point& point) {
+  if (!options().pooled) {
+    start_pooling();
+  }
+  if (point.weight == 0) {
+    point.attachment = std::make_unique<Pool>(WindowTotals(), 0);
+    return;
+  }
+  if (point.pool() == nullptr) {
+    point.attachment = std::make_unique<Pool>(std::vector{point.value});
+    point.pool()->weight = point.weight;
+  }
+  // At once, so that they take no memory while their mean waits, and a kill does not lose them.
+  write_raw_values(context_.sink, writer_.tag(), point, std::exchange(point.pool()->raw, {}),
+                   !std::exchange(has_raw_values_, true));
+}
+
+void Curve::add_idle(Point point) {
+  mark();
+  release_marked();
+  point.step = std::max(point.step, written_.value_or(lowest_step));
+  if (share_ != nullptr) {
+    share_->add(point, last_added_);
+  }
+  writer_.write(point);
+}
+
+void Curve::add_tallied(const Point& point, const WindowTotals& totals) {
+  if (share_ != nullptr) {
+    share_->add_window(point, totals);
+  }
+  writer_.window()->show(point, point.step, totals);
+  writer_.window()->write();
 }
 
 void Curve::rewind() {
@@ -201,6 +253,10 @@ void Curve::settle(const Pass& pass) {
   }
   if (WindowAggregator* const window = writer_.window()) {
     window->settle(pass.ended, context_.merge_wait);
+    const auto idle = window->write_idle(pass.ended, doubt_ || (merger_ && merger_->busy()));
+    if (idle && share_ != nullptr && options().only_windowed()) {
+      share_->add_window(*idle, {});
+    }
   }
   for_each_own_curve([&pass](Curve& branch) { branch.settle(pass); });
 }
@@ -277,7 +333,7 @@ void Curve::restart() {
   }
   written_.reset();
   last_added_ = front_ = lowest_step;
-  went_back_ = has_tasks_ = false;
+  went_back_ = has_tasks_ = has_raw_values_ = false;
 }
 
 bool Curve::busy() const noexcept {

@@ -67,6 +67,13 @@ class Curve {
       route(std::move(point), shared);
     }
   }
+  /// For a point with a `Pool`. From then on, the tag pools all the values of each step.
+  void add_pool(Point&& point, bool shared) { route(std::move(point), shared); }
+  /// For a point that the runtime has made to show a stall. It comes after all that is held, and
+  /// closes no step.
+  void add_idle(Point point);
+  /// For a distribution's interval, at a step that is higher than the last.
+  void add_tallied(const Point& point, const WindowTotals& totals);
   /// False while its events wait, or are hidden, for the sake of a combined curve.
   [[nodiscard]] bool shown() const noexcept { return share_ == nullptr || share_->shown(); }
 
@@ -117,6 +124,8 @@ class Curve {
   Share* make_share(const std::string& suffix) const;
   void route(Point point, bool shared);
   void accept(Point point, bool shared);
+  void start_pooling();
+  void keep_values(Point& point);
   void rewind();
   [[nodiscard]] bool returns_to_front(const Doubt& doubt, std::int64_t step) const noexcept;
   void end_doubt(bool restarted);
@@ -146,6 +155,8 @@ class Curve {
   std::unique_ptr<Merger> merger_;
   /// Whether a point that does not go back needs nothing but the merger.
   bool only_merges_ = false;
+  /// Whether it has written values of a pool since it last started.
+  bool has_raw_values_ = false;
   std::optional<std::int64_t> written_;
 
   // These are kept while the tag has one worker.

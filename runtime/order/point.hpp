@@ -9,6 +9,16 @@ namespace ringscribe::detail {
 
 inline constexpr std::int64_t lowest_step = std::numeric_limits<std::int64_t>::min();
 
+/// The step of a point that only shows a stall. It takes the steps that the tag has left free after
+/// its point at `shown`, up to the `latest` that it got, so that no later point has to move. Where
+/// there is none, it takes the next. `previous` is that of the point before, of either sort.
+inline std::int64_t idle_step(std::int64_t previous, std::int64_t shown,
+                              std::int64_t latest) noexcept {
+  const bool room =
+      previous < latest || (previous == shown && shown != std::numeric_limits<std::int64_t>::max());
+  return room ? previous + 1 : previous;
+}
+
 /// Where events go.
 class EventSink {
  public:
@@ -18,6 +28,7 @@ class EventSink {
 };
 
 class EncodedMedia;
+class Pool;
 
 /// What a point carries besides its number.
 class Attachment {
@@ -29,6 +40,8 @@ class Attachment {
   virtual void pool_with(const Attachment& other) = 0;
   /// Null unless it is a summary that is written in place of the number.
   virtual EncodedMedia* as_media() noexcept { return nullptr; }
+  /// Null unless the number is the mean of many values of one step.
+  virtual Pool* as_pool() noexcept { return nullptr; }
 };
 
 /// The thread or the worker that made a call.
@@ -56,6 +69,7 @@ struct Point {
   [[nodiscard]] EncodedMedia* media() const noexcept {
     return attachment ? attachment->as_media() : nullptr;
   }
+  [[nodiscard]] Pool* pool() const noexcept { return attachment ? attachment->as_pool() : nullptr; }
 };
 
 }  // namespace ringscribe::detail

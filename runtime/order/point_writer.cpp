@@ -4,22 +4,39 @@
 #include <utility>
 
 #include "order/encoded_media.hpp"
+#include "order/pool.hpp"
 #include "order/spread.hpp"
 
 namespace ringscribe::detail {
 
 PointWriter::PointWriter(EventSink& sink, const Declaration& series, std::string suffix, bool exact)
-    : sink_(sink), suffix_(std::move(suffix)), entry_(series.tag + suffix_, exact, series.caption) {
-  const std::string tag = series.tag + suffix_;
+    : sink_(sink),
+      suffix_(std::move(suffix)),
+      tag_(series.tag + suffix_),
+      // A float cannot hold the counts of a distribution.
+      exact_(exact || series.options.tallied != Tallied::no),
+      entry_(tag_, exact_, series.caption) {
   if (series.options.spread) {
     for (const char* const name : {"/min", "/max", "/argmax"}) {
-      spread_.emplace_back(tag + name, exact);
+      spread_.emplace_back(tag_ + name, exact);
     }
   }
   if (series.options.windowed() && !series.options.per_thread) {
-    window_ = std::make_unique<WindowAggregator>(series.options, tag, exact, sink);
-    window_->use_entry(entry_);
+    window_ = std::make_unique<WindowAggregator>(
+        series.options, WindowEvents(series.options, tag_, entry_, exact_, sink));
   }
+}
+
+void PointWriter::write_pooled(const Point& point, const Pool& pool) {
+  if (pool.weight != point.weight || pool.totals.count == 0) {
+    write_number(point);  // The mean is right, but the pool's extremes and count would not be.
+    return;
+  }
+  if (!pooled_) {
+    pooled_ =
+        std::make_unique<WindowEvents>(TagOptions{.pooled = true}, tag_, entry_, exact_, sink_);
+  }
+  pooled_->write({point.wall_time, point.step, point.calls}, point.value, pool.totals);
 }
 
 void PointWriter::write_other(const Point& point) {
@@ -29,6 +46,10 @@ void PointWriter::write_other(const Point& point) {
   }
   if (window_) {
     window_->add(point);
+    return;
+  }
+  if (const Pool* const pool = point.pool()) {
+    write_pooled(point, *pool);
     return;
   }
   const auto& spread = dynamic_cast<const Spread&>(*point.attachment);

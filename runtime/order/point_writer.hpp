@@ -20,22 +20,32 @@ class PointWriter {
   void write(const Point& point) {
     if (point.attachment || window_) [[unlikely]] {
       write_other(point);
-      return;
+    } else {
+      write_number(point);
     }
-    const EventHead head{point.wall_time, point.step, entry_.size()};
-    entry_.write(head.write(sink_.append(head.event_size(), point.calls)), point.value);
   }
 
   [[nodiscard]] const std::string& suffix() const noexcept { return suffix_; }
+  /// With its suffix.
+  [[nodiscard]] const std::string& tag() const noexcept { return tag_; }
   /// Null unless the tag has windows.
   [[nodiscard]] WindowAggregator* window() const noexcept { return window_.get(); }
 
  private:
   void write_other(const Point& point);
+  void write_number(const Point& point) {
+    const EventHead head{point.wall_time, point.step, entry_.size()};
+    entry_.write(head.write(sink_.append(head.event_size(), point.calls)), point.value);
+  }
+  void write_pooled(const Point& point, const Pool& pool);
 
   EventSink& sink_;
   std::string suffix_;
+  std::string tag_;
+  bool exact_;
   ScalarEntry entry_;
+  /// Made for the first point that has a pool.
+  std::unique_ptr<WindowEvents> pooled_;
   /// Those of the min, the max and the argmax, for a tag with a spread.
   std::vector<ScalarEntry> spread_;
   std::unique_ptr<WindowAggregator> window_;

@@ -29,9 +29,11 @@ double representative(std::uint64_t sortable) noexcept {
 
 }  // namespace
 
-void Quantiles::add(double value) {
-  add_cell(static_cast<std::uint32_t>(to_sortable(value) >> (fraction_bits - cell_bits)), 1);
+std::uint32_t Quantiles::cell_of(double value) noexcept {
+  return static_cast<std::uint32_t>(to_sortable(value) >> (fraction_bits - cell_bits));
 }
+
+void Quantiles::add(double value) { add_cell(cell_of(value), 1); }
 
 void Quantiles::add_cell(std::uint32_t cell, std::uint64_t count) {
   if (cell >> (64 - fraction_bits + cell_bits) == 0) {

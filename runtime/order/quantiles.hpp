@@ -15,6 +15,9 @@ class Quantiles {
   /// Adds values by their cell, as `for_each_cell` gives it. A cell that does not exist is ignored.
   void add_cell(std::uint32_t cell, std::uint64_t count);
 
+  /// The cell of a value that is not NaN.
+  static std::uint32_t cell_of(double value) noexcept;
+
   /// Calls `visit(cell, count)` for each cell that is not empty.
   template <class Visit>
   void for_each_cell(Visit visit) const {

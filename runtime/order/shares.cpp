@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "order/encoded_media.hpp"
+#include "order/pool.hpp"
 #include "os/clock.hpp"
 #include "workers.pb.h"
 
@@ -51,9 +52,18 @@ void Share::add(const Point& point, std::int64_t open_from) {
   }
 }
 
-void Share::add_number(const Point& point) {
-  const TagOptions& options = series_.options;
-  const std::int64_t key = options.key_of(point.step, point.wall_time);
+void Share::add_window(const Point& point, const WindowTotals& totals) {
+  reduce_into(part_for(point), {0, point.step, point.wall_time, 0, totals});
+}
+
+void Share::start_pooling() {
+  write_parts();
+  series_.options.reduce = Reduce::mean;
+  series_.options.pooled = true;
+}
+
+Share::Part& Share::part_for(const Point& point) {
+  const std::int64_t key = series_.options.key_of(point.step, point.wall_time);
   if (parts_.empty() || parts_.back().key != key) {
     if (parts_.size() == most_parts) {
       write_parts();
@@ -61,16 +71,24 @@ void Share::add_number(const Point& point) {
     parts_.push_back({key, point.step, point.wall_time});
     list();
   }
-  Part& part = parts_.back();
+  return parts_.back();
+}
+
+void Share::add_number(const Point& point) {
+  const TagOptions& options = series_.options;
+  Part& part = part_for(point);
   if (options.only_windowed()) {
-    part.step = std::min(part.step, point.step);
+    part.step = part.totals.count != 0 ? std::min(part.step, point.step) : point.step;
     part.wall_time = std::max(part.wall_time, point.wall_time);
     part.totals.add(point.value, options.window.percentiles);
     return;
   }
   const bool weighted = options.reduce == Reduce::none || options.reduce == Reduce::mean;
-  Part one{key, point.step, point.wall_time, weighted ? point.weight : 1, {.count = 1}};
-  if (one.weight != 0) {
+  Part one{0, point.step, point.wall_time, weighted ? point.weight : 1, {.count = 1}};
+  if (const Pool* const pool = point.pool()) {
+    one.totals = pool->totals;
+    one.totals.sum = one.weight != 0 ? point.value * one.weight : 0;
+  } else if (one.weight != 0) {
     one.totals.sum = point.value * one.weight;
     one.totals.min = one.totals.max = point.value;
   }
@@ -78,7 +96,7 @@ void Share::add_number(const Point& point) {
 }
 
 void Share::reduce_into(Part& into, const Part& other) const {
-  into.step = std::min(into.step, other.step);
+  into.step = first_step(into.step, into.totals, other.step, other.totals);
   into.wall_time = std::max(into.wall_time, other.wall_time);
   into.weight += other.weight;
   into.totals.add(other.totals);
@@ -112,6 +130,11 @@ void Share::write_parts() {
     out.set_weight(first.weight);
     out.set_min(first.totals.min);
     out.set_max(first.totals.max);
+    if (series_.options.tallied != Tallied::no) {
+      out.set_began(first.totals.began);
+      out.set_timed_count(first.totals.timed_count);
+      out.set_non_finite(first.totals.non_finite);
+    }
     first.totals.quantiles.for_each_cell([&out](std::uint32_t cell, std::uint64_t count) {
       out.add_cells(cell);
       out.add_cell_counts(static_cast<double>(count));

@@ -32,6 +32,10 @@ class Share final : public EventSink {
 
   /// No more values are expected below the step `open_from`.
   void add(const Point& point, std::int64_t open_from);
+  /// For a window that is already aggregated, and may be empty.
+  void add_window(const Point& point, const WindowTotals& totals);
+  /// Says that the tag has become one of pooled means.
+  void start_pooling();
   /// Says that the tag starts again with the next point.
   void rewind();
   /// Whether its events go to the file as they come.
@@ -56,6 +60,7 @@ class Share final : public EventSink {
     WindowTotals totals = {};
   };
 
+  Part& part_for(const Point& point);
   void add_number(const Point& point);
   void reduce_into(Part& into, const Part& other) const;
   void write_parts();

@@ -9,7 +9,7 @@
 namespace ringscribe::detail {
 
 void StepQueue::reduce_into(Point& into, const Point& other) const {
-  if (into.attachment) {
+  if (into.attachment && other.attachment) {
     into.attachment->pool_with(*other.attachment);
   }
   if (reduce_ == Reduce::mean || reduce_ == Reduce::sum) {

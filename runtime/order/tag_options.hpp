@@ -10,6 +10,9 @@
 
 namespace ringscribe::detail {
 
+/// Which of a distribution's two curves a tag is. Their values come already counted.
+enum class Tallied : std::uint8_t { no, by_interval, in_total };
+
 /// The options that belong to a tag, and not to one handle.
 struct TagOptions {
   Reduce reduce = Reduce::none;
@@ -21,6 +24,11 @@ struct TagOptions {
   bool spread = false;
   /// Positive for the tag of a rate meter, whose values add up across processes. In seconds.
   double rate_interval = 0;
+  /// Set by the tag's curve once it has had many values of one step. Its reduction is the mean.
+  bool pooled = false;
+  Tallied tallied = Tallied::no;
+  /// Those of a distribution, in rising order.
+  std::vector<double> quantiles = {};
 
   [[nodiscard]] bool by_time() const noexcept { return window.time.count() > 0; }
   [[nodiscard]] bool windowed() const noexcept { return window.steps != 0 || by_time(); }
@@ -30,6 +38,12 @@ struct TagOptions {
   [[nodiscard]] bool undeclared() const noexcept { return plain() && rate_interval == 0; }
   /// Whether its values go straight into windows, with no reduction of each step before.
   [[nodiscard]] bool only_windowed() const noexcept { return windowed() && reduce == Reduce::none; }
+
+  /// Whether many values of one step are pooled. If not, the tag takes them one by one.
+  [[nodiscard]] bool can_pool() const noexcept {
+    return (reduce == Reduce::none || reduce == Reduce::mean) && !windowed() && !spread &&
+           rate_interval == 0;
+  }
 
   /// What the values of different processes are matched and ordered by: the window, the time of a
   /// rate, or else the step.

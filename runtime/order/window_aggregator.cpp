@@ -1,14 +1,10 @@
 #include "order/window_aggregator.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <utility>
 
 namespace ringscribe::detail {
 namespace {
-
-constexpr std::array window_suffixes{"", "/min", "/max", "/count", "/p50", "/p99", "/p99.9"};
 
 std::int64_t saturating_sum(std::int64_t step, std::int64_t more) noexcept {
   return std::min(step, std::numeric_limits<std::int64_t>::max() - more) + more;
@@ -16,35 +12,11 @@ std::int64_t saturating_sum(std::int64_t step, std::int64_t more) noexcept {
 
 }  // namespace
 
-WindowAggregator::WindowAggregator(const TagOptions& options, const std::string& tag, bool exact,
-                                   EventSink& sink)
-    : window_(options.window), replaces_(options.reduce != Reduce::none), sink_(sink) {
-  for (std::size_t i = 0; i < (window_.percentiles ? window_suffixes.size() : 4); ++i) {
-    entries_.emplace_back(tag + window_suffixes[i], exact);
-  }
-}
-
-void WindowTotals::add(double value, bool percentiles) {
-  ++count;
-  sum += value;
-  // A NaN shows in the mean, and leaves the others to show the rest.
-  if (!std::isnan(value)) {
-    min = std::min(min, value);
-    max = std::max(max, value);
-    if (percentiles) {
-      quantiles.add(value);
-    }
-  }
-}
-
-void WindowTotals::add(const WindowTotals& other) {
-  count += other.count;
-  sum += other.sum;
-  min = std::min(min, other.min);
-  max = std::max(max, other.max);
-  other.quantiles.for_each_cell(
-      [this](std::uint32_t cell, std::uint64_t values) { quantiles.add_cell(cell, values); });
-}
+WindowAggregator::WindowAggregator(const TagOptions& options, WindowEvents events)
+    : window_(options.window),
+      replaces_(options.reduce != Reduce::none),
+      tallied_(options.tallied != Tallied::no),
+      events_(std::move(events)) {}
 
 WindowAggregator::Open& WindowAggregator::window_for(const Point& point) {
   const std::int64_t steps = window_.steps;
@@ -63,6 +35,8 @@ WindowAggregator::Open& WindowAggregator::window_for(const Point& point) {
     const std::int64_t into = (open.step % steps) + (open.step % steps < 0 ? steps : 0);
     open.first_step = std::max(open.step, lowest_step + into) - into;
     open.last_step = saturating_sum(open.step, steps - 1 - into);
+  } else {
+    watch_ = Watch{open.step, point.step, open.step, point.wall_time};
   }
   return open;
 }
@@ -77,10 +51,18 @@ bool WindowAggregator::add(const Point& point) {
   open.wall_time = std::max(open.wall_time, point.wall_time);
   open.unwritten_calls += point.calls;
   open.changed = true;
+  if (watch_) {
+    watch_->highest = std::max(watch_->highest, point.step);
+  }
   return point.step >= open.first_step;
 }
 
 void WindowAggregator::show(const Point& point, std::int64_t step, const WindowTotals& totals) {
+  if (totals.count == 0 && !tallied_) {
+    // It leaves its step to the next window that has values.
+    events_.write({point.wall_time, std::max(step, next_step_), point.calls}, 0, totals);
+    return;
+  }
   if (std::exchange(key_, point.step) != point.step || !open_) {
     close();
     open_ = Open{.step = std::max(step, next_step_)};
@@ -118,6 +100,36 @@ void WindowAggregator::write_after(double now, double wait) {
   }
 }
 
+std::optional<Point> WindowAggregator::write_idle(double now, bool expecting) {
+  if (!watch_) {
+    return std::nullopt;
+  }
+  Watch& watch = *watch_;
+  const double length = window_.time.count();
+  if (!watch.since) {
+    watch.due = now + (2 * length);
+  }
+  const double since = watch.since.value_or(now);
+  watch.since = since;
+  if (expecting || (open_ && open_->changed)) {
+    watch.due = std::max(watch.due, now + length);
+  }
+  if (now < watch.due) {
+    return std::nullopt;
+  }
+  close();
+  watch.due = now - watch.due < length ? watch.due + length : now + length;
+  // Where the tag's steps do not rise, its windows are numbered, and so this one is too.
+  if (watch.shown > watch.highest) {
+    watch.previous = std::exchange(next_step_, saturating_sum(next_step_, 1));
+  } else {
+    watch.previous = idle_step(watch.previous, watch.shown, watch.highest);
+  }
+  const double wall_time = watch.wall_time + (now - since);
+  events_.write({wall_time, watch.previous, 0}, 0, {});
+  return Point{.step = watch.previous, .wall_time = wall_time, .calls = 0};
+}
+
 void WindowAggregator::write() {
   if (!open_ || !open_->changed) {
     return;
@@ -127,25 +139,8 @@ void WindowAggregator::write() {
   if (open.latest_value) {
     totals.add(*open.latest_value, window_.percentiles);
   }
-  const auto count = static_cast<double>(totals.count);
-  const auto within = [&totals](double value) {
-    return totals.min <= totals.max ? std::clamp(value, totals.min, totals.max) : totals.sum;
-  };
-  const std::array values{totals.sum / count,
-                          within(totals.min),
-                          within(totals.max),
-                          count,
-                          within(totals.quantiles.at(0.5)),
-                          within(totals.quantiles.at(0.99)),
-                          within(totals.quantiles.at(0.999))};
-  EventHead head{open.wall_time, open.step, 0};
-  for (const ScalarEntry& entry : entries_) {
-    head.entries_size += entry.size();
-  }
-  char* out = head.write(sink_.append(head.event_size(), open.unwritten_calls));
-  for (std::size_t i = 0; i < entries_.size(); ++i) {
-    out = entries_[i].write(out, values[i]);
-  }
+  events_.write({open.wall_time, open.step, open.unwritten_calls},
+                totals.sum / static_cast<double>(totals.count), totals);
   open.unwritten_calls = 0;
   open.changed = false;
   open.changed_since.reset();
@@ -170,6 +165,7 @@ std::function<void()> WindowAggregator::checkpoint() {
 
 void WindowAggregator::restart() {
   close();
+  watch_.reset();
   next_step_ = lowest_step;
 }
 

@@ -4,36 +4,18 @@
 #include <functional>
 #include <limits>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "encode/scalar_event.hpp"
 #include "order/point.hpp"
-#include "order/quantiles.hpp"
 #include "order/tag_options.hpp"
+#include "order/window_events.hpp"
 
 namespace ringscribe::detail {
-
-/// What is known of a window's values.
-struct WindowTotals {
-  void add(double value, bool percentiles);
-  void add(const WindowTotals& other);
-
-  std::uint64_t count = 0;
-  double sum = 0;
-  double min = std::numeric_limits<double>::infinity();
-  double max = -std::numeric_limits<double>::infinity();
-  Quantiles quantiles = {};
-};
 
 /// Aggregates a curve's points into one event for each window, at the step of its first point.
 class WindowAggregator {
  public:
   /// With a reduction, a point replaces the one before if it has the same step.
-  WindowAggregator(const TagOptions& options, const std::string& tag, bool exact, EventSink& sink);
-
-  /// Has the mean written with `entry`.
-  void use_entry(const ScalarEntry& entry) { entries_.front() = entry; }
+  WindowAggregator(const TagOptions& options, WindowEvents events);
 
   /// A point of an earlier window joins the open one, so that no spike is lost. Returns whether the
   /// point is in its own window.
@@ -46,6 +28,9 @@ class WindowAggregator {
   void settle(double now, double wait);
   /// The same, but a window of time stays open until a later point closes it.
   void write_after(double now, double wait);
+  /// Writes a count of 0 if a whole window of time has passed with no point, and returns where.
+  /// Call it after `settle`. `expecting` says that points are on their way.
+  std::optional<Point> write_idle(double now, bool expecting);
   /// Writes the open window as it stands. It is written again if it gets more points.
   void write();
   /// Writes the open window, and lets steps start again anywhere.
@@ -53,8 +38,8 @@ class WindowAggregator {
   /// Returns a function that takes back the points that are added from now on, to have them again.
   [[nodiscard]] std::function<void()> checkpoint();
 
-  /// Whether there are points that no event stands for yet.
-  [[nodiscard]] bool busy() const noexcept { return open_ && open_->changed; }
+  /// Whether there are points that no event stands for yet, or a stall is being watched for.
+  [[nodiscard]] bool busy() const noexcept { return (open_ && open_->changed) || watch_; }
 
  private:
   struct Open {
@@ -74,6 +59,19 @@ class WindowAggregator {
     std::optional<double> changed_since = {};
   };
 
+  /// What is needed to show a stall after the latest window of time.
+  struct Watch {
+    /// The steps of that window's event, of its highest point, and of the latest event.
+    std::int64_t shown;
+    std::int64_t highest;
+    std::int64_t previous;
+    /// When that window began.
+    double wall_time;
+    /// When `write_idle` first saw it, and when it writes next, in steady seconds.
+    std::optional<double> since = {};
+    double due = 0;
+  };
+
   Open& window_for(const Point& point);
   bool has_waited(double now, double wait);
   void close();
@@ -82,10 +80,10 @@ class WindowAggregator {
   /// That of the open window, if it came by `show`.
   std::optional<std::int64_t> key_;
   bool replaces_;
-  EventSink& sink_;
-  /// The mean, min, max and count, and then any percentiles.
-  std::vector<ScalarEntry> entries_;
+  bool tallied_;
+  WindowEvents events_;
   std::optional<Open> open_;
+  std::optional<Watch> watch_;
   /// The least step that the next window can have.
   std::int64_t next_step_ = lowest_step;
   /// Set by going back to a checkpoint, until the next `settle`. Rewritten windows erase the event

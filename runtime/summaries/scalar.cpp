@@ -12,18 +12,6 @@
 namespace ringscribe::detail {
 namespace {
 
-/// One bulk push publishes all of a call's slots, so the executor never sees a part of them.
-bool push_together(const Call& call, std::span<const Slot> slots) {
-  if (!reserve_slots(call, slots.size()) || !call.lane->accept(*call.writer)) {
-    return false;
-  }
-  ProducerRing& ring = ring_of(call);
-  ring.credit -= slots.size();
-
-  ring.queue.push(slots.data(), slots.size());
-  return true;
-}
-
 /// Notes a value that is not finite, and returns whether it is the series' first in a while. A
 /// curve that stays NaN keeps moving the time on, and so has no second one.
 bool is_first_non_finite(Series& series) noexcept {
@@ -176,7 +164,7 @@ bool ScalarGroup::record() {
   if (slots().size() > ring_of(call_).capacity() / 2) {
     const std::vector<Slot> copy(slots().begin(), slots().end());
     const ArrayView block(copy.data(), DType::uint8, slots().size_bytes());
-    pushed = enqueue_payload(call_, {&block, 1}, nullptr);
+    pushed = enqueue_payload(call_, {&block, 1}, nullptr, {.kind = SlotKind::block});
   } else {
     pushed = reserve_slots(call_, slots().size()) && push_together(call_, slots());
   }

@@ -18,15 +18,12 @@ EpisodeLogger::EpisodeLogger(Writer writer, std::int64_t first_episode) noexcept
 
 std::int64_t EpisodeLogger::log(const NamedList<Metric>& scalars,
                                 const NamedList<ArrayView>& histograms) {
-  const std::int64_t episode = episode_->fetch_add(1, std::memory_order_relaxed);
-  for (const Named<Metric>& metric : scalars) {
-    detail::record_counted_metric(writer_, metric.name, metric.value, episode);
-  }
-  for (const auto& [tag, values] : histograms) {
-    writer_.histogram(tag, values, episode);
-  }
-  writer_.request_flush();
-  return episode;
+  return log<NamedList<Metric>, NamedList<ArrayView>>(scalars, histograms);
+}
+
+void EpisodeLogger::log_scalar(std::string_view tag, const Metric& metric,
+                               std::int64_t episode) const {
+  detail::record_counted_metric(writer_, tag, metric, episode);
 }
 
 }  // namespace ringscribe

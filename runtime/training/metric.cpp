@@ -10,13 +10,7 @@ double Metric::value() const {
   if (!array_) {
     return number_;
   }
-  ArrayView values = *array_;
-  std::vector<char> copy;
-  if (!values.contiguous()) {
-    copy.resize(values.size_bytes());
-    detail::copy_elements(values, copy.data());
-    values = {copy.data(), values.dtype(), values.shape()};
-  }
+  const ArrayView& values = *array_;
   double sum = 0;
   detail::for_each_chunk(values, [&sum](std::span<const double> chunk) {
     sum += std::reduce(chunk.begin(), chunk.end());

@@ -94,20 +94,21 @@ struct alignas(cache_line) Lane {
   ///
   /// Counting first keeps `written <= accepted` at every moment. It also lets a close, which fences
   /// all threads so that they need not, know how many calls are still on their way.
-  [[gnu::always_inline]] bool accept(const WriterHead& writer) noexcept {
-    accepted.add(1);
+  [[gnu::always_inline]] bool accept(const WriterHead& writer, std::uint64_t calls = 1) noexcept {
+    accepted.add(calls);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (writer.closed.load(std::memory_order_relaxed)) [[unlikely]] {
-      accepted.add(~std::uint64_t{0});
+      accepted.add(0 - calls);
       return false;
     }
     return true;
   }
 
-  /// Accepts a call of one slot. Needs credit.
-  [[gnu::always_inline]] bool push(const WriterHead& writer, const Slot& slot) noexcept {
+  /// Accepts what has one slot. Needs credit.
+  [[gnu::always_inline]] bool push(const WriterHead& writer, const Slot& slot,
+                                   std::uint64_t calls = 1) noexcept {
     Ring& target = *ring;
-    if (!accept(writer)) {
+    if (!accept(writer, calls)) {
       return false;
     }
     --target.credit;
@@ -129,6 +130,7 @@ struct alignas(cache_line) Lane {
 };
 
 class ThreadState;
+struct TallyHead;
 
 /// The thread-local state. Trivial, so that reaching it needs no guard and it outlives the
 /// destructors of other thread-local objects.
@@ -147,6 +149,9 @@ struct ThreadCache {
   InlineRule inline_rule;
   /// Whether a `NameScope` is putting something before tags.
   bool has_name_prefix = false;
+  /// The thread's parts of distributions, by their indexes. None is null.
+  std::uint32_t tally_count = 0;
+  TallyHead* const* tallies = nullptr;
   ThreadState* state = nullptr;
 };
 

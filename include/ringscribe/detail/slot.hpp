@@ -23,6 +23,10 @@ enum class SlotKind : std::uint8_t {
   weight,   ///< The same, as the weight of the next slot.
   block,    ///< An owning `Payload*` whose array holds the slots of a group too large for the ring.
   payload,  ///< An owning `Payload*`.
+  rows,     ///< An owning `Payload*` with scalars at an array of steps. The slot's step counts the
+            ///< rows.
+  pool,     ///< The bits of a double, which is the last of many values of one step.
+  pool_block,  ///< An owning `Payload*` with many values of one step.
 };
 
 /// The part of a slot that is the same for all calls on a series. It is one word, because a

@@ -2,6 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <initializer_list>
+#include <ranges>
+#include <string_view>
 
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/training/metric.hpp"
@@ -10,7 +13,13 @@
 namespace ringscribe {
 namespace detail {
 struct EpisodeAccess;
-}
+
+template <class T>
+struct NamedView {
+  std::string_view name;
+  T value;
+};
+}  // namespace detail
 
 /// Logs the results of reinforcement-learning episodes, and numbers them. Actor threads may share
 /// one, and so may forked children: each episode of any of them gets a number of its own.
@@ -22,6 +31,22 @@ class RINGSCRIBE_API EpisodeLogger {
   /// Advances the episode, and requests a flush without waiting. Returns the episode logged.
   std::int64_t log(const NamedList<Metric>& scalars, const NamedList<ArrayView>& histograms = {});
 
+  /// The same for braced lists and other ranges of pairs, as they are. Scalars allocate nothing.
+  template <
+      std::ranges::input_range Scalars = std::initializer_list<detail::NamedView<Metric>>,
+      std::ranges::input_range Histograms = std::initializer_list<detail::NamedView<ArrayView>>>
+  std::int64_t log(const Scalars& scalars, const Histograms& histograms = {}) {
+    const std::int64_t episode = episode_->fetch_add(1, std::memory_order_relaxed);
+    for (const auto& [tag, value] : scalars) {
+      log_scalar(tag, value, episode);
+    }
+    for (const auto& [tag, values] : histograms) {
+      writer_.histogram(tag, values, episode);
+    }
+    writer_.request_flush();
+    return episode;
+  }
+
   /// The episode that the next `log` writes.
   [[nodiscard]] std::int64_t episode() const noexcept {
     return episode_->load(std::memory_order_relaxed);
@@ -29,6 +54,8 @@ class RINGSCRIBE_API EpisodeLogger {
 
  private:
   friend struct detail::EpisodeAccess;
+
+  void log_scalar(std::string_view tag, const Metric& metric, std::int64_t episode) const;
 
   Writer writer_;
   /// Used only if the system gives no memory that children can share.

@@ -1,0 +1,65 @@
+#pragma once
+
+// Named values inside named groups, whose tags are joined with slashes.
+
+#include <concepts>
+#include <initializer_list>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace ringscribe::detail {
+
+/// One element of a braced list: a name, and a value or another list. It lasts for one call.
+template <class T>
+struct Nested {
+  template <std::convertible_to<T> V>
+  Nested(std::string_view key, V&& given)
+      : name(key), value(static_cast<T>(std::forward<V>(given))) {}
+  Nested(std::string_view key, T given) : name(key), value(std::move(given)) {}
+  Nested(std::string_view key, std::initializer_list<Nested> list) : name(key), inside(list) {}
+
+  std::string_view name;
+  std::optional<T> value;
+  std::initializer_list<Nested> inside;
+};
+
+template <class T>
+inline constexpr bool is_nested = false;
+template <class T>
+inline constexpr bool is_nested<Nested<T>> = true;
+
+template <class R>
+concept NamedRange = std::ranges::input_range<R> && requires(std::ranges::range_value_t<R> pair) {
+  { pair.first } -> std::convertible_to<std::string_view>;
+};
+
+/// Calls `visit(tag, value)` for each value in a range of named values and of such ranges. Only
+/// the tags inside a group are allocated.
+template <class Range, class Visit>
+void for_each_named(Range&& range, const Visit& visit, std::string_view prefix = {}) {
+  const auto take = [&](std::string_view name, auto&& value) {
+    using Value = std::remove_cvref_t<decltype(value)>;
+    if constexpr (NamedRange<Value> ||
+                  requires { requires is_nested<typename Value::value_type>; }) {
+      for_each_named(value, visit, std::string(prefix).append(name) + '/');
+    } else if (prefix.empty()) {
+      visit(name, value);
+    } else {
+      visit(std::string(prefix).append(name), value);
+    }
+  };
+  for (auto&& element : range) {
+    if constexpr (is_nested<std::remove_cvref_t<decltype(element)>>) {
+      element.value ? take(element.name, *element.value) : take(element.name, element.inside);
+    } else {
+      auto&& [name, value] = element;
+      take(name, value);
+    }
+  }
+}
+
+}  // namespace ringscribe::detail

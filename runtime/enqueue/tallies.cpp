@@ -1,0 +1,84 @@
+#include "enqueue/tallies.hpp"
+
+#include <bit>
+
+#include "os/process.hpp"
+
+namespace ringscribe::detail {
+
+BucketsHead& closed_buckets() noexcept {
+  static constinit BucketsHead closed;
+  return closed;
+}
+
+Tally* Tallies::join() {
+  const UninterruptedLock lock(mutex_);
+  if (closed_) {
+    return nullptr;
+  }
+  if (unused_.empty()) {
+    // Room now, so that `leave` needs none.
+    unused_.reserve(std::bit_ceil(tallies_.size() + 1));
+    return tallies_.emplace_back(std::make_unique<Tally>()).get();
+  }
+  Tally* const tally = unused_.back();
+  unused_.pop_back();
+  return tally;
+}
+
+void Tallies::leave(Tally& tally) {
+  const UninterruptedLock lock(mutex_);
+  unused_.push_back(&tally);
+}
+
+bool Tallies::add(Tally& tally, std::span<const double> values) {
+  const std::unique_ptr<Tally, void (*)(Tally*)> use(&tally, [](Tally* used) { used->leave(); });
+  BucketsHead* buckets = nullptr;
+  while (buckets == nullptr) {
+    buckets = tally.enter();
+  }
+  if (buckets == &closed_buckets()) {
+    return false;
+  }
+  static_cast<Buckets*>(buckets)->add_all(values, mutex_);
+  return true;
+}
+
+void Tallies::swap(bool for_good) {
+  const UninterruptedLock lock(mutex_);
+  if (closed_) {
+    return;
+  }
+  closed_ = for_good;
+  for (const auto& tally : tallies_) {
+    const std::size_t open =
+        tally->open.load(std::memory_order_relaxed) == tally->sets.data() ? 0 : 1;
+    // A thread that has been stopped in the other set since the last swap keeps this one.
+    if (for_good || !tally->swapped_out[1 - open]) {
+      tally->open.store(for_good ? &closed_buckets() : &tally->sets[1 - open],
+                        std::memory_order_release);
+      tally->swapped_out[open] = true;
+    }
+  }
+}
+
+bool Tallies::gather(Gathered& into, bool regardless) {
+  const UninterruptedLock lock(mutex_);
+  bool all = true;
+  for (const auto& tally : tallies_) {
+    for (std::size_t i = 0; i < tally->sets.size(); ++i) {
+      if (!tally->swapped_out[i]) {
+        continue;
+      }
+      if (tally->in_use.load(std::memory_order_acquire) == &tally->sets[i] && !regardless) {
+        all = false;
+        continue;
+      }
+      tally->sets[i].move_to(into);
+      tally->swapped_out[i] = false;
+    }
+  }
+  return all;
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "enqueue/buckets.hpp"
+#include "os/clock.hpp"
+
+namespace ringscribe::detail {
+
+/// Buckets with no octave. Every value finds them full, and so takes the slow path.
+BucketsHead& closed_buckets() noexcept;
+
+/// `TallyHead` says how the thread and the executor share it.
+struct Tally : TallyHead {
+  Tally() : TallyHead() { open.store(sets.data(), std::memory_order_relaxed); }
+
+  std::array<Buckets, 2> sets;
+  /// Those that were swapped out and are yet to be gathered. Only the executor uses it.
+  std::array<bool, 2> swapped_out{};
+};
+
+/// The counts of one distribution, from all threads. Thread-safe.
+class Tallies {
+ public:
+  /// A tally for the calling thread alone, or null if the distribution is closed.
+  Tally* join();
+  /// The next thread that joins goes on with the tally, so its values stay and memory does not
+  /// grow.
+  void leave(Tally& tally);
+  /// Only the tally's thread. False if the distribution is closed.
+  bool add(Tally& tally, std::span<const double> values);
+
+  // The executor's end. It fences all threads between a `swap` and the next `gather`.
+
+  /// Gives each thread other buckets, or with `for_good` none.
+  void swap(bool for_good);
+  /// Takes the values of the buckets that were swapped out, and returns whether no thread was still
+  /// using any. With `regardless` it takes those too, for a thread that will never run again.
+  bool gather(Gathered& into, bool regardless);
+
+  /// When it was made.
+  const ClockSample began = sample_clocks();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Tally>> tallies_;
+  std::vector<Tally*> unused_;
+  bool closed_ = false;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "enqueue/writer_state.hpp"
+#include "order/curve.hpp"
+
+namespace ringscribe::detail {
+
+/// Ends the intervals of one writer's distributions, and writes them. Only the executor's thread
+/// uses it.
+///
+/// An interval ends by swapping every thread's buckets. A thread that was preempted inside a call
+/// still has its old ones, so the interval is written when a later pass finds that it has left
+/// them.
+class Distributions {
+ public:
+  Distributions(const WriterState& writer, const CurveContext& context)
+      : writer_(writer), context_(context) {}
+
+  void add(Series& series);
+  /// Ends the intervals that are due, and returns when to call again. Both are steady seconds.
+  double tick(double now);
+  void end_pass() {
+    if (ending_ != 0) [[unlikely]] {
+      advance();
+    }
+  }
+
+  /// Ends each interval that has values now, and calls `then` when they are written.
+  void flush(std::function<void()> then);
+  /// The same for good, and with the totals.
+  void close(std::function<void()> then);
+  /// Has the next intervals begin at `step`.
+  void restart(std::int64_t step);
+
+ private:
+  /// Why an interval ends. Each does what those before it do.
+  enum class Cause : std::uint8_t { none, clock, flush, close };
+
+  struct Entry {
+    Entry(Series& of, const CurveContext& context);
+
+    Series& series;
+    Tallies& tallies;
+    Curve intervals;
+    Curve total;
+    /// Of the open interval.
+    ClockSample began;
+    /// In steady seconds.
+    double due = 0;
+    std::int64_t next_step = 0;
+    /// Why the open interval must end, and why the one before is ending, and when it did.
+    Cause wanted = Cause::none;
+    Cause ending = Cause::none;
+    ClockSample ended;
+    Gathered gathered;
+    Gathered whole_run;
+    bool closed = false;
+  };
+
+  void want(Cause cause, std::function<void()> then);
+  void advance();
+  void finish_if_gathered(Entry& entry);
+  void write_interval(Entry& entry);
+  static void write_total(Entry& entry);
+  void begin_interval(Entry& entry, const ClockSample& now) const;
+
+  const WriterState& writer_;
+  const CurveContext& context_;
+  std::deque<Entry> entries_;
+  std::int64_t first_step_ = 0;
+  /// How many entries have an interval that is ending.
+  std::size_t ending_ = 0;
+  std::vector<std::function<void()>> waiting_;
+};
+
+}  // namespace ringscribe::detail

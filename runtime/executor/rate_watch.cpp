@@ -1,0 +1,90 @@
+#include "executor/rate_watch.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+namespace ringscribe::detail {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+
+/// When the series' meters will have stalled for one more interval, unless they are called.
+double stall_due(const Series& series) {
+  const RateCount& count = *series.rate_count.load();
+  const double interval = series.rate_interval.load(relaxed);
+  // A loop whose every step is longer than the interval has not stalled between its steps.
+  return std::max(count.latest_add.load(relaxed) + std::max(interval, 2 * count.gap.load(relaxed)),
+                  count.since.load(relaxed) + interval);
+}
+
+}  // namespace
+
+double RateWatch::tick(double now) {
+  double due = never;
+  for (Series* const series : watched_) {
+    const double interval = series->rate_interval.load(relaxed);
+    // With no interval each call records, and there is nothing to be empty.
+    if (interval > 0) {
+      show_stall(*series, now);
+      due = std::min(due, std::clamp(stall_due(*series), now + std::max(interval / 8, 0.001),
+                                     now + std::max(interval, 0.001)));
+    }
+  }
+  return due;
+}
+
+void RateWatch::show_stall(Series& series, double now) {
+  RateCount& count = *series.rate_count.load();
+  // The lock is tried only in a stall, so that it never makes a call put off its record.
+  if (!count.wants_records() || now < stall_due(series)) {
+    return;
+  }
+  const std::unique_lock lock(count.recording, std::try_to_lock);
+  const double latest_add = count.latest_add.load(relaxed);
+  if (!lock || latest_add > now || now < stall_due(series)) {
+    return;
+  }
+  const double interval = series.rate_interval.load(relaxed);
+  if (count.items.load(relaxed) != 0) {
+    record(series, std::max(latest_add, count.since.load(relaxed) + interval));
+  }
+  if (now >= count.since.load(relaxed) + interval) {
+    record(series, now);
+  }
+}
+
+void RateWatch::record(Series& series, double end) {
+  RateCount& count = *series.rate_count.load();
+  const std::int64_t latest = count.step.load(relaxed);
+  count.previous_step =
+      count.shown_step ? idle_step(count.previous_step, *count.shown_step, latest) : latest;
+  count.shown_step = count.shown_step.value_or(latest);
+  const ClockSample now = sample_clocks();
+  router_.add_idle(series, {.step = count.previous_step,
+                            .wall_time = now.wall - (now.steady - end),
+                            .value = count.take_rate(end),
+                            .calls = 0});
+}
+
+void RateWatch::restart() {
+  for (const Series* const series : watched_) {
+    RateCount& count = *series->rate_count.load();
+    count.has_step.store(false, relaxed);
+    if (const std::unique_lock lock(count.recording, std::try_to_lock); lock) {
+      count.shown_step.reset();
+    }
+  }
+}
+
+void RateWatch::close() {
+  for (Series* const series : std::exchange(watched_, {})) {
+    RateCount& count = *series->rate_count.load();
+    const std::unique_lock lock(count.recording, std::try_to_lock);
+    if (lock && count.wants_records() && !count.shown_step) {
+      record(*series, steady_seconds());
+    }
+  }
+}
+
+}  // namespace ringscribe::detail

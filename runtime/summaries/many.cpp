@@ -1,0 +1,295 @@
+#include "summaries/many.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <ranges>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "encode/elements.hpp"
+#include "enqueue/admit.hpp"
+#include "enqueue/payload.hpp"
+#include "ringscribe/detail/many.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+/// A payload costs about as much as this many single calls.
+constexpr std::size_t most_single_values = 64;
+
+std::size_t count_set(const ArrayView& mask) noexcept {
+  std::size_t count = 0;
+  for_each_chunk<std::uint8_t>(mask, [&count](std::span<const std::uint8_t> flags) {
+    std::uint16_t set = 0;  // Narrow, so that the compiler adds many at once.
+    for (const std::uint8_t flag : flags) {
+      set = static_cast<std::uint16_t>(set + (flag != 0 ? 1 : 0));
+    }
+    count += set;
+  });
+  return count;
+}
+
+/// Whether any value is not finite as a float. It has no branch, so the compiler vectorizes it.
+template <std::size_t Size>
+[[gnu::always_inline]] inline bool has_non_finite(const ArrayView& values) noexcept {
+  using Bits = std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>;
+  constexpr Bits sign = Bits{1} << ((8 * Size) - 1);
+  constexpr Bits least = Size == 4 ? 0x7F80'0000 : static_cast<Bits>(0x47EF'FFFF'F000'0000);
+  const char* const data = static_cast<const char*>(values.data());
+  Bits any = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    any |= (load<Bits>(data + (i * Size)) & ~sign) + (sign - least);
+  }
+  return (any & sign) != 0;
+}
+
+/// Has the writer flushed if a value that was recorded is not finite.
+void note_values(const Call& call, const ArrayView& values, const ArrayView* mask) noexcept {
+  const DType dtype = values.dtype();
+  if (!is_floating(dtype) ||
+      (values.contiguous() && ((dtype == DType::float32 && !has_non_finite<4>(values)) ||
+                               (dtype == DType::float64 && !has_non_finite<8>(values))))) {
+    return;
+  }
+  bool any = false;
+  for_each_value(values, mask, [&any](double value) {
+    any = any || is_non_finite(std::bit_cast<std::uint64_t>(value));
+  });
+  if (any) {
+    note_non_finite(*call.writer, *call.series);
+  }
+}
+
+const ArrayView* pointer_to(const OptionalArray& mask) noexcept { return mask ? &*mask : nullptr; }
+
+/// Axes of one element do not count, so a column of values goes with a list of steps.
+bool same_shape(const ArrayView& one, const ArrayView& other) {
+  const auto long_axes = std::views::filter([](std::int64_t size) { return size != 1; });
+  return std::ranges::equal(one.shape() | long_axes, other.shape() | long_axes);
+}
+
+void check_mask(const Call& call, const ArrayView& values, const OptionalArray& mask) {
+  if (mask && !same_shape(*mask, values)) {
+    refuse(call, "a mask of the shape of the values, " + describe(values), *mask);
+  }
+}
+
+void check_size(const ArrayView& array) {
+  if (array.size_bytes() > max_payload_bytes) {
+    throw std::invalid_argument("ringscribe: " + describe(array) +
+                                " is too large: one call takes at most 1 GiB");
+  }
+}
+
+void check_steps(const ArrayView& steps) {
+  if (steps.size() != 0 && !is_integer(steps.dtype())) {
+    throw std::invalid_argument("ringscribe: steps must be integers, not " + describe(steps));
+  }
+  check_size(steps);
+  if (steps.dtype() == DType::uint64) {
+    for_each_chunk<std::int64_t>(steps, [](std::span<const std::int64_t> chunk) {
+      if (const std::int64_t least = std::ranges::min(chunk); least < 0) {
+        throw std::invalid_argument("ringscribe: the step " +
+                                    std::to_string(static_cast<std::uint64_t>(least)) +
+                                    " does not fit a signed 64-bit integer");
+      }
+    });
+  }
+}
+
+}  // namespace
+
+bool record_pool(const Call& call, std::span<const double> values) {
+  note_user(call);
+  std::array<Slot, most_pooled_slots> slots;
+  bool recorded = false;
+  // A small ring takes them in parts, which meet again at their step.
+  for (const std::size_t most = ring_of(call).capacity() / 2; !values.empty();) {
+    const std::span part(slots.data(), std::min(most, values.size()));
+    Slot slot = call.slot;
+    slot.header.set_kind(SlotKind::grouped);
+    bool any_non_finite = false;
+    for (std::size_t i = 0; i < part.size(); ++i) {
+      slot.value = std::bit_cast<std::uint64_t>(values[i]);
+      any_non_finite |= is_non_finite(slot.value);
+      part[i] = slot;
+    }
+    part.back().header.set_kind(SlotKind::pool);
+    values = values.subspan(part.size());
+    if (push_together(call, part)) {
+      recorded = true;
+      if (any_non_finite) {
+        note_non_finite(*call.writer, *call.series);
+      }
+    }
+  }
+  return recorded;
+}
+
+bool record_pool(const Call& call, const ArrayView& values, const OptionalArray& mask) {
+  check_mask(call, values, mask);
+  check_size(values);
+  const std::size_t count = mask ? count_set(*mask) : values.size();
+  if (count <= std::min(most_pooled_slots, ring_of(call).capacity() / 2)) {
+    std::array<double, most_pooled_slots> chosen;
+    std::size_t size = 0;
+    // Bounded again, since another thread may be changing the caller's mask.
+    for_each_value(values, pointer_to(mask), [&](double value) {
+      if (size < count) {
+        chosen[size++] = value;
+      }
+    });
+    return record_pool(call, {chosen.data(), size});
+  }
+  const std::array arrays{values, mask.value_or(ArrayView())};
+  if (!enqueue_payload(call, arrays, nullptr, {.kind = SlotKind::pool_block})) {
+    return false;
+  }
+  note_values(call, values, pointer_to(mask));
+  return true;
+}
+
+Rows::Rows(WriterHead* writer, SeriesHead* series, const Rule* rule, const ArrayView& steps,
+           const OptionalArray& mask, std::optional<double> wall_time)
+    : caller_(writer),
+      call_(admit_unasked(writer, series, wall_time ? Step().at(*wall_time) : Step())),
+      steps_(steps),
+      mask_(mask) {
+  if (!call_) {
+    return;
+  }
+  check_steps(steps);
+  kept_rows_ = steps.size();
+  if (mask && mask->size() == steps.size()) {
+    kept_.resize(steps.size());
+    read_flags(*mask, 0, kept_);
+    kept_rows_ = count_set(kept_);
+  }
+  if (!rules_always_agree(*writer, rule)) {
+    ask_rules(rule);
+  }
+  if (series != nullptr) {
+    count_skip(state_of(call_), static_cast<CountedLane&>(*call_.lane), *call_.series,
+               skipped_rows_);
+  }
+}
+
+template <class Visit>
+void Rows::for_each_kept_step(Visit visit) const {
+  std::size_t row = 0;
+  for_each_chunk<std::int64_t>(steps_, [&](std::span<const std::int64_t> chunk) {
+    for (const std::int64_t step : chunk) {
+      if (kept(row)) {
+        visit(row, step);
+      }
+      ++row;
+    }
+  });
+}
+
+void Rows::ask_rules(const Rule* rule) {
+  kept_.resize(steps_.size(), 1);
+  for_each_kept_step([&](std::size_t row, std::int64_t step) {
+    if (!rules_agree(*caller_, state_of(call_), step, rule)) {
+      kept_[row] = 0;
+      ++skipped_rows_;
+    }
+  });
+  kept_rows_ -= skipped_rows_;
+}
+
+bool Rows::record(const ArrayView& values) {
+  check_mask(call_, values, mask_);
+  if (same_shape(values, steps_)) {
+    series_.push_back(call_.series);
+    columns_.push_back(values);
+    return record();
+  }
+  if (values.rank() < 2 || std::cmp_not_equal(values.shape()[0], steps_.size()) ||
+      !same_shape(steps_, {steps_.data(), steps_.dtype(), steps_.size()})) {
+    refuse(call_, "a value or a row of values for each of the steps, " + describe(steps_), values);
+  }
+  if (mask_ && mask_->shape() != values.shape()) {
+    refuse(call_, "a mask of the shape of the values, " + describe(values), *mask_);
+  }
+  check_size(values);
+  return values.size() != 0 && record_pools(values);
+}
+
+bool Rows::record_pools(const ArrayView& values) {
+  bool recorded = false;
+  for_each_kept_step([&](std::size_t row, std::int64_t step) {
+    call_.slot.step = step;
+    recorded |= record_pool(call_, row_of(values, row),
+                            mask_ ? OptionalArray(row_of(*mask_, row)) : OptionalArray());
+  });
+  return recorded;
+}
+
+void Rows::add(std::string_view tag, const ArrayView& values) {
+  if (!call_) {
+    return;
+  }
+  WriterState& writer = state_of(call_);
+  const Call call =
+      call_on(call_, writer.series.resolve(ThreadState::scoped(caller_, tag), Kind::scalar));
+  if (!same_shape(values, steps_)) {
+    refuse(call, "a value for each of the steps, " + describe(steps_), values);
+  }
+  check_mask(call, values, mask_);
+  count_skip(writer, static_cast<CountedLane&>(*call.lane), *call.series, skipped_rows_);
+  series_.push_back(call.series);
+  columns_.push_back(values);
+}
+
+bool Rows::record() {
+  if (!admitted() || series_.empty()) {
+    return false;
+  }
+  call_ = call_on(call_, *series_.front());
+  return kept_rows_ * series_.size() <= most_single_values ? record_one_by_one()
+                                                           : record_as_payload();
+}
+
+bool Rows::record_one_by_one() {
+  bool recorded = false;
+  for_each_kept_step([&](std::size_t row, std::int64_t step) {
+    const auto value_in = [row](const ArrayView& column) {
+      double value = 0;
+      read_doubles(column, row, {&value, 1});
+      return value;
+    };
+    call_.slot.step = step;
+    if (series_.size() == 1) {
+      recorded |= record_scalar(call_, value_in(columns_.front()));
+      return;
+    }
+    ScalarGroup group(call_);
+    for (std::size_t i = 0; i < series_.size(); ++i) {
+      group.add_unscoped(series_[i]->tag, value_in(columns_[i]));
+    }
+    recorded |= group.record();
+  });
+  return recorded;
+}
+
+bool Rows::record_as_payload() {
+  const ArrayView kept = kept_rows_ != steps_.size() ? ArrayView(kept_) : ArrayView();
+  std::vector arrays{steps_, kept};
+  arrays.insert(arrays.end(), columns_.begin(), columns_.end());
+  call_.slot.step = static_cast<std::int64_t>(kept_rows_);
+  if (!enqueue_payload(call_, arrays, nullptr,
+                       {.more_series = {series_.begin() + 1, series_.end()},
+                        .kind = SlotKind::rows,
+                        .calls = kept_rows_})) {
+    return false;
+  }
+  for (std::size_t i = 0; i < series_.size(); ++i) {
+    note_values(call_on(call_, *series_[i]), columns_[i], kept.size() != 0 ? &kept : nullptr);
+  }
+  return true;
+}
+
+}  // namespace ringscribe::detail
