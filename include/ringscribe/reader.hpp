@@ -26,7 +26,7 @@ struct EventValue {
   /// Set for every scalar, whatever its form and dtype, and for any tensor of one number. It is the
   /// double of a writer with `exact_scalars`.
   std::optional<double> number = {};
-  /// The serialized `Summary.Value`, or a graph's `GraphDef`.
+  /// The serialized `Summary.Value`, or a graph's `GraphDef`. Empty for a raw value.
   std::string_view bytes = {};
 };
 
@@ -93,6 +93,9 @@ struct ReadOptions {
   std::function<void(const ReadNotice&)> on_notice = {};
   /// If set, says which runs to read.
   std::function<bool(std::string_view run)> run_filter = {};
+  /// Where a tag got many values at one step, gives each of them as a scalar, in place of their
+  /// mean. A preview has only the mean, and so gives that.
+  bool raw = false;
 };
 
 /// Streams the events of a file, a run or a tree of runs, by any writer, plain or gzip, and checks

@@ -27,9 +27,10 @@ class BoundReader {
  public:
   /// Empty lists of patterns select all.
   BoundReader(const nb::bytes& path, const nb::list& runs, const nb::list& tags, bool skip_damage,
-              bool follow, bool apply_restarts)
+              bool follow, bool apply_restarts, bool raw)
       : tag_patterns_(to_strings(tags)), look_again_(follow) {
-    ReadOptions options{skip_damage, follow, apply_restarts};
+    ReadOptions options{
+        .skip_damage = skip_damage, .follow = follow, .apply_restarts = apply_restarts, .raw = raw};
     options.on_notice = [this](const ReadNotice& notice) { notices_.push_back(notice); };
     options.run_filter = [patterns = to_strings(runs)](std::string_view run) {
       return program::matches(patterns, run);
@@ -159,7 +160,7 @@ inline void bind_reader(nb::module_& module) {
   damaged.attr("__doc__") =
       "Names a file and an offset. Reading on starts at the next good record.";
   nb::class_<BoundReader>(module, "Reader")
-      .def(nb::init<const nb::bytes&, const nb::list&, const nb::list&, bool, bool, bool>())
+      .def(nb::init<const nb::bytes&, const nb::list&, const nb::list&, bool, bool, bool, bool>())
       .def("next", &BoundReader::next)
       .def("gather_scalars", &BoundReader::gather_scalars)
       .def("take_scalars", &BoundReader::take_scalars)

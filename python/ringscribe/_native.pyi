@@ -222,6 +222,7 @@ class Reader:
         skip_damage: bool,
         follow: bool,
         apply_restarts: bool,
+        raw: bool,
         /,
     ) -> None: ...
     def next(self) -> tuple[Any, ...] | None: ...

@@ -27,7 +27,7 @@ class EventValue(NamedTuple):
     number: float | None
     """Set for every scalar, and for any tensor of one number."""
     serialized: bytes
-    """The `Summary.Value`, or a graph's `GraphDef`."""
+    """The `Summary.Value`, or a graph's `GraphDef`. Empty for a raw value."""
 
     def media_files(self) -> list[tuple[str, bytes]]:
         """The extension and the bytes of each picture, clip or text. Empty for other kinds."""
@@ -62,6 +62,7 @@ class Reader:
     `runs` and `tags` select by names or shell patterns. With `tags`, only restarts and the events
     that hold one of them are given. `apply_restarts` leaves out the points that a restart
     abandoned. With `follow`, it can be used again after its end, for what was written since.
+    Where a tag got many values at one step, `raw` gives each of them in place of their mean.
 
     Damage raises `DamagedFile`, after which reading can go on, unless `skip_damage` makes it a
     notice. Notices gather in `notices`, and all but torn tails are also a RuntimeWarning.
@@ -76,13 +77,14 @@ class Reader:
         apply_restarts: bool = False,
         skip_damage: bool = False,
         follow: bool = False,
+        raw: bool = False,
     ) -> None:
         """Raises OSError if the path is missing, and ValueError if it has no event files."""
         self.notices: list[ReadNotice] = []
         self._lock = threading.Lock()
         self._all_tags = tags is None
         patterns = _patterns("runs", runs), _patterns("tags", tags)
-        flags = bool(skip_damage), bool(follow), bool(apply_restarts)
+        flags = bool(skip_damage), bool(follow), bool(apply_restarts), bool(raw)
         self._native = _native.Reader(os.fsencode(path), *patterns, *flags)
 
     def __iter__(self) -> "Self":
@@ -139,10 +141,11 @@ def read_scalars(
     tags: str | Iterable[str] | None = None,
     apply_restarts: bool = False,
     skip_damage: bool = False,
+    raw: bool = False,
 ) -> dict[str, NDArray[Any]]:
     """Every scalar under `path` as columns: `Reader(path, ...).scalars()`."""
     return Reader(
-        path, runs=runs, tags=tags, apply_restarts=apply_restarts, skip_damage=skip_damage
+        path, runs=runs, tags=tags, apply_restarts=apply_restarts, skip_damage=skip_damage, raw=raw
     ).scalars()
 
 

@@ -12,6 +12,7 @@
 #include "encode/file_names.hpp"
 #include "os/process.hpp"
 #include "read/restarts.hpp"
+#include "workers.pb.h"
 
 namespace ringscribe::detail {
 namespace {
@@ -27,22 +28,31 @@ Combiner::Findings combine_all(FileSystem& files, const CombineOptions& options,
   return combiner.findings();
 }
 
+/// The field that marks a copy's first value as a mean, if it is one.
+std::string pooled_field_for(const EventParser& parsed, const std::vector<EventValue>& kept) {
+  wire::WorkerFields fields;
+  fields.set_pooled(parsed.workers.pooled && !kept.empty() &&
+                    kept.front().bytes.data() == parsed.values.front().bytes.data());
+  return fields.SerializeAsString();
+}
+
 /// A restart makes the Python loader forget every tag from its step on. So this copies what the run
-/// has from that step on besides the combined curves.
+/// has from that step on besides the combined curves. Raw values need no copy, because viewers do
+/// not show them and the reader does not apply this restart to them.
 void copy_the_rest(FileSystem& files, const std::filesystem::path& run, std::int64_t step,
                    const std::set<std::string>& shared_tags, RecordOutput& out) {
   const NoticeHandler quietly = ignore_notice;
   const FoundRun found{".", run};
   Restarts restarts;
   for (RunEvents events(files, found, false); events.next(quietly);) {
-    restarts.learn(events.parser().event);
+    restarts.learn(events.parser());
   }
   std::set<std::string, std::less<>> descriptions;
   std::vector<EventValue> kept;
   for (RunEvents events(files, found, false); events.next(quietly);) {
     const EventParser& parsed = events.parser();
     kept = parsed.values;
-    restarts.apply(parsed.event.step, kept);
+    restarts.apply(parsed, kept);
     const auto is_shared = [&](const EventValue& value) {
       return (value.kind == Kind::scalar || parsed.workers.derived) &&
              shared_tags.contains(std::string(value.tag));
@@ -56,7 +66,7 @@ void copy_the_rest(FileSystem& files, const std::filesystem::path& run, std::int
       return is_shared(value) || value.kind == Kind::graph ||
              (!facts_of(value.kind).makes_curve && !descriptions.emplace(value.bytes).second);
     });
-    out.write_event(parsed.event, kept);
+    out.write_event(parsed.event, kept, pooled_field_for(parsed, kept));
   }
 }
 
@@ -105,8 +115,10 @@ CombineReport combine_run(FileSystem& files, const std::filesystem::path& run,
     out.write_record(file_version_event(now) +
                      mark_field({.role = Place::Role::combined, .opened = now}));
     if (const auto step = report.rewritten_from) {
+      wire::WorkerFields fields;
+      fields.set_derived(true);  // The job did not go back, so the raw values stay.
       for (const std::string& event : restart_events(now, *step)) {
-        out.write_record(event);
+        out.write_record(event + fields.SerializeAsString());
       }
       copy_the_rest(files, run, *step, found.shared_tags, out);
     }

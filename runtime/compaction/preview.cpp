@@ -67,7 +67,7 @@ class Selection {
         ++position_;
       }
       if (!kept.empty() || (parser_.values.empty() && !parser_.writer && !parser_.section &&
-                            !parser_.workers.contribution)) {
+                            !parser_.workers.contribution && !parser_.workers.raw)) {
         before();
         out.write_event(parser_.event, kept);
       }

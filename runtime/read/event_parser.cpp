@@ -20,6 +20,7 @@ std::string_view EventParser::parse(std::string_view bytes) {
   section.reset();
   workers = {};
   std::string_view source;
+  std::optional<std::string_view> raw;
   for (WireFields field(bytes, malformed_); field.next();) {
     switch (field.key) {
       case wire_key(1, WireFields::fixed64):
@@ -68,6 +69,12 @@ std::string_view EventParser::parse(std::string_view bytes) {
       case wire_key(closed_number, WireFields::varint):
         workers.closed = field.number != 0;
         break;
+      case wire_key(raw_number):
+        raw = field.bytes;
+        break;
+      case wire_key(pooled_number, WireFields::varint):
+        workers.pooled = field.number != 0;
+        break;
       default:
         break;
     }
@@ -79,7 +86,20 @@ std::string_view EventParser::parse(std::string_view bytes) {
   if (malformed_ || bad_tag_) [[unlikely]] {
     return malformed_ ? "a record is not an event" : "a tag is not valid UTF-8";
   }
+  if (raw) {
+    return values.empty() ? workers.raw.emplace().parse(*raw)
+                          : "an event has both raw values and a summary";
+  }
   return {};
+}
+
+void EventParser::prefer_raw_values() {
+  if (workers.raw) {
+    workers.raw->append_to(values);
+  } else if (workers.pooled && !event.from_preview && !values.empty()) {
+    values.erase(values.begin());
+  }
+  event.values = values;
 }
 
 void EventParser::parse_value(std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "encode/kinds.hpp"
+#include "read/raw_field.hpp"
 #include "read/tag_map.hpp"
 #include "ringscribe/reader.hpp"
 
@@ -27,6 +28,8 @@ class EventParser {
  public:
   /// Returns what is wrong with the bytes, or nothing. The results refer to them.
   std::string_view parse(std::string_view bytes);
+  /// Changes the values of the parsed event to those that `ReadOptions::raw` asks for.
+  void prefer_raw_values();
 
   /// Its place in a run is left as it was.
   Event event;
@@ -40,9 +43,11 @@ class EventParser {
   struct {
     std::optional<std::string_view> mark;
     std::optional<std::string_view> contribution;
+    std::optional<RawField> raw;
     std::uint64_t combined = 0;
     bool derived = false;
     bool closed = false;
+    bool pooled = false;
   } workers;
 
  private:

@@ -31,8 +31,11 @@ class Reader::Walk {
       }
     }
     detail::EventParser& parser = current_->parser();
+    if (options_.raw) {
+      parser.prefer_raw_values();
+    }
     if (restarts_) {
-      restarts_->apply(parser.event.step, parser.values);
+      restarts_->apply(parser, parser.values);
       parser.event.values = parser.values;
     }
     return &parser.event;
@@ -91,10 +94,13 @@ class Reader::Walk {
   }
 
   void learn_restarts(const detail::FoundRun& run) {
-    restarts_ = std::make_unique<detail::Restarts>();
+    restarts_ = std::make_unique<detail::Restarts>(options_.raw);
     const detail::NoticeHandler quietly = detail::ignore_notice;
     for (detail::RunEvents events(files_, run, false); events.next(quietly);) {
-      restarts_->learn(events.parser().event);
+      if (options_.raw) {
+        events.parser().prefer_raw_values();
+      }
+      restarts_->learn(events.parser());
     }
   }
 

@@ -1,5 +1,7 @@
 #include "read/restarts.hpp"
 
+#include <limits>
+
 #include "encode/kinds.hpp"
 
 namespace ringscribe::detail {
@@ -18,32 +20,74 @@ bool Rewinds::abandon(std::uint64_t position, std::int64_t step) {
   return next_ < rewinds_.size() && rewinds_[next_].step <= step;
 }
 
-void Restarts::learn(const Event& event) {
+void Restarts::Points::rewind(std::uint64_t position, std::int64_t step) {
+  if (highest >= step) {
+    rewinds.add(position, step);
+    const bool lowest = step == std::numeric_limits<std::int64_t>::min();
+    highest = lowest ? std::nullopt : std::optional(step - 1);
+  }
+}
+
+void Restarts::learn(const EventParser& parsed) {
+  const Event& event = parsed.event;
+  if (parsed.writer || event.restart) {
+    rewriting_ = parsed.workers.derived;
+  }
   if (event.restart) {
-    of_run_.add(learned_, event.step);
+    of_plain_.add(learned_, event.step);
+    if (raw_ && !rewriting_) {
+      of_raw_.add(learned_, event.step);
+    }
+  }
+  if (raw_ && parsed.workers.raw) {
+    learn_raw(*parsed.workers.raw, event.step);
+    return;
   }
   for (const EventValue& value : event.values) {
     Tag& tag = entry_of(tags_, value.tag);
-    if (tag.last_step >= event.step) {
-      tag.rewinds.add(learned_, event.step);
+    tag.plain.rewind(learned_, event.step);
+    tag.plain.add(event.step);
+    if (!rewriting_) {
+      tag.raw.rewind(learned_, event.step);
     }
-    tag.last_step = event.step;
     ++learned_;
   }
 }
 
-void Restarts::apply(std::int64_t step, std::vector<EventValue>& values) {
+void Restarts::learn_raw(const RawField& raw, std::int64_t step) {
+  Tag& tag = entry_of(tags_, raw.tag);
+  if (raw.starts) {
+    tag.life_start = learned_;
+    tag.life_lowest.reset();
+  }
+  if (!tag.life_lowest || step < *tag.life_lowest) {
+    tag.life_lowest = step;
+    tag.lives.add(tag.life_start, step);
+  }
+  tag.plain.rewind(learned_, step);
+  tag.raw.add(step);
+  learned_ += raw.count;
+}
+
+void Restarts::apply(const EventParser& parsed, std::vector<EventValue>& values) {
+  const bool raw = parsed.workers.raw.has_value();
   std::size_t kept = 0;
   for (const EventValue& value : values) {
     const std::uint64_t position = applied_++;
     // Leave out values that were written after the first pass, since they could contain a rewind.
     if (position < learned_ && (!facts_of(value.kind).makes_curve ||
-                                !(of_run_.abandon(position, step) ||
-                                  entry_of(tags_, value.tag).rewinds.abandon(position, step)))) {
+                                !abandons(position, parsed.event.step, value.tag, raw))) {
       values[kept++] = value;
     }
   }
   values.resize(kept);
+}
+
+bool Restarts::abandons(std::uint64_t position, std::int64_t step, std::string_view tag, bool raw) {
+  Tag& known = entry_of(tags_, tag);
+  return raw ? of_raw_.abandon(position, step) || known.raw.rewinds.abandon(position, step) ||
+                   known.lives.abandon(position, step)
+             : of_plain_.abandon(position, step) || known.plain.rewinds.abandon(position, step);
 }
 
 }  // namespace ringscribe::detail

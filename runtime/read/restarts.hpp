@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
+#include "read/event_parser.hpp"
 #include "read/tag_map.hpp"
-#include "ringscribe/reader.hpp"
 
 namespace ringscribe::detail {
 
@@ -30,23 +32,56 @@ class Rewinds {
 /// Finds a run's abandoned points. A point is abandoned if a later restart, or a later point of its
 /// tag, has the same step or a lower one. This takes two passes over the run, and stores only the
 /// rewinds, which are the places where the step goes back or repeats.
+///
+/// Raw values are points too, except that those of one life of a tag never abandon each other. A
+/// life begins at each raw event that says so.
 class Restarts {
  public:
+  /// `raw` says whether both passes call `EventParser::prefer_raw_values` for each event.
+  explicit Restarts(bool raw = false) : raw_(raw) {}
+
   /// Call this for each event of the first pass.
-  void learn(const Event& event);
-  /// Call this for each event of the second pass. It removes the abandoned values from `values`.
-  void apply(std::int64_t step, std::vector<EventValue>& values);
+  void learn(const EventParser& parsed);
+  /// Call this for each event of the second pass. It removes the abandoned values from `values`,
+  /// which are those of the event.
+  void apply(const EventParser& parsed, std::vector<EventValue>& values);
 
  private:
-  struct Tag {
-    std::optional<std::int64_t> last_step;
+  /// A tag's plain points, or its raw values.
+  struct Points {
+    void add(std::int64_t step) { highest = std::max(step, highest.value_or(step)); }
+    /// Abandons those so far that are at `step` or above.
+    void rewind(std::uint64_t position, std::int64_t step);
+
+    /// None that is left has a higher step.
+    std::optional<std::int64_t> highest;
     Rewinds rewinds;
   };
+
+  struct Tag {
+    Points plain;
+    Points raw;
+    /// The position at which the tag's present life began, and its lowest step so far.
+    std::uint64_t life_start = 0;
+    std::optional<std::int64_t> life_lowest;
+    /// Each life as one rewind, from its start to its lowest step.
+    Rewinds lives;
+  };
+
+  void learn_raw(const RawField& raw, std::int64_t step);
+  bool abandons(std::uint64_t position, std::int64_t step, std::string_view tag, bool raw);
+
+  bool raw_;
+  /// `ringscribe combine` restarts a run only to write its curves again, and marks that restart as
+  /// derived. It copies no raw values, so from there to the end of its file nothing abandons them.
+  bool rewriting_ = false;
 
   // The numbers of values seen in each pass. A value's position is its index in the pass.
   std::uint64_t learned_ = 0;
   std::uint64_t applied_ = 0;
-  Rewinds of_run_;
+  /// The run's restarts, as they apply to plain points and to raw values.
+  Rewinds of_plain_;
+  Rewinds of_raw_;
   TagMap<Tag> tags_;
 };
 

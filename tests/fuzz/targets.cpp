@@ -51,6 +51,10 @@ void read_as_a_file(std::string_view bytes) {
   for (detail::EventParser parser; detail::next_event(file, parser, on_notice);) {
     insist(parser.event.offset == accounted_for, "no byte is passed over in silence");
     accounted_for += parser.event.bytes.size() + detail::record_overhead;
+    if (const auto raw = parser.workers.raw) {
+      parser.prefer_raw_values();
+      insist(parser.values.size() == raw->count, "raw values are counted as they are given");
+    }
     for (const EventValue& value : parser.values) {
       insist(detail::is_utf8(value.tag) && detail::is_utf8(value.plugin), "tags are text");
       insist(value.kind != Kind::scalar || value.number.has_value(), "a scalar has a number");

@@ -387,6 +387,23 @@ def test_merge_takes_each_step_from_the_runs_that_have_it(tmp_path):
     ringscribe("merge", tmp_path / "a", "-o", tmp_path / "b", status=2)
 
 
+def test_raw_values_are_exported_if_asked_for_and_never_lost_in_silence(tmp_path):
+    # TensorBoard's message keeps the fields that it does not know: 1006 and 1007.
+    raw, mean = Event(wall_time=1000, step=3), scalar("x", 3, 1.5)
+    raw.MergeFromString(b"\xf2\x3e\x0d\x0a\x01x\x1a\x08" + np.float32([1, 2]).tobytes())
+    mean.MergeFromString(b"\xf8\x3e\x01")
+    write_foreign(tmp_path / "run", [raw, mean])
+    assert curve(tmp_path / "run") == [(3, 1.5)]
+    ringscribe("repair", tmp_path / "run", "-o", tmp_path / "repaired")
+    ringscribe("compact", tmp_path / "run", "--finished")
+    ringscribe("expand", tmp_path / "run", "-o", tmp_path / "expanded")
+    for run in ("run", "repaired", "expanded"):
+        assert curve(tmp_path / run, "--raw") == [(3, 1), (3, 2)]
+    merged = ringscribe("merge", tmp_path / "run", "-o", tmp_path / "merged")
+    assert "left out 2 raw values" in merged.stderr
+    assert curve(tmp_path / "merged", "--raw") == [(3, 1.5)]
+
+
 def test_merge_fails_rather_than_leave_out_runs_that_it_cannot_open(tmp_path):
     for rank in range(40):
         write_foreign(tmp_path / f"ranks/{rank}", [scalar("x", step, 1) for step in range(200)])

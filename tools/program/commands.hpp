@@ -28,6 +28,7 @@ struct Arguments {
   Reduction reduction = Reduction::mean;
   bool json = false;
   bool apply_restarts = false;
+  bool raw = false;
   bool from_start = false;
   bool wait = false;
   bool finished = false;

@@ -12,6 +12,7 @@
 #include "base/utf8.hpp"
 #include "os/process.hpp"
 #include "program/selection.hpp"
+#include "read/event_parser.hpp"
 #include "read/tag_map.hpp"
 #include "ringscribe/writer.hpp"
 
@@ -45,6 +46,15 @@ double reduced(std::span<const double> values, Reduction reduction) {
   return std::sqrt(squares / std::max(count - 1, 1.0));
 }
 
+std::uint64_t raw_values_in(const Event& event) {
+  if (!event.values.empty()) {
+    return 0;
+  }
+  detail::EventParser parser;
+  parser.parse(event.bytes);
+  return parser.workers.raw ? parser.workers.raw->count : 0;
+}
+
 /// Reads the runs side by side, and writes a tag's step once every run has reached or passed it. So
 /// memory holds only the points by which one run is ahead of another. This works because restarts
 /// are applied, which makes each curve's steps rise.
@@ -62,6 +72,7 @@ class RunMerger {
       Reader reader = open(run, notices.options());
       while (const Event* const event = reader.next()) {
         progress.update([&reader] { return reader.bytes_read(); });
+        raw_values += raw_values_in(*event);
         for (const EventValue& value : event->values) {
           if (value.kind == Kind::scalar) {
             ++detail::entry_of(tags_, value.tag, inputs_.size())[run].unread;
@@ -102,6 +113,8 @@ class RunMerger {
   std::uint64_t partial = 0;
   /// Values of other kinds.
   std::uint64_t left_out = 0;
+  /// These are left out too, and their means are merged.
+  std::uint64_t raw_values = 0;
 
  private:
   struct Input {
@@ -229,6 +242,10 @@ bool merge(const Arguments& arguments) {
   }
   if (merger.left_out != 0) {
     complain("left out " + count_text(merger.left_out, "value") + " of other kinds than scalars");
+  }
+  if (merger.raw_values != 0) {
+    complain("left out " + count_text(merger.raw_values, "raw value") +
+             ", and merged the mean of each step that has them");
   }
   return notices.sound();
 }

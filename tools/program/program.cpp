@@ -109,6 +109,8 @@ Examples:
     exporting.add_option("--to-step", arguments_.to_step, "Only this step and earlier ones");
     exporting.add_flag("--apply-restarts", arguments_.apply_restarts,
                        "Leave out the points that a restart or a rewind abandoned");
+    exporting.add_flag("--raw", arguments_.raw,
+                       "Where a step has many values, print each in place of their mean");
     exporting.add_option("--media", arguments_.media,
                          "Save images, audio and text in this new or empty directory");
 

@@ -19,6 +19,7 @@ bool matches(std::span<const std::string> patterns, std::string_view name) {
 ReadOptions read_options(const Arguments& arguments, Notices& notices) {
   ReadOptions options = notices.options();
   options.apply_restarts = arguments.apply_restarts;
+  options.raw = arguments.raw;
   options.run_filter = [&arguments](std::string_view run) { return matches(arguments.runs, run); };
   return options;
 }

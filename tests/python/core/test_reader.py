@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 import ringscribe
 from decoding import curves, event_files, only, pixels
@@ -75,6 +76,19 @@ def test_restarts_can_be_applied(tmp_path):
     assert len(read_scalars(tmp_path, tags="lr")["step"]) == 11
     kept = read_scalars(tmp_path, tags="lr", apply_restarts=True)
     assert kept["value"].tolist() == [1] * 5 + [2]
+
+
+def test_raw_values_take_the_place_of_their_mean(tmp_path):
+    raw = Event(wall_time=1, step=3).SerializeToString()
+    mean = Event(wall_time=1, step=3, summary={"value": [{"tag": "x", "simple_value": 1.5}]})
+    with (tmp_path / "events.out.tfevents.1").open("wb") as file:
+        field_1006 = b"\xf2\x3e\x0d\x0a\x01x\x1a\x08" + np.float32([1, 2]).tobytes()
+        RecordWriter(file).write(raw + field_1006)
+        RecordWriter(file).write(mean.SerializeToString() + b"\xf8\x3e\x01")
+    assert read_scalars(tmp_path)["value"].tolist() == [1.5]
+    assert read_scalars(tmp_path, raw=True)["value"].tolist() == [1, 2]
+    (event,) = Reader(tmp_path, tags="x", raw=True)
+    assert event.values == [("x", "scalar", "", number, b"") for number in (1, 2)]
 
 
 def test_a_live_run_can_be_followed(tmp_path):
