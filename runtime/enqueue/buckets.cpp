@@ -1,10 +1,13 @@
 #include "enqueue/buckets.hpp"
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -13,118 +16,136 @@
 namespace ringscribe::detail {
 namespace {
 
-struct SumAndRange {
-  double sum;
-  double min;
-  double max;
-};
+std::uint16_t top_of(double value) noexcept {
+  return static_cast<std::uint16_t>(std::bit_cast<std::uint64_t>(value) >> 52U);
+}
 
 /// The sum is not finite if a value is not, and the extremes then mean nothing.
-template <std::size_t Width>
-[[gnu::always_inline]] inline SumAndRange sum_and_range_by(std::span<const double> values) noexcept {
-  // NOLINTNEXTLINE(modernize-use-using): GCC ignores a dependent size in an alias
-  typedef double Lanes __attribute__((vector_size(Width * sizeof(double))));
-  // Four sets of lanes, so that no operation waits for the one before.
-  struct Set {
-    Lanes sum;
-    Lanes min;
-    Lanes max;
+struct Scan {
+  double sum = std::numeric_limits<double>::quiet_NaN();
+  double min = 0;
+  double max = 0;
+};
+
+#if defined(__x86_64__)
+// NOLINTBEGIN(portability-simd-intrinsics)
+
+/// Takes a multiple of eight values. Their keys, which are their sign, exponent and cell, come in
+/// any order.
+[[gnu::target("avx2")]] Scan scan_with_avx2(std::span<const double> values,
+                                            std::uint32_t* keys) noexcept {
+  struct Lanes {
+    __m256d sum;
+    __m256d min;
+    __m256d max;
   };
-  const Set start{Lanes{}, Lanes{} + values[0], Lanes{} + values[0]};
-  std::array sets{start, start, start, start};
-  std::size_t at = 0;
-  while (at + (sets.size() * Width) <= values.size()) {
-#pragma GCC unroll 4
-    for (Set& set : sets) {
-      Lanes next;
-      std::memcpy(&next, &values[at], sizeof next);
-      set = {set.sum + next, set.min < next ? set.min : next, set.max > next ? set.max : next};
-      at += Width;
-    }
+  // Two sets, so that an operation need not wait for the one before.
+  Lanes low{_mm256_setzero_pd(), _mm256_set1_pd(std::numeric_limits<double>::max()),
+            _mm256_set1_pd(std::numeric_limits<double>::lowest())};
+  Lanes high = low;
+  for (std::size_t at = 0; at < values.size(); at += 8) {
+    const __m256d first = _mm256_loadu_pd(&values[at]);
+    const __m256d second = _mm256_loadu_pd(&values[at + 4]);
+    low = {low.sum + first, _mm256_min_pd(low.min, first), _mm256_max_pd(low.max, first)};
+    high = {high.sum + second, _mm256_min_pd(high.min, second), _mm256_max_pd(high.max, second)};
+    const __m256 upper_halves =
+        _mm256_shuffle_ps(_mm256_castpd_ps(first), _mm256_castpd_ps(second), 0xDD);
+    _mm256_storeu_si256(
+        reinterpret_cast<__m256i*>(keys + at),
+        _mm256_srli_epi32(_mm256_castps_si256(upper_halves), 20 - BucketsHead::cell_bits));
   }
-  SumAndRange all{0, values[0], values[0]};
-  const auto take = [&all](double sum, double min, double max) {
-    all = {all.sum + sum, std::min(all.min, min), std::max(all.max, max)};
-  };
-  for (const Set& set : sets) {
-    for (std::size_t lane = 0; lane < Width; ++lane) {
-      take(set.sum[lane], set.min[lane], set.max[lane]);
-    }
-  }
-  for (const double value : values.subspan(at)) {
-    take(value, value, value);
+  Scan all{0, low.min[0], low.max[0]};
+  for (int lane = 0; lane < 4; ++lane) {
+    all = {all.sum + (low.sum[lane] + high.sum[lane]),
+           std::min({all.min, low.min[lane], high.min[lane]}),
+           std::max({all.max, low.max[lane], high.max[lane]})};
   }
   return all;
 }
 
-#if defined(__x86_64__)
-[[gnu::target("avx2")]] SumAndRange sum_and_range_with_avx2(std::span<const double> values) noexcept {
-  return sum_and_range_by<4>(values);
-}
+// NOLINTEND(portability-simd-intrinsics)
 #endif
 
-SumAndRange sum_and_range(std::span<const double> values) noexcept {
+/// Its sum is NaN if the processor has no quick way.
+Scan scan([[maybe_unused]] std::span<const double> values,
+          [[maybe_unused]] std::uint32_t* keys) noexcept {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2")) {
-    return sum_and_range_with_avx2(values);
+    return scan_with_avx2(values, keys);
   }
 #endif
-  return sum_and_range_by<2>(values);
+  return {};
 }
 
 }  // namespace
 
-void Buckets::add_octave(double value, std::mutex& growth) {
+void Buckets::add_octave(std::uint16_t top, std::mutex& growth) {
   const UninterruptedLock lock(growth);
-  const auto top = static_cast<std::uint16_t>(std::bit_cast<std::uint64_t>(value) >> 52U);
-  storage_.resize((tops_.size() + 2) * octave_cells);
+  tops_.reserve(std::bit_ceil(tops_.size() + 1));
+  storage_.resize(std::max(storage_.size(), octave_cells));
+  const auto place = std::ranges::lower_bound(tops_, top);
+  storage_.insert(storage_.begin() + ((place - tops_.begin() + 1) << cell_bits), octave_cells, {});
   cells = storage_.data();
-  tops_.push_back(top);
-  octaves[top] = static_cast<std::uint16_t>(tops_.size());
+  for (auto moved = tops_.insert(place, top); moved != tops_.end(); ++moved) {
+    octaves[*moved] = static_cast<std::uint16_t>(moved - tops_.begin() + 1);
+  }
 }
 
 void Buckets::add_any(double value, std::mutex& growth) {
   if (!std::isfinite(value)) {
     ++non_finite_;
   } else if (!add(value)) {
-    add_octave(value, growth);
+    add_octave(top_of(value), growth);
     add(value);
   }
 }
 
 void Buckets::add_all(std::span<const double> values, std::mutex& growth) {
-  constexpr std::size_t fewest = 64;
-  const bool quick = values.size() >= fewest && cells != nullptr;
-  const SumAndRange found = quick ? sum_and_range(values) : SumAndRange();
-  if (!quick || !std::isfinite(found.sum)) {
-    for (const double value : values) {
-      add_any(value, growth);
+  constexpr std::size_t fewest = 16;
+  std::array<std::uint32_t, 1024> buffer;
+  while (!values.empty()) {
+    const std::size_t most = std::min(values.size(), buffer.size());
+    const std::span part = values.first(most >= fewest ? most / 8 * 8 : most);
+    values = values.subspan(part.size());
+    const Scan found = most >= fewest ? scan(part, buffer.data()) : Scan();
+    if (!std::isfinite(found.sum)) {
+      for (const double value : part) {
+        add_any(value, growth);
+      }
+      continue;
+    }
+    count_keys({buffer.data(), part.size()}, found.min, found.max, growth);
+    sum_of_arrays_ += found.sum;
+    min = std::min(min, found.min);
+    max = std::max(max, found.max);
+  }
+}
+
+void Buckets::count_keys(std::span<const std::uint32_t> keys, double least, double greatest,
+                         std::mutex& growth) {
+  const auto [first, last] = std::minmax({top_of(least), top_of(greatest)});
+  // Values of one sign and a modest range can have their cells in one stretch, with no look-up.
+  if ((least > 0 || greatest < 0) && last - first < 64) {
+    for (std::uint16_t top = first; top <= last; ++top) {
+      if (octaves[top] == 0) {
+        add_octave(top, growth);
+      }
+    }
+    Cell* const stretch = cells + (octaves[first] * octave_cells);
+    const std::size_t first_key = first * octave_cells;
+#pragma GCC unroll 8
+    for (const std::uint32_t key : keys) {
+      ++stretch[key - first_key].count;
     }
     return;
   }
-  Cell* const all = cells;
-#pragma GCC unroll 4
-  for (const double value : values) {
-    ++all[cell_of(value)].count;
-  }
-  std::uint64_t strays = 0;
-  for (Cell& cell : std::span(all, octave_cells)) {
-    strays |= std::exchange(cell.count, 0);
-  }
-  if (strays != 0) [[unlikely]] {
-    const std::size_t known_cells = storage_.size();
-    for (const double value : values) {
-      if (cell_of(value) < octave_cells) {
-        add_octave(value, growth);
-      }
-      if (const std::size_t index = cell_of(value); index >= known_cells) {
-        ++cells[index].count;
-      }
+  for (const std::uint32_t key : keys) {
+    const auto top = static_cast<std::uint16_t>(key >> cell_bits);
+    if (octaves[top] == 0) [[unlikely]] {
+      add_octave(top, growth);
     }
+    ++cells[(octaves[top] * octave_cells) + (key % octave_cells)].count;
   }
-  sum_of_arrays_ += found.sum;
-  min = std::min(min, found.min);
-  max = std::max(max, found.max);
 }
 
 void Buckets::move_to(Gathered& gathered) {

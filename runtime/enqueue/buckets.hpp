@@ -31,11 +31,13 @@ class Buckets : public BucketsHead {
   void move_to(Gathered& gathered);
 
  private:
-  void add_octave(double value, std::mutex& growth);
+  void add_octave(std::uint16_t top, std::mutex& growth);
+  void count_keys(std::span<const std::uint32_t> keys, double least, double greatest,
+                  std::mutex& growth);
 
-  /// The first octave takes the values of an array whose own does not exist yet.
+  /// The first octave is unused, so that a place of 0 can mean none.
   std::vector<Cell> storage_;
-  /// The sign and exponent of each of the others.
+  /// The sign and exponent of each of the others, in rising order.
   std::vector<std::uint16_t> tops_;
   /// The values of arrays are not in the sums of their cells.
   long double sum_of_arrays_ = 0;
