@@ -35,10 +35,9 @@ class RINGSCRIBE_API Distribution {
     requires std::is_arithmetic_v<T>
   bool add(T value) const {
     const auto number = static_cast<double>(value);
-    detail::ThreadCache& cache = detail::thread_cache;
-    const unsigned flags =
-        cache.inline_rule.flags | detail::scopes_ended_elsewhere(cache) | rule_flags_;
-    if (index_ < cache.tally_count && (flags & ~detail::InlineRule::by_filter) == 0) [[likely]] {
+    const detail::ThreadCache& cache = detail::thread_cache;
+    if (index_ < cache.tally_count &&
+        (detail::rule_flags(rule_flags_) & ~detail::InlineRule::by_filter) == 0) [[likely]] {
       detail::TallyHead& tally = *cache.tallies[index_];
       detail::BucketsHead* const buckets = tally.enter();
       const bool counted = buckets != nullptr && buckets->add(number);

@@ -27,7 +27,7 @@ class ScalarSeries {
 
   /// Records a number, or what a callable returns, as `Writer::scalar` does.
   template <detail::Provides<double> V>
-  [[gnu::always_inline]] bool record(V&& value, Step step = {}) const {
+  bool record(V&& value, Step step = {}) const {
     return detail::scalar_of_series(target_, std::forward<V>(value), step);
   }
 

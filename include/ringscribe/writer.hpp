@@ -71,7 +71,7 @@ class RINGSCRIBE_API Writer {
 
   /// Records a number, stored as the float32 that TensorBoard plots.
   template <detail::Provides<double> V>
-  [[gnu::always_inline]] bool scalar(std::string_view tag, V&& value, Step step = {}) const {
+  bool scalar(std::string_view tag, V&& value, Step step = {}) const {
     return detail::scalar_by_tag(head_.get(), tag, std::forward<V>(value), step);
   }
 
@@ -81,7 +81,7 @@ class RINGSCRIBE_API Writer {
   }
 
   /// The same with groups, as in `{{"train", {{"loss", 0.5}}}}`, which gives `train/loss`.
-  template <class = void>
+  template <int = 0>
   bool scalars(std::initializer_list<detail::Nested<double>> values, const Step& step = {}) const {
     return scalars<std::initializer_list<detail::Nested<double>>&>(values, step);
   }

@@ -24,6 +24,7 @@
 #include "enqueue/payload.hpp"
 #include "plugins.pb.h"
 #include "summaries/raw.hpp"
+#include "summaries/scalar.hpp"
 
 namespace ringscribe::python {
 

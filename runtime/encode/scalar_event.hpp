@@ -26,6 +26,7 @@ class ScalarEntry {
   ScalarEntry(std::string_view tag, bool exact, const Caption& caption = {});
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] bool exact() const noexcept { return !exact_prefix_.empty(); }
 
   char* write(char* out, double value) const noexcept {
     out = store(copy_short(out, prefix_.data(), prefix_.size()), static_cast<float>(value));
@@ -43,6 +44,11 @@ class ScalarEntry {
 
 /// The fields of an Event that come before the entries of its Summary.
 struct EventHead {
+  // A key is the field number times eight, plus the wire type.
+  static constexpr char wall_time_key = (1 * 8) + 1;
+  static constexpr char step_key = (2 * 8) + 0;
+  static constexpr char summary_key = (5 * 8) + 2;
+
   double wall_time;
   std::int64_t step;
   std::size_t entries_size;
@@ -69,11 +75,6 @@ struct EventHead {
 
  private:
   using Stream = google::protobuf::io::CodedOutputStream;
-
-  // A key is the field number times eight, plus the wire type.
-  static constexpr char wall_time_key = (1 * 8) + 1;
-  static constexpr char step_key = (2 * 8) + 0;
-  static constexpr char summary_key = (5 * 8) + 2;
 
   [[nodiscard]] bool has_wall_time() const noexcept {
     return std::bit_cast<std::uint64_t>(wall_time) != 0;

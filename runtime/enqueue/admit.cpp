@@ -211,8 +211,7 @@ bool stepless_rules_agree(WriterHead& caller, WriterState& writer, const Rule* r
 }
 
 bool rules_always_agree(const WriterHead& caller, const Rule* rule) noexcept {
-  return rule == nullptr && (thread_cache.inline_rule.flags | scopes_ended_elsewhere(thread_cache) |
-                             caller.inline_rule.flags) == 0;
+  return rule == nullptr && rule_flags(caller.inline_rule.flags) == 0;
 }
 
 void count_skip(WriterState& writer, CountedLane& lane, const Series& series, std::uint64_t calls) {

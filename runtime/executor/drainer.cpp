@@ -143,18 +143,23 @@ void Drainer::consume(Source& source, std::span<const Slot> slots) {
     publish_time_for_a_while();
   }
   clock_.update(sample_clocks());
-  const Origin origin = source.origin;
-  double last = source.last_wall_time;
-  for (const Slot& slot : slots) {
+  const Origin thread = source.origin;
+  double& last = source.last_wall_time;
+  while (!slots.empty()) {
+    const Slot& slot = slots.front();
     Run& run = run_of(slot);
+    std::size_t taken = 0;
     try {
-      run.consume(slot, clock_.wall_time(slot, last),
-                  slot.header.worker() == 0 ? origin : worker_at(slot.header.worker()));
+      const Origin origin = slot.header.worker() == 0 ? thread : worker_at(slot.header.worker());
+      taken = run.consume_direct(slots, clock_, last, origin);
+      if (taken == 0) {
+        run.consume(slot, clock_.wall_time(slot, last), origin);
+      }
     } catch (const std::exception& error) {
       run.fail(error);
     }
+    slots = slots.subspan(std::max<std::size_t>(taken, 1));
   }
-  source.last_wall_time = last;
 }
 
 void Drainer::relabel(Source& source) {

@@ -13,9 +13,10 @@ constexpr auto relaxed = std::memory_order_relaxed;
 double stall_due(const Series& series) {
   const RateCount& count = *series.rate_count.load();
   const double interval = series.rate_interval.load(relaxed);
-  // A loop whose every step is longer than the interval has not stalled between its steps.
-  return std::max(count.latest_add.load(relaxed) + std::max(interval, 2 * count.gap.load(relaxed)),
-                  count.since.load(relaxed) + interval);
+  // A loop whose every step is longer than the interval has not stalled between its steps, and
+  // neither has a thread that only waits for its turn on a core.
+  const double patience = std::max({interval, 2 * count.gap.load(relaxed), 0.05});
+  return std::max(count.latest_add.load(relaxed) + patience, count.since.load(relaxed) + interval);
 }
 
 }  // namespace

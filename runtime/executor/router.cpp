@@ -112,15 +112,6 @@ bool Router::job_needs_curve(const Track& found) const {
   }
 }
 
-void Router::add_rows(Slot like, std::span<const std::int64_t> steps,
-                      std::span<const double> values, double wall_time, Origin origin) {
-  for (std::size_t row = 0; row < steps.size(); ++row) {
-    like.step = steps[row];
-    like.value = std::bit_cast<std::uint64_t>(values[row]);
-    add_scalar(like, wall_time, origin);
-  }
-}
-
 void Router::add_pool(const Slot& slot, std::vector<double> values, double wall_time, Origin origin,
                       std::uint32_t calls) {
   Track& found = track(slot.header.series());

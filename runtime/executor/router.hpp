@@ -8,10 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "encode/quick_scalar.hpp"
 #include "encode/scalar_event.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/writer_state.hpp"
 #include "executor/reporter.hpp"
+#include "executor/stamp_clock.hpp"
 #include "order/curve.hpp"
 #include "order/packer.hpp"
 #include "storage/segment_writer.hpp"
@@ -30,8 +32,7 @@ class Router final : public EventSink {
 
   void add_scalar(const Slot& slot, double wall_time, Origin origin) {
     Track& found = track(slot.header.series());
-    if (found.direct_worker != origin.worker || found.series->is_shared() ||
-        slot.step == found.step) [[unlikely]] {
+    if (!found.is_direct_for(origin) || slot.step == found.step) [[unlikely]] {
       add_weighted(slot, 1, wall_time, origin);
       return;
     }
@@ -42,6 +43,15 @@ class Router final : public EventSink {
                       std::bit_cast<double>(slot.value));
   }
 
+  /// The same for the first slots, as long as they are scalars of one sender that go straight to
+  /// the buffer. Returns how many it took. `last` is that of `StampClock::wall_time`.
+  std::size_t add_direct(std::span<const Slot> slots, const StampClock& clock, double& last,
+                         Origin origin);
+  /// Whether `add_direct` is worth trying.
+  [[nodiscard]] bool may_be_direct(const Slot& slot, Origin origin) const noexcept {
+    return slot.header.series() < tracks_.size() &&
+           tracks_[slot.header.series()].direct_worker == origin.worker;
+  }
   /// The same for the scalars of one series, whose slot is otherwise `like`.
   void add_rows(Slot like, std::span<const std::int64_t> steps, std::span<const double> values,
                 double wall_time, Origin origin);
@@ -86,8 +96,13 @@ class Router final : public EventSink {
 
  private:
   struct Track {
+    [[nodiscard]] bool is_direct_for(Origin origin) const noexcept {
+      return direct_worker == origin.worker && !series->is_shared();
+    }
+
     Series* series;
     ScalarEntry entry;
+    QuickScalar quick{entry};
     /// The worker whose scalars may take the inline path, or 0.
     std::uint32_t direct_worker = 0;
     /// The first worker seen, or 0.

@@ -49,6 +49,19 @@ class Run {
     }
   }
 
+  /// Takes as many of the first slots as `Router::add_direct` does, and returns how many.
+  std::size_t consume_direct(std::span<const Slot> slots, const StampClock& clock, double& last,
+                             Origin origin) {
+    if (!router_.may_be_direct(slots.front(), origin) ||
+        slots.front().header.kind() != SlotKind::scalar || !group_.empty() || closed_) {
+      return 0;
+    }
+    const std::size_t taken = router_.add_direct(slots, clock, last, origin);
+    calls_seen_ += taken;
+    latest_step_ = taken != 0 ? slots[taken - 1].step : latest_step_;
+    return taken;
+  }
+
   /// For a call that was lost on its way in.
   void fail(const std::exception& error);
   /// Says that threads or workers have ended, and that their slots are drained.

@@ -30,6 +30,14 @@ class RecordBuffer {
     return begin_record(record, payload_size);
   }
 
+  /// Where the next record would begin.
+  char* end() noexcept { return bytes_.data() + size_; }
+  /// Takes in records that the caller has put from there up to `until`, each for one call.
+  void extend(const char* until, std::uint64_t records) noexcept {
+    size_ = static_cast<std::size_t>(until - bytes_.data());
+    calls_ += records;
+  }
+
   /// Fills in the checksums, and returns all records.
   std::string_view finish() noexcept;
   /// A copy, no larger than need be, of the records that do not end within the first `bytes` bytes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -7,6 +8,7 @@
 #include <filesystem>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 
 #include "encode/file_names.hpp"
@@ -57,6 +59,13 @@ class SegmentWriter {
     }
     return buffer_.append(payload_size, calls);
   }
+
+  /// Where the caller may put whole records itself, and then say so with `extend`. It may be empty:
+  /// only `append` makes room.
+  std::span<char> room() noexcept {
+    return {buffer_.end(), buffer_limit_ - std::min(buffer_limit_, buffer_.size())};
+  }
+  void extend(const char* until, std::uint64_t records) noexcept { buffer_.extend(until, records); }
 
   /// Hands the buffered records to the operating system, and those that await a retry. Returns
   /// whether all went well.

@@ -12,6 +12,7 @@
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/many.hpp"
+#include "summaries/scalar.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
+#include "ringscribe/detail/scalar_calls.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -83,37 +84,59 @@ bool record_scalar(const Call& call, double value) {
   return note_value(call, value, call.lane->push(*call.writer, slot));
 }
 
-SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
-  return look_up(writer, lane, tag);
+bool Lane::push_with_kernel_time(const WriterHead& writer, SlotHeader header, double value,
+                                 std::int64_t step) noexcept {
+  return push(writer,
+              {header, read_stamp(header.stamp_kind()), step, std::bit_cast<std::uint64_t>(value)});
 }
 
 [[gnu::flatten]] bool record_at(WriterHead* writer, std::string_view tag, double value,
                                 std::int64_t step) {
-  Worker* const worker = worker_of(writer);
-  if (worker == nullptr) {
+  if (writer == nullptr) {
+    return false;
+  }
+  const WriterState& run = state_of(*writer);
+  const unsigned flags = rule_flags(writer->inline_rule.flags);
+  if (flags >= InlineRule::must_ask || !has_lane(run.key) ||
+      !lane_of(run.key).is_ready_for(run, value)) [[unlikely]] {
     return admit_and_record(writer, tag, value, step);
   }
-  WriterState& run = worker->run;
-  const auto [lane, kept_off] = find_fast_path(&run, run.key, worker->inline_rule, step);
-  if (lane == nullptr || kept_off) [[unlikely]] {
-    return admit_and_record(writer, tag, value, step);
+  if (flags != 0 && is_kept_off(flags, writer->inline_rule, step)) {
+    return !skip_scalar(writer, tag, step) && admit_and_record(writer, tag, value, step);
   }
-  TagPredictor& tags = lane->scalar_tags;
-  SeriesHead& series = !thread_cache.has_name_prefix && tags.has_guess() &&
-                               worker->makes_tag(static_cast<const Series&>(tags.guess()), tag)
-                           ? tags.accept()
-                           : look_up(*worker, *lane, tag);
-  // The thread has a lane to `run`, so that is this process's own, and the worker's place is in it.
+  Lane& lane = lane_of(run.key);
+  TagPredictor& tags = lane.scalar_tags;
+  const Worker* const worker = worker_of(writer);
+  const bool guessed =
+      !thread_cache.has_name_prefix && tags.has_guess() &&
+      (worker != nullptr ? worker->makes_tag(static_cast<const Series&>(tags.guess()), tag)
+                         : tags.guess().has_tag(tag));
+  SeriesHead& series = guessed ? tags.accept() : look_up(*writer, lane, tag);
   SlotHeader header = series.header;
-  header.set_worker(worker->first_place());
-  series.note_worker(worker->first_place());
-  return lane->push_scalar(run, series, header, value, step);
+  // The thread has a lane to `run`, so that is this process's own, and the worker's place is in it.
+  if (worker != nullptr) {
+    header.set_worker(worker->first_place());
+    series.note_worker(worker->first_place());
+  }
+  return lane.push_scalar(run, header, value, step);
 }
 
-bool skip_scalar(WriterHead& writer, Lane& lane, std::string_view tag) {
-  return !writer.closed.load(std::memory_order_relaxed) &&
-         lane.skip(
-             state_of(writer).series.resolve(ThreadState::scoped(&writer, tag), Kind::scalar).id());
+bool record_at(const ScalarTarget& target, double value, std::int64_t step) {
+  const Call call = admit_at(target.writer.get(), target.series, target.rule.get(), step);
+  return call && record_scalar(call, value);
+}
+
+[[gnu::noinline]] bool skip_scalar(WriterHead* writer, std::string_view tag, std::int64_t step) {
+  if (writer == nullptr) {
+    return false;
+  }
+  WriterState& run = state_of(*writer);
+  const unsigned flags = rule_flags(writer->inline_rule.flags);
+  return flags != 0 && flags < InlineRule::must_ask &&
+         is_kept_off(flags, writer->inline_rule, step) && has_lane(run.key) &&
+         !run.closed.load(std::memory_order_relaxed) &&
+         lane_of(run.key).skip(
+             run.series.resolve(ThreadState::scoped(writer, tag), Kind::scalar).id());
 }
 
 ScalarGroup::ScalarGroup(WriterHead* writer, const Step& step)

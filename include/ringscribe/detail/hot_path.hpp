@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/detail/series_head.hpp"
@@ -63,13 +62,9 @@ struct WriterHead {
   bool is_worker = false;
 };
 
-/// Says that a NaN or an infinity has just been pushed. It may be the last that the job records, so
-/// the series' first in a while has the writer's scalars flushed.
-RINGSCRIBE_API void note_non_finite(WriterHead& writer, SeriesHead& series) noexcept;
-
 /// Whether a double is not finite once it is stored as a float. It goes by the bits, so that it
 /// holds in a program that is built with `-ffast-math`.
-[[gnu::always_inline]] inline bool is_non_finite(std::uint64_t bits) noexcept {
+inline bool is_non_finite(std::uint64_t bits) noexcept {
   return (bits << 1U) >= 0x8FDF'FFFF'E000'0000;
 }
 
@@ -82,7 +77,7 @@ struct alignas(cache_line) Lane {
   TagPredictor scalar_tags;
 
   /// Counts a call that a rule kept off, unless its series has no counter yet.
-  [[gnu::always_inline]] bool skip(std::uint32_t series) const noexcept {
+  bool skip(std::uint32_t series) const noexcept {
     if (series >= skips.size()) [[unlikely]] {
       return false;
     }
@@ -94,7 +89,7 @@ struct alignas(cache_line) Lane {
   ///
   /// Counting first keeps `written <= accepted` at every moment. It also lets a close, which fences
   /// all threads so that they need not, know how many calls are still on their way.
-  [[gnu::always_inline]] bool accept(const WriterHead& writer, std::uint64_t calls = 1) noexcept {
+  bool accept(const WriterHead& writer, std::uint64_t calls = 1) noexcept {
     accepted.add(calls);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (writer.closed.load(std::memory_order_relaxed)) [[unlikely]] {
@@ -105,8 +100,7 @@ struct alignas(cache_line) Lane {
   }
 
   /// Accepts what has one slot. Needs credit.
-  [[gnu::always_inline]] bool push(const WriterHead& writer, const Slot& slot,
-                                   std::uint64_t calls = 1) noexcept {
+  bool push(const WriterHead& writer, const Slot& slot, std::uint64_t calls = 1) noexcept {
     Ring& target = *ring;
     if (!accept(writer, calls)) {
       return false;
@@ -116,17 +110,27 @@ struct alignas(cache_line) Lane {
     return true;
   }
 
-  /// The same for a scalar of this moment.
-  [[gnu::always_inline]] bool push_scalar(WriterHead& writer, SeriesHead& series,
-                                          const SlotHeader& header, double value,
-                                          std::int64_t step) noexcept {
-    const auto bits = std::bit_cast<std::uint64_t>(value);
-    const bool pushed = push(writer, {header, read_stamp(header.stamp_kind()), step, bits});
-    if (is_non_finite(bits)) [[unlikely]] {
-      note_non_finite(writer, series);
-    }
-    return pushed;
+  /// Whether `push_scalar` can take the value.
+  [[nodiscard]] bool is_ready_for(const WriterHead& writer, double value) const noexcept {
+    return !writer.closed.load(std::memory_order_relaxed) && ring->credit != 0 &&
+           !is_non_finite(std::bit_cast<std::uint64_t>(value));
   }
+
+  /// Accepts a scalar of this moment. Its only call is its last act, so it saves no registers.
+  bool push_scalar(const WriterHead& writer, SlotHeader header, double value,
+                   std::int64_t step) noexcept {
+    std::uint64_t stamp = 0;
+    if (header.stamp_kind() == StampKind::ticks) [[likely]] {
+      stamp = read_ticks();
+    } else if (stamp = published_stamp(header.stamp_kind()); stamp == 0) [[unlikely]] {
+      return push_with_kernel_time(writer, header, value, step);
+    }
+    return push(writer, {header, stamp, step, std::bit_cast<std::uint64_t>(value)});
+  }
+
+ private:
+  RINGSCRIBE_API bool push_with_kernel_time(const WriterHead& writer, SlotHeader header,
+                                            double value, std::int64_t step) noexcept;
 };
 
 class ThreadState;
@@ -158,61 +162,29 @@ struct ThreadCache {
 RINGSCRIBE_API extern constinit thread_local ThreadCache thread_cache;
 
 /// Relaxed. `ThreadScopes` says how it is ordered.
-[[gnu::always_inline]] inline unsigned scopes_ended_elsewhere(ThreadCache& cache) noexcept {
+inline unsigned scopes_ended_elsewhere(ThreadCache& cache) noexcept {
   return std::atomic_ref(cache.ended_elsewhere).load(std::memory_order_relaxed);
 }
 
-/// What a call with a plain step can do by itself.
-struct FastPath {
-  /// Null if it must go through `admit`.
-  Lane* lane = nullptr;
-  /// If not, no rule is against it, and the ring is known to have room.
-  bool kept_off = false;
-};
-
-/// `writer` may be null if `key` is `no_key`. `standing` covers all rules but the scope's.
-[[gnu::always_inline]] inline FastPath find_fast_path(const WriterHead* writer, std::uint64_t key,
-                                                      const InlineRule& standing,
-                                                      std::int64_t step) noexcept {
+/// The flags of the thread's inline rule and of `standing`, which covers all other rules.
+inline unsigned rule_flags(unsigned standing) noexcept {
   ThreadCache& cache = thread_cache;
-  const std::size_t place = key % ThreadCache::places;
-  if (cache.keys[place] != key) [[unlikely]] {
-    return {};
-  }
-  Lane* const lane = cache.lanes[place];
-  if (const unsigned flags =
-          cache.inline_rule.flags | scopes_ended_elsewhere(cache) | standing.flags;
-      flags != 0) {
-    if (flags >= InlineRule::must_ask) [[unlikely]] {
-      return {};
-    }
-    if ((flags & InlineRule::off) != 0 || !cache.inline_rule.filter.passes(step) ||
-        !standing.filter.passes(step)) [[likely]] {
-      return {lane, true};
-    }
-  }
-  if (writer->closed.load(std::memory_order_relaxed) || lane->ring->credit == 0) [[unlikely]] {
-    return {};
-  }
-  return {lane};
+  return cache.inline_rule.flags | scopes_ended_elsewhere(cache) | standing;
 }
 
-/// Finds or adds a scalar's tag, under the name scopes, and notes the thread as a user of its
-/// series.
-RINGSCRIBE_API SeriesHead& look_up_scalar(WriterHead& writer, Lane& lane, std::string_view tag);
-
-/// The same, with a guess first.
-[[gnu::always_inline]] inline SeriesHead& find_scalar(WriterHead& writer, Lane& lane,
-                                                      std::string_view tag) {
-  if (!thread_cache.has_name_prefix) [[likely]] {
-    if (SeriesHead* const guess = lane.scalar_tags.confirm(tag)) [[likely]] {
-      return *guess;
-    }
-  }
-  return look_up_scalar(writer, lane, tag);
+/// Whether the inline rules are against a step. `flags` are theirs, and say that none must be
+/// asked.
+inline bool is_kept_off(unsigned flags, const InlineRule& standing, std::int64_t step) noexcept {
+  return (flags & InlineRule::off) != 0 || !thread_cache.inline_rule.filter.passes(step) ||
+         !standing.filter.passes(step);
 }
 
-/// Counts a scalar that a fast path has found kept off. False if that is left to `admit`.
-RINGSCRIBE_API bool skip_scalar(WriterHead& writer, Lane& lane, std::string_view tag);
+/// Whether the thread has its lane to the writer with this key at hand.
+inline bool has_lane(std::uint64_t key) noexcept {
+  return thread_cache.keys[key % ThreadCache::places] == key;
+}
+inline Lane& lane_of(std::uint64_t key) noexcept {
+  return *thread_cache.lanes[key % ThreadCache::places];
+}
 
 }  // namespace ringscribe::detail

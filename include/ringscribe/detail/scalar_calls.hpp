@@ -1,7 +1,11 @@
 #pragma once
 
-// The two ways to record a scalar, which are inlined into the caller. Each tries the fast path of
-// hot_path.hpp first, and leaves all else to `admit`.
+// The two ways to record a scalar. Each tries the fast path of hot_path.hpp first, and leaves all
+// else to `admit`.
+//
+// A call site has only the test that keeps a call off. The push is one function for the whole
+// program, which takes only the usual case. It is compiled with the caller's code, so
+// that it reaches the thread's state directly even if the library is a shared one.
 
 #include <cstdint>
 #include <memory>
@@ -43,61 +47,77 @@ struct StepAccess {
 };
 
 template <class V>
-[[gnu::always_inline]] inline bool finish_scalar(const Call& call, V&& value) {
+bool finish_scalar(const Call& call, V&& value) {
   return call && record_scalar(call, static_cast<double>(evaluate(std::forward<V>(value))));
 }
 
-template <class V>
-[[gnu::always_inline]] inline bool scalar_of_series(const ScalarTarget& target, V&& value,
-                                                    const Step& step) {
-  const bool plain = StepAccess::plain(step);
-  const std::int64_t number = StepAccess::number(step);
-  if (plain) {
-    const auto [lane, kept_off] =
-        find_fast_path(target.run, target.key, target.inline_rule, number);
-    if (kept_off) {
-      if (lane->skip(target.header.series())) [[likely]] {
-        return false;
-      }
-    } else if constexpr (PlainNumber<V>) {
-      if (lane != nullptr) [[likely]] {
-        target.series->note_user(lane->ring->serial);
-        return lane->push_scalar(*target.run, *target.series, target.header,
-                                 static_cast<double>(value), number);
-      }
+/// Both halves of a call with a plain number and step.
+RINGSCRIBE_API bool record_at(const ScalarTarget& target, double value, std::int64_t step);
+/// Counts a call that the inline rules keep off. False if they do not, or that is left to `admit`.
+RINGSCRIBE_API bool skip_scalar(WriterHead* writer, std::string_view tag, std::int64_t step);
+
+/// For a call that the rules are known to allow.
+[[gnu::noinline, gnu::flatten]] inline bool push_to_series(const ScalarTarget& target, double value,
+                                                           std::int64_t step) {
+  if (has_lane(target.key)) [[likely]] {
+    Lane& lane = lane_of(target.key);
+    if (lane.is_ready_for(*target.run, value) && target.series->knows_user(lane.ring->serial))
+        [[likely]] {
+      return lane.push_scalar(*target.run, target.header, value, step);
     }
   }
-  // A plain step is passed as its number, and any other as a copy, so that the caller need not
-  // build it in memory.
-  return finish_scalar(plain
-                           ? admit_at(target.writer.get(), target.series, target.rule.get(), number)
-                           : target.admit(Step(step)),
-                       std::forward<V>(value));
+  return record_at(target, value, step);
 }
 
 /// `head` is null for a disabled writer.
-template <class V>
-[[gnu::always_inline]] inline bool scalar_by_tag(WriterHead* head, std::string_view tag, V&& value,
-                                                 const Step& step) {
-  const bool plain = StepAccess::plain(step);
-  const std::int64_t number = StepAccess::number(step);
-  if (plain && head != nullptr) {
-    const auto [lane, kept_off] = find_fast_path(head, head->key, head->inline_rule, number);
-    if (kept_off) [[unlikely]] {
-      if (skip_scalar(*head, *lane, tag)) {
-        return false;
-      }
-    } else if constexpr (PlainNumber<V>) {
-      if (lane != nullptr) [[likely]] {
-        SeriesHead& series = find_scalar(*head, *lane, tag);
-        return lane->push_scalar(*head, series, series.header, static_cast<double>(value), number);
-      }
-      return record_at(head, tag, static_cast<double>(value), number);
+[[gnu::noinline, gnu::flatten]] inline bool push_by_tag(WriterHead* head, std::string_view tag,
+                                                        double value, std::int64_t step) {
+  if (head != nullptr && has_lane(head->key) && rule_flags(head->inline_rule.flags) == 0 &&
+      !thread_cache.has_name_prefix) [[likely]] {
+    Lane& lane = lane_of(head->key);
+    if (const SeriesHead* const series =
+            lane.is_ready_for(*head, value) ? lane.scalar_tags.confirm(tag) : nullptr) [[likely]] {
+      return lane.push_scalar(*head, series->header, value, step);
     }
   }
-  return finish_scalar(
-      plain ? admit_at(head, tag, number) : admit(head, tag, Kind::scalar, Step(step)),
-      std::forward<V>(value));
+  return record_at(head, tag, value, step);
+}
+
+template <class V>
+inline bool scalar_of_series(const ScalarTarget& target, V&& value, const Step& step) {
+  // A plain step is passed as its number, and any other as a copy, so that the caller need not
+  // build it in memory.
+  if (!StepAccess::plain(step)) {
+    return finish_scalar(target.admit(Step(step)), std::forward<V>(value));
+  }
+  const std::int64_t number = StepAccess::number(step);
+  const unsigned flags = rule_flags(target.inline_rule.flags);
+  const bool known = flags < InlineRule::must_ask;
+  const bool off = flags != 0 && known && is_kept_off(flags, target.inline_rule, number);
+  if (off && has_lane(target.key) && lane_of(target.key).skip(target.header.series())) {
+    return false;
+  }
+  if constexpr (PlainNumber<V>) {
+    return known && !off ? push_to_series(target, static_cast<double>(value), number)
+                         : record_at(target, static_cast<double>(value), number);
+  } else {
+    return finish_scalar(admit_at(target.writer.get(), target.series, target.rule.get(), number),
+                         std::forward<V>(value));
+  }
+}
+
+template <class V>
+inline bool scalar_by_tag(WriterHead* head, std::string_view tag, V&& value, const Step& step) {
+  if (!StepAccess::plain(step)) {
+    return finish_scalar(admit(head, tag, Kind::scalar, Step(step)), std::forward<V>(value));
+  }
+  const std::int64_t number = StepAccess::number(step);
+  if constexpr (PlainNumber<V>) {
+    return push_by_tag(head, tag, static_cast<double>(value), number);
+  } else {
+    return !skip_scalar(head, tag, number) &&
+           finish_scalar(admit_at(head, tag, number), std::forward<V>(value));
+  }
 }
 
 }  // namespace ringscribe::detail

@@ -18,7 +18,7 @@ class SeriesHead {
   SeriesHead(std::string_view name, const SlotHeader& of_scalars)
       : header(of_scalars), key(name), tag(name) {}
 
-  [[nodiscard, gnu::always_inline]] bool has_tag(std::string_view name) const noexcept {
+  [[nodiscard]] bool has_tag(std::string_view name) const noexcept {
     return key.matches(tag, name);
   }
 
@@ -26,17 +26,20 @@ class SeriesHead {
   /// first thread's ring may be drained earlier, and its later steps must not be written by then.
   /// `ring` is the serial number of the calling thread's. Once is enough for a thread.
   void note_user(std::uint32_t ring) noexcept {
-    std::uint32_t known = user_.load(std::memory_order_relaxed);
-    if (known == ring || known == several) [[likely]] {
-      return;
-    }
-    // The exchange happens only at the tag's first use.
-    if (known != 0 || !user_.compare_exchange_strong(known, ring, std::memory_order_relaxed)) {
+    // The exchange happens only at a thread's first use of the tag.
+    if (std::uint32_t none = 0; !knows_user(ring) && !user_.compare_exchange_strong(
+                                                         none, ring, std::memory_order_relaxed)) {
       user_.store(several, std::memory_order_relaxed);
     }
   }
 
-  /// The same for a call through `Writer::worker`. `worker` is that of its slot.
+  /// Whether `note_user` would change nothing.
+  [[nodiscard]] bool knows_user(std::uint32_t ring) const noexcept {
+    const std::uint32_t known = user_.load(std::memory_order_relaxed);
+    return known == ring || known == several;
+  }
+
+  /// As `note_user`, for a call through `Writer::worker`. `worker` is that of its slot.
   void note_worker(std::uint32_t worker) noexcept {
     std::uint32_t known = worker_.load(std::memory_order_relaxed);
     if (known != worker && !is_shared() &&
@@ -73,7 +76,7 @@ class SeriesHead {
 class TagPredictor {
  public:
   /// Null unless the guess is right.
-  [[nodiscard, gnu::always_inline]] SeriesHead* confirm(std::string_view tag) noexcept {
+  [[nodiscard]] SeriesHead* confirm(std::string_view tag) noexcept {
     if (!has_guess() || !guess().has_tag(tag)) [[unlikely]] {
       return nullptr;
     }

@@ -46,6 +46,12 @@ class SlotHeader {
   }
   [[nodiscard]] SlotKind kind() const noexcept { return static_cast<SlotKind>(get<kind_at, 4>()); }
 
+  /// Whether the two differ at most in their series and stamps.
+  [[nodiscard]] bool same_sender_and_kind(SlotHeader other) const noexcept {
+    return (bits_ ^ other.bits_) >> kind_at == 0;
+  }
+  bool operator==(const SlotHeader&) const = default;
+
   void set_series(std::uint64_t id) noexcept { set<series_at, id_bits>(id); }
   void set_worker(std::uint64_t place) noexcept { set<worker_at, id_bits>(place); }
   void set_writer(std::uint64_t id) noexcept { set<writer_at, 16>(id); }

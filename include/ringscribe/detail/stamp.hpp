@@ -36,16 +36,17 @@ struct alignas(cache_line) PublishedTime {
 };
 RINGSCRIBE_API extern constinit PublishedTime published_time;
 
-[[gnu::always_inline]] inline std::uint64_t read_stamp(StampKind kind) noexcept {
+/// 0 if the kernel must be asked.
+inline std::uint64_t published_stamp(StampKind kind) noexcept {
+  return kind == StampKind::coarse ? published_time.nanos.load(std::memory_order_relaxed) : 0;
+}
+
+inline std::uint64_t read_stamp(StampKind kind) noexcept {
   if (kind == StampKind::ticks) [[likely]] {
     return read_ticks();
   }
-  const bool coarse = kind == StampKind::coarse;
-  const std::uint64_t published = published_time.nanos.load(std::memory_order_relaxed);
-  if (coarse && published != 0) [[likely]] {
-    return published;
-  }
-  return read_unix_nanos(coarse);
+  const std::uint64_t published = published_stamp(kind);
+  return published != 0 ? published : read_unix_nanos(kind == StampKind::coarse);
 }
 
 }  // namespace ringscribe::detail
