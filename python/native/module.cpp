@@ -9,6 +9,7 @@
 #include "histograms.hpp"
 #include "interpreter.hpp"
 #include "kinds.hpp"
+#include "many.hpp"
 #include "os/waiting.hpp"
 #include "places.hpp"
 #include "process.hpp"
@@ -35,6 +36,7 @@ NB_MODULE(_native, module) {
   bind_places(module);
   bind_fast_paths(module);
   bind_training(module);
+  bind_many(module);
   bind_reader(module);
   bind_process(module);
 }

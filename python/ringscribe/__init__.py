@@ -15,12 +15,13 @@ from ringscribe._options import WriterOptions
 from ringscribe._reader import Event, EventValue, Reader, ReadNotice, read_scalars
 from ringscribe._rules import every_n_steps, growing_gate, stride_gate, time_gate
 from ringscribe._scopes import get_step, name_scope, record_if, set_step, set_thread_name
-from ringscribe._series import HistogramSeries, ScalarSeries, Window
+from ringscribe._series import Distribution, HistogramSeries, ScalarSeries, Window
 from ringscribe._signals import flush_on_fatal_signals
 from ringscribe._writer import Rank, SeriesInfo, Stats, Writer, launcher_rank
 
 __all__ = [
     "DamagedFile",
+    "Distribution",
     "Event",
     "EventValue",
     "FileWriter",

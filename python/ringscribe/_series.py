@@ -1,6 +1,7 @@
 """Tags that are resolved once, and the windows that aggregate their values."""
 
 import contextvars
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from ringscribe import _native
@@ -9,12 +10,22 @@ from ringscribe._fast_paths import speed_up
 from ringscribe._first_use import on_first_use
 from ringscribe._rules import Condition, HeldRule
 from ringscribe._scopes import name_prefix, name_scope
-from ringscribe._values import as_count, as_floats, as_sample
+from ringscribe._values import (
+    as_column,
+    as_count,
+    as_floats,
+    as_masked,
+    as_number,
+    as_present,
+    as_sample,
+    as_steps,
+    is_many,
+)
 
 if TYPE_CHECKING:
     from ringscribe._writer import Writer
 
-_N = TypeVar("_N", _native.ScalarSeries, _native.HistogramSeries)
+_N = TypeVar("_N", _native.ScalarSeries, _native.HistogramSeries, _native.Distribution)
 
 
 class Window(NamedTuple):
@@ -77,6 +88,40 @@ class ScalarSeries(_Series[_native.ScalarSeries]):
         """
         return self._native.record(value, step, weight, wall_time)
 
+    def record_many(
+        self,
+        values: Any,
+        steps: Any = None,
+        mask: Any = None,
+        *,
+        step: Any = None,
+        wall_time: Any = None,
+    ) -> bool:
+        """Records an array, or what a callable returns, and returns whether it recorded any of it.
+
+        With an array of steps, it records a point for each, as a loop over `record` would. With one
+        step, the values show as their mean, with `<tag>/min`, `/max` and `/count`, and
+        `read_scalars(raw=True)` gives each. A row of values for each of the steps does that for
+        each row. Values whose element of `mask` is false are left out.
+        """
+        if step is not None and steps is not None:
+            raise TypeError("ringscribe: record_many takes `steps` or `step`, and not both")
+        steps = step if steps is None else steps
+        if is_many(steps):
+            data, chosen = as_masked(values, mask)
+            return self._native.record_rows(
+                lambda: as_column(data() if callable(data) else data),
+                as_steps(steps),
+                chosen,
+                wall_time,
+            )
+
+        def read() -> tuple[Any, Any]:
+            data, chosen = as_masked(values() if callable(values) else values, mask)
+            return as_column(data), chosen
+
+        return self._native.record_pool(read, steps, wall_time)
+
 
 speed_up(ScalarSeries, "record")
 
@@ -99,6 +144,26 @@ class HistogramSeries(_Series[_native.HistogramSeries]):
         return self._native.record(
             lambda: as_sample(values() if callable(values) else values), step, wall_time
         )
+
+
+class Distribution(_Series[_native.Distribution]):
+    """Counts values, such as latencies. Made by a writer's `distribution`, and thread-safe."""
+
+    def _resolve(self, writer: _native.Writer) -> _native.Distribution:
+        return _native.Distribution(
+            writer, self._tag, self._options["interval"], self._options["quantiles"]
+        )
+
+    def add(self, values: Any) -> bool:
+        """Counts a number, or each element of an array. Returns False if a rule kept it off.
+
+        NaN and infinities are counted apart, in `<tag>/non_finite`.
+        """
+        if isinstance(values, float):
+            return self._native.add(values)
+        if isinstance(values, int):
+            return self._native.add(as_number(values))
+        return self._native.add_all(as_present(values))
 
 
 class MakesSeries:
@@ -152,12 +217,23 @@ class MakesSeries:
         options = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
         return HistogramSeries(self._series_source(), tag, HeldRule(record_if), options, bins)
 
+    def distribution(
+        self, tag: str, interval: float = 1, quantiles: Sequence[float] = (0.5, 0.99, 0.999)
+    ) -> Distribution:
+        """Starts counting values under a tag, with no step.
+
+        Each `interval`, in seconds, gives their mean under the tag, with `/min`, `/max`, `/count`,
+        `/rate` and quantiles such as `/p99`. Closing gives the same under `<tag>/total/`.
+        """
+        options = {"interval": as_number(interval), "quantiles": as_floats(quantiles)}
+        return Distribution(self._series_source(), tag, HeldRule(True), options)
+
 
 def buckets_and_edges(bins: Any) -> tuple[int, list[float]]:
     """The runtime's options for None, a number of equal buckets, or edges."""
     if bins is None:
         return 0, []
-    if isinstance(bins, list | tuple | range) or getattr(bins, "ndim", 0) > 0:
+    if is_many(bins):
         edges = as_floats(bins)
         if len(edges) < 2:
             raise ValueError(f"ringscribe: bins needs at least two edges, not {len(edges)}")

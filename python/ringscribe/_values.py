@@ -5,6 +5,7 @@ Nothing here imports a framework: a tensor can only exist if its framework is lo
 
 import operator
 import sys
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 Setting: TypeAlias = bool | int | float | bytes
 
 _MOST_AXES = 8
+_MOST_STEPS = 1 << 27
 _DLPACK_HOST = 1
 
 
@@ -35,6 +37,61 @@ def as_step(value: Any, truncate: bool = False) -> int:
     if number != int(number) and not truncate:
         raise ValueError(f"ringscribe: the step {number} is not a whole number")
     return int(number)
+
+
+def is_many(given: Any) -> bool:
+    """Whether it is a list or an array, and not one number."""
+    return isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0
+
+
+def as_steps(steps: Any) -> Array:
+    """An array of integers. A fraction is refused, as by `as_step`."""
+    if isinstance(steps, range):
+        ends = [as_step(end) for end in (*steps[:1], *steps[-1:])]
+        if len(steps) > _MOST_STEPS:
+            raise ValueError(f"ringscribe: one call takes at most {_MOST_STEPS} steps")
+        return np.arange(len(steps)) * (steps.step if len(steps) > 1 else 0) + sum(ends[:1])
+    array = as_array(steps)
+    if array.dtype.kind in "iu":
+        return array
+    with np.errstate(invalid="ignore"):
+        whole = array.astype(np.int64)
+    for wrong in array[whole != array].flat[:1]:
+        as_step(wrong.item())
+    return whole
+
+
+def as_masked(values: Any, mask: Any) -> tuple[Any, Any]:
+    """The values, and a mask of those that count. That of a NumPy masked array is part of it."""
+    if not _is_masked(values):
+        return values, None if mask is None else as_buffer(mask)
+    present = ~np.ma.getmaskarray(values)
+    if mask is not None and (given := as_array(mask)).shape != present.shape:
+        return values.data, given  # The runtime says what is wrong with it.
+    return values.data, present if mask is None else present & (as_array(mask) != 0)
+
+
+def as_column(values: Any) -> Any:
+    """As `as_buffer`, for a call that cannot take the mask of a masked array."""
+    if _is_masked(values) and np.ma.is_masked(values):
+        raise TypeError("ringscribe: this call cannot leave out the masked values of an array")
+    return as_buffer(values)
+
+
+def as_present(values: Any) -> Any:
+    """As `as_sample`, without the masked values of a NumPy masked array."""
+    return as_sample(values.compressed() if _is_masked(values) else values)
+
+
+def as_named(values: Any) -> list[tuple[Any, Any]]:
+    """The items of a mapping. Those of a mapping inside it get its key and a slash first."""
+    named = []
+    for tag, value in values.items():
+        if type(value) is not float and isinstance(value, Mapping):
+            named += [(f"{tag}/{inner}", one) for inner, one in as_named(value)]
+        else:
+            named.append((tag, value))
+    return named
 
 
 def as_text(value: Any) -> bytes:
@@ -147,6 +204,10 @@ def _name(value: Any) -> str:
 
 def _is_one_element(value: Any) -> bool:
     return getattr(value, "shape", None) == () and hasattr(value, "item")
+
+
+def _is_masked(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 def _is_torch_tensor(value: Any) -> bool:

@@ -19,15 +19,19 @@ from ringscribe._scopes import Destination
 from ringscribe._series import MakesSeries, buckets_and_edges
 from ringscribe._values import (
     as_buffer,
+    as_column,
     as_count,
     as_floats,
     as_labels,
+    as_named,
     as_number,
     as_sample,
     as_serialized,
     as_setting,
     as_step,
+    as_steps,
     as_text,
+    is_many,
 )
 
 if TYPE_CHECKING:
@@ -135,11 +139,26 @@ class Writer(Destination, MakesSeries):
         """Records a number, stored as the float32 that TensorBoard plots."""
         return self._native.scalar(tag, value, step, wall_time)
 
-    def scalars(self, values: Any, step: Any = None, *, wall_time: Any = None) -> bool:
-        """Records a mapping from tags to numbers as one event, all or nothing."""
+    def scalars(
+        self, values: Any, step: Any = None, *, wall_time: Any = None, mask: Any = None
+    ) -> bool:
+        """Records a mapping from tags to numbers as one event, all or nothing.
+
+        The tags of a mapping inside it are joined with slashes. With an array of steps, it takes an
+        array for each tag, and records an event for each step whose element of `mask` is true.
+        """
+        if type(step) is not int and is_many(step):
+            return self._native.columns(
+                lambda: [(tag, as_column(one)) for tag, one in as_named(_evaluated(values))],
+                as_steps(step),
+                _buffer(mask),
+                wall_time,
+            )
+        if mask is not None:
+            raise TypeError("ringscribe: a mask needs an array of steps")
         if callable(values):
-            return self._native.scalars(lambda: list(values().items()), step, wall_time)
-        return self._native.scalars(list(values.items()), step, wall_time)
+            return self._native.scalars(lambda: as_named(values()), step, wall_time)
+        return self._native.scalars(as_named(values), step, wall_time)
 
     def histogram(
         self, tag: str, values: Any, step: Any = None, *, bins: Any = None, wall_time: Any = None

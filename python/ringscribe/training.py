@@ -27,6 +27,7 @@ __all__ = [
     "NonFiniteLoss",
     "RateMeter",
     "StageLogger",
+    "VectorEpisodes",
     "log_config",
     "log_model_statistics",
     "timed",
@@ -35,6 +36,7 @@ __all__ = [
 _N = TypeVar("_N")
 _Stage: TypeAlias = Literal["train", "validation", "test", "predict"]
 _Metrics: TypeAlias = Mapping[str, Any] | None
+_GYMNASIUM_MODES = {"SameStep": "same_step", "NextStep": "next_step", "Disabled": "disabled"}
 
 
 class _Helper(Generic[_N]):
@@ -230,6 +232,47 @@ class EpisodeLogger(_Helper[_native.EpisodeLogger]):
         return self._native.episode()
 
 
+class VectorEpisodes(_Helper[_native.VectorEpisodes]):
+    """Sums the rewards and steps of each environment's episode, and records those that end.
+
+    They go to `<prefix>/return` and `<prefix>/length` as many values of one step. `autoreset` says
+    when an environment is reset: in the "same_step" that ends its episode, in the "next_step", or
+    by the program if it is "disabled". For Gymnasium, give `envs.metadata["autoreset_mode"]`.
+    For one thread at a time. A pickled copy begins with new episodes.
+    """
+
+    def __init__(
+        self,
+        writer: Writer,
+        environments: int,
+        *,
+        autoreset: Any = "same_step",
+        prefix: str = "episode",
+    ) -> None:
+        self.writer = writer
+        count = as_count(environments, "environments")
+        if not 0 <= count < 2**63:
+            raise ValueError(f"ringscribe: there cannot be {count} environments")
+        mode = str(getattr(autoreset, "value", autoreset))
+        self._options = count, _GYMNASIUM_MODES.get(mode, mode), prefix
+        self._native = self._make()
+
+    def _make(self) -> _native.VectorEpisodes:
+        return _native.VectorEpisodes(_native_of(self.writer), *self._options)
+
+    def step(self, rewards: Any, dones: Any, env_step: Any = None) -> int:
+        """Takes one step of all environments, and returns how many episodes it ended.
+
+        `dones` is `terminated | truncated`. `env_step` is the step of the records, which is usually
+        the number of steps that all environments have taken.
+        """
+        return self._native.step(as_buffer(rewards), as_buffer(dones), env_step)
+
+    def reset(self, mask: Any = None) -> None:
+        """Begins a new episode in every environment, or where `mask` is true."""
+        self._native.reset(None if mask is None else as_buffer(mask))
+
+
 class Group(_Helper[_native.Group]):
     """Records several values at once, each under `scope/key`. Thread-safe.
 
@@ -263,6 +306,7 @@ class RateMeter(_Helper[_native.RateMeter]):
     """Records items a second, at most once in `interval` seconds. Thread-safe.
 
     The rates of several workers add up, and so do those of several processes under `combine`.
+    A stall gives rates of 0. A meter that ends within its first interval records its rate then.
     """
 
     def __init__(self, series: ScalarSeries, interval: float = 1) -> None:
