@@ -1,13 +1,13 @@
-// A low-latency reinforcement-learning loop. Actor threads play cart-pole and log at every step,
-// under the drop policy, so no step ever waits for the disk. After each round of episodes the
-// policy takes one step of REINFORCE.
+// A reinforcement-learning loop over a vector of environments. All of them play cart-pole with one
+// policy, which takes a step of REINFORCE after each rollout. Nothing is logged in a loop over the
+// environments or the steps, and under the drop policy no step ever waits for the disk.
 
-#include <barrier>
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 #include <ringscribe/ringscribe.hpp>
-#include <string>
-#include <thread>
+#include <utility>
 
 #include "cart_pole.hpp"
 #include "example.hpp"
@@ -18,102 +18,117 @@ namespace rs = ringscribe;
 using cart_pole::World;
 using Weights = std::array<double, 4>;
 
-constexpr std::size_t actors = 4;
-constexpr int rounds = 100;
+constexpr std::size_t environments = 256;
+constexpr int rollouts = 60;
+constexpr std::size_t rollout_steps = 50;
 constexpr std::size_t longest_episode = 200;
 
 double chance_of_right(const Weights& policy, const Weights& seen) {
   return 1 / (1 + std::exp(-std::inner_product(policy.begin(), policy.end(), seen.begin(), 0.0)));
 }
 
-/// For each step, the gradient of the log-probability of the action taken.
-using Episode = std::vector<Weights>;
+struct Episode {
+  explicit Episode(std::mt19937& random) : world(random) {}
 
-/// Plays one episode, and calls `on_step(world, chance)` before each action.
-template <class OnStep>
-Episode play(const Weights& policy, std::mt19937& random, OnStep on_step) {
-  Episode episode;
-  for (World world(random); !world.fallen() && episode.size() < longest_episode;) {
+  /// Takes one action, and returns the chance that it had.
+  double act(const Weights& policy, std::mt19937& random) {
     const Weights seen = world.observe();
     const double chance = chance_of_right(policy, seen);
-    on_step(world, chance);
     const bool right = std::bernoulli_distribution(chance)(random);
-    std::ranges::transform(seen, episode.emplace_back().begin(),
-                           [=](double input) { return input * (right ? 1 - chance : -chance); });
+    std::ranges::transform(gradient, seen, gradient.begin(), [=](double sum, double input) {
+      return sum + (input * (right ? 1 - chance : -chance));
+    });
     world.push(right);
+    ++length;
+    return right ? chance : 1 - chance;
   }
-  return episode;
-}
+
+  [[nodiscard]] bool done() const { return world.fallen() || length == longest_episode; }
+
+  World world;
+  /// That of the log-probability of all its actions.
+  Weights gradient{};
+  std::size_t length = 0;
+};
 
 /// Makes the actions of the longer episodes likelier.
-void learn(Weights& policy, const std::array<Episode, actors>& episodes) {
+void learn(Weights& policy, const std::vector<Episode>& episodes) {
+  const auto count = static_cast<double>(episodes.size());
   double mean_length = 0;
   for (const Episode& episode : episodes) {
-    mean_length += static_cast<double>(episode.size()) / actors;
+    mean_length += static_cast<double>(episode.length) / count;
   }
   for (const Episode& episode : episodes) {
-    const double advantage = (static_cast<double>(episode.size()) - mean_length) / mean_length;
-    for (const Weights& gradient : episode) {
-      std::ranges::transform(policy, gradient, policy.begin(), [=](double weight, double slope) {
-        return weight + (advantage * slope);
-      });
-    }
+    const double advantage = (static_cast<double>(episode.length) - mean_length) / mean_length;
+    std::ranges::transform(
+        policy, episode.gradient, policy.begin(),
+        [=](double weight, double slope) { return weight + (4 * advantage * slope / count); });
   }
 }
 
-Weights train(const rs::Writer& writer) {
-  Weights policy{};
-  std::array<Episode, actors> episodes;
-  rs::EpisodeLogger logger(writer);
-  std::barrier round_over(actors, [&]() noexcept {
-    for (const Episode& episode : episodes) {
-      logger.log({{"episode/length", episode.size()}}, {{"episode/policy", policy}});
+/// Returns the steps that all environments have taken.
+std::int64_t train(const rs::Writer& writer, Weights& policy) {
+  std::mt19937 random(1);
+  std::vector<Episode> playing;
+  std::generate_n(std::back_inserter(playing), environments, [&] { return Episode(random); });
+  rs::VectorEpisodes episodes(writer, environments);
+  const rs::ScalarSeries confidence = writer.scalar_series("policy/confidence");
+  std::array<float, environments> rewards{};
+  std::array<bool, environments> dones{};
+  std::int64_t env_step = 0;
+  for (int rollout = 0; rollout < rollouts; ++rollout) {
+    std::vector<Episode> finished;
+    std::array<double, rollout_steps> mean_chances{};
+    std::array<std::int64_t, rollout_steps> steps{};
+    for (std::size_t step = 0; step < rollout_steps; ++step) {
+      for (std::size_t i = 0; i < environments; ++i) {
+        mean_chances[step] += playing[i].act(policy, random) / environments;
+        rewards[i] = playing[i].world.fallen() ? 0 : 1;
+        dones[i] = playing[i].done();
+        if (dones[i]) {
+          finished.push_back(std::exchange(playing[i], Episode(random)));
+        }
+      }
+      steps[step] = env_step += environments;
+      episodes.step(rewards, dones, env_step);
     }
-    learn(policy, episodes);
-  });
-  const auto act = [&](std::size_t actor) {
-    const std::string name = "actor-" + std::to_string(actor);
-    const rs::ScalarSeries angle = writer.scalar_series(name + "/angle");
-    const rs::ScalarSeries chances = writer.scalar_series(name + "/chance_of_right");
-    writer.prepare_thread();
-    std::mt19937 random(actor);
-    std::int64_t step = 0;
-    for (int round = 0; round < rounds; ++round) {
-      episodes[actor] = play(policy, random, [&](const World& world, double chance) {
-        angle.record(world.observe()[2], step);
-        chances.record(chance, step++);
-      });
-      round_over.arrive_and_wait();
-    }
-  };
-  {
-    std::array<std::jthread, actors> threads;
-    for (std::size_t actor = 0; actor < actors; ++actor) {
-      threads[actor] = std::jthread(act, actor);
-    }
+    confidence.record_many(mean_chances, steps);
+    learn(policy, finished);
+    writer.histogram("policy/weights", policy, env_step);
   }
-  return policy;
+  return env_step;
+}
+
+/// Plays one episode, calls `on_step(world)` before each action, and returns its length.
+template <class OnStep>
+std::size_t play(const Weights& policy, std::mt19937& random, OnStep on_step) {
+  Episode episode(random);
+  while (!episode.done()) {
+    on_step(episode.world);
+    episode.act(policy, random);
+  }
+  return episode.length;
 }
 
 double mean_length(const Weights& policy) {
   std::mt19937 random(99);
   double steps = 0;
   for (int episode = 0; episode < 50; ++episode) {
-    steps += static_cast<double>(play(policy, random, [](const World&, double) {}).size());
+    steps += static_cast<double>(play(policy, random, [](const World&) {}));
   }
   return steps / 50;
 }
 
 bool run(const char* directory) {
   const rs::Writer writer(directory, {.overflow = rs::Overflow::drop, .clock = rs::Clock::coarse});
-  const Weights policy = train(writer);
+  Weights policy{};
+  const std::int64_t env_step = train(writer, policy);
 
   std::vector<std::uint8_t> film;
   std::mt19937 random(7);
-  const std::size_t frames =
-      play(policy, random, [&](const World& world, double) { world.draw(film); }).size();
+  const std::size_t frames = play(policy, random, [&](const World& world) { world.draw(film); });
   writer.video("rollout", {std::move(film), {frames, World::picture_height, World::picture_width}},
-               rounds * actors, {.fps = 50});
+               env_step, {.fps = 50});
 
   const double before = mean_length({});
   const double after = mean_length(policy);
