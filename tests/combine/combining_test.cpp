@@ -348,7 +348,8 @@ TEST_F(Combining, TheReportsOfARateMeterAtOneStepAreNotSummed) {
     ASSERT_TRUE(eventually([&] { return meter.add(0, 0); }));
   }
   // No report has more than two items, or covers less than a millisecond.
-  EXPECT_THAT(scalars_of(flushed(writer)), ElementsAre(testing::Le(2000)));
+  EXPECT_THAT(scalars_of(flushed(writer)),
+              AllOf(testing::Not(IsEmpty()), testing::Each(testing::Le(2000))));
 }
 
 TEST(RateSum, AddsTheRatesThatHoldWhateverTheirStepsAndMoments) {

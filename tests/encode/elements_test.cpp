@@ -63,5 +63,33 @@ TEST(ArrayView, RefusesShapesThatDoNotFit) {
   EXPECT_THAT(refusal([] { std::ignore = Dims(std::vector(9, 1)); }), HasSubstr("at most 8"));
 }
 
+TEST(Elements, AnyPartOfAnyLayoutReadsAsItsCopyDoes) {
+  std::vector<std::int16_t> numbers(6000);
+  std::iota(numbers.begin(), numbers.end(), -3000);
+  for (const ArrayView& array : {ArrayView(numbers.data(), {3, 4, 500}, {1, 3, 12}),
+                                 ArrayView(&numbers[5999], {7, 300}, {-1, -20}),
+                                 ArrayView(numbers.data(), {700, 2}, {0, 3000})}) {
+    const std::vector<double> expected = as_doubles(array);
+    std::vector<double> doubles(array.size() - 333);
+    std::vector<std::int64_t> integers(doubles.size());
+    detail::read_doubles(array, 333, doubles);
+    detail::read_integers(array, 333, integers);
+    EXPECT_TRUE(std::equal(doubles.begin(), doubles.end(), expected.begin() + 333));
+    EXPECT_TRUE(std::equal(integers.begin(), integers.end(), doubles.begin()));
+  }
+}
+
+TEST(Elements, EveryFlagThatIsNotZeroIsFound) {
+  std::vector<std::uint8_t> flags(777);
+  std::vector<std::size_t> expected;
+  for (std::size_t index = 0; index < flags.size(); index += 1 + (index % 3)) {
+    flags[index] = static_cast<std::uint8_t>(1 + (index % 255));
+    expected.push_back(index);
+  }
+  std::vector<std::size_t> found;
+  detail::for_each_set(flags, [&](std::size_t index) { found.push_back(index); });
+  EXPECT_EQ(found, expected);
+}
+
 }  // namespace
 }  // namespace ringscribe::test

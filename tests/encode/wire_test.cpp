@@ -3,6 +3,7 @@
 
 #include "base/crc32c.hpp"
 #include "base/utf8.hpp"
+#include "encode/quick_scalar.hpp"
 #include "encode/scalar_event.hpp"
 #include "support/fixture.hpp"
 #include "support/property.hpp"
@@ -74,6 +75,27 @@ TEST(Utf8, AcceptsWhatProtobufParses) {
 
 TEST(Utf8, QuotesKeepTerminalCodesOut) {
   EXPECT_EQ(detail::quote("损失\x1b[2J\n\xc2\x9b\xff"), R"("损失\x1b[2J\x0a\xc2\x9b\xff")");
+}
+
+TEST(QuickScalar, EqualsThePlainEncoderAndStaysWithinItsReach) {
+  check_property(
+      [](std::uint64_t step_bits, std::uint64_t time_bits, float value) {
+        const auto step = static_cast<std::int64_t>(step_bits * 0x9E3779B97F4A7C15 >>
+                                                    *rc::gen::resize(100, rc::gen::inRange(7, 64)));
+        const auto wall_time = std::bit_cast<double>(time_bits);
+        const detail::ScalarEntry entry(
+            std::string(*rc::gen::resize(100, rc::gen::inRange(0UL, 60UL)), 't'), false);
+        const detail::QuickScalar quick(entry);
+        RC_PRE(quick.usable() && detail::QuickScalar::takes(wall_time, step));
+        const detail::EventHead head{wall_time, step, entry.size()};
+        std::string event(head.event_size(), '\0');
+        entry.write(head.write(event.data()), value);
+        std::vector<char> record(detail::QuickScalar::reach);
+        char* const end = quick.write(record.data(), wall_time, step, value);
+        detail::checksum_records({record.data(), end});
+        RC_ASSERT(std::string(record.data(), end) == detail::frame_record(event));
+      },
+      3000);
 }
 
 }  // namespace

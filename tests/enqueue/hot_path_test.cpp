@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <cstdlib>
+#include <map>
 #include <new>
 
 #include "support/fixture.hpp"
@@ -126,6 +127,47 @@ TEST_F(HotPath, ManyWritersOnOneThreadNeitherAllocateNorLock) {
               Pair(0, 0));
   all.clear();
   EXPECT_THAT(scalars_of(read_points(run / "23")), ElementsAre(23, -1));
+}
+
+TEST_F(HotPath, EpisodesAndDistributionsNeitherAllocateNorLock) {
+  const Writer writer(run, {.overflow = Overflow::drop});
+  VectorEpisodes episodes(writer, 4096, {.autoreset = Autoreset::next_step});
+  EpisodeLogger logger(writer);
+  const Distribution latency = writer.distribution("latency", {.interval = std::chrono::hours(1)});
+  const std::vector<float> rewards(8192, 1);
+  const std::vector<std::uint8_t> dones(4096, 1);
+  const ArrayView with_gaps(rewards.data(), {4096}, {2});
+  const std::map<std::string, double> named{{"a name too long to be a small string", 1}};
+  const auto record = [&](int step) {
+    episodes.step(with_gaps, dones, step);
+    logger.log({{"another name too long to be a small string", step}, {"mean", with_gaps}});
+    logger.log(named);
+    latency.add(1);
+    latency.add(with_gaps);
+  };
+  record(0);
+  EXPECT_THAT(cost_of([&] {
+                for (int step = 1; step < 20; ++step) {
+                  record(step);
+                }
+              }),
+              Pair(0, 0));
+  EXPECT_GT(writer.stats().accepted, 35);
+}
+
+// Inlining is not forced, so this compiles.
+#if defined(__x86_64__)
+[[gnu::target("arch=k8")]]
+#endif
+bool record_for_another_processor(const Writer& writer, const ScalarSeries& series,
+                                  const Distribution& latency) {
+  return writer.scalar("tag", 1, 0) && series.record(2, 0) && latency.add(3);
+}
+
+TEST_F(HotPath, AFunctionForAnotherProcessorCanRecord) {
+  const Writer writer(run);
+  EXPECT_TRUE(record_for_another_processor(writer, writer.scalar_series("series"),
+                                           writer.distribution("latency")));
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ extern double value;
 extern const float* pointer;
 extern const std::uint16_t* bits;
 extern std::vector<float> weights, gradients, bias, shard, pixels, scores, points, vectors, actions,
-    samples;
-extern std::vector<int> labels, faces;
+    samples, losses, rewards;
+extern std::vector<int> labels, faces, loss_steps, dones;
 extern std::vector<std::string> words;
 extern std::string graph_def_bytes, model_json, png_bytes, config_text;
 

@@ -17,7 +17,8 @@ def snippets_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["guide", "dashboards", "training", "reliability", "storage", "python-migration"]
+    "page",
+    ["guide", "many", "dashboards", "training", "reliability", "storage", "python-migration"],
 )
 def test_a_page_opens_with_an_example_that_writes_a_run(tmp_path, page):
     assert run_script(tmp_path, snippets_of(page)).stderr == ""
