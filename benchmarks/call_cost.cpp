@@ -110,10 +110,10 @@ const Measurement single("single/series", [] {
   const Scratch scratch;
   const Writer writer(scratch.path());
   writer.prepare_thread();
-  const auto [median, p999] = single_calls(series_call(writer), calls);
+  const auto [median, p999, p9999] = single_calls(series_call(writer), calls);
   writer.close();
   expect_count(scratch.count_events(), calls);
-  return Figures{{"p50 ns", median}, {"p99.9 ns", p999}};
+  return Figures{{"p50 ns", median}, {"p99.9 ns", p999}, {"p99.99 ns", p9999}};
 });
 
 const Measurement first_calls("first", [] {

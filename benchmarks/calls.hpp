@@ -47,6 +47,7 @@ double burst_mean(const Call& call, Drain drain) {
 struct Tail {
   double median = 0;
   double p999 = 0;
+  double p9999 = 0;
 };
 
 /// Times single calls at one a microsecond, in ns. Each time includes one reading of the clock.
@@ -68,7 +69,7 @@ Tail single_calls(const Call& call, std::size_t count) {
   const auto at = [&](std::size_t index) {
     return std::chrono::duration<double, std::nano>(times[index]).count();
   };
-  return {at(count / 2), at(count - (count / 1000))};
+  return {at(count / 2), at(count - (count / 1000)), at(count - (count / 10'000))};
 }
 
 inline std::vector<std::string> hundred_tags() {

@@ -79,8 +79,8 @@ const BurstMeasurement quill_by_tag("burst/quill_with_string", [] {
 const Measurement quill_single("single/quill", [] {
   constexpr std::size_t calls = 300'000;
   return with_quill(calls, [](auto* logger) {
-    const auto [median, p999] = single_calls(step_and_value(logger), calls);
-    return Figures{{"p50 ns", median}, {"p99.9 ns", p999}};
+    const auto [median, p999, p9999] = single_calls(step_and_value(logger), calls);
+    return Figures{{"p50 ns", median}, {"p99.9 ns", p999}, {"p99.99 ns", p9999}};
   });
 });
 

@@ -124,6 +124,45 @@ def run(measure: Callable[[Any, bool], Result], name: str, scratch: Path | None)
     return result.nanoseconds
 
 
+def vector_episodes(scratch: Path | None) -> tuple[float, float]:
+    """The time of a step of 4,096 environments of which 1% end: ours, and that of NumPy and a loop."""
+    count, steps = 4096, 1000
+    random = np.random.default_rng(0)
+    rewards, all_dones = (
+        random.standard_normal(count, np.float32),
+        random.random((steps, count)) < 0.01,
+    )
+    returns, lengths = np.zeros(count), np.zeros(count, np.int64)
+    with tempfile.TemporaryDirectory(dir=scratch) as directory:
+        writer = ringscribe.SummaryWriter(directory, on_warning=lambda warning: None)
+        episodes = ringscribe.training.VectorEpisodes(writer.writer, count)
+
+        def by_hand(rewards: Any, dones: Any, step: int) -> None:
+            np.add(returns, rewards, out=returns)
+            np.add(lengths, 1, out=lengths)
+            ended = np.flatnonzero(dones)
+            for total, length in zip(returns[ended].tolist(), lengths[ended].tolist(), strict=True):
+                writer.add_scalar("return", total, step)
+                writer.add_scalar("length", length, step)
+            returns[ended] = lengths[ended] = 0
+
+        costs: tuple[list[int], list[int]] = [], []
+        for take_step, own in zip((episodes.step, by_hand), costs, strict=True):
+            for step, dones in enumerate(all_dones):
+                start = now()
+                take_step(rewards, dones, step)
+                own.append(now() - start)
+            writer.flush()
+        writer.close()
+        for tag in ("episode/return", "return"):
+            if (
+                len(ringscribe.read_scalars(directory, tags=tag, raw=True)["value"])
+                != all_dones.sum()
+            ):
+                sys.exit(f"the files lack episodes of {tag}")
+    return statistics.median(costs[0]), statistics.median(costs[1])
+
+
 def duration(nanoseconds: float) -> str:
     for unit, size in (("ms", 1e6), ("us", 1e3)):
         if nanoseconds >= size:
@@ -177,7 +216,14 @@ def main() -> int:
                 missed, verdict[1] = True, "MISSED"
             cells = [title, *map(show, costs.values()), f"{ratio:.1f}x", *verdict]
             print(f"| {' | '.join(cells)} |", flush=True)
-    return int(missed)
+    ours, by_hand = np.median(
+        [vector_episodes(arguments.scratch) for _ in range(arguments.rounds)], 0
+    )
+    print(
+        f"\nVectorEpisodes.step takes {duration(ours)}, and NumPy with a loop over add_scalar "
+        f"{duration(by_hand)}: {by_hand / ours:.1f}x, at least 5x: {'met' if by_hand >= 5 * ours else 'MISSED'}"
+    )
+    return int(missed or by_hand < 5 * ours)
 
 
 if __name__ == "__main__":
