@@ -4,6 +4,7 @@
 #include <linux/membarrier.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -32,6 +33,12 @@ int process_id() noexcept { return ::getpid(); }
 int thread_id() noexcept { return static_cast<int>(::syscall(SYS_gettid)); }
 
 bool process_exists(int id) noexcept { return id > 0 && (::kill(id, 0) == 0 || errno == EPERM); }
+
+std::size_t usable_cores() noexcept {
+  cpu_set_t cores;
+  const bool known = ::sched_getaffinity(0, sizeof cores, &cores) == 0;
+  return known ? static_cast<std::size_t>(CPU_COUNT(&cores)) : 1;
+}
 
 std::string host_name() {
   std::array<char, 256> name{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <cstddef>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@ int process_id() noexcept;
 int thread_id() noexcept;
 /// Whether a process of this machine has that id.
 bool process_exists(int id) noexcept;
+/// The number of cores on which the calling thread may run, which is at least 1.
+std::size_t usable_cores() noexcept;
 std::string host_name();
 /// Empty if it is not set.
 std::string environment_variable(const char* name);
