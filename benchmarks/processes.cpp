@@ -40,12 +40,21 @@ const Measurement memory(
     },
     1);
 
-void write_events(const Scratch& scratch, std::int64_t count) {
-  const Writer writer(scratch.path(), {.rotate_bytes = 0});
+void write_events(const std::filesystem::path& run, std::int64_t count) {
+  const Writer writer(run, {.rotate_bytes = 0});
   const auto tags = hundred_tags();
   for (std::int64_t i = 0; i < count; ++i) {
     writer.scalar(tags[static_cast<std::size_t>(i) % 20], 1 / static_cast<double>(i + 1), i / 20);
   }
+}
+
+/// The median of five runs of a command, which must say that it has read so many records.
+Finished median_run(const std::string& command, const Scratch& input, std::int64_t records) {
+  std::vector<Finished> runs(5);
+  std::ranges::generate(runs, [&] { return run_process({PROGRAM, command, input.path()}); });
+  std::ranges::sort(runs, {}, &Finished::seconds);
+  expect_count(runs[2].output.find(std::to_string(records) + ' ') != std::string::npos ? 1 : 0, 1);
+  return runs[2];
 }
 
 /// Prints the seconds that loading takes, with no start-up.
@@ -65,19 +74,26 @@ const Measurement reading(
     [] {
       const Scratch small;
       const Scratch large;
-      write_events(small, 1'000'000);
-      write_events(large, 10'000'000);
+      write_events(small.path(), 1'000'000);
+      write_events(large.path(), 10'000'000);
       Figures figures;
       for (const std::string command : {"verify", "inspect"}) {
-        std::vector<Finished> runs(5);
-        std::ranges::generate(runs, [&] { return run_process({PROGRAM, command, small.path()}); });
-        std::ranges::sort(runs, {}, &Finished::seconds);
-        expect_count(runs[2].output.find("1000001 ") != std::string::npos ? 1 : 0, 1);
-        figures.emplace_back(command + " M/s", 1 / runs[2].seconds);
-        figures.emplace_back(command + " 1 M events MiB", runs[2].peak_megabytes);
+        const Finished median = median_run(command, small, 1'000'001);
+        figures.emplace_back(command + " M/s", 1 / median.seconds);
+        figures.emplace_back(command + " 1 M events MiB", median.peak_megabytes);
         figures.emplace_back(command + " 10 M events MiB",
                              run_process({PROGRAM, command, large.path()}).peak_megabytes);
       }
+      figures.emplace_back("verify 10 M events M/s",
+                           10 / median_run("verify", large, 10'000'001).seconds);
+      const Scratch tree;
+      for (int run = 0; run < 8; ++run) {
+        write_events(tree.path() / std::to_string(run), 1'250'000);
+      }
+      const Finished median = median_run("verify", tree, 10'000'008);
+      figures.emplace_back("verify tree M/s", 10 / median.seconds);
+      figures.emplace_back("verify tree cores", median.processor_seconds / median.seconds);
+      figures.emplace_back("verify tree MiB", median.peak_megabytes);
       if (std::filesystem::exists(PYTHON)) {
         figures.emplace_back(
             "EventAccumulator M/s",

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,16 +70,21 @@ Finished run_process(std::vector<std::string> command) {
   ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT,
                                      0600);
   int status = -1;
+  rusage usage{};
   Finished finished;
   finished.seconds = seconds_of([&] {
     if (pid_t child = 0;
         ::posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ) == 0) {
-      ::waitpid(child, &status, 0);
+      ::wait4(child, &status, 0, &usage);
     }
   });
   ::posix_spawn_file_actions_destroy(&actions);
   if (status != 0) {
     throw std::runtime_error(command[4] + " failed");
+  }
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime}) {
+    finished.processor_seconds +=
+        static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
   }
   std::getline(std::ifstream(output), finished.output, '\0');
   std::ifstream(peak) >> finished.peak_megabytes;

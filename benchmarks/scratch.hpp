@@ -73,6 +73,7 @@ Figures sustained(int threads, std::int64_t scalars, std::int64_t (Scratch::*cou
 struct Finished {
   std::string output;
   double seconds = 0;
+  double processor_seconds = 0;
   double peak_megabytes = 0;
 };
 

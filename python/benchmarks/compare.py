@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import reading
 import tensorboardX
 import torch
 import torch.utils.tensorboard
@@ -216,13 +217,11 @@ def main() -> int:
                 missed, verdict[1] = True, "MISSED"
             cells = [title, *map(show, costs.values()), f"{ratio:.1f}x", *verdict]
             print(f"| {' | '.join(cells)} |", flush=True)
-    ours, by_hand = np.median(
-        [vector_episodes(arguments.scratch) for _ in range(arguments.rounds)], 0
-    )
-    print(
-        f"\nVectorEpisodes.step takes {duration(ours)}, and NumPy with a loop over add_scalar "
-        f"{duration(by_hand)}: {by_hand / ours:.1f}x, at least 5x: {'met' if by_hand >= 5 * ours else 'MISSED'}"
-    )
+    rounds_of_both = [vector_episodes(arguments.scratch) for _ in range(arguments.rounds)]
+    ours, by_hand = np.median(rounds_of_both, 0)
+    print(f"\nVectorEpisodes.step: {duration(ours)}. NumPy and add_scalar: {duration(by_hand)}.")
+    print(f"{by_hand / ours:.1f}x, target 5x: {'met' if by_hand >= 5 * ours else 'MISSED'}\n")
+    reading.report(arguments.scratch)
     return int(missed or by_hand < 5 * ours)
 
 
