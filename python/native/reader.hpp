@@ -9,6 +9,8 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -18,8 +20,11 @@
 #include "errors.hpp"
 #include "kinds.hpp"
 #include "program/selection.hpp"
-#include "read/tag_map.hpp"
+#include "read/parallel_jobs.hpp"
+#include "read/scalar_table.hpp"
+#include "read/tree_events.hpp"
 #include "ringscribe/reader.hpp"
+#include "scalar_columns.hpp"
 
 namespace ringscribe::python {
 
@@ -35,6 +40,7 @@ class BoundReader {
     options.run_filter = [patterns = to_strings(runs)](std::string_view run) {
       return program::matches(patterns, run);
     };
+    add_table();
     const std::filesystem::path place = to_path(path);
     const WithoutGil unlocked;
     reader_.emplace(place, std::move(options));
@@ -54,7 +60,7 @@ class BoundReader {
     }
     nb::list values;
     for (const EventValue& value : event->values) {
-      if (curve_of(*event, value).selected) {
+      if (tables_.front().selects(event->run, value.tag)) {
         values.append(nb::make_tuple(value.tag, detail::kind_name(value.kind),
                                      to_message(value.plugin), value.number,
                                      to_bytes(value.bytes)));
@@ -66,33 +72,42 @@ class BoundReader {
 
   /// Reads on for a short while, and keeps the scalars. False at the end.
   bool gather_scalars() {
-    constexpr std::uint64_t portion = std::uint64_t{4} << 20;
     const WithoutGil unlocked;
-    for (const auto until = reader().bytes_read() + portion; reader().bytes_read() < until;) {
-      const Event* const event = advance();
-      if (event == nullptr) {
-        return false;
-      }
-      for (const EventValue& value : event->values) {
-        if (value.kind == Kind::scalar && value.number) {
-          if (const Curve& curve = curve_of(*event, value); curve.selected) {
-            rows_.push_back({curve.index, event->step, event->wall_time, *value.number});
-          }
-        }
-      }
-    }
-    return true;
+    return tables_.front().gather(reader()) || std::exchange(look_again_, false);
   }
 
-  /// The bytes of the rows kept, and the run and the tag of each curve that they refer to.
-  nb::tuple take_scalars() {
-    const std::vector<Row> rows = std::exchange(rows_, {});
-    nb::list names;
-    for (const auto& [run, tag] : curve_names_) {
-      names.append(nb::make_tuple(to_bytes(run), tag));
+  /// Gathers all the scalars of a new reader, several runs at a time. Every few megabytes it lets
+  /// signal handlers run, and gives the notices to `note`. Only `take_scalars` may follow.
+  void gather_all_scalars(nb::handle note) {
+    const WithoutGil unlocked;
+    const auto pause = [&] {
+      const WithGil locked;
+      if (parked_at_exit(PyErr_CheckSignals) != 0) {
+        throw nb::python_error();
+      }
+      call_python(note, take_notices());
+    };
+    reader().tell_of_search();
+    const std::size_t runs = reader().runs().size();
+    while (tables_.size() < runs) {
+      add_table();
     }
-    return nb::make_tuple(nb::bytes(rows.data(), rows.size() * sizeof(Row)), names);
+    std::uint64_t since_pause = 0;
+    detail::run_jobs(runs, std::bind_front(&BoundReader::gather_run, this),
+                     [&](const detail::JobReport& report) {
+                       if (report.notice) {
+                         notices_.push_back(*report.notice);
+                       }
+                       since_pause += report.bytes_read;
+                       if (since_pause >= detail::bytes_between_reports) {
+                         since_pause = 0;
+                         pause();
+                       }
+                     });
+    pause();
   }
+
+  nb::tuple take_scalars(nb::handle empty) { return ScalarColumns::take(tables_, empty); }
 
   nb::list take_notices() {
     constexpr std::array causes{"torn_tail", "damage", "missing_archive", "shed_media"};
@@ -107,52 +122,44 @@ class BoundReader {
 
   nb::list runs() {
     nb::list names;
-    for (const std::string& run : reader().runs()) {
-      names.append(to_bytes(run));
+    for (const detail::FoundRun& run : reader().runs()) {
+      names.append(to_bytes(run.name));
     }
     return names;
   }
 
  private:
-  /// As `_ROW` in `_reader.py`.
-  struct Row {
-    std::int64_t curve;
-    std::int64_t step;
-    double wall_time;
-    double value;
-  };
-
-  struct Curve {
-    std::int64_t index = -1;
-    bool selected = false;
-  };
-
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor sets it
-  Reader& reader() { return *reader_; }
+  detail::TreeEvents& reader() { return *reader_; }
 
   const Event* advance() {
     const Event* const event = reader().next();
     return event == nullptr && std::exchange(look_again_, false) ? reader().next() : event;
   }
 
-  const Curve& curve_of(const Event& event, const EventValue& value) {
-    Curve& curve = detail::entry_of(detail::entry_of(curves_, event.run), value.tag);
-    if (curve.index < 0) {
-      curve = {std::ssize(curve_names_), program::matches(tag_patterns_, value.tag)};
-      curve_names_.emplace_back(event.run, value.tag);
+  void add_table() {
+    tables_.emplace_back(
+        [this](std::string_view tag) { return program::matches(tag_patterns_, tag); });
+  }
+
+  void gather_run(std::size_t run, const detail::ReportHandler& report) {
+    ReadOptions options = reader().options();
+    options.on_notice = [&report](const ReadNotice& notice) { report({notice}); };
+    detail::TreeEvents events(reader().runs()[run], std::move(options));
+    for (bool more = true; more;) {
+      const std::uint64_t before = events.bytes_read();
+      more = tables_[run].gather(events);
+      report({.bytes_read = events.bytes_read() - before});
     }
-    return curve;
   }
 
   std::vector<std::string> tag_patterns_;
   /// A follower's first sweep has only the runs that there were when it was made.
   bool look_again_;
   std::vector<ReadNotice> notices_;
-  /// By run, and then by tag.
-  detail::TagMap<detail::TagMap<Curve>> curves_;
-  std::vector<std::pair<std::string, std::string>> curve_names_;
-  std::vector<Row> rows_;
-  std::optional<Reader> reader_;
+  /// One, unless runs are read at the same time. Each of those has its own.
+  std::deque<detail::ScalarTable> tables_;
+  std::optional<detail::TreeEvents> reader_;
 };
 
 inline void bind_reader(nb::module_& module) {
@@ -163,6 +170,7 @@ inline void bind_reader(nb::module_& module) {
       .def(nb::init<const nb::bytes&, const nb::list&, const nb::list&, bool, bool, bool, bool>())
       .def("next", &BoundReader::next)
       .def("gather_scalars", &BoundReader::gather_scalars)
+      .def("gather_all_scalars", &BoundReader::gather_all_scalars)
       .def("take_scalars", &BoundReader::take_scalars)
       .def("take_notices", &BoundReader::take_notices)
       .def("runs", &BoundReader::runs);

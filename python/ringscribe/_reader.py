@@ -15,7 +15,7 @@ from ringscribe import _native
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_ROW = np.dtype([("curve", "i8"), ("step", "i8"), ("wall_time", "f8"), ("value", "f8")])
+_COLUMNS = ("run", "tag", "step", "wall_time", "value")
 
 
 class EventValue(NamedTuple):
@@ -113,19 +113,21 @@ class Reader:
             with self._lock:
                 more, notices = self._native.gather_scalars(), self._native.take_notices()
             self._note(notices)
-        with self._lock:
-            data, curves = self._native.take_scalars()
-        rows = np.frombuffer(data, _ROW)
-        return {
-            "run": np.array([os.fsdecode(run) for run, _ in curves], object)[rows["curve"]],
-            "tag": np.array([tag for _, tag in curves], object)[rows["curve"]],
-            **{name: rows[name].copy() for name in ("step", "wall_time", "value")},
-        }
+        return self._take_columns()
 
     def runs(self) -> list[str]:
         """The selected runs that have been found so far."""
         with self._lock:
             return [os.fsdecode(run) for run in self._native.runs()]
+
+    def _all_scalars(self) -> dict[str, NDArray[Any]]:
+        """As `scalars`, on several threads. The reader must be new, and cannot be used again."""
+        self._native.gather_all_scalars(self._note)
+        return self._take_columns()
+
+    def _take_columns(self) -> dict[str, NDArray[Any]]:
+        with self._lock:
+            return dict(zip(_COLUMNS, self._native.take_scalars(np.empty), strict=True))
 
     def _note(self, notices: list[tuple[Any, bytes, int, str]]) -> None:
         for cause, file, offset, message in notices:
@@ -143,10 +145,13 @@ def read_scalars(
     skip_damage: bool = False,
     raw: bool = False,
 ) -> dict[str, NDArray[Any]]:
-    """Every scalar under `path` as columns: `Reader(path, ...).scalars()`."""
+    """Every scalar under `path` as columns, as `Reader(path, ...).scalars()` gives them.
+
+    It reads several runs at a time.
+    """
     return Reader(
         path, runs=runs, tags=tags, apply_restarts=apply_restarts, skip_damage=skip_damage, raw=raw
-    ).scalars()
+    )._all_scalars()
 
 
 def _patterns(what: str, given: str | Iterable[str] | None) -> list[bytes]:

@@ -24,7 +24,7 @@ inline char* begin_record(char* record, std::size_t payload_size) noexcept {
   return record + record_header_size;
 }
 
-/// The size, with framing, of a record that this process began.
+/// The size, with framing, of a record that this process began or has checked.
 inline std::size_t record_size(const char* record) noexcept {
   return load<std::uint64_t>(record) + record_overhead;
 }
@@ -32,6 +32,10 @@ inline std::size_t record_size(const char* record) noexcept {
 /// Fills in the checksums of back-to-back records. Doing a whole buffer at once lets the processor
 /// work on several records in parallel, and avoids stalls on bytes that were only just stored.
 void checksum_records(std::span<char> records) noexcept;
+
+/// The size of the whole records at the start of `bytes` whose checksums are right. Checking many
+/// in one loop lets the processor work on several in parallel.
+std::size_t sound_records_size(std::string_view bytes) noexcept;
 
 /// One complete record.
 std::string frame_record(std::string_view payload);

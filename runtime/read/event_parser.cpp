@@ -4,6 +4,7 @@
 #include "base/utf8.hpp"
 #include "encode/place.hpp"
 #include "encode/scalar_event.hpp"
+#include "read/plain_scalars.hpp"
 #include "read/tensor_number.hpp"
 #include "read/wire_fields.hpp"
 #include "ringscribe/dashboards.hpp"
@@ -11,14 +12,34 @@
 namespace ringscribe::detail {
 
 std::string_view EventParser::parse(std::string_view bytes) {
-  malformed_ = bad_tag_ = event.restart = false;
-  event.wall_time = 0;
-  event.step = 0;
+  event.restart = false;
   event.bytes = bytes;
   values.clear();
   writer.reset();
   section.reset();
-  workers = {};
+  // Member by member, because clearing the whole takes as long as all the rest of a plain event.
+  workers.mark.reset();
+  workers.contribution.reset();
+  workers.raw.reset();
+  workers.combined = 0;
+  workers.derived = workers.closed = workers.pooled = false;
+  PlainScalars scalars;
+  if (!scalars.match(bytes)) {
+    return parse_fields(bytes);
+  }
+  event.wall_time = scalars.wall_time;
+  event.step = scalars.step;
+  scalars.for_each([this](std::string_view tag, double number, std::string_view serialized) {
+    values.push_back({.tag = tag, .kind = Kind::scalar, .number = number, .bytes = serialized});
+  });
+  event.values = values;
+  return {};
+}
+
+std::string_view EventParser::parse_fields(std::string_view bytes) {
+  malformed_ = bad_tag_ = false;
+  event.wall_time = 0;
+  event.step = 0;
   std::string_view source;
   std::optional<std::string_view> raw;
   for (WireFields field(bytes, malformed_); field.next();) {

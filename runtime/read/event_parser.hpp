@@ -56,6 +56,7 @@ class EventParser {
     Kind kind = Kind::tensor;
   };
 
+  std::string_view parse_fields(std::string_view bytes);
   void parse_value(std::string_view bytes);
   void apply_metadata(EventValue& value, std::optional<std::string_view> metadata);
   /// The content of a message's field, or nothing.

@@ -7,22 +7,22 @@
 
 namespace ringscribe::detail {
 
-Scanned RecordScanner::next() {
+Scanned RecordScanner::check_next() {
   const Check found = check();
-  if (found != Check::good) [[unlikely]] {
+  if (found != Check::good) {
     return recover(found);
   }
-  const Scanned record{Scanned::What::record,
-                       offset_,
-                       length_ + record_overhead,
-                       {&buffer_[begin_ + record_header_size], length_}};
-  advance(record.size);
-  return record;
+  sound_ = length_ + record_overhead;
+  // The limit keeps the checked bytes in the nearest cache until they are parsed.
+  constexpr std::size_t ahead = std::size_t{16} << 10;
+  const std::size_t after = begin_ + sound_;
+  sound_ += sound_records_size({buffer_.data() + after, std::min(end_ - after, ahead)});
+  return take_record();
 }
 
 void RecordScanner::select(std::uint64_t begin, std::uint64_t end) {
   source_.select(begin, end);
-  begin_ = end_ = 0;
+  begin_ = end_ = sound_ = 0;
   offset_ = begin;
   told_of_damage_ = false;
 }
@@ -68,11 +68,6 @@ bool RecordScanner::read_until(std::size_t bytes) {
     }
   }
   return true;
-}
-
-void RecordScanner::advance(std::size_t bytes) noexcept {
-  begin_ += bytes;
-  offset_ += bytes;
 }
 
 Scanned RecordScanner::recover(Check problem) {

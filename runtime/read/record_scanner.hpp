@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/crc32c.hpp"
+#include "encode/record.hpp"
 #include "read/byte_source.hpp"
 
 namespace ringscribe::detail {
@@ -30,7 +31,21 @@ class RecordScanner {
   explicit RecordScanner(ByteSource source) : source_(std::move(source)) {}
 
   /// After it has reported damage, the scanner is positioned at the next good record.
-  Scanned next();
+  Scanned next() {
+    if (sound_ == 0) [[unlikely]] {
+      return check_next();
+    }
+    return take_record();
+  }
+  /// The records that come next and have been checked already, with their framing. It may be empty.
+  [[nodiscard]] std::string_view sound_records() const noexcept {
+    return {buffer_.data() + begin_, sound_};
+  }
+  /// Passes over whole records at the start of `sound_records()`.
+  void skip(std::size_t bytes) noexcept {
+    advance(bytes);
+    sound_ -= bytes;
+  }
   /// Starts again, as `ByteSource::select`.
   void select(std::uint64_t begin, std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
   /// Treats an unfinished record as the end of the file and not as a torn tail. `offset()` then
@@ -46,11 +61,24 @@ class RecordScanner {
  private:
   enum class Check : std::uint8_t { good, nothing, unfinished, bad_length, too_long, bad_payload };
 
+  Scanned check_next();
+  Scanned take_record() noexcept {
+    const char* const record = &buffer_[begin_];
+    const std::size_t size = record_size(record);
+    skip(size);
+    return {Scanned::What::record,
+            offset_ - size,
+            size,
+            {record + record_header_size, size - record_overhead}};
+  }
   /// Checks whether a valid record starts at the current position. Sets `length_`.
   Check check();
   bool fill(std::size_t bytes) { return end_ - begin_ >= bytes || read_until(bytes); }
   bool read_until(std::size_t bytes);
-  void advance(std::size_t bytes) noexcept;
+  void advance(std::size_t bytes) noexcept {
+    begin_ += bytes;
+    offset_ += bytes;
+  }
   Scanned recover(Check problem);
 
   ByteSource source_;
@@ -59,6 +87,8 @@ class RecordScanner {
   /// The unread part of the buffer.
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
+  /// The size of the checked records at `begin_`.
+  std::size_t sound_ = 0;
   std::uint64_t offset_ = 0;
   std::uint64_t length_ = 0;
   /// Whether the last read left no room in the buffer.

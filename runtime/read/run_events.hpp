@@ -25,6 +25,13 @@ class RunEvents {
   /// Parses the next event into `parser()`. False ends a sweep. If `on_notice` throws, calling this
   /// again goes on after the damage.
   bool next(const NoticeHandler& on_notice);
+  /// As `detail::take_plain_scalars`. With `follow`, which must note each event, it takes none.
+  template <class Take>
+  void take_plain_scalars(Take take) {
+    if (open_ && !follow_) {
+      detail::take_plain_scalars(*open_, take);
+    }
+  }
   /// With `follow`, gives up the descriptor in the middle of a sweep, unless that would mean
   /// decompressing a file again.
   void pause();

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <string>
+#include <string_view>
+#include <utility>
 
+#include "encode/record.hpp"
 #include "read/event_parser.hpp"
+#include "read/plain_scalars.hpp"
 #include "read/run_index.hpp"
 #include "ringscribe/reader.hpp"
 
@@ -14,6 +19,25 @@ using NoticeHandler = std::function<void(const ReadNotice&)>;
 /// Parses the next good record into `parser`, and returns whether there was one. If `on_notice`
 /// throws, calling this again goes on after the damage.
 bool next_event(OpenSegment& segment, EventParser& parser, const NoticeHandler& on_notice);
+
+/// A quicker way to go on after `next_event`. It calls `take` with each event that comes next, for
+/// as long as they are `PlainScalars` and have been checked already. Returns their number.
+template <class Take>
+std::size_t take_plain_scalars(OpenSegment& segment, Take take) {
+  const std::string_view records = segment.scanner.sound_records();
+  std::size_t count = 0;
+  std::size_t at = 0;
+  for (PlainScalars scalars; at != records.size(); ++count) {
+    const std::size_t size = record_size(&records[at]);
+    if (!scalars.match({&records[at + record_header_size], size - record_overhead})) {
+      break;
+    }
+    take(std::as_const(scalars));
+    at += size;
+  }
+  segment.scanner.skip(at);
+  return count;
+}
 
 /// Tells `on_notice` if what was opened for the segment `name` is not all that was written.
 void tell_if_incomplete(const OpenSegment& segment, const std::string& name,

@@ -1,6 +1,7 @@
 #include "fuzz/targets.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 #include <string>
 
@@ -39,6 +40,28 @@ class MemoryFile final : public detail::File {
   std::size_t offset_ = 0;
 };
 
+/// A field that nobody knows changes nothing, except that the event is not `PlainScalars`.
+void compare_with_the_general_parser(std::string_view bytes) {
+  if (!detail::PlainScalars().match(bytes)) {
+    return;
+  }
+  const std::string longer = std::string(bytes) + "\x78\x01";
+  detail::EventParser quick;
+  detail::EventParser general;
+  insist(quick.parse(bytes).empty() && general.parse(longer).empty(), "plain scalars are sound");
+  const auto same_bits = [](double one, double other) {
+    return std::bit_cast<std::uint64_t>(one) == std::bit_cast<std::uint64_t>(other);
+  };
+  const auto same = [&](const EventValue& one, const EventValue& other) {
+    return one.tag == other.tag && one.kind == other.kind && one.plugin == other.plugin &&
+           same_bits(one.number.value_or(1), other.number.value_or(2)) && one.bytes == other.bytes;
+  };
+  insist(same_bits(quick.event.wall_time, general.event.wall_time) &&
+             quick.event.step == general.event.step &&
+             std::ranges::equal(quick.values, general.values, same),
+         "both ways of parsing agree");
+}
+
 void read_as_a_file(std::string_view bytes) {
   detail::OpenSegment file{
       detail::RecordScanner(detail::ByteSource(std::make_unique<MemoryFile>(bytes))), "fuzzed", {}};
@@ -69,9 +92,11 @@ void read_as_a_file(std::string_view bytes) {
 
 void fuzz_records(std::string_view bytes) {
   read_as_a_file(bytes);
+  compare_with_the_general_parser(bytes);
   std::string framed;
   for (constexpr std::string_view separator = "|||"; !bytes.empty();) {
     const std::string_view part = bytes.substr(0, bytes.find(separator));
+    compare_with_the_general_parser(part);
     framed += part.starts_with('!') ? std::string(part) : detail::frame_record(part);
     bytes.remove_prefix(std::min(bytes.size(), part.size() + separator.size()));
   }

@@ -1,6 +1,8 @@
 #include "encode/events.hpp"
 #include "encode/record.hpp"
+#include "fuzz/targets.hpp"
 #include "read/event_parser.hpp"
+#include "read/plain_scalars.hpp"
 #include "support/fixture.hpp"
 #include "support/property.hpp"
 #include "support/reading.hpp"
@@ -70,6 +72,50 @@ TEST_F(Records, AreDecodedAsTheGeneratedCodeEncodedThem) {
                 event.summary().values(static_cast<int>(i)).SerializeAsString());
     }
   });
+}
+
+TEST_F(Records, PlainScalarsAgreeWithTheGeneralParserWhateverByteIsChanged) {
+  check_property([](std::int64_t step, std::uint8_t change) {
+    wire::Event event;
+    event.set_wall_time(1000);
+    event.set_step(*rc::gen::element<std::int64_t>(0, step));
+    for (int count = *rc::gen::inRange(1, 4); count != 0; --count) {
+      const std::string tag =
+          std::string(*rc::gen::element<std::size_t>(1, 2, 3, 4, 11, 12, 20, 97), 't') +
+          *rc::gen::element<std::string>("", "\xC3\xA9");
+      const auto number = *rc::gen::arbitrary<double>();
+      detail::add_value(event, tag).set_simple_value(*rc::gen::arbitrary<float>());
+      if (*rc::gen::arbitrary<bool>()) {
+        detail::set_tensor(detail::add_value(event, "__exact__/" + tag), {&number, Dims()});
+      }
+    }
+    const std::string bytes = event.SerializeAsString();
+    RC_ASSERT(detail::PlainScalars().match(bytes));
+    // The fuzzer's target compares the two for each of these.
+    std::string variants = bytes;
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+      std::string changed = bytes;
+      changed[at] = static_cast<char>(changed[at] ^ (at % 2 == change % 2U ? change : 0x80));
+      variants.append("|||").append(changed).append("|||").append(bytes, 0, at);
+    }
+    fuzz_records(variants);
+  });
+}
+
+TEST_F(Records, DamageAmongManyIsFoundWhereverItFallsInTheBuffer) {
+  constexpr std::size_t count = 2000;
+  std::string sound;
+  for (std::size_t record = 0; record < count; ++record) {
+    sound += scalar_record("x", 1, 0.5);
+  }
+  for (std::size_t at = 0; at < sound.size(); at += 1021) {
+    std::string bytes = sound;
+    bytes[at] = static_cast<char>(bytes[at] ^ 4);
+    const Reading reading = read(bytes);
+    EXPECT_THAT(reading.steps, SizeIs(count - 1));
+    ASSERT_THAT(reading.causes, ElementsAre(Cause::damage));
+    EXPECT_EQ(reading.notices[0].offset, at - (at % size));
+  }
 }
 
 TEST_F(Records, ATensorScalarOfAnyDtypeAndFormIsANumber) {

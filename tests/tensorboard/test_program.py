@@ -387,6 +387,17 @@ def test_merge_takes_each_step_from_the_runs_that_have_it(tmp_path):
     ringscribe("merge", tmp_path / "a", "-o", tmp_path / "b", status=2)
 
 
+def test_verify_tells_of_a_trees_runs_in_order(tmp_path):
+    for run, count in enumerate([5000, 1, 2000, 1, 1]):
+        file = write_foreign(tmp_path / str(run), [scalar("x", 1, 1)] * count)
+        file.write_bytes(file.read_bytes().replace(b"\x01x", b"\x01y", 1) + b"torn")
+    *found, verdict = ringscribe("verify", tmp_path, status=1).stdout.splitlines()
+    alone = [ringscribe("verify", tmp_path / str(run), status=1).stdout for run in range(5)]
+    assert found == [line for output in alone for line in output.splitlines()[:-1]]
+    assert verdict.startswith("7003 records in 5 files")
+    assert verdict.endswith("damage in 5 places")
+
+
 def test_raw_values_are_exported_if_asked_for_and_never_lost_in_silence(tmp_path):
     # TensorBoard's message keeps the fields that it does not know: 1006 and 1007.
     raw, mean = Event(wall_time=1000, step=3), scalar("x", 3, 1.5)

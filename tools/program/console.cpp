@@ -93,7 +93,7 @@ Progress::~Progress() { clear_progress(); }
 
 void Progress::show(std::uint64_t bytes) {
   const double now = detail::steady_seconds();
-  if (now < next_) {
+  if (!shown_ || now < next_) {
     return;
   }
   next_ = now + 0.2;

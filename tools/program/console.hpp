@@ -48,10 +48,10 @@ class Progress {
       show(bytes());
     }
   }
-
- private:
+  /// The same for a caller that comes seldom.
   void show(std::uint64_t bytes);
 
+ private:
   const char* doing_;
   bool shown_;
   std::uint64_t calls_ = 0;

@@ -1,18 +1,43 @@
 #include <optional>
 #include <string>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "base/utf8.hpp"
 #include "program/ending.hpp"
 #include "program/selection.hpp"
+#include "read/parallel_jobs.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::program {
 namespace {
 
-class Verifier {
+struct Verified {
+  std::uint64_t records = 0;
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// Checks one run, on any thread.
+class RunVerifier {
  public:
-  void verify_run(detail::RunIndex index) {
+  explicit RunVerifier(const detail::ReportHandler& report) : report_(report) {}
+
+  Verified verify(detail::FileSystem& files, const detail::FoundRun& run) {
+    verify_segments({files, run.directory, run.only});
+    if (ending_of(files, run) == Ending::never_closed) {
+      // Like a torn tail, that is no damage.
+      on_notice_({.cause = ReadNotice::Cause::torn_tail,
+                  .message = "the run " + detail::quote_path(run.directory.native()) +
+                             " was never closed, so its end may be missing"});
+    }
+    report_({.bytes_read = unreported_});
+    return verified_;
+  }
+
+ private:
+  void verify_segments(detail::RunIndex index) {
     index.refresh();
     for (const auto& [name, segment] : index.segments()) {
       // Check the previews too, which an ordinary reader would skip.
@@ -20,72 +45,80 @@ class Verifier {
         try {
           verify_file(!file.empty() ? index.open_file(file) : std::nullopt);
         } catch (const std::system_error& error) {
-          report_({.message = error.what()});
+          on_notice_({.message = error.what()});
         }
       }
       if (segment.section && segment.archive.empty() && !segment.has_original()) {
         if (const auto preview = index.open(*segment.section)) {
-          detail::tell_if_incomplete(*preview, name, report_);
+          detail::tell_if_incomplete(*preview, name, on_notice_);
         }
       }
     }
   }
 
-  /// For what is no damage.
-  void note(const std::string& message) const {
-    report_({.cause = ReadNotice::Cause::torn_tail, .message = message});
-  }
-
-  [[nodiscard]] bool conclude() const {
-    print(count_text(records_, "record") + " in " + count_text(files_, "file") + " (" +
-          size_text(bytes_) + "): " +
-          (damaged_ == 0 ? "no damage\n" : "damage in " + count_text(damaged_, "place") + '\n'));
-    return damaged_ == 0;
-  }
-
- private:
   void verify_file(std::optional<detail::OpenSegment> file) {
     if (!file) {
       return;
     }
     const detail::ByteSource& source = file->scanner.source();
-    for (detail::EventParser parser; detail::next_event(*file, parser, report_); ++records_) {
-      progress_.update([&] { return bytes_ + source.file_offset(); });
+    std::uint64_t offset = 0;
+    for (detail::EventParser parser; detail::next_event(*file, parser, on_notice_);) {
+      verified_.records += 1 + detail::take_plain_scalars(*file, [](const auto&) {});
+      unreported_ += source.file_offset() - std::exchange(offset, source.file_offset());
+      if (unreported_ >= detail::bytes_between_reports) {
+        report_({.bytes_read = std::exchange(unreported_, 0)});
+      }
     }
-    ++files_;
-    bytes_ += source.info().size;
+    ++verified_.files;
+    verified_.bytes += source.info().size;
   }
 
-  std::uint64_t records_ = 0;
-  std::uint64_t files_ = 0;
-  std::uint64_t bytes_ = 0;
-  std::uint64_t damaged_ = 0;
-  Progress progress_{"verifying"};
-  detail::NoticeHandler report_ = [this](const ReadNotice& notice) {
-    const bool damage = notice.cause == ReadNotice::Cause::damage;
-    damaged_ += damage ? 1 : 0;
-    print((damage ? "damage: " : "note: ") + detail::printable(notice.message) + '\n');
-    try {
-      flush_output();
-    } catch (const ClosedPipe&) {  // NOLINT(bugprone-empty-catch): the verdict is still wanted
-    }
-  };
+  const detail::ReportHandler& report_;
+  detail::NoticeHandler on_notice_ = [this](const ReadNotice& notice) { report_({notice}); };
+  Verified verified_;
+  std::uint64_t unreported_ = 0;
 };
+
+/// Returns whether it is of damage.
+bool print_finding(const ReadNotice& notice) {
+  const bool damage = notice.cause == ReadNotice::Cause::damage;
+  print((damage ? "damage: " : "note: ") + detail::printable(notice.message) + '\n');
+  try {
+    flush_output();
+  } catch (const ClosedPipe&) {  // NOLINT(bugprone-empty-catch): the verdict is still wanted
+  }
+  return damage;
+}
 
 }  // namespace
 
 bool verify(const Arguments& arguments) {
   detail::FileSystem files;
   Notices notices;
-  Verifier verifier;
-  for (const detail::FoundRun& run : runs_at(files, arguments.path, notices)) {
-    verifier.verify_run({files, run.directory, run.only});
-    if (ending_of(files, run) == Ending::never_closed) {
-      verifier.note("the run " + detail::quote_path(run.directory.native()) +
-                    " was never closed, so its end may be missing");
-    }
+  Progress progress("verifying");
+  const std::vector<detail::FoundRun> runs = runs_at(files, arguments.path, notices);
+  std::vector<Verified> verified(runs.size());
+  std::uint64_t bytes_read = 0;
+  std::uint64_t damaged = 0;
+  detail::run_jobs(
+      runs.size(),
+      [&](std::size_t run, const detail::ReportHandler& report) {
+        verified[run] = RunVerifier(report).verify(files, runs[run]);
+      },
+      [&](const detail::JobReport& report) {
+        damaged += report.notice && print_finding(*report.notice) ? 1U : 0U;
+        if (report.bytes_read != 0) {
+          progress.show(bytes_read += report.bytes_read);
+        }
+      });
+  Verified all;
+  for (const Verified& run : verified) {
+    all = {all.records + run.records, all.files + run.files, all.bytes + run.bytes};
   }
-  return verifier.conclude() && notices.sound();
+  print(count_text(all.records, "record") + " in " + count_text(all.files, "file") + " (" +
+        size_text(all.bytes) + "): " +
+        (damaged == 0 ? "no damage\n" : "damage in " + count_text(damaged, "place") + '\n'));
+  return damaged == 0 && notices.sound();
 }
 
 }  // namespace ringscribe::program

@@ -117,6 +117,37 @@ def test_damage_is_named_and_the_rest_can_be_read(tmp_path):
     assert [(notice.cause, notice.file) for notice in reader.notices] == [("damage", file)]
 
 
+def test_runs_that_are_read_together_give_what_one_event_after_another_does(tmp_path):
+    for run, count in enumerate([30_000, 3, 0, 25_000, 700]):
+        write_run(tmp_path / str(run), count, exact_scalars=run == 3)
+        (file,) = event_files(tmp_path / str(run))
+        data = bytearray(file.read_bytes())
+        data[len(data) // 2] ^= 1
+        file.write_bytes(data)
+    with pytest.warns(RuntimeWarning) as expected:
+        events = list(Reader(tmp_path, skip_damage=True))
+    with pytest.warns(RuntimeWarning) as found:
+        columns = read_scalars(tmp_path, skip_damage=True)
+    assert [str(one.message) for one in found] == [str(one.message) for one in expected]
+    assert list(zip(*columns.values(), strict=True)) == [
+        (event.run, value.tag, event.step, event.wall_time, value.number)
+        for event in events
+        for value in event.values
+        if value.kind == "scalar"
+    ]
+    with pytest.raises(ringscribe.DamagedFile, match="/0/"):
+        read_scalars(tmp_path)
+
+
+def test_the_columns_own_one_reference_for_each_row(tmp_path):
+    write_run(tmp_path, 1000)
+    columns = read_scalars(tmp_path, tags="lr")
+    tag = columns["tag"][0]
+    before = sys.getrefcount(tag)
+    del columns
+    assert sys.getrefcount(tag) == before - 1000 == 2
+
+
 def test_a_path_without_events_is_refused(tmp_path):
     with pytest.raises(FileNotFoundError, match="missing"):
         Reader(tmp_path / "missing")
