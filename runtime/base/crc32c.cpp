@@ -10,7 +10,6 @@ namespace {
 /// Row k of the table holds the CRC contribution of a byte that is followed by k more bytes. That
 /// lets the loop process a whole word in one iteration.
 constexpr auto tables = [] {
-  constexpr std::uint32_t castagnoli = 0x82F63B78;
   std::array<std::array<std::uint32_t, 256>, 8> rows{};
   for (std::uint32_t byte = 0; byte < 256; ++byte) {
     std::uint32_t crc = byte;

@@ -7,6 +7,9 @@
 
 namespace ringscribe::detail {
 
+/// The polynomial, with its lowest power in the highest bit.
+inline constexpr std::uint32_t castagnoli = 0x82F63B78;
+
 using Crc32c = std::uint32_t (*)(std::string_view bytes) noexcept;
 
 std::uint32_t portable_crc32c(std::string_view bytes) noexcept;

@@ -1,5 +1,7 @@
 #include "encode/record.hpp"
 
+#include <array>
+
 #include "base/crc32c.hpp"
 
 namespace ringscribe::detail {
@@ -15,7 +17,7 @@ template <Crc32c Checksum>
   }
 }
 
-template <Crc32c Checksum>
+template <Crc32c Checksum, Crc32c PayloadChecksum = Checksum>
 [[gnu::always_inline]] inline std::size_t sound_size_with(std::string_view bytes) noexcept {
   const char* record = bytes.data();
   for (std::size_t left = bytes.size(); left >= record_overhead;) {
@@ -23,7 +25,7 @@ template <Crc32c Checksum>
     const char* const payload = record + record_header_size;
     if (length > left - record_overhead ||
         masked(Checksum({record, sizeof length})) != load<std::uint32_t>(record + sizeof length) ||
-        masked(Checksum({payload, length})) != load<std::uint32_t>(payload + length)) {
+        masked(PayloadChecksum({payload, length})) != load<std::uint32_t>(payload + length)) {
       break;
     }
     record += length + record_overhead;
@@ -33,9 +35,36 @@ template <Crc32c Checksum>
 }
 
 #if defined(__x86_64__)
-[[gnu::target("sse4.2"),
-  gnu::flatten]] std::size_t sound_size_with_sse42(std::string_view bytes) noexcept {
-  return sound_size_with<sse42_crc32c>(bytes);
+/// Entry k is the state that 8 - k zero bytes turn into a CRC's initial state.
+constexpr auto states_before_zeros = [] {
+  std::array<std::uint32_t, 8> states{};
+  std::uint32_t state = 0xFFFFFFFF;
+  for (std::size_t k = states.size(); k-- != 0;) {
+    for (int bit = 0; bit < 8; ++bit) {
+      const std::uint32_t top = state >> 31U;
+      state = ((state ^ (top * castagnoli)) << 1U) | top;
+    }
+    states[k] = state;
+  }
+  return states;
+}();
+
+/// Pads the payload in front to whole words, so that there is no loop over its last bytes. The
+/// padding is loaded from the record's header, and cleared.
+[[gnu::target("sse4.2")]] inline std::uint32_t payload_crc32c(std::string_view payload) noexcept {
+  const std::size_t odd = payload.size() % 8;
+  const char* word = payload.data() + odd;
+  const std::uint64_t first = load<std::uint64_t>(word - 8) & ~(~std::uint64_t{0} >> (8 * odd));
+  std::uint64_t crc = __builtin_ia32_crc32di(states_before_zeros[odd], first);
+  for (; word != payload.data() + payload.size(); word += 8) {
+    crc = __builtin_ia32_crc32di(crc, load<std::uint64_t>(word));
+  }
+  return ~static_cast<std::uint32_t>(crc);
+}
+
+[[gnu::target("sse4.2"), gnu::flatten]] std::size_t sse42_sound_size(
+    std::string_view bytes) noexcept {
+  return sound_size_with<sse42_crc32c, payload_crc32c>(bytes);
 }
 
 [[gnu::target("sse4.2"), gnu::flatten]] void checksum_with_sse42(std::span<char> records) noexcept {
@@ -58,7 +87,7 @@ void checksum_records(std::span<char> records) noexcept {
 std::size_t sound_records_size(std::string_view bytes) noexcept {
 #if defined(__x86_64__)
   if (best_crc32c() != portable_crc32c) {
-    return sound_size_with_sse42(bytes);
+    return sse42_sound_size(bytes);
   }
 #endif
   return sound_size_with<portable_crc32c>(bytes);

@@ -25,6 +25,11 @@ class PlainScalars {
     if (event.size() < shortest || event[0] != wire_key(1, WireFields::fixed64)) {
       return false;
     }
+    // What precedes the last number turns most other events away at once.
+    if (event[event.size() - 1 - sizeof(float)] != wire_key(2, WireFields::fixed32) &&
+        event[event.size() - 1 - sizeof(double)] != exact_tensor.back()) {
+      return false;
+    }
     wall_time = load<double>(&event[1]);
     const char* at = &event[1 + sizeof wall_time];
     // Both varints and their keys are followed by at least one entry.

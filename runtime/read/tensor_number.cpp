@@ -46,6 +46,9 @@ std::optional<double> tensor_number(std::string_view tensor, bool& malformed) {
       store(element.data(), field.number);
     }
   }
+  if (one && type == wire::Tensor::TYPE_FLOAT32) [[likely]] {
+    return load<float>(element.data());
+  }
   const auto* const found = std::ranges::find_if(
       tensor_types, [type](auto known) { return static_cast<std::uint64_t>(known) == type; });
   if (!one || found == tensor_types.end()) {

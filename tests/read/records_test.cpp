@@ -102,6 +102,21 @@ TEST_F(Records, PlainScalarsAgreeWithTheGeneralParserWhateverByteIsChanged) {
   });
 }
 
+TEST_F(Records, OfEverySizeAreCheckedInBulk) {
+  std::string sound;
+  for (std::string payload; payload.size() < 40; payload += static_cast<char>(sound.size())) {
+    const std::string record = detail::frame_record(payload);
+    for (std::size_t at = 0; at < record.size(); ++at) {
+      std::string changed = record;
+      changed[at] = static_cast<char>(changed[at] ^ 1);
+      EXPECT_EQ(detail::sound_records_size(sound + changed), sound.size());
+      EXPECT_EQ(detail::sound_records_size(sound + record.substr(0, at)), sound.size());
+    }
+    sound += record;
+    EXPECT_EQ(detail::sound_records_size(sound), sound.size());
+  }
+}
+
 TEST_F(Records, DamageAmongManyIsFoundWhereverItFallsInTheBuffer) {
   constexpr std::size_t count = 2000;
   std::string sound;
