@@ -40,8 +40,7 @@ class PlainScalars {
       return false;
     }
     step = static_cast<std::int64_t>(number);
-    if (*at != wire_key(5) || !take_varint(at, limit, number) ||
-        number != static_cast<std::uint64_t>(end - at)) {
+    if (*at != wire_key(5) || !take_varint(at, limit, number) || number != room(at, end)) {
       return false;
     }
     entries_ = {at, number};
@@ -83,6 +82,10 @@ class PlainScalars {
   static constexpr std::size_t exact_overhead =
       4 + exact_prefix.size() + exact_tensor.size() + sizeof(double);
 
+  static std::size_t room(const char* at, const char* end) noexcept {
+    return static_cast<std::size_t>(end - at);
+  }
+
   static std::string_view tag_of(const char* entry) noexcept {
     return {entry + 4, load<std::uint8_t>(entry + 3)};
   }
@@ -90,14 +93,14 @@ class PlainScalars {
   /// Whether there is an entry of `size` bytes that starts with its tag. Each size is one byte.
   [[gnu::always_inline]] static bool is_entry(const char* at, const char* end,
                                               std::size_t size) noexcept {
-    return size - 2 < 0x80 && size <= static_cast<std::size_t>(end - at) &&
+    return size - 2 < 0x80 && size <= room(at, end) &&
            (load<std::uint32_t>(at) & 0xFFFFFFU) ==
                (wire_key(1) | ((size - 2) << 8U) | (wire_key(1) << 16U));
   }
 
   /// Whether there is an entry with a tensor after its tag, so that it can only be an exact one.
   [[gnu::always_inline]] static bool is_tensor(const char* at, const char* end) noexcept {
-    const auto left = static_cast<std::size_t>(end - at);
+    const std::size_t left = room(at, end);
     return left >= exact_overhead && 4 + tag_of(at).size() < left &&
            at[4 + tag_of(at).size()] == exact_tensor.front();
   }
@@ -118,7 +121,7 @@ class PlainScalars {
   }
 
   [[gnu::always_inline]] static bool take_entry(const char*& at, const char* end) noexcept {
-    if (static_cast<std::size_t>(end - at) < entry_overhead) {
+    if (room(at, end) < entry_overhead) {
       return false;
     }
     const std::string_view tag = tag_of(at);
