@@ -88,7 +88,7 @@ ScalarTable::Curve& ScalarTable::find_curve(std::string_view tag) {
 void ScalarTable::add_block() {
   constexpr std::size_t fewest = 64;
   constexpr std::size_t most = std::size_t{1} << 18;
-  const std::size_t rows = blocks_.empty() ? fewest : std::min(2 * blocks_.back().size(), most);
+  const std::size_t rows = blocks_.empty() ? fewest : std::min(4 * blocks_.back().size(), most);
   blocks_.emplace_back().reserve(rows);
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "os/huge_pages.hpp"
 #include "read/tag_map.hpp"
 #include "read/tree_events.hpp"
 
@@ -36,7 +37,7 @@ class ScalarTable {
     double value;
   };
   /// Rows are kept in blocks, so that none is moved as the table grows.
-  using Block = std::vector<Row>;
+  using Block = std::vector<Row, HugePageAllocator<Row>>;
 
   /// It keeps the tags for which `selects` returns true.
   explicit ScalarTable(std::function<bool(std::string_view)> selects)
