@@ -115,6 +115,10 @@ std::unique_ptr<File> FileSystem::append(const Path& path) {
   return std::make_unique<Descriptor>(path, "open", O_WRONLY | O_CREAT | O_APPEND);
 }
 
+std::unique_ptr<File> FileSystem::edit(const Path& path) {
+  return std::make_unique<Descriptor>(path, "open", O_RDWR);
+}
+
 Copied FileSystem::copy(const Path& from, const Path& to, const Path& except) {
   Copied copied;
   copy_tree(from, to, except, copied);

@@ -32,7 +32,7 @@ class File {
  public:
   virtual ~File() = default;
 
-  /// Appends at least one byte of `bytes`, and returns how many.
+  /// Writes at least one byte of `bytes`, and returns how many.
   virtual std::size_t write_some(std::string_view bytes) = 0;
   /// Returns 0 at the end of the file.
   virtual std::size_t read_some(std::span<char> buffer) = 0;
@@ -95,6 +95,8 @@ class FileSystem {
   virtual std::unique_ptr<File> open(const Path& path);
   /// Opens a file for appending, and creates it if need be.
   virtual std::unique_ptr<File> append(const Path& path);
+  /// Opens an existing file for writing at any offset.
+  virtual std::unique_ptr<File> edit(const Path& path);
   /// Copies a file or a folder to a new path, without the folder `except`. Links to files are
   /// followed, and other links are copied as links. Names inside it go through
   /// `hide_from_tensorboard`.

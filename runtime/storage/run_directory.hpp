@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "os/file_system.hpp"
+#include "storage/artifact_versions.hpp"
+#include "storage/projector_config.hpp"
 
 namespace ringscribe::detail {
 
@@ -60,6 +62,11 @@ class RunDirectory {
   /// Where such a file belongs now. Any other file stays where it is.
   [[nodiscard]] Path follow(const Path& file) const;
 
+  /// Only for the executor's thread.
+  ProjectorConfig& projector_config() noexcept { return projector_config_; }
+  /// Only for the writer's copies, which run one at a time.
+  ArtifactVersions& artifact_versions() noexcept { return artifact_versions_; }
+
   /// The directories that got a new entry from a claim since the last call.
   std::vector<Path> take_changed();
   /// Says that the run is closed, and lets other writers have the directory.
@@ -76,6 +83,8 @@ class RunDirectory {
   const bool locked_;
   /// The release in `claim_first_free` pairs with the acquire in `claim`.
   std::atomic<const Claim*> latest_{nullptr};
+  ProjectorConfig projector_config_{files_};
+  ArtifactVersions artifact_versions_{files_};
 
   std::mutex mutex_;
   std::deque<Claim> claims_;

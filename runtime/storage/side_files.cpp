@@ -74,12 +74,6 @@ std::unique_ptr<File> Staged::create_like(const std::filesystem::path& model) co
   return file;
 }
 
-void replace_file(FileSystem& files, const std::filesystem::path& path, std::string_view bytes) {
-  const Staged staged(files, path.parent_path());
-  staged.write(bytes);
-  staged.publish(path);
-}
-
 void replace_link(FileSystem& files, const std::filesystem::path& link,
                   const std::filesystem::path& target) {
   const Staged staged(files, link.parent_path());

@@ -36,11 +36,9 @@ class Staged {
 };
 
 /// Removes what `Staged` left in a run before `unix_nanos`. Nobody may be working on it still.
+/// `names` are those in the run's own directory, which may lack its event files and archives.
 void discard_stale_files(FileSystem& files, const std::filesystem::path& run,
-                         std::uint64_t unix_nanos);
-
-/// Creates or replaces a file, in one step.
-void replace_file(FileSystem& files, const std::filesystem::path& path, std::string_view bytes);
+                         std::span<const std::string> names, std::uint64_t unix_nanos);
 
 /// Creates or replaces a symbolic link, in one step.
 void replace_link(FileSystem& files, const std::filesystem::path& link,

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <string>
 #include <system_error>
 
@@ -9,6 +8,7 @@
 #include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/writer.hpp"
+#include "storage/artifact_versions.hpp"
 #include "storage/run_directory.hpp"
 #include "storage/side_files.hpp"
 
@@ -27,18 +27,6 @@ struct Artifact {
   fs::path folder = fs::path("artifacts") / detail::escape_file_name(name);
   fs::path file_name = detail::hide_from_tensorboard(source.filename());
 };
-
-std::int64_t next_version(detail::FileSystem& files, const fs::path& folder) {
-  std::int64_t next = 0;
-  for (const std::string& name : files.list(folder)) {
-    std::int32_t version = 0;
-    const char* const end = name.data() + name.size();
-    if (name.starts_with('v') && std::from_chars(name.data() + 1, end, version).ptr == end) {
-      next = std::max(next, std::int64_t{version} + 1);
-    }
-  }
-  return next;
-}
 
 std::string listing(const Artifact& artifact, const std::string& version,
                     const detail::Copied& copied) {
@@ -64,8 +52,8 @@ void copy_artifact(Encoding& job, const Artifact& artifact) {
   job.files.create_directories(staged.path());
   // A source that holds the run must not be copied into itself.
   const auto copied = job.files.copy(artifact.source, staged.path() / artifact.file_name, run);
-  job.event.set_step(next_version(job.files, folder));
-  const std::string version = 'v' + std::to_string(job.event.step());
+  job.event.set_step(job.directory.artifact_versions().next(folder));
+  const std::string version = detail::ArtifactVersions::name_of(job.event.step());
   staged.publish(folder / version);
   job.changed = {run, folder.parent_path(), folder, folder / version, folder / "aliases"};
   for (const fs::path& path : copied.paths) {

@@ -16,6 +16,7 @@
 #include "enqueue/payload.hpp"
 #include "event.pb.h"
 #include "ringscribe/detail/record.hpp"
+#include "storage/projector_config.hpp"
 #include "storage/run_directory.hpp"
 #include "storage/side_files.hpp"
 #include "summaries/image.hpp"
@@ -64,19 +65,6 @@ Grid sprite_grid(const PixelShape& shape) {
   return {side, side, cell, cell};
 }
 
-/// Our entries are one line each. This replaces the one that starts with `key`, and keeps all else.
-void put_in_config(Encoding& job, const std::filesystem::path& run, const std::string& key,
-                   const std::string& entry) {
-  const auto path = run / "projector_config.pbtxt";
-  std::string config = read_if_present(job.files, path);
-  if (const std::size_t at = config.find(key); at != std::string::npos) {
-    config.erase(at, config.find('\n', at) - at + 1);
-  }
-  replace_file(job.files, path,
-               config + (config.empty() || config.back() == '\n' ? "" : "\n") + entry);
-  job.changed.insert(job.changed.end(), {path, run});
-}
-
 void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
                      const std::optional<PixelShape>& sprite, ProjectorLayout layout) {
   const std::filesystem::path& run = job.directory.hold().path;
@@ -98,26 +86,25 @@ void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
     return quote_pbtxt((folder / name).native());
   };
 
-  const std::string key =
-      "embeddings { tensor_name: " + quote_pbtxt(std::string(job.tag) + ':' + step);
-  std::string entry = key + " tensor_path: " + add_file("tensors.tsv", vectors_tsv(job));
+  std::string fields = " tensor_path: " + add_file("tensors.tsv", vectors_tsv(job));
   for (const std::int64_t size : job.arrays[0].shape()) {
-    entry += " tensor_shape: " + std::to_string(size);
+    fields += " tensor_shape: " + std::to_string(size);
   }
   if (!columns.empty()) {
-    entry += " metadata_path: " + add_file("metadata.tsv", labels_tsv(columns));
+    fields += " metadata_path: " + add_file("metadata.tsv", labels_tsv(columns));
   }
   if (sprite) {
     const Grid grid = sprite_grid(*sprite);
     const std::string png = encode_png(draw(to_levels(job.arrays[1], false), *sprite, grid));
     const std::string size = " single_image_dim: " + std::to_string(grid.cell_width);
-    entry += " sprite { image_path: " + add_file("sprite.png", png) + size + size + " }";
+    fields += " sprite { image_path: " + add_file("sprite.png", png) + size + size + " }";
   }
-  job.commit = [&run, renames, key, entry = entry + " }\n"](Encoding& done) {
+  job.commit = [&run, renames, name = std::string(job.tag) + ':' + step, fields](Encoding& done) {
     for (const auto& [from, to] : renames) {
       from->publish(to);
     }
-    put_in_config(done, run, key, entry);
+    done.directory.projector_config().put(run, name, fields);
+    done.changed.insert(done.changed.end(), {run / ProjectorConfig::file_name, run});
   };
 }
 

@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include "support/counting_disk.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/fixture.hpp"
 
@@ -18,6 +19,29 @@ TEST_F(SideFiles, ArtifactsGetRisingVersionsAcrossRestartsAndAliasesMove) {
   EXPECT_EQ(read_file(run / "artifacts/model/aliases/first/model.bin"), "first");
   EXPECT_EQ(read_file(run / "artifacts/model/aliases/latest/model.bin"), "second");
   EXPECT_THAT(steps_of(read_points(run, "artifacts/model")), ElementsAre(0, 1));
+}
+
+TEST_F(SideFiles, AnArtifactsVersionsAreListedOnlyAtFirstAndAfterOthersHaveChangedThem) {
+  std::ofstream(root / "model.bin") << "weights";
+  const auto disk = std::make_shared<CountingDisk>();
+  const Writer writer(disk->start_runtime(), run);
+  const auto store = [&] {
+    writer.artifact("model", root / "model.bin", {.aliases = {"best"}});
+    EXPECT_TRUE(writer.flush().ok());
+    return read_symlink(run / "artifacts/model/aliases/best").filename();
+  };
+  store();
+  disk->names_listed = 0;
+  for (int version = 1; version < 20; ++version) {
+    EXPECT_EQ(store(), "v" + std::to_string(version));
+    remove_all(run / "artifacts/model" / ("v" + std::to_string(version / 2)));
+  }
+  EXPECT_EQ(disk->names_listed, 0);
+  create_directory(run / "artifacts/model/v20");
+  create_directory(run / "artifacts/model/v30");
+  EXPECT_EQ(store(), "v31");
+  remove_all(run / "artifacts");
+  EXPECT_EQ(store(), "v0");
 }
 
 TEST_F(SideFiles, AFolderThatHoldsTheRunIsCopiedWithoutIt) {

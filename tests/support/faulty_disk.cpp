@@ -103,6 +103,10 @@ std::unique_ptr<detail::File> FaultyDisk::append(const Path& path) {
   return std::make_unique<FaultyFile>(*this, path, FileSystem::append(path));
 }
 
+std::unique_ptr<detail::File> FaultyDisk::edit(const Path& path) {
+  return std::make_unique<FaultyFile>(*this, path, FileSystem::edit(path));
+}
+
 detail::Copied FaultyDisk::copy(const Path& from, const Path& to, const Path& except) {
   wait_out_stall(from).unlock();
   return FileSystem::copy(from, to, except);

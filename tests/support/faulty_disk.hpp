@@ -42,6 +42,7 @@ class FaultyDisk final : public detail::FileSystem,
   std::unique_ptr<detail::Lock> try_lock_file(const Path& path) override;
   std::unique_ptr<detail::File> create(const Path& path) override;
   std::unique_ptr<detail::File> append(const Path& path) override;
+  std::unique_ptr<detail::File> edit(const Path& path) override;
   detail::Copied copy(const Path& from, const Path& to, const Path& except) override;
   void sync(const Path& path) override;
   void symlink(const Path& target, const Path& link) override;
