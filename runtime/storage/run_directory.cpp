@@ -1,6 +1,7 @@
 #include "storage/run_directory.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -9,6 +10,39 @@
 #include "os/fatal_signals.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+std::filesystem::path numbered_sub_run(const std::filesystem::path& run, int number) {
+  return run / ("writer-" + std::to_string(number));
+}
+
+/// The number of the next sub-run to try, after one that is taken. Trying each in turn would cost a
+/// thousand writers half a million tries. So among many, this searches for a free one that follows
+/// a taken one, which is the first free one unless some writers have closed.
+int next_to_try(FileSystem& files, const std::filesystem::path& run, int taken) {
+  if (constexpr int few = 8; taken < few) {
+    return taken + 1;
+  }
+  const auto is_taken = [&](int number) {
+    try {
+      const auto path = numbered_sub_run(run, number);
+      return files.info(path) && files.is_locked(path);
+    } catch (const std::system_error&) {
+      return false;  // The attempt to claim it will say why.
+    }
+  };
+  int free = taken + 1;
+  for (int stride = 2; is_taken(free); stride *= 2) {
+    taken = std::exchange(free, free + stride);
+  }
+  while (taken + 1 < free) {
+    const int middle = std::midpoint(taken, free);
+    (is_taken(middle) ? taken : free) = middle;
+  }
+  return free;
+}
+
+}  // namespace
 
 RunDirectory::RunDirectory(FileSystem& files, Wish wish, bool locked)
     : files_(files),
@@ -20,7 +54,7 @@ RunDirectory::RunDirectory(FileSystem& files, Wish wish, bool locked)
 
 void RunDirectory::claim_first_free(Path first) {
   Path path = std::move(first);
-  for (int number = 2;;) {
+  for (int number = 1;;) {
     for (const Path& created : files_.create_directories(path)) {
       changed_.push_back(created.parent_path());
     }
@@ -28,8 +62,12 @@ void RunDirectory::claim_first_free(Path first) {
     if (lock_ || !locked_) {
       break;
     }
-    path = path == wanted_ && !instead_.empty() ? instead_
-                                                : wanted_ / ("writer-" + std::to_string(number++));
+    if (path == wanted_ && !instead_.empty()) {
+      path = instead_;
+    } else {
+      number = next_to_try(files_, wanted_, number);
+      path = numbered_sub_run(wanted_, number);
+    }
   }
   try {
     files_.append(path / open_marker);

@@ -40,7 +40,7 @@ class RunDirectory {
     bool goes_back = false;
   };
 
-  /// Claims what is wished, or else the first free one of the sub-runs `writer-2`, `writer-3` and
+  /// Claims what is wished, or else a free one of the sub-runs `writer-2`, `writer-3` and
   /// so on. Without `locked`, it only creates the directory. Throws `std::system_error`.
   RunDirectory(FileSystem& files, Wish wish, bool locked);
 

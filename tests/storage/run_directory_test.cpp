@@ -1,3 +1,5 @@
+#include "storage/run_directory.hpp"
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -5,6 +7,7 @@
 #include <fstream>
 #include <thread>
 
+#include "support/counting_disk.hpp"
 #include "support/disk_test.hpp"
 
 namespace ringscribe::test {
@@ -57,6 +60,28 @@ TEST_F(RunDirectories, ATakeoverBetweenTwoSegmentsIsNoticedToo) {
   record(writer, 1, 2);
   EXPECT_THAT(steps_of(flushed(writer)), ElementsAre(1));
   EXPECT_THAT(flushed(owner), IsEmpty());
+}
+
+TEST_F(RunDirectories, ManyWritersAreNumberedInTurnAndNoneTriesAllEarlierSubRuns) {
+  CountingDisk counting;
+  const auto claim = [&] {
+    counting.lock_calls = 0;
+    auto claimed =
+        std::make_unique<detail::RunDirectory>(counting, detail::RunDirectory::Wish{run}, true);
+    EXPECT_LE(counting.lock_calls, 32);
+    return claimed;
+  };
+  std::vector<std::unique_ptr<detail::RunDirectory>> all;
+  for (int restart = 0; restart < 2; ++restart) {
+    all.clear();
+    all.push_back(claim());
+    for (int number = 2; number <= 200; ++number) {
+      ASSERT_EQ(all.emplace_back(claim())->path(), run / ("writer-" + std::to_string(number)));
+    }
+  }
+  all[4].reset();
+  all[4] = claim();
+  EXPECT_EQ(all[4]->path(), run / "writer-5");
 }
 
 TEST_F(RunDirectories, AForkedChildNeverKeepsALock) {
