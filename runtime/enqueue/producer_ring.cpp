@@ -15,8 +15,10 @@ ProducerRing::ProducerRing(std::size_t slots, std::uint32_t number,
       wakeup_(std::move(wakeup)),
       backlog_(std::move(backlog)) {
   // One lap touches every page now, rather than in the middle of a timed loop. Threads that come
-  // and go faster than the executor follows them are better off without.
-  if (backlog_->rings.load(std::memory_order_relaxed) < 4) {
+  // and go faster than the executor follows them are better off without, and so are a thousand
+  // threads, whose rings would take a gigabyte however little they record.
+  if (backlog_->all_rings.fetch_add(1, std::memory_order_relaxed) < backlog_->most_touched &&
+      backlog_->rings.load(std::memory_order_relaxed) < 4) {
     while (queue.push(Slot{})) {
     }
     queue.reset();
@@ -26,6 +28,7 @@ ProducerRing::ProducerRing(std::size_t slots, std::uint32_t number,
 ProducerRing::~ProducerRing() {
   queue.consume_all(discard_slot);
   take_name();
+  backlog_->all_rings.fetch_sub(1, std::memory_order_relaxed);
   if (retired()) {
     backlog_->rings.fetch_sub(1, std::memory_order_relaxed);
     backlog_->shrunk.notify_all();

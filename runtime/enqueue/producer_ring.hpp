@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <thread>
 
 #include "os/waiting.hpp"
 #include "os/wakeup.hpp"
@@ -20,6 +22,11 @@ struct RingBacklog {
   /// Only a number: it orders nothing.
   std::atomic<std::size_t> rings{0};
   Notifier shrunk;
+
+  /// All rings that exist, whether their threads have ended or not. It orders nothing either.
+  std::atomic<std::size_t> all_rings{0};
+  /// Beyond this many, threads must share cores, and wait longer for those than for a page.
+  const std::size_t most_touched = std::max(std::thread::hardware_concurrency(), 64U);
 };
 
 /// A ring, with what its two ends do when it fills and when its thread ends.
