@@ -126,6 +126,7 @@ void RunFiles::close(std::function<void()> then) {
   if (!closed_ && place_.is_worker() && !has_vanished()) {
     write(closed_event(unix_seconds()));
   }
+  sealed_.stop_ticking();
   segments_.finish();
   if (place_.role != Place::Role::combined) {
     reporter_.print_what_is_left(writer_.counters.failed.get());

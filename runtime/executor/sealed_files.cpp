@@ -16,6 +16,8 @@ namespace ringscribe::detail {
 namespace {
 
 constexpr double seconds_after_failure = 10;
+/// A writer that closes sooner than this goes through the earlier writers' files only once.
+constexpr double seconds_before_first_pass = 1;
 
 void call_on_sealed(const WriterOptions& options, const std::filesystem::path& file) {
   if (options.on_sealed) {
@@ -113,7 +115,7 @@ void SealedFiles::begin(std::string live) {
   if (writer_.options.compression != Compression::none) {
     work_ = std::make_shared<Work>(writer_, directory_, files_);
     bound_ = std::move(live);
-    due_ = 0;
+    due_ = steady_seconds() + seconds_before_first_pass;
   }
 }
 
@@ -141,7 +143,7 @@ double SealedFiles::tick(double now) {
 }
 
 void SealedFiles::finish(std::function<void()> then) {
-  closed_ = true;
+  stop_ticking();
   if (work_) {
     start(true);
   }

@@ -31,6 +31,8 @@ class SealedFiles {
   void add(const std::filesystem::path& segment);
   /// Starts what is due, and returns when to call again. Both are steady seconds.
   double tick(double now);
+  /// Says that the writer is closing, so that `finish` does all the work that is left in one pass.
+  void stop_ticking() noexcept { closed_ = true; }
   /// Calls `then` when the files are as a finished run has them, or the writer's deadline has
   /// passed.
   void finish(std::function<void()> then);
