@@ -30,7 +30,8 @@ OpenSegment CompactionContext::present(std::optional<OpenSegment> opened,
 }
 
 void CompactionContext::make(const Product& product,
-                             const std::function<void(RecordOutput&)>& write) const {
+                             const std::function<void(RecordOutput&)>& write) {
+  touched.push_back(product.name);
   const auto source = path(product.source);
   const Staged staged(files, index.directory());
   RecordOutput out(staged.create_like(source), product.gzip);

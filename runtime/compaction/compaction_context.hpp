@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "compaction/record_output.hpp"
 #include "os/file_system.hpp"
@@ -25,6 +26,8 @@ struct CompactionContext {
   /// Receives a notice for each damaged part that a preview leaves out. Archives keep such parts,
   /// byte for byte.
   NoticeHandler on_notice = ignore_notice;
+  /// The files that may have changed since `index` last saw them.
+  std::vector<std::string> touched = {};
 
   [[nodiscard]] std::filesystem::path path(const std::string& name) const {
     return index.directory() / name;
@@ -47,7 +50,7 @@ struct CompactionContext {
   /// Has `write` fill a temporary file, syncs it, and renames it to `product.name`. Throws instead
   /// if the source has changed since it was read. If a file has gone missing, the error is
   /// `std::errc::no_such_file_or_directory`.
-  void make(const Product& product, const std::function<void(RecordOutput&)>& write) const;
+  void make(const Product& product, const std::function<void(RecordOutput&)>& write);
 
  private:
   [[nodiscard]] OpenSegment present(std::optional<OpenSegment> opened,

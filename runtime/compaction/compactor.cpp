@@ -19,6 +19,8 @@ namespace {
 /// rotates, at most this many files wait for their grace period at each stage.
 constexpr std::size_t most_waiting = 100;
 
+constexpr std::size_t bytes_kept_in_memory = std::size_t{2} << 20;
+
 constexpr const char* lock_name = "ringscribe.lock";
 
 /// Whether the segment's points have moved into an earlier preview, while its own file (the old
@@ -36,7 +38,8 @@ bool is_own_preview(const std::string& name, const Segment& segment) {
 
 Compactor::Compactor(FileSystem& files, const std::filesystem::path& directory, Options options)
     : options_(std::move(options)),
-      context_{files, RunIndex(files, directory), options_.checkpoint, options_.on_notice},
+      context_{files, RunIndex(files, directory, {}, bytes_kept_in_memory), options_.checkpoint,
+               options_.on_notice},
       budget_(context_, options_.on_shed),
       started_(read_unix_nanos(true)) {}
 
@@ -82,11 +85,26 @@ void Compactor::finish(const std::string& bound) {
 }
 
 void Compactor::rescan() {
-  const bool first = !std::exchange(scanned_, true);
-  if (first) {
-    discard_stale_files(context_.files, context_.index.directory(), started_);
-  }
   context_.index.refresh();
+  context_.touched.clear();
+  const bool first = !std::exchange(scanned_, true);
+  update_memory(first);
+  if (first) {
+    discard_stale_files(context_.files, context_.index.directory(), context_.index.others(),
+                        started_);
+  }
+}
+
+void Compactor::note_changes() {
+  if (failure_) {
+    rescan();  // Someone else may be changing the run.
+  } else if (!context_.touched.empty()) {
+    context_.index.update(std::exchange(context_.touched, {}));
+    update_memory(false);
+  }
+}
+
+void Compactor::update_memory(bool first_scan) {
   const double now = steady_seconds();
   std::map<std::string, Memory> memory;
   double successor_since = never;
@@ -95,10 +113,14 @@ void Compactor::rescan() {
       continue;
     }
     // On the first scan, a file's grace period counts from when it was last modified.
-    const double since = now - (first ? std::max(unix_seconds() - segment.file->modified, 0.0) : 0);
+    const double since =
+        now - (first_scan ? std::max(unix_seconds() - segment.file->modified, 0.0) : 0);
     if (name < bound_) {
-      const auto known = memory_.find(name);
-      Memory& one = memory[name] = known != memory_.end() ? known->second : Memory{since};
+      auto known = memory_.extract(name);
+      Memory& one = (known ? memory.insert(memory.begin(), std::move(known))
+                           : memory.emplace_hint(memory.begin(), name, Memory{since}))
+                        ->second;
+      one.segment = &segment;
       one.left = std::min(one.left, successor_since);
     }
     successor_since = since;
@@ -107,10 +129,10 @@ void Compactor::rescan() {
 }
 
 std::vector<std::string> Compactor::sealed(
-    const std::function<bool(const std::string&, const Segment&)>& accept) const {
+    const std::function<bool(const std::string&, const Memory&)>& accept) const {
   std::vector<std::string> names;
   for (const auto& [name, memory] : memory_) {
-    if (accept(name, context_.index.segments().at(name))) {
+    if (accept(name, memory)) {
       names.push_back(name);
     }
   }
@@ -143,10 +165,11 @@ bool Compactor::waited_since(double time, double periods) {
 
 bool Compactor::archive(double seconds) {
   const double deadline = steady_seconds() + seconds;
-  const auto names = sealed([this](const std::string& name, const Segment& segment) {
+  const auto names = sealed([this](const std::string&, const Memory& memory) {
+    const Segment& segment = *memory.segment;
     const Form form = segment.head.form;
     return (form == Form::plain || (options_.foreign && segment.has_original())) &&
-           !segment.gzipped && memory_.at(name).archived != segment.file;
+           !segment.gzipped && memory.archived != segment.file;
   });
   std::size_t tried = 0;
   for (; tried < names.size() && (tried == 0 || steady_seconds() < deadline); ++tried) {
@@ -154,18 +177,17 @@ bool Compactor::archive(double seconds) {
       const FileInfo archived = archive_segment(context_, name);
       context_.files.sync(context_.index.directory());
       memory_.at(name).archived = archived;
+      context_.touched.push_back(name);  // The user's handler may do anything to it.
       options_.on_archived(context_.path(archive_name(name)));
     });
   }
-  if (tried != 0) {
-    rescan();
-  }
+  note_changes();
   return tried < names.size();
 }
 
 void Compactor::swap(bool all) {
-  const auto names = sealed([this](const std::string& name, const Segment& segment) {
-    return segment.has_original() && memory_.at(name).archived == segment.file;
+  const auto names = sealed([](const std::string&, const Memory& memory) {
+    return memory.segment->has_original() && memory.archived == memory.segment->file;
   });
   std::size_t done = 0;
   for (; done < names.size(); ++done) {
@@ -179,8 +201,11 @@ void Compactor::swap(bool all) {
       memory.changed = steady_seconds();
     });
   }
-  if (done != 0) {
+  // A preview is not joined until a later file is known, and the writer may have made one by now.
+  if (done != 0 && !all && memory_.at(names[done - 1]).left == never) {
     rescan();
+  } else {
+    note_changes();
   }
 }
 
@@ -189,7 +214,7 @@ Compactor::Groups Compactor::group_previews(
   Groups groups;
   bool after_preview = false;
   for (const auto& [name, memory] : memory_) {
-    const Segment& segment = context_.index.segments().at(name);
+    const Segment& segment = *memory.segment;
     if (!is_own_preview(name, segment)) {
       // Joining past another file would change the order of their points.
       after_preview =
@@ -229,15 +254,19 @@ void Compactor::join_due_previews(bool finishing) {
     std::erase_if(groups, [](const auto& group) { return group.size() == 1; });
   }
   join_previews(context_, groups, {});
-  rescan();
+  note_changes();
 }
 
 void Compactor::retire(const std::string& name, bool finishing) {
   Memory& memory = memory_.at(name);
-  const Segment& segment = context_.index.segments().at(name);
+  const Segment& segment = *memory.segment;
   const bool emptied = segment.head.form != Form::preview;
   if ((emptied || finishing) && waited_since(std::max(memory.changed, memory.left))) {
-    context_.files.remove(context_.path(name));
+    context_.touched.push_back(name);
+    // Another writer may have appended to it since the scan.
+    if (context_.files.info(context_.path(name)) == segment.file) {
+      context_.files.remove(context_.path(name));
+    }
   } else if (!emptied) {
     // Empty the file instead of removing it. A viewer that has only just reached it then finds
     // nothing to read, and moves on to the next file.
@@ -249,20 +278,20 @@ void Compactor::retire(const std::string& name, bool finishing) {
 }
 
 void Compactor::retire_joined(bool finishing) {
-  const auto joined = sealed(is_joined);
+  const auto joined = sealed([](const std::string& name, const Memory& memory) {
+    return is_joined(name, *memory.segment);
+  });
   for (const std::string& name : joined) {
     attempt([&] {
       context_.checkpoint(0);
       retire(name, finishing);
     });
   }
-  if (joined.empty()) {
-    return;
-  }
-  rescan();
+  note_changes();
   // Replace surplus empty files with links to /dev/null. The Python loader reads such a link as an
   // empty file, and the default loader skips it.
-  const auto emptied = sealed([](const std::string& name, const Segment& segment) {
+  const auto emptied = sealed([](const std::string& name, const Memory& memory) {
+    const Segment& segment = *memory.segment;
     return is_joined(name, segment) && segment.file && segment.file->type == FileInfo::Type::file;
   });
   for (std::size_t i = 0; i + most_waiting < emptied.size(); ++i) {
@@ -286,12 +315,17 @@ std::uint64_t Compactor::backlog_bytes() const {
 
 void Compactor::thin_previews(const PreviewLimits& limits) {
   join_previews(context_, group_previews([](const std::string&) { return false; }), limits);
-  rescan();
+  note_changes();
 }
 
 void Compactor::keep_to_budget(std::uint64_t limit) {
   over_budget_ = false;
-  if (options_.budget == 0 || budget_.used() <= limit) {
+  if (options_.budget == 0 || !budget_.is_over(limit)) {
+    return;
+  }
+  // Nothing may be shed for files that a handler has removed meanwhile.
+  rescan();
+  if (!budget_.is_over(limit)) {
     return;
   }
   // First take the measures that lose no data.

@@ -71,13 +71,19 @@ class Compactor {
     double left = never;
     /// The state of the original when it was archived. Set only if this compactor archived it.
     std::optional<FileInfo> archived = {};
+    /// In the index. It is set anew whenever that changes.
+    const Segment* segment = nullptr;
   };
   using Groups = std::vector<std::vector<std::string>>;
 
+  /// Lists the directory, at a cost that grows with the run. So each call of a public method starts
+  /// with it, and after that follows its own changes with `note_changes`.
   void rescan();
+  void note_changes();
+  void update_memory(bool first_scan);
   /// Returns, in order, the names of the sealed segments that still have a file and pass `accept`.
   std::vector<std::string> sealed(
-      const std::function<bool(const std::string&, const Segment&)>& accept) const;
+      const std::function<bool(const std::string&, const Memory&)>& accept) const;
   void attempt(const std::function<void()>& step);
   void rethrow_failure();
   /// Whether `periods` grace periods have passed since `time`. If not, it updates `next_due_`.

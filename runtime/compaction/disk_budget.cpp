@@ -15,6 +15,7 @@ DiskBudget::Archive* DiskBudget::archive_of(const Segment& segment) {
   if (!opened) {
     return nullptr;
   }
+  sizes_.erase(segment.archive);
   // An archive that the user made with `gzip` is never ours, whatever it contains.
   const Form form = opened->head.form;
   const bool ours = (form == Form::plain || form == Form::no_media) &&
@@ -35,6 +36,26 @@ std::uint64_t DiskBudget::used() {
     }
   }
   return bytes;
+}
+
+std::uint64_t DiskBudget::size_of(const std::string& archive) {
+  if (const auto opened = archives_.find(archive); opened != archives_.end()) {
+    return opened->second.size;
+  }
+  if (const auto known = sizes_.find(archive); known != sizes_.end()) {
+    return known->second;
+  }
+  const auto info = context_.files.info(context_.path(archive));
+  return info ? sizes_[archive] = info->size : 0;
+}
+
+bool DiskBudget::is_over(std::uint64_t limit) {
+  std::uint64_t at_most = 0;
+  for (const auto& [name, segment] : context_.index.segments()) {
+    at_most += segment.file ? segment.file->size : 0;
+    at_most += segment.archive.empty() ? 0 : size_of(segment.archive);
+  }
+  return at_most > limit && used() > limit;
 }
 
 void DiskBudget::shed_archives(std::uint64_t limit) {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "compaction/compaction_context.hpp"
@@ -20,6 +20,8 @@ class DiskBudget {
 
   /// The bytes of our archives and previews, and of the originals that have an archive.
   std::uint64_t used();
+  /// Whether `used()` is above `limit`. It opens no archive while all files together are within it.
+  bool is_over(std::uint64_t limit);
 
   /// Sheds the media of archives, and then archives, the oldest first, until `used()` is at most
   /// `limit`. Only an archive whose segment has a preview is touched.
@@ -34,11 +36,14 @@ class DiskBudget {
 
   /// Returns null if the segment has no archive.
   Archive* archive_of(const Segment& segment);
+  std::uint64_t size_of(const std::string& archive);
 
   CompactionContext& context_;
   std::function<void(const Shed&)> on_shed_;
   /// A cache by file name, because opening thousands of archives on every check would be slow.
-  std::map<std::string, Archive> archives_;
+  std::unordered_map<std::string, Archive> archives_;
+  /// The same for the sizes of those that have not been opened.
+  std::unordered_map<std::string, std::uint64_t> sizes_;
 };
 
 }  // namespace ringscribe::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "compaction/record_output.hpp"
@@ -107,6 +108,27 @@ class Selection {
   std::size_t next_ = 0;
 };
 
+/// Opens a preview once for all of its sections that are read in a row. The first preview of a run
+/// has a section for each file that the run ever had.
+class SectionReader {
+ public:
+  explicit SectionReader(CompactionContext& context) : context_(context) {}
+
+  OpenSegment& open(const Section& section) {
+    if (preview_ && section.file == file_) {
+      preview_->scanner.select(section.begin, section.end);
+      return *preview_;
+    }
+    file_ = section.file;
+    return preview_.emplace(context_.open(section));
+  }
+
+ private:
+  CompactionContext& context_;
+  std::string file_;
+  std::optional<OpenSegment> preview_;
+};
+
 /// The default loader takes a run's start from its earliest event, and gives up at a NaN.
 double time_for_own_events(const FileHead& head) {
   return std::isfinite(head.wall_time) && head.wall_time != 0 ? head.wall_time : unix_seconds();
@@ -136,6 +158,7 @@ std::vector<Section> own_sections(const RunIndex& index, std::span<const std::st
 
 void write_sections(CompactionContext& context, Selection& selection, const std::string& name,
                     std::span<const Section> sections, RecordOutput& out, double wall_time) {
+  SectionReader reader(context);
   bool after_gone = false;
   for (const Section& section : sections) {
     bool marked = section.segment == name && &section == sections.data();
@@ -152,8 +175,7 @@ void write_sections(CompactionContext& context, Selection& selection, const std:
       mark();
     }
     if (section.begin != section.end) {
-      OpenSegment source = context.open(section);
-      selection.write(source, out, mark);
+      selection.write(reader.open(section), out, mark);
     }
   }
 }
@@ -191,11 +213,11 @@ void join_previews(CompactionContext& context, std::span<const std::vector<std::
   std::vector<std::vector<Section>> sections;
   std::vector<std::uint64_t> starts{0};
   for (const std::vector<std::string>& group : groups) {
+    SectionReader reader(context);
     starts.push_back(starts.back());
     for (const Section& section : sections.emplace_back(own_sections(context.index, group))) {
       if (section.begin != section.end) {
-        OpenSegment source = context.open(section);
-        starts.back() = selection.consider(source);
+        starts.back() = selection.consider(reader.open(section));
       }
     }
   }

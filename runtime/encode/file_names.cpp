@@ -120,8 +120,8 @@ std::optional<std::string> archived_name(std::string_view name) {
 
 bool is_event_file_name(std::string_view name) {
   return name.find("tfevents") != std::string_view::npos && !name.ends_with(".gz") &&
-         !name.ends_with(".profile-empty") &&
-         name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+         !name.ends_with(".profile-empty") && name.find('/') == std::string_view::npos &&
+         name.find('\0') == std::string_view::npos;
 }
 
 FileOrigin origin_of(std::string_view event_file_name, bool ours, std::string_view host) {

@@ -1,5 +1,6 @@
 #include "os/file_system.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -57,14 +58,25 @@ std::vector<fs::path> FileSystem::create_directories(const Path& directory) {
 }
 
 std::vector<std::string> FileSystem::list(const Path& directory) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(directory, error); !error && entry != end(entry);
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
+  // Not `directory_iterator`, which takes longer to make a path of each name than to read it.
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(directory.c_str()), ::closedir);
+  if (!stream) {
+    fail_on(errno, "list", directory);
   }
-  if (error) {
-    fail_on(error.value(), "list", directory);
+  std::vector<std::string> names;
+  for (;;) {
+    errno = 0;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream
+    const dirent* const entry = ::readdir(stream.get());
+    if (entry == nullptr) {
+      break;
+    }
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+      names.emplace_back(name);
+    }
+  }
+  if (errno != 0) {
+    fail_on(errno, "list", directory);
   }
   return names;
 }

@@ -1,5 +1,6 @@
 #include "read/run_index.hpp"
 
+#include <algorithm>
 #include <system_error>
 
 #include "encode/events.hpp"
@@ -87,6 +88,8 @@ void RunIndex::refresh() {
     if (only_.empty() ? is_event_file_name(name) : name == only_) {
       const auto known = segments_.find(name);
       Segment segment = known != segments_.end() ? known->second : Segment();
+      segment.archive.clear();
+      segment.section.reset();
       examine(name, segment);
       if (!segment.file || segment.file->type != FileInfo::Type::directory) {
         found.emplace(name, std::move(segment));
@@ -105,6 +108,58 @@ void RunIndex::refresh() {
     }
   }
   segments_ = std::move(found);
+}
+
+void RunIndex::update(std::span<const std::string> names) {
+  const bool enough = std::ranges::all_of(names, [this](const std::string& name) {
+    const auto original = archived_name(name);
+    return original ? update_archive(name, *original) : update_event_file(name);
+  });
+  if (!enough) {
+    refresh();
+  }
+}
+
+bool RunIndex::update_archive(const std::string& name, const std::string& original) {
+  const auto known = segments_.find(original);
+  if (known == segments_.end() || name != archive_name(original) ||
+      !files_.info(directory_ / name)) {
+    return false;
+  }
+  known->second.archive = name;
+  return true;
+}
+
+bool RunIndex::update_event_file(const std::string& name) {
+  const auto known = segments_.find(name);
+  if (known == segments_.end() || known->second.appended_at) {
+    return false;
+  }
+  Segment& segment = known->second;
+  Segment now;
+  examine(name, now);
+  if (now.file == segment.file) {
+    return true;
+  }
+  if (now.appended_at || now.has_original() || (now.sections.empty() && !segment.section)) {
+    return false;
+  }
+  now.archive = std::move(segment.archive);
+  now.section = std::move(segment.section);
+  std::vector<Segment*> orphans;
+  for (const Section& old : std::exchange(segment, std::move(now)).sections) {
+    if (Segment& one = segments_.at(old.segment); one.section && one.section->file == name) {
+      one.section.reset();
+      orphans.push_back(&one);
+    }
+  }
+  for (const Section& section : segment.sections) {
+    if (auto& first = segments_[section.segment].section; !first || name < first->file) {
+      first = section;
+    }
+  }
+  // A later preview may stand for what this one has dropped.
+  return std::ranges::all_of(orphans, [](const Segment* one) { return one->section.has_value(); });
 }
 
 FileHead RunIndex::latest_head() {
@@ -138,16 +193,17 @@ RunIndex::Usage RunIndex::usage() const {
 }
 
 void RunIndex::examine(const std::string& name, Segment& segment) {
-  segment.archive.clear();
-  segment.section.reset();
   const auto info = files_.info(directory_ / name);
   if (info == segment.file) {
     return;
   }
   segment = Segment();
   segment.file = info;
+  if (!info || info->size == 0) {
+    return;
+  }
   try {
-    if (auto file = open_file(name)) {
+    if (auto file = open_if_regular(name, info)) {
       segment.file = file->scanner.source().info();
       segment.head = file->head;
       segment.gzipped = file->scanner.source().compressed();
@@ -163,10 +219,17 @@ void RunIndex::examine(const std::string& name, Segment& segment) {
 }
 
 std::optional<OpenSegment> RunIndex::open_file(const std::string& name) {
-  const auto path = directory_ / name;
+  return open_if_regular(name, files_.info(directory_ / name));
+}
+
+std::optional<OpenSegment> RunIndex::open_if_regular(const std::string& name,
+                                                     const std::optional<FileInfo>& info) {
   // Opening a pipe would wait.
-  const auto info = files_.info(path);
-  auto file = info && info->type == FileInfo::Type::file ? files_.open_if_present(path) : nullptr;
+  if (!info || info->type != FileInfo::Type::file) {
+    return std::nullopt;
+  }
+  const auto path = directory_ / name;
+  auto file = kept_.open(path, *info);
   if (!file) {
     return std::nullopt;
   }

@@ -1,15 +1,18 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "encode/place.hpp"
 #include "os/file_system.hpp"
+#include "read/kept_files.hpp"
 #include "read/record_scanner.hpp"
 
 namespace ringscribe::detail {
@@ -84,10 +87,18 @@ struct OpenSegment {
 class RunIndex {
  public:
   /// `only` restricts it to that file, whatever its name, and to what the file stands for.
-  RunIndex(FileSystem& files, std::filesystem::path directory, std::string only = {})
-      : files_(files), directory_(std::move(directory)), only_(std::move(only)) {}
+  /// `room` is how many bytes of small files it may keep in memory.
+  RunIndex(FileSystem& files, std::filesystem::path directory, std::string only = {},
+           std::size_t room = 0)
+      : files_(files),
+        kept_(files, room),
+        directory_(std::move(directory)),
+        only_(std::move(only)) {}
 
   void refresh();
+  /// Takes in changes to these files, which compression has made, replaced or removed. It refreshes
+  /// only if it cannot tell otherwise what they stand for now.
+  void update(std::span<const std::string> names);
 
   [[nodiscard]] const std::filesystem::path& directory() const noexcept { return directory_; }
   /// By the name of the event file, which is their order.
@@ -114,12 +125,20 @@ class RunIndex {
   std::optional<OpenSegment> open_file(const std::string& name);
 
  private:
+  /// Brings up to date what the segment says of its own file.
   void examine(const std::string& name, Segment& segment);
+  // These two return false if it takes a refresh.
+  bool update_archive(const std::string& name, const std::string& original);
+  bool update_event_file(const std::string& name);
   [[nodiscard]] bool may_have_moved(const std::string& name) const;
+  /// `info` is what was last found under the name.
+  std::optional<OpenSegment> open_if_regular(const std::string& name,
+                                             const std::optional<FileInfo>& info);
   std::optional<OpenSegment> open_appended(const std::string& name);
   std::optional<OpenSegment> try_open(const std::string& name);
 
   FileSystem& files_;
+  KeptFiles kept_;
   std::filesystem::path directory_;
   std::string only_;
   std::map<std::string, Segment> segments_;

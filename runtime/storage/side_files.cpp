@@ -48,8 +48,12 @@ void discard_stale_under(FileSystem& files, const std::filesystem::path& directo
 }  // namespace
 
 void discard_stale_files(FileSystem& files, const std::filesystem::path& run,
-                         std::uint64_t unix_nanos) {
-  discard_stale_under(files, run, 0, unix_nanos);
+                         std::span<const std::string> names, std::uint64_t unix_nanos) {
+  for (const std::string& name : names) {
+    if (is_stale(name, unix_nanos)) {
+      files.discard(run / name);
+    }
+  }
   discard_stale_under(files, run / "artifacts", 1, unix_nanos);
   discard_stale_under(files, run / "projector", 2, unix_nanos);
 }

@@ -1,0 +1,102 @@
+// How often compression goes through a run's earlier files.
+
+#include <random>
+
+#include "compaction/compactor.hpp"
+#include "read/run_index.hpp"
+#include "support/counting_disk.hpp"
+#include "support/fixture.hpp"
+#include "support/reading.hpp"
+
+namespace ringscribe::test {
+namespace {
+
+class LongRuns : public RunTest {
+ protected:
+  static constexpr int points_in_a_life = 50;
+
+  /// Returns how many event files and archives the life has opened to read.
+  std::size_t live_once(const WriterOptions& options) {
+    disk->listings = disk->opened_to_read = 0;
+    const Writer writer(runtime, run, options);
+    for (const int end = next_step + points_in_a_life; next_step < end; ++next_step) {
+      writer.scalar("x", next_step % 17, next_step);
+    }
+    EXPECT_EQ(writer.close().message(), "");
+    return disk->opened_to_read;
+  }
+
+  std::shared_ptr<CountingDisk> disk = std::make_shared<CountingDisk>();
+  Runtime runtime = disk->start_runtime();
+  int next_step = 0;
+};
+
+TEST_F(LongRuns, AReopeningOpensAFewFilesHoweverManyTheRunHasHad) {
+  for (int life = 0; life < 60; ++life) {
+    EXPECT_LE(live_once({.viewer_grace = std::chrono::seconds(0), .disk_budget = 1U << 30U}), 12);
+    // One names the live file, and one is for the pass at the close. A slow life has another pass.
+    EXPECT_LE(disk->listings, 3);
+  }
+  EXPECT_EQ(read_tag(run, "x").steps, steps_between(0, next_step));
+  EXPECT_LE(read_points(run, "x").size(), 1000);
+}
+
+TEST_F(LongRuns, APassListsTheRunOnceAndOpensEachWaitingPreviewOnce) {
+  constexpr int lives = 10;
+  for (int life = 0; life < lives; ++life) {
+    live_once({.compression = Compression::gzip, .viewer_grace = std::chrono::hours(1)});
+  }
+  disk->listings = disk->opened_to_read = 0;
+  detail::Compactor(*disk, run, {.grace = 3600}).finish("z");
+  EXPECT_EQ(disk->opened_to_read, lives);
+  EXPECT_EQ(disk->listings, 1);
+}
+
+/// All that an index knows of a run.
+std::string describe_index(const detail::RunIndex& index) {
+  std::ostringstream text;
+  for (const auto& [name, segment] : index.segments()) {
+    text << name << ' ' << segment.archive << ' ' << static_cast<int>(segment.head.form) << ' '
+         << segment.sections.size() << ' ' << (segment.file ? segment.file->identity : 0);
+    if (const auto& section = segment.section) {
+      text << ' ' << section->file << ' ' << section->info.identity << ' ' << section->begin;
+    }
+    text << '\n';
+  }
+  return text.str();
+}
+
+TEST_F(LongRuns, AnIndexThatIsToldOfEachChangeKnowsWhatAFreshOneDoes) {
+  /// Tells the index of each file that is replaced or removed.
+  struct TellingDisk final : detail::FileSystem {
+    void rename(const Path& from, const Path& to) override {
+      FileSystem::rename(from, to);
+      tell(to);
+    }
+    void remove(const Path& path) override {
+      FileSystem::remove(path);
+      tell(path);
+    }
+    void sync(const Path& /*path*/) override {}
+    std::function<void(const Path&)> tell;
+  } telling;
+  detail::RunIndex followed(*disk, run);
+  telling.tell = [&](const std::filesystem::path& path) {
+    followed.update(std::vector{path.filename().native()});
+    detail::RunIndex fresh(*disk, run);
+    fresh.refresh();
+    EXPECT_EQ(describe_index(followed), describe_index(fresh));
+  };
+  std::mt19937 random(1);
+  for (int round = 0; round < 25; ++round) {
+    live_once({.rotate_bytes = 500 + (random() % 2000)});
+    followed.refresh();
+    detail::Compactor compactor(
+        telling, run, {.grace = random() % 3 == 0 ? 3600.0 : 0, .budget = round < 15 ? 0U : 9000U});
+    compactor.run_due_work("z");
+    compactor.finish("z");
+  }
+}
+
+}  // namespace
+}  // namespace ringscribe::test
