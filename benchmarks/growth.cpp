@@ -51,7 +51,7 @@ Measurement growth(const std::string& name, int count, Job job, ReadBack read_ba
             const double many = cost_of(job, read_back, 10 * count);
             return Figures{{"10 N / N", many / few}, {"each of 10 N us", many / count * 1e5}};
           },
-          5};
+          3};
 }
 
 WriterOptions quiet(WriterOptions options = {}) {
