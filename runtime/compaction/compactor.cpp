@@ -70,7 +70,59 @@ void Compactor::finish(const std::string& bound) {
     lock = context_.files.try_lock_file(context_.path(lock_name));
   }
   bound_ = bound;
+  if (finish_new_files()) {
+    return;
+  }
+  next_due_ = never;
+  context_.index.skip_through({});
   rescan();
+  archive_and_swap_all();
+  attempt([this] { join_due_previews(true); });
+  retire_joined(true);
+  attempt([this] { keep_to_budget(options_.budget); });
+  rethrow_failure();
+  const auto previews = sealed([](const std::string& name, const Memory& memory) {
+    return is_own_preview(name, *memory.segment);
+  });
+  remember({.last = {},
+            .fullness = fullness_,
+            .previews = previews.size(),
+            .until = std::min(next_due_, steady_seconds() + options_.grace)});
+}
+
+bool Compactor::finish_new_files() {
+  // A budget is about all files. An earlier pass has been through them already.
+  auto known =
+      options_.recent != nullptr ? options_.recent->take(context_.index.directory()) : std::nullopt;
+  if (!known || options_.budget != 0 || scanned_) {
+    return false;
+  }
+  context_.index.skip_through(known->last);
+  rescan();
+  archive_and_swap_all();
+  known->fullness += fullness_;
+  known->previews += swapped_;
+  // The digest and the count show whether anybody else has changed the run.
+  if (failure_ || context_.index.digest_of_skipped() != known->digest ||
+      swapped_ != context_.index.segments().size() || known->fullness > 1 ||
+      known->previews > most_waiting) {
+    scanned_ = false;
+    return false;
+  }
+  remember(*std::move(known));
+  return true;
+}
+
+void Compactor::remember(RecentRuns::State state) const {
+  const auto& segments = context_.index.segments();
+  if (options_.recent != nullptr && !segments.empty() && segments.rbegin()->first < bound_) {
+    state.last = segments.rbegin()->first;
+    state.digest = context_.index.digest();
+    options_.recent->put(context_.index.directory(), std::move(state));
+  }
+}
+
+void Compactor::archive_and_swap_all() {
   // Alternate archiving and swapping, so that the disk never holds much of a long run twice.
   for (bool more = true; more;) {
     more = archive(1) && !failure_;
@@ -78,10 +130,6 @@ void Compactor::finish(const std::string& bound) {
   }
   archive(never);
   swap(true);
-  attempt([this] { join_due_previews(true); });
-  retire_joined(true);
-  attempt([this] { keep_to_budget(options_.budget); });
-  rethrow_failure();
 }
 
 void Compactor::rescan() {
@@ -196,8 +244,9 @@ void Compactor::swap(bool all) {
       break;
     }
     attempt([&] {
-      swap_for_preview(context_, names[done],
-                       std::exchange(memory.archived, {}).value_or(FileInfo()));
+      fullness_ += swap_for_preview(context_, names[done],
+                                    std::exchange(memory.archived, {}).value_or(FileInfo()));
+      ++swapped_;
       memory.changed = steady_seconds();
     });
   }
@@ -253,7 +302,7 @@ void Compactor::join_due_previews(bool finishing) {
   if (!finishing) {
     std::erase_if(groups, [](const auto& group) { return group.size() == 1; });
   }
-  join_previews(context_, groups, {});
+  fullness_ = join_previews(context_, groups, {});
   note_changes();
 }
 

@@ -12,6 +12,7 @@
 #include "compaction/compaction_context.hpp"
 #include "compaction/disk_budget.hpp"
 #include "compaction/preview.hpp"
+#include "compaction/recent_runs.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/options.hpp"
 
@@ -42,6 +43,8 @@ class Compactor {
     /// Called for each archive, always before the disk budget can shed it.
     std::function<void(const std::filesystem::path&)> on_archived = [](const auto&) {};
     std::function<void(const Shed&)> on_shed = [](const Shed&) {};
+    /// May be null.
+    RecentRuns* recent = nullptr;
   };
 
   Compactor(FileSystem& files, const std::filesystem::path& directory, Options options);
@@ -92,6 +95,11 @@ class Compactor {
   /// Archives files for about `seconds`. Returns whether any are still waiting.
   bool archive(double seconds);
   void swap(bool all);
+  void archive_and_swap_all();
+  /// Compresses only the files that are new since the run was last finished. Returns whether that
+  /// was all that it needs.
+  bool finish_new_files();
+  void remember(RecentRuns::State state) const;
   void join_due_previews(bool finishing);
   Groups group_previews(const std::function<bool(const std::string&)>& joins) const;
   void retire(const std::string& name, bool finishing);
@@ -109,6 +117,10 @@ class Compactor {
   std::string bound_;
   std::map<std::string, Memory> memory_;
   double next_due_ = never;
+  /// How many previews it has made, and an upper bound of `RecentRuns::State::fullness` for them,
+  /// or after a join for all.
+  std::size_t swapped_ = 0;
+  double fullness_ = 0;
   std::exception_ptr failure_;
   bool over_budget_ = false;
 };

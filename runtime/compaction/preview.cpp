@@ -34,15 +34,21 @@ class Selection {
     return position_;
   }
 
-  void choose() {
+  /// Returns the greatest share of a tag's limit that it keeps.
+  double choose() {
+    double fullness = 0;
     for (auto& [tag, thinner] : thinners_) {
-      for (const Thinner::Sample& sample : thinner.finish()) {
+      const std::vector<Thinner::Sample>& kept = thinner.finish();
+      for (const Thinner::Sample& sample : kept) {
         chosen_.push_back(sample.position);
       }
+      fullness = std::max(fullness,
+                          static_cast<double>(kept.size()) / static_cast<double>(thinner.limit()));
     }
     thinners_.clear();
     std::ranges::sort(chosen_);
     skip_to(0);
+    return fullness;
   }
 
   [[nodiscard]] bool keeps_all(std::uint64_t first, std::uint64_t end) const {
@@ -194,21 +200,22 @@ void make_preview(CompactionContext& context, const CompactionContext::Product& 
 
 }  // namespace
 
-void swap_for_preview(CompactionContext& context, const std::string& name,
-                      const FileInfo& archived) {
+double swap_for_preview(CompactionContext& context, const std::string& name,
+                        const FileInfo& archived) {
   OpenSegment original = context.open(name);
   Selection selection(context, {});
   selection.consider(original);
-  selection.choose();
+  const double fullness = selection.choose();
   original.scanner.select(0);
   make_preview(
       context,
       {.name = name, .source = name, .source_as_read = archived, .needs = archive_name(name)},
       original.head, [&](RecordOutput& out, double) { selection.write(original, out, [] {}); });
+  return fullness;
 }
 
-void join_previews(CompactionContext& context, std::span<const std::vector<std::string>> groups,
-                   const PreviewLimits& limits) {
+double join_previews(CompactionContext& context, std::span<const std::vector<std::string>> groups,
+                     const PreviewLimits& limits) {
   Selection selection(context, limits);
   std::vector<std::vector<Section>> sections;
   std::vector<std::uint64_t> starts{0};
@@ -221,7 +228,7 @@ void join_previews(CompactionContext& context, std::span<const std::vector<std::
       }
     }
   }
-  selection.choose();
+  const double fullness = selection.choose();
   for (std::size_t i = 0; i < groups.size(); ++i) {
     if (groups[i].size() > 1 || !selection.keeps_all(starts[i], starts[i + 1])) {
       selection.skip_to(starts[i]);
@@ -234,6 +241,7 @@ void join_previews(CompactionContext& context, std::span<const std::vector<std::
     }
   }
   context.files.sync(context.index.directory());
+  return fullness;
 }
 
 }  // namespace ringscribe::detail

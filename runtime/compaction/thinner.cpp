@@ -16,8 +16,20 @@ constexpr unsigned widest_shift = 63;
 const std::vector<Thinner::Sample>& Thinner::finish() {
   if (samples_.size() > limit_) {
     thin();
+    make_room();
   }
   return samples_;
+}
+
+/// Points that were thinned before, and a few new ones, can fit the limit exactly. Then each later
+/// round would have to thin them again. So this goes as far as one round over all would have.
+void Thinner::make_room() {
+  for (; finite_shift_ < widest_shift; keep_marked()) {
+    ++finite_shift_;
+    if (const Counts kept = mark(); kept.finite <= (limit_ / 2) + 2) {
+      return;
+    }
+  }
 }
 
 void Thinner::thin() {

@@ -34,6 +34,8 @@ class Thinner {
     }
   }
 
+  [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
+
   /// The points that are kept, in order.
   const std::vector<Sample>& finish();
 
@@ -44,6 +46,7 @@ class Thinner {
   };
 
   void thin();
+  void make_room();
   void drop_abandoned();
   Counts mark();
   void mark_climb(std::size_t first, std::size_t end, bool finite);

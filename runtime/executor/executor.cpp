@@ -59,6 +59,7 @@ class Executor::Loop {
             .combiner = combiner_.offload(),
             .handlers = handlers_.offload(),
             .console = console,
+            .recent_runs = recent_runs_,
             .labels = drainer_.labels(),
             .after_pass = [this](std::function<void()> then) { after_pass(std::move(then)); }},
         wakeups_(io_, queues.wakeup()->duplicate()),
@@ -245,6 +246,7 @@ class Executor::Loop {
 
   asio::io_context io_{1};
   Drainer drainer_;
+  RecentRuns recent_runs_;
   ThreadPool encoders_;
   // Two each, so that one writer's stalled copy or sync leaves a thread to the others.
   ThreadPool copiers_{io_, 2, "rs-copy"};

@@ -35,7 +35,7 @@ std::string describe_shed(const Shed& shed) {
 
 /// Only jobs use it, one at a time.
 struct SealedFiles::Work {
-  Work(const WriterState& writer, RunDirectory& run, FileSystem& disk)
+  Work(const WriterState& writer, RunDirectory& run, FileSystem& disk, RecentRuns& recent)
       : files(disk),
         directory(run),
         claim(directory.claim()),
@@ -53,7 +53,8 @@ struct SealedFiles::Work {
                        },
                    .on_archived =
                        [&writer](const auto& archive) { call_on_sealed(writer.options, archive); },
-                   .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); }}) {}
+                   .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); },
+                   .recent = &recent}) {}
 
   struct Outcome {
     double due = never;
@@ -113,7 +114,7 @@ struct SealedFiles::Work {
 
 void SealedFiles::begin(std::string live) {
   if (writer_.options.compression != Compression::none) {
-    work_ = std::make_shared<Work>(writer_, directory_, files_);
+    work_ = std::make_shared<Work>(writer_, directory_, files_, recent_);
     bound_ = std::move(live);
     due_ = steady_seconds() + seconds_before_first_pass;
   }

@@ -9,6 +9,7 @@
 #include "enqueue/writer_state.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/reporter.hpp"
+#include "executor/services.hpp"
 #include "os/clock.hpp"
 #include "os/file_system.hpp"
 
@@ -18,13 +19,14 @@ namespace ringscribe::detail {
 /// the thread for such work. Only the executor's thread uses it.
 class SealedFiles {
  public:
-  SealedFiles(WriterState& writer, RunDirectory& directory, Reporter& reporter, FileSystem& files,
-              Offload archiver)
+  SealedFiles(WriterState& writer, RunDirectory& directory, Reporter& reporter,
+              const Services& services)
       : writer_(writer),
         directory_(directory),
         reporter_(reporter),
-        files_(files),
-        jobs_(std::move(archiver)) {}
+        files_(services.files),
+        recent_(services.recent_runs),
+        jobs_(services.archiver) {}
 
   /// Starts on the writer's present directory, whose files before the name `live` are sealed.
   void begin(std::string live);
@@ -46,6 +48,7 @@ class SealedFiles {
   RunDirectory& directory_;
   Reporter& reporter_;
   FileSystem& files_;
+  RecentRuns& recent_;
   JobQueue jobs_;
   /// Null without compression.
   std::shared_ptr<Work> work_;

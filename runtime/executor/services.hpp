@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "compaction/recent_runs.hpp"
 #include "executor/console.hpp"
 #include "executor/job_queue.hpp"
 #include "order/worker_labels.hpp"
@@ -21,6 +22,8 @@ struct Services {
   Offload combiner;
   Offload handlers;
   Console& console;
+  /// Only the archiver's thread uses it.
+  RecentRuns& recent_runs;
   const WorkerLabels& labels;
   /// Calls a function after one more pass.
   std::function<void(std::function<void()>)> after_pass;

@@ -1,6 +1,7 @@
 #include "read/run_index.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <system_error>
 
 #include "encode/events.hpp"
@@ -19,6 +20,8 @@ Form form_of(std::string_view writer) {
   }
   return writer == preview_writer ? Form::preview : Form::foreign;
 }
+
+std::uint64_t digest_of(const std::string& name) { return std::hash<std::string>()(name); }
 
 void read_sections(OpenSegment& preview, const std::string& name, Segment& segment) {
   const FileInfo info = preview.scanner.source().info();
@@ -84,8 +87,13 @@ void RunIndex::refresh() {
   std::map<std::string, Segment> found;
   std::map<std::string, std::string> archives;
   others_.clear();
+  digest_of_skipped_ = 0;
   for (const std::string& name : files_.list(directory_)) {
     if (only_.empty() ? is_event_file_name(name) : name == only_) {
+      if (name <= last_skipped_) {
+        digest_of_skipped_ += digest_of(name);
+        continue;
+      }
       const auto known = segments_.find(name);
       Segment segment = known != segments_.end() ? known->second : Segment();
       segment.archive.clear();
@@ -95,6 +103,10 @@ void RunIndex::refresh() {
         found.emplace(name, std::move(segment));
       }
     } else if (const auto original = archived_name(name)) {
+      if (*original <= last_skipped_) {
+        digest_of_skipped_ += digest_of(name);
+        continue;
+      }
       std::string& archive = archives[*original];
       archive = archive.empty() || name == archive_name(*original) ? name : archive;
     } else {
@@ -108,6 +120,15 @@ void RunIndex::refresh() {
     }
   }
   segments_ = std::move(found);
+}
+
+std::uint64_t RunIndex::digest() const {
+  std::uint64_t sum = digest_of_skipped_;
+  for (const auto& [name, segment] : segments_) {
+    sum += (segment.file ? digest_of(name) : 0) +
+           (segment.archive.empty() ? 0 : digest_of(segment.archive));
+  }
+  return sum;
 }
 
 void RunIndex::update(std::span<const std::string> names) {

@@ -96,6 +96,12 @@ class RunIndex {
         only_(std::move(only)) {}
 
   void refresh();
+  /// Has later refreshes pass over the segments up to `last`, or over none if it is empty.
+  void skip_through(std::string last) { last_skipped_ = std::move(last); }
+  /// Stands for the names of the event files and archives that were passed over.
+  [[nodiscard]] std::uint64_t digest_of_skipped() const noexcept { return digest_of_skipped_; }
+  /// The same for those and all the others.
+  [[nodiscard]] std::uint64_t digest() const;
   /// Takes in changes to these files, which compression has made, replaced or removed. It refreshes
   /// only if it cannot tell otherwise what they stand for now.
   void update(std::span<const std::string> names);
@@ -141,6 +147,8 @@ class RunIndex {
   KeptFiles kept_;
   std::filesystem::path directory_;
   std::string only_;
+  std::string last_skipped_;
+  std::uint64_t digest_of_skipped_ = 0;
   std::map<std::string, Segment> segments_;
   std::vector<std::string> others_;
 };

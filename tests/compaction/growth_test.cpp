@@ -41,6 +41,24 @@ TEST_F(LongRuns, AReopeningOpensAFewFilesHoweverManyTheRunHasHad) {
   EXPECT_LE(read_points(run, "x").size(), 1000);
 }
 
+TEST_F(LongRuns, MostQuickReopeningsLeaveTheWaitingPreviewsAlone) {
+  const WriterOptions options{.compression = Compression::gzip,
+                              .viewer_grace = std::chrono::hours(1)};
+  int thorough = 0;
+  for (int life = 0; life < 80; ++life) {
+    thorough += live_once(options) > 10 ? 1 : 0;
+    ASSERT_LE(read_points(run, "x").size(), 1000);
+  }
+  EXPECT_LT(thorough, 30);
+  EXPECT_EQ(read_tag(run, "x").steps, steps_between(0, next_step));
+
+  // A file that somebody else puts among them is not overlooked.
+  Writer(root / "other").scalar("y", 1, 0);
+  copy(files_in(root / "other").at(0), run / "events.out.tfevents.0000000001.elsewhere");
+  live_once(options);
+  EXPECT_THAT(files_in(run, "elsewhere.tfrecord.gz"), SizeIs(1));
+}
+
 TEST_F(LongRuns, APassListsTheRunOnceAndOpensEachWaitingPreviewOnce) {
   constexpr int lives = 10;
   for (int life = 0; life < lives; ++life) {
