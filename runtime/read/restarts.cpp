@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "encode/kinds.hpp"
+#include "encode/place.hpp"
 
 namespace ringscribe::detail {
 
@@ -30,6 +31,8 @@ void Restarts::Points::rewind(std::uint64_t position, std::int64_t step) {
 
 void Restarts::learn(const EventParser& parsed) {
   const Event& event = parsed.event;
+  of_child_ = of_child_ ||
+              (parsed.workers.mark && place_in(*parsed.workers.mark).role == Place::Role::child);
   if (parsed.writer || event.restart) {
     rewriting_ = parsed.workers.derived;
   }
@@ -47,7 +50,8 @@ void Restarts::learn(const EventParser& parsed) {
     Tag& tag = entry_of(tags_, value.tag);
     tag.plain.rewind(learned_, event.step);
     tag.plain.add(event.step);
-    if (!rewriting_) {
+    // A point that was made from contributions may be written long after their raw values.
+    if (!rewriting_ && !parsed.workers.derived && parsed.workers.combined == 0) {
       tag.raw.rewind(learned_, event.step);
     }
     ++learned_;
@@ -55,6 +59,7 @@ void Restarts::learn(const EventParser& parsed) {
 }
 
 void Restarts::learn_raw(const RawField& raw, std::int64_t step) {
+  has_raw_ = true;
   Tag& tag = entry_of(tags_, raw.tag);
   if (raw.starts) {
     tag.life_start = learned_;
@@ -71,12 +76,18 @@ void Restarts::learn_raw(const RawField& raw, std::int64_t step) {
 
 void Restarts::apply(const EventParser& parsed, std::vector<EventValue>& values) {
   const bool raw = parsed.workers.raw.has_value();
+  const Event& event = parsed.event;
+  const bool cut_off =
+      raw && std::ranges::any_of(of_parent_, [&event](const TimedRestart& restart) {
+        return event.wall_time < restart.wall_time && event.step >= restart.step;
+      });
   std::size_t kept = 0;
   for (const EventValue& value : values) {
     const std::uint64_t position = applied_++;
     // Leave out values that were written after the first pass, since they could contain a rewind.
-    if (position < learned_ && (!facts_of(value.kind).makes_curve ||
-                                !abandons(position, parsed.event.step, value.tag, raw))) {
+    if (position < learned_ && !cut_off &&
+        (!facts_of(value.kind).makes_curve ||
+         !abandons(position, parsed.event.step, value.tag, raw))) {
       values[kept++] = value;
     }
   }

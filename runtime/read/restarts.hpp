@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "read/event_parser.hpp"
@@ -29,6 +30,11 @@ class Rewinds {
   std::size_t next_ = 0;
 };
 
+struct TimedRestart {
+  double wall_time;
+  std::int64_t step;
+};
+
 /// Finds a run's abandoned points. A point is abandoned if a later restart, or a later point of its
 /// tag, has the same step or a lower one. This takes two passes over the run, and stores only the
 /// rewinds, which are the places where the step goes back or repeats.
@@ -42,6 +48,10 @@ class Restarts {
 
   /// Call this for each event of the first pass.
   void learn(const EventParser& parsed);
+  /// Whether the first pass has found raw values of a child process. No child writes there again,
+  /// so it is the restarts of its parent that abandon them.
+  [[nodiscard]] bool needs_parents_restarts() const noexcept { return of_child_ && has_raw_; }
+  void learn_of_parent(std::vector<TimedRestart> restarts) { of_parent_ = std::move(restarts); }
   /// Call this for each event of the second pass. It removes the abandoned values from `values`,
   /// which are those of the event.
   void apply(const EventParser& parsed, std::vector<EventValue>& values);
@@ -72,6 +82,9 @@ class Restarts {
   bool abandons(std::uint64_t position, std::int64_t step, std::string_view tag, bool raw);
 
   bool raw_;
+  bool of_child_ = false;
+  bool has_raw_ = false;
+  std::vector<TimedRestart> of_parent_;
   /// `ringscribe combine` restarts a run only to write its curves again, and marks that restart as
   /// derived. It copies no raw values, so from there to the end of its file nothing abandons them.
   bool rewriting_ = false;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,16 @@
 
 namespace ringscribe::detail {
 
+class ParentRun;
+
 struct FoundRun {
   /// Relative to the path that was searched, which is itself `.`.
   std::string name;
   std::filesystem::path directory;
   /// The file's name, if the path was a file's.
   std::string only = {};
+  /// Set by `TreeEvents`. Runs in one directory share it.
+  std::shared_ptr<ParentRun> parent = {};
 };
 
 /// The directories at or under `path` that have event files or archives, by name. Links are

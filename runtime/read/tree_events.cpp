@@ -1,9 +1,11 @@
 #include "read/tree_events.hpp"
 
+#include <map>
 #include <stdexcept>
 #include <utility>
 
 #include "os/process.hpp"
+#include "read/parent_run.hpp"
 
 namespace ringscribe::detail {
 
@@ -53,6 +55,12 @@ bool TreeEvents::search() {
       untold_.push_back(notice);
     }
   });
+  std::map<std::filesystem::path, std::shared_ptr<ParentRun>> parents;
+  for (FoundRun& run : runs_) {
+    const std::filesystem::path above = (run.directory / "..").lexically_normal();
+    auto& parent = parents[above];
+    run.parent = parent = parent ? parent : std::make_shared<ParentRun>(above);
+  }
   const bool any = !runs_.empty();
   if (options_.run_filter) {
     std::erase_if(runs_, [this](const auto& run) { return !options_.run_filter(run.name); });
@@ -91,6 +99,9 @@ void TreeEvents::learn_restarts(const FoundRun& run) {
       events.parser().prefer_raw_values();
     }
     restarts_->learn(events.parser());
+  }
+  if (restarts_->needs_parents_restarts() && run.parent) {
+    restarts_->learn_of_parent(run.parent->restarts(files_));
   }
 }
 
