@@ -51,7 +51,7 @@ def as_steps(steps: Any) -> Array:
         if len(steps) > _MOST_STEPS:
             raise ValueError(f"ringscribe: one call takes at most {_MOST_STEPS} steps")
         return np.arange(len(steps)) * (steps.step if len(steps) > 1 else 0) + sum(ends[:1])
-    array = as_array(steps)
+    array = as_array(as_column(steps))
     if array.dtype.kind in "iu":
         return array
     with np.errstate(invalid="ignore"):
@@ -63,6 +63,7 @@ def as_steps(steps: Any) -> Array:
 
 def as_masked(values: Any, mask: Any) -> tuple[Any, Any]:
     """The values, and a mask of those that count. That of a NumPy masked array is part of it."""
+    values = _with_masks(values)
     if not _is_masked(values):
         return values, None if mask is None else as_buffer(mask)
     present = ~np.ma.getmaskarray(values)
@@ -73,13 +74,15 @@ def as_masked(values: Any, mask: Any) -> tuple[Any, Any]:
 
 def as_column(values: Any) -> Any:
     """As `as_buffer`, for a call that cannot take the mask of a masked array."""
+    values = _with_masks(values)
     if _is_masked(values) and np.ma.is_masked(values):
-        raise TypeError("ringscribe: this call cannot leave out the masked values of an array")
+        raise TypeError("ringscribe: this array has masked elements: pass its data, and `mask`")
     return as_buffer(values)
 
 
 def as_present(values: Any) -> Any:
     """As `as_sample`, without the masked values of a NumPy masked array."""
+    values = _with_masks(values)
     return as_sample(values.compressed() if _is_masked(values) else values)
 
 
@@ -194,8 +197,9 @@ def _one_element(value: Any, expected: str) -> Any:
         return value.item()  # This is several times as fast as converting it to an array.
     array = as_array(value)
     if array.size != 1:
-        raise ValueError(f"ringscribe: expected {expected}, got the shape {array.shape}")
-    return array.item()
+        advice = ". A series' record_many takes arrays" if array.size else ""
+        raise ValueError(f"ringscribe: expected {expected}, got the shape {array.shape}{advice}")
+    return float("nan") if _is_masked(value) and np.ma.is_masked(value) else array.item()
 
 
 def _name(value: Any) -> str:
@@ -208,6 +212,16 @@ def _is_one_element(value: Any) -> bool:
 
 def _is_masked(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
+
+
+def _with_masks(values: Any) -> Any:
+    """A list with masked arrays in it as one of those, since `np.asarray` would drop the masks."""
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())
+    if isinstance(values, list | tuple) and any(
+        issubclass(one, masked) for one in set(map(type, values))
+    ):
+        return np.ma.stack(values)
+    return values
 
 
 def _is_torch_tensor(value: Any) -> bool:
