@@ -169,7 +169,10 @@ void CombinedCurve::take_released(const Point& point) {
 }
 
 void CombinedCurve::write(const Point& point) {
-  note_workers(point, point.step);
+  // That a worker has no episode at a step does not say that it is missing.
+  if (!pooled_) {
+    note_workers(point, point.step);
+  }
   writer_.write(point);
   commit();
 }

@@ -75,11 +75,13 @@ bool Job::declare(const Declaration& series, const JobWorker& worker) {
   known->second = series;  // A rate meter may be put on a series after it was declared.
   return found.options_of != attempts.last_of(worker.session()) ||
          !combine_alike(found.series, series) ||
-         found.series.options.spread != series.options.spread;
+         found.series.options.spread != series.options.spread ||
+         (series.options.pooled && !found.series.options.pooled);
 }
 
 bool Job::choose_options(JobTag& tag) const {
-  // In each attempt, the options of the writer that opened first hold, or those of a rate meter.
+  // In each attempt, the options of the writer that opened first hold, or those of a rate meter or
+  // a pool.
   struct Choice {
     Declaration series = {};
     std::pair<bool, double> order{true, never};
@@ -93,7 +95,8 @@ bool Job::choose_options(JobTag& tag) const {
   for (const auto& [by, series] : tag.declared) {
     const Session& session = workers[by.first - 1].source.sessions[by.second];
     Choice& choice = by_attempt[attempts.last_of(session)];
-    if (const std::pair order(series.options.rate_interval == 0, session.place.opened);
+    if (const std::pair order(series.options.rate_interval == 0 && !series.options.pooled,
+                              session.place.opened);
         order < choice.order) {
       choice = {series, order};
     }
@@ -110,7 +113,8 @@ bool Job::choose_options(JobTag& tag) const {
     }
   }
   const bool changed = !combine_alike(tag.series, chosen.series) ||
-                       tag.series.options.spread != chosen.series.options.spread;
+                       tag.series.options.spread != chosen.series.options.spread ||
+                       (chosen.series.options.pooled && !tag.series.options.pooled);
   if (!tag.curve) {
     tag.series.kind = chosen.series.kind;
     tag.series.options = chosen.series.options;

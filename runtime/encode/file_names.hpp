@@ -16,6 +16,7 @@ class FileNamer {
 
   /// Notes an existing name, so that new names sort after it. Only event files and archives count.
   void observe(std::string_view name);
+  [[nodiscard]] bool has_names() const noexcept { return !greatest_.empty(); }
   std::string next(std::uint64_t unix_seconds);
 
  private:

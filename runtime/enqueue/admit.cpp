@@ -221,16 +221,6 @@ void count_skip(WriterState& writer, CountedLane& lane, const Series& series, st
   lane.skips[series.id()].add(calls);
 }
 
-bool push_together(const Call& call, std::span<const Slot> slots) {
-  if (!reserve_slots(call, slots.size()) || !call.lane->accept(*call.writer)) {
-    return false;
-  }
-  ProducerRing& ring = ring_of(call);
-  ring.credit -= slots.size();
-  ring.queue.push(slots.data(), slots.size());
-  return true;
-}
-
 Call admit(WriterHead* writer, std::string_view tag, Kind kind, const Step& step) {
   return admit_unscoped(writer, ThreadState::scoped(writer, tag), kind, step);
 }

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "enqueue/thread_state.hpp"
@@ -85,6 +84,15 @@ inline bool reserve_slots(const Call& call, std::size_t slots, std::uint64_t cal
 }
 
 /// One bulk push publishes all of a call's slots, so the executor never sees a part of them.
-bool push_together(const Call& call, std::span<const Slot> slots);
+template <class Slots>
+bool push_together(const Call& call, const Slots& slots) {
+  if (!reserve_slots(call, slots.size()) || !call.lane->accept(*call.writer)) {
+    return false;
+  }
+  ProducerRing& ring = ring_of(call);
+  ring.credit -= slots.size();
+  ring.queue.push(slots.begin(), slots.end());
+  return true;
+}
 
 }  // namespace ringscribe::detail

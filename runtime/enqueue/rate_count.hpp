@@ -29,7 +29,7 @@ struct RateCount {
   std::atomic<double> since{steady_seconds()};
   /// `never` before the first call and after the last meter.
   std::atomic<double> latest_add{never};
-  /// The time between the last two calls.
+  /// The longest time between two calls, from the one that last recorded on.
   std::atomic<double> gap{0};
   /// That of the latest call whose step is known.
   std::atomic<std::int64_t> step{0};
@@ -41,10 +41,8 @@ struct RateCount {
 
   /// Only ever tried.
   std::mutex recording;
-  /// Under `recording`: the step of the latest record of a call or of the first by the runtime, and
-  /// that of the latest of any sort.
+  /// Under `recording`: the step of the latest record of any items.
   std::optional<std::int64_t> shown_step;
-  std::int64_t previous_step = 0;
 };
 
 }  // namespace ringscribe::detail

@@ -16,6 +16,7 @@ Tally* Tallies::join() {
   if (closed_) {
     return nullptr;
   }
+  joined_.store(true, std::memory_order_relaxed);
   if (unused_.empty()) {
     // Room now, so that `leave` needs none.
     unused_.reserve(std::bit_ceil(tallies_.size() + 1));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -43,10 +45,26 @@ class Tallies {
   /// using any. With `regardless` it takes those too, for a thread that will never run again.
   bool gather(Gathered& into, bool regardless);
 
+  /// Says that a rule has kept a value off. Before the first that counts, that is a warm-up.
+  void note_kept_off() noexcept {
+    if (!joined_.load(std::memory_order_relaxed)) {
+      warm_at_.store(steady_seconds(), std::memory_order_relaxed);
+    }
+  }
+  /// `moment`, or the end of the warm-up if that is later.
+  [[nodiscard]] ClockSample after_warm_up(ClockSample moment) const noexcept {
+    const double later = std::max(warm_at_.load(std::memory_order_relaxed) - moment.steady, 0.0);
+    return {.steady = moment.steady + later, .wall = moment.wall + later};
+  }
+
   /// When it was made.
   const ClockSample began = sample_clocks();
 
  private:
+  // These two order nothing.
+  std::atomic<bool> joined_{false};
+  /// In steady seconds.
+  std::atomic<double> warm_at_{-never};
   std::mutex mutex_;
   std::vector<std::unique_ptr<Tally>> tallies_;
   std::vector<Tally*> unused_;

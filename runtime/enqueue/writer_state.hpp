@@ -52,7 +52,13 @@ class SharedStep {
 };
 
 /// What a producer can ask of the executor without a lock.
-enum class Request : std::uint8_t { flush = 1, warn_of_closed = 2, alarm = 4, watch = 8 };
+enum class Request : std::uint8_t {
+  flush = 1,
+  warn_of_closed = 2,
+  alarm = 4,
+  watch = 8,
+  warn_of_autoreset = 16
+};
 
 /// What a writer's handles, producers and executor share.
 struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {

@@ -89,6 +89,14 @@ std::string advice_on_reducing(std::string_view tag, Kind kind) {
                 "series = " + call + ", reduce=\"" + how + "\")");
 }
 
+std::string advice_on_autoreset() {
+  return "the rewards that VectorEpisodes gets just after an episode's end do not fit its option "
+         "`autoreset`, so its lengths and returns may be wrong. A step that only resets an "
+         "environment has no reward. If yours have such steps, as Gymnasium's do by default, set " +
+         either(".autoreset = ringscribe::Autoreset::next_step", R"(autoreset="next_step")") +
+         ", and otherwise leave the option out";
+}
+
 std::string advice_on_sharing_a_run(bool has_rank) {
   return has_rank ? "For the ranks of one job, set the options `ranks` and `combine`: " +
                         writer_with(".ranks = ringscribe::Ranks::sub_runs, .combine = true",

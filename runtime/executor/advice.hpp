@@ -21,4 +21,7 @@ std::string advice_on_reducing(std::string_view tag, Kind kind);
 /// A sentence on how the processes of a job should share a run.
 std::string advice_on_sharing_a_run(bool has_rank);
 
+/// For a `VectorEpisodes` whose rewards do not fit its mode.
+std::string advice_on_autoreset();
+
 }  // namespace ringscribe::detail

@@ -50,17 +50,12 @@ std::int64_t route_rows(Router& router, const Slot& slot, const Payload& payload
 
 void route_pool(Router& router, const Slot& slot, const Payload& payload, double wall_time,
                 Origin origin) {
-  // In parts, which meet again at their step, so that a large array is not held twice.
-  constexpr std::size_t most = 65'536;
   const ArrayView& mask = payload.arrays[1];
   std::vector<double> values;
-  for_each_value(payload.arrays[0], mask.size() != 0 ? &mask : nullptr, [&](double value) {
-    if (values.size() == most) {
-      router.add_pool(slot, std::exchange(values, {}), wall_time, origin, 0);
-    }
-    values.push_back(value);
-  });
-  router.add_pool(slot, std::move(values), wall_time, origin, 1);
+  values.reserve(mask.size() != 0 ? 0 : payload.arrays[0].size());
+  for_each_value(payload.arrays[0], mask.size() != 0 ? &mask : nullptr,
+                 [&values](double value) { values.push_back(value); });
+  router.add_pool(slot, std::move(values), wall_time, origin);
 }
 
 }  // namespace ringscribe::detail

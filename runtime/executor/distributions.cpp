@@ -20,6 +20,10 @@ Declaration declaration_of_total(const Series& series) {
            .quantiles = series.options->quantiles}};
 }
 
+bool has_values(const Gathered& gathered) noexcept {
+  return gathered.totals.count != 0 || gathered.totals.non_finite != 0;
+}
+
 /// Writes values that were counted between two moments, as of `wall_time`.
 void write_gathered(Curve& curve, Gathered& gathered, std::int64_t step, const ClockSample& began,
                     const ClockSample& ended, double wall_time) {
@@ -143,19 +147,25 @@ void Distributions::finish_if_gathered(Entry& entry) {
 void Distributions::write_interval(Entry& entry) {
   Gathered gathered = std::exchange(entry.gathered, {});
   const double interval = entry.series.options->window.time.count();
-  const bool idle = gathered.totals.count == 0 && gathered.totals.non_finite == 0;
+  const bool idle = !has_values(gathered);
   if (idle && entry.ending != Cause::clock) {
     return;
   }
-  const ClockSample began = entry.began;
+  const ClockSample began = entry.tallies.after_warm_up(entry.began);
   begin_interval(entry, entry.ended);
-  if (idle && entry.ended.steady - began.steady < interval / 2) {
+  // Before its first value, a run that goes on may not have its step yet, and must not go back.
+  const bool too_early =
+      !has_values(entry.whole_run) && (continues_run_ || context_.shares != nullptr);
+  if (idle && (too_early || entry.ended.steady - began.steady < interval / 2)) {
     return;
   }
   entry.series.recorded.add(gathered.totals.count);
   entry.series.non_finite.add(gathered.totals.non_finite);
   entry.whole_run.add(gathered);
-  const std::int64_t step = std::max(entry.next_step, writer_.step.get().value_or(lowest_step));
+  const auto of_writer = writer_.step.get();
+  abandoned_step_ = of_writer == abandoned_step_ ? abandoned_step_ : std::nullopt;
+  const std::int64_t step =
+      std::max(entry.next_step, abandoned_step_ ? lowest_step : of_writer.value_or(lowest_step));
   entry.next_step = std::min(step, std::numeric_limits<std::int64_t>::max() - 1) + 1;
   // A job matches intervals by their times, so each must lie in the one that it began in.
   const double latest =
@@ -166,13 +176,17 @@ void Distributions::write_interval(Entry& entry) {
                  std::min(entry.ended.wall, latest));
 }
 
-void Distributions::write_total(Entry& entry) {
-  write_gathered(entry.total, entry.whole_run, 0, entry.tallies.began, entry.ended,
-                 entry.ended.wall);
+void Distributions::write_total(Entry& entry) const {
+  // A process that only handed the distribution to its workers has no say in the job's rate.
+  if (has_values(entry.whole_run) || context_.shares == nullptr) {
+    write_gathered(entry.total, entry.whole_run, 0,
+                   entry.tallies.after_warm_up(entry.tallies.began), entry.ended, entry.ended.wall);
+  }
 }
 
 void Distributions::restart(std::int64_t step) {
   first_step_ = step;
+  abandoned_step_ = writer_.step.get();
   for (Entry& entry : entries_) {
     entry.intervals.restart();
     entry.next_step = step;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
@@ -18,8 +19,9 @@ namespace ringscribe::detail {
 /// them.
 class Distributions {
  public:
-  Distributions(const WriterState& writer, const CurveContext& context)
-      : writer_(writer), context_(context) {}
+  /// `continues_run` says that the directory has files of an earlier writer.
+  Distributions(const WriterState& writer, const CurveContext& context, bool continues_run)
+      : writer_(writer), context_(context), continues_run_(continues_run) {}
 
   void add(Series& series);
   /// Ends the intervals that are due, and returns when to call again. Both are steady seconds.
@@ -66,13 +68,16 @@ class Distributions {
   void advance();
   void finish_if_gathered(Entry& entry);
   void write_interval(Entry& entry);
-  static void write_total(Entry& entry);
+  void write_total(Entry& entry) const;
   void begin_interval(Entry& entry, const ClockSample& now) const;
 
   const WriterState& writer_;
   const CurveContext& context_;
+  bool continues_run_;
   std::deque<Entry> entries_;
   std::int64_t first_step_ = 0;
+  /// The writer's step at the latest restart, until it has been set anew.
+  std::optional<std::int64_t> abandoned_step_;
   /// How many entries have an interval that is ending.
   std::size_t ending_ = 0;
   std::vector<std::function<void()>> waiting_;

@@ -1,6 +1,7 @@
 #include "executor/rate_watch.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <mutex>
 #include <utility>
 
@@ -58,13 +59,15 @@ void RateWatch::show_stall(Series& series, double now) {
 void RateWatch::record(Series& series, double end) {
   RateCount& count = *series.rate_count.load();
   const std::int64_t latest = count.step.load(relaxed);
-  count.previous_step =
-      count.shown_step ? idle_step(count.previous_step, *count.shown_step, latest) : latest;
-  count.shown_step = count.shown_step.value_or(latest);
+  const double rate = count.take_rate(end);
+  // A zero takes the next step, so that it replaces no record of any items.
+  const bool beside =
+      rate == 0 && count.shown_step && latest != std::numeric_limits<std::int64_t>::max();
+  count.shown_step = latest;
   const ClockSample now = sample_clocks();
-  router_.add_idle(series, {.step = count.previous_step,
+  router_.add_idle(series, {.step = latest + (beside ? 1 : 0),
                             .wall_time = now.wall - (now.steady - end),
-                            .value = count.take_rate(end),
+                            .value = rate,
                             .calls = 0});
 }
 

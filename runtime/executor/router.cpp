@@ -83,7 +83,8 @@ bool Router::inspect_unshared(Track& found, std::int64_t step, Origin origin) {
   }
   if (found.has_step && step == found.step && ++found.repeats == repeats_to_warn_of) {
     warn_once(found,
-              "keeps getting the same step, and TensorBoard shows only the last value of each. " +
+              "keeps getting the same step, and TensorBoard shows only the last value of each. "
+              "record_many shows the mean of many values of one step, and keeps them all. " +
                   advice_on_reducing(found.series->tag, found.series->kind));
   }
   found.step = step;
@@ -112,10 +113,10 @@ bool Router::job_needs_curve(const Track& found) const {
   }
 }
 
-void Router::add_pool(const Slot& slot, std::vector<double> values, double wall_time, Origin origin,
-                      std::uint32_t calls) {
+void Router::add_pool(const Slot& slot, std::vector<double> values, double wall_time,
+                      Origin origin) {
   Track& found = track(slot.header.series());
-  found.series->recorded.add(calls);
+  found.series->recorded.add(1);
   if (values.empty()) {
     throw std::runtime_error("a mask was changed while its call was being made");
   }
@@ -124,11 +125,11 @@ void Router::add_pool(const Slot& slot, std::vector<double> values, double wall_
                      (!series.options || series.options->can_pool());
   found.pooled = true;
   inspect(found, slot.step, origin);
-  Point point{.step = slot.step, .wall_time = wall_time, .origin = origin, .calls = calls};
+  Point point{.step = slot.step, .wall_time = wall_time, .origin = origin};
   if (!pools) {
     for (const double& value : values) {
       add_to_curve(found,
-                   {slot.step, wall_time, value, 1, origin, &value == &values.back() ? calls : 0});
+                   {slot.step, wall_time, value, 1, origin, &value == &values.back() ? 1U : 0U});
     }
     return;
   }

@@ -55,9 +55,8 @@ class Router final : public EventSink {
   /// The same for the scalars of one series, whose slot is otherwise `like`.
   void add_rows(Slot like, std::span<const std::int64_t> steps, std::span<const double> values,
                 double wall_time, Origin origin);
-  /// Many values of the slot's step, which count as `calls`.
-  void add_pool(const Slot& slot, std::vector<double> values, double wall_time, Origin origin,
-                std::uint32_t calls);
+  /// Many values of the slot's step.
+  void add_pool(const Slot& slot, std::vector<double> values, double wall_time, Origin origin);
   /// A point that the runtime has made for a rate meter. It takes no part in the order of the
   /// others.
   void add_idle(Series& series, Point point);

@@ -64,7 +64,7 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
       std::ranges::transform(group_, values.begin(),
                              [](const Slot& one) { return std::bit_cast<double>(one.value); });
       group_.clear();
-      router_.add_pool(slot, std::move(values), wall_time, origin, 1);
+      router_.add_pool(slot, std::move(values), wall_time, origin);
       break;
     }
     case SlotKind::pool_block:

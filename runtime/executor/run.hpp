@@ -111,7 +111,7 @@ class Run {
   Reporter reporter_;
   RunFiles files_;
   Router router_;
-  Distributions distributions_{*writer_, router_.context()};
+  Distributions distributions_{*writer_, router_.context(), files_.segments().continues_run()};
   RateWatch rates_{router_};
   JobQueue encodings_;
   JobQueue copies_;

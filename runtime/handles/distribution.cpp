@@ -61,11 +61,12 @@ Destination admit_values(detail::WriterHead* caller, detail::Series* given, std:
   detail::Series& series = given->header.writer() == writer->id()
                                ? *given
                                : writer->series.declare(given->tag, given->kind, *given->options);
+  const auto& all = begin_distribution(*writer, series).tallies;
   if (!detail::stepless_rules_agree(*caller, *writer, nullptr)) {
+    all->note_kept_off();
     detail::count_skip(*writer, detail::ThreadState::lane_to(*writer), series);
     return {};
   }
-  const auto& all = begin_distribution(*writer, series).tallies;
   detail::ThreadState& thread = detail::ThreadState::get();
   thread.prepare_for_crash();
   return {all.get(), thread.tallies.find(index, all)};

@@ -74,7 +74,10 @@ void Curve::route(Point point, bool shared) {
 void Curve::accept(Point point, bool shared) {
   note_step(point.step);
   if (options().pooled || point.pool() != nullptr) [[unlikely]] {
-    keep_values(point);
+    if (!options().pooled) {
+      start_pooling();
+    }
+    keep_values(point, point.value);
   }
   // A window of time has no use for the order of steps.
   if (!merger_ && (options().reduce != Reduce::none || (shared && !options().by_time()))) {
@@ -102,6 +105,16 @@ void Curve::start_pooling() {
   if (merger_ && options().reduce == Reduce::none) {
     merger_->restart();
     merger_.reset();
+  } else if (merger_) {
+    // What has been reduced already becomes one value, with its weight.
+    merger_->attach([this](Point& held) {
+      const double mean = held.value / held.weight;
+      if (held.calls != 0 || held.step > written_) {
+        keep_values(held, mean);
+      } else {
+        held.attachment = std::make_unique<Pool>(WindowTotals{1, mean, mean, mean}, held.weight);
+      }
+    });
   }
   series_.options.reduce = Reduce::mean;
   series_.options.pooled = true;
@@ -110,21 +123,18 @@ void Curve::start_pooling() {
   }
 }
 
-void Curve::keep_values(Point& point) {
-  if (!options().pooled) {
-    start_pooling();
-  }
-  if (point.weight == 0) {
-    point.attachment = std::make_unique<Pool>(WindowTotals(), 0);
-    return;
-  }
+void Curve::keep_values(Point& point, double value) {
   if (point.pool() == nullptr) {
-    point.attachment = std::make_unique<Pool>(std::vector{point.value});
-    point.pool()->weight = point.weight;
+    auto pool =
+        std::make_unique<Pool>(point.weight != 0 ? std::vector{value} : std::vector<double>());
+    pool->weight = point.weight;
+    point.attachment = std::move(pool);
   }
   // At once, so that they take no memory while their mean waits, and a kill does not lose them.
-  write_raw_values(context_.sink, writer_.tag(), point, std::exchange(point.pool()->raw, {}),
-                   !std::exchange(has_raw_values_, true));
+  if (const std::vector<double> raw = std::exchange(point.pool()->raw, {}); !raw.empty()) {
+    write_raw_values(context_.sink, writer_.tag(), point, raw,
+                     !std::exchange(has_raw_values_, true));
+  }
 }
 
 void Curve::add_idle(Point point) {

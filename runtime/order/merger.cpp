@@ -1,7 +1,9 @@
 #include "order/merger.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
+#include <vector>
 
 namespace ringscribe::detail {
 
@@ -108,6 +110,25 @@ void Merger::release_while(ClosedBy cause, Due due) {
   while (!deadlines_.empty() &&
          (queue_.empty() || deadlines_.front().highest_step < queue_.lowest())) {
     deadlines_.pop_front();
+  }
+}
+
+void Merger::attach(const std::function<void(Point&)>& change) {
+  // Out of the queue and back, so that it counts their memory.
+  std::vector<Point> held;
+  queue_.pop_while([&held](Point& point) {
+    held.push_back(std::move(point));
+    return true;
+  });
+  for (Point& point : held) {
+    change(point);
+    queue_.push(std::move(point));
+  }
+  if (newest_) {
+    change(*newest_);
+  }
+  if (drafts_) {
+    std::ranges::for_each(drafts_->points | std::views::values, change);
   }
 }
 

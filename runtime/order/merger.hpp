@@ -72,6 +72,8 @@ class Merger {
   void start_after(std::int64_t step) noexcept;
   /// Says that a worker has ended, and all its points have been added.
   void forget(std::uint32_t worker);
+  /// Lets `change(point)` give an attachment to each point that may still be written.
+  void attach(const std::function<void(Point&)>& change);
   /// For the points that are added from now on.
   void set_wait(double wait) noexcept { wait_ = wait; }
 

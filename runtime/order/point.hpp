@@ -9,16 +9,6 @@ namespace ringscribe::detail {
 
 inline constexpr std::int64_t lowest_step = std::numeric_limits<std::int64_t>::min();
 
-/// The step of a point that only shows a stall. It takes the steps that the tag has left free after
-/// its point at `shown`, up to the `latest` that it got, so that no later point has to move. Where
-/// there is none, it takes the next. `previous` is that of the point before, of either sort.
-inline std::int64_t idle_step(std::int64_t previous, std::int64_t shown,
-                              std::int64_t latest) noexcept {
-  const bool room =
-      previous < latest || (previous == shown && shown != std::numeric_limits<std::int64_t>::max());
-  return room ? previous + 1 : previous;
-}
-
 /// Where events go.
 class EventSink {
  public:

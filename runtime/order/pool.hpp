@@ -21,7 +21,7 @@ class Pool final : public Attachment {
   Pool* as_pool() noexcept override { return this; }
 
   WindowTotals totals;
-  /// Less than its point's if that has values from before the tag was pooled.
+  /// Less than its point's if a job's worker gave that values before any had pooled the tag.
   double weight;
   /// The values themselves, until the curve has written them.
   std::vector<double> raw;

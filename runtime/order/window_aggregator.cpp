@@ -123,7 +123,10 @@ std::optional<Point> WindowAggregator::write_idle(double now, bool expecting) {
   if (watch.shown > watch.highest) {
     watch.previous = std::exchange(next_step_, saturating_sum(next_step_, 1));
   } else {
-    watch.previous = idle_step(watch.previous, watch.shown, watch.highest);
+    // It takes the steps that the window has left free, or else the next, so no later one must
+    // move.
+    watch.previous = std::min(saturating_sum(watch.previous, 1),
+                              std::max(watch.highest, saturating_sum(watch.shown, 1)));
   }
   const double wall_time = watch.wall_time + (now - since);
   events_.write({wall_time, watch.previous, 0}, 0, {});

@@ -33,6 +33,7 @@ SegmentWriter::SegmentWriter(FileSystem& files, RunDirectory& directory, Options
     options_.rotate_bytes = std::numeric_limits<std::uint64_t>::max();
   }
   observe_directory();
+  continues_run_ = namer_.has_names();
   open_segment();
   std::size_t done = 0;
   live_->write({}, done);

@@ -76,6 +76,8 @@ class SegmentWriter {
   /// Flushes, gives up on what still cannot be written, and finishes the live segment.
   void finish();
 
+  /// Whether the directory had event files when it was opened.
+  [[nodiscard]] bool continues_run() const noexcept { return continues_run_; }
   [[nodiscard]] bool has_buffered() const noexcept { return buffer_.size() != 0; }
   [[nodiscard]] bool awaits_retry() const noexcept { return !unwritten_.empty(); }
   /// Whether the live segment, with records in it, is no longer on the disk.
@@ -107,6 +109,7 @@ class SegmentWriter {
   Options options_;
   Observer& observer_;
   FileNamer namer_;
+  bool continues_run_ = false;
 
   RecordBuffer buffer_;
   /// The size up to which the buffer takes records with no further check. 0 forces one.

@@ -19,6 +19,8 @@ namespace {
 
 /// A payload costs about as much as this many single calls.
 constexpr std::size_t most_single_values = 64;
+/// The most values of one step that are gathered to travel in the ring.
+constexpr std::size_t most_pooled_slots = 256;
 
 std::size_t count_set(const ArrayView& mask) noexcept {
   std::size_t count = 0;
@@ -102,36 +104,12 @@ void check_steps(const ArrayView& steps) {
 
 }  // namespace
 
-bool record_pool(const Call& call, std::span<const double> values) {
-  note_user(call);
-  std::array<Slot, most_pooled_slots> slots;
-  bool recorded = false;
-  // A small ring takes them in parts, which meet again at their step.
-  for (const std::size_t most = ring_of(call).capacity() / 2; !values.empty();) {
-    const std::span part(slots.data(), std::min(most, values.size()));
-    Slot slot = call.slot;
-    slot.header.set_kind(SlotKind::grouped);
-    bool any_non_finite = false;
-    for (std::size_t i = 0; i < part.size(); ++i) {
-      slot.value = std::bit_cast<std::uint64_t>(values[i]);
-      any_non_finite |= is_non_finite(slot.value);
-      part[i] = slot;
-    }
-    part.back().header.set_kind(SlotKind::pool);
-    values = values.subspan(part.size());
-    if (push_together(call, part)) {
-      recorded = true;
-      if (any_non_finite) {
-        note_non_finite(*call.writer, *call.series);
-      }
-    }
-  }
-  return recorded;
-}
-
 bool record_pool(const Call& call, const ArrayView& values, const OptionalArray& mask) {
   check_mask(call, values, mask);
-  check_size(values);
+  if (values.size() > max_payload_bytes / sizeof(double)) {
+    refuse(call, describe(values) +
+                     " is too large: one call takes at most 1 GiB, and these become doubles");
+  }
   const std::size_t count = mask ? count_set(*mask) : values.size();
   if (count <= std::min(most_pooled_slots, ring_of(call).capacity() / 2)) {
     std::array<double, most_pooled_slots> chosen;
@@ -142,7 +120,7 @@ bool record_pool(const Call& call, const ArrayView& values, const OptionalArray&
         chosen[size++] = value;
       }
     });
-    return record_pool(call, {chosen.data(), size});
+    return push_pool(call, size, [&chosen](std::size_t index) { return chosen[index]; });
   }
   const std::array arrays{values, mask.value_or(ArrayView())};
   if (!enqueue_payload(call, arrays, nullptr, {.kind = SlotKind::pool_block})) {
@@ -208,6 +186,10 @@ bool Rows::record(const ArrayView& values) {
     columns_.push_back(values);
     return record();
   }
+  if (steps_.size() == 1 && values.rank() == 1) {
+    refuse(call_, "one value for the array of one step (to pool many, pass the step as a number)",
+           values);
+  }
   if (values.rank() < 2 || std::cmp_not_equal(values.shape()[0], steps_.size()) ||
       !same_shape(steps_, {steps_.data(), steps_.dtype(), steps_.size()})) {
     refuse(call_, "a value or a row of values for each of the steps, " + describe(steps_), values);
@@ -229,10 +211,16 @@ bool Rows::record_pools(const ArrayView& values) {
   return recorded;
 }
 
-void Rows::add(std::string_view tag, const ArrayView& values) {
+void Rows::add(std::string_view tag, const ArrayView& given) {
   if (!call_) {
     return;
   }
+  // A single number stands at every step.
+  const std::array<int, Dims::max_rank> zeros{};
+  const ArrayView values = given.rank() == 0
+                               ? ArrayView(given.data(), given.dtype(), steps_.shape(),
+                                           std::span(zeros).first(steps_.rank()))
+                               : given;
   WriterState& writer = state_of(call_);
   const Call call =
       call_on(call_, writer.series.resolve(ThreadState::scoped(caller_, tag), Kind::scalar));

@@ -1,16 +1,38 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
-#include <span>
+#include <cstdint>
+#include <ranges>
 
-#include "ringscribe/detail/call.hpp"
+#include "enqueue/admit.hpp"
+#include "summaries/scalar.hpp"
 
 namespace ringscribe::detail {
 
-/// The most values of one step that travel in the ring.
-inline constexpr std::size_t most_pooled_slots = 256;
-
-/// Records at most that many values of one step, and allocates nothing.
-bool record_pool(const Call& call, std::span<const double> values);
+/// Records the values from `value_at(0)` on as many of one step, and allocates nothing. They must
+/// fit half of the ring.
+template <class ValueAt>
+bool push_pool(const Call& call, std::size_t count, ValueAt value_at) {
+  Slot like = call.slot;
+  like.header.set_kind(SlotKind::grouped);
+  SlotHeader of_last = like.header;
+  of_last.set_kind(SlotKind::pool);
+  bool any_non_finite = false;
+  const auto slot_at = [&](std::uint32_t index) {
+    const auto bits = std::bit_cast<std::uint64_t>(value_at(index));
+    any_non_finite |= is_non_finite(bits);
+    return Slot{index + 1 == count ? of_last : like.header, like.stamp, like.step, bits};
+  };
+  note_user(call);
+  if (count == 0 || !push_together(call, std::views::iota(0U, static_cast<std::uint32_t>(count)) |
+                                             std::views::transform(slot_at))) {
+    return false;
+  }
+  if (any_non_finite) {
+    note_non_finite(*call.writer, *call.series);
+  }
+  return true;
+}
 
 }  // namespace ringscribe::detail

@@ -1,5 +1,6 @@
 #include "ringscribe/training/throughput.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -43,10 +44,7 @@ detail::RateCount& count_of(detail::WriterState& writer, detail::Series& series,
 /// Notes what the runtime needs to make a record by itself, and returns the call's step. That has
 /// been read, if the count had none yet.
 Step note_call(detail::RateCount& count, const detail::ScalarTarget& target,
-               detail::WriterState& writer, const Step& given, double now) {
-  const double before = count.latest_add.load(relaxed);
-  count.gap.store(now - (before != detail::never ? before : count.since.load(relaxed)), relaxed);
-  count.latest_add.store(now, relaxed);
+               detail::WriterState& writer, const Step& given) {
   const unsigned flags = detail::thread_cache.inline_rule.flags | target.inline_rule.flags;
   // A rule that must be asked keeps the answer that it last gave.
   if ((flags & detail::InlineRule::off) != 0 || flags < detail::InlineRule::must_ask) {
@@ -84,6 +82,7 @@ RateMeter::RateMeter(const ScalarSeries& series, std::chrono::duration<double> i
                               static_cast<detail::Series&>(*series.target_.series), interval_)) {
   if (count_->meters++ == 0) {
     count_->items.store(0, relaxed);
+    count_->gap.store(0, relaxed);
     count_->since.store(detail::steady_seconds(), relaxed);
   }
 }
@@ -126,7 +125,11 @@ bool RateMeter::add(std::uint64_t items, const Step& step) {
           : count_of(*writer, writer->series.resolve(target.series->tag, Kind::scalar), interval_);
   count.items.fetch_add(items, relaxed);
   const double now = detail::steady_seconds();
-  const Step when = note_call(count, target, *writer, step, now);
+  const double before = count.latest_add.load(relaxed);
+  const double gap = now - (before != detail::never ? before : count.since.load(relaxed));
+  count.gap.store(std::max(gap, count.gap.load(relaxed)), relaxed);
+  count.latest_add.store(now, relaxed);
+  const Step when = note_call(count, target, *writer, step);
   const auto due = [&] { return now - count.since.load(relaxed) > interval_; };
   if (!due()) {
     return false;
@@ -143,7 +146,8 @@ bool RateMeter::add(std::uint64_t items, const Step& step) {
   if (!call) {
     return false;
   }
-  count.shown_step = count.previous_step = call.slot.step;
+  count.gap.store(gap, relaxed);
+  count.shown_step = call.slot.step;
   count.step.store(call.slot.step, relaxed);
   return detail::record_scalar(call, count.take_rate(now));
 }

@@ -74,13 +74,18 @@ void for_each_chosen(const ArrayView& mask, Visit visit) {
 template <class ValueOf>
 void record_ended(const detail::Call& call, std::span<const std::uint32_t> environments,
                   ValueOf value_of) {
-  std::array<double, detail::most_pooled_slots> values;
-  while (call && !environments.empty()) {
-    const std::size_t count = std::min(values.size(), environments.size());
-    std::ranges::transform(environments.first(count), values.begin(), value_of);
-    detail::record_pool(call, {values.data(), count});
-    environments = environments.subspan(count);
+  const auto value_at = [&](std::size_t index) { return value_of(environments[index]); };
+  if (!call) {
+    return;
   }
+  // As one call in either case, or a drop or a late step would show the mean of a part of them.
+  if (environments.size() <= detail::ring_of(call).capacity() / 2) {
+    detail::push_pool(call, environments.size(), value_at);
+    return;
+  }
+  std::vector<double> values(environments.size());
+  std::ranges::transform(environments, values.begin(), value_of);
+  detail::record_pool(call, std::move(values), {});
 }
 
 }  // namespace
@@ -109,6 +114,9 @@ std::size_t VectorEpisodes::step(const ArrayView& rewards, const ArrayView& done
   rewards.dtype() == DType::float32 ? add_rewards<float>(rewards, returns_.data())
                                     : add_rewards<double>(rewards, returns_.data());
   ++steps_;
+  if (checks_left_ != 0 && ended_count_ != 0) [[unlikely]] {
+    check_autoreset(rewards);
+  }
   if (autoreset_ == Autoreset::next_step) {
     // This step has only reset them, so its rewards do not count.
     for (const std::uint32_t environment : std::span(ended_).first(ended_count_)) {
@@ -136,6 +144,34 @@ std::size_t VectorEpisodes::step(const ArrayView& rewards, const ArrayView& done
                  return static_cast<double>(steps_ - first_steps_[environment]);
                });
   return count;
+}
+
+/// A step that only resets an environment has no reward. Where rewards are dense, that tells the
+/// modes apart, and the wrong one would give plausible numbers.
+void VectorEpisodes::check_autoreset(const ArrayView& rewards) {
+  --checks_left_;
+  std::size_t rewarded = 0;
+  detail::for_each_value(rewards, nullptr, [&](double reward) { rewarded += reward != 0 ? 1 : 0; });
+  // Their returns are the rewards of this step alone.
+  const auto without = static_cast<std::size_t>(
+      std::ranges::count_if(std::span(ended_).first(ended_count_),
+                            [this](std::uint32_t one) { return returns_[one] == 0; }));
+  if (2 * (rewarded - std::min(rewarded, ended_count_ - without)) >
+      returns_.size() - ended_count_) {
+    checked_ += ended_count_;
+    unrewarded_ += without;
+  }
+  if (checked_ < 50) {
+    return;
+  }
+  checks_left_ = 0;
+  const bool misfit = autoreset_ == Autoreset::same_step
+                          ? unrewarded_ == checked_
+                          : autoreset_ == Autoreset::next_step && 2 * unrewarded_ < checked_;
+  if (detail::WriterState* const writer =
+          misfit ? detail::open_state(returns_series_.target_.writer.get()) : nullptr) {
+    writer->request(detail::Request::warn_of_autoreset);
+  }
 }
 
 void VectorEpisodes::end_episodes() noexcept {

@@ -256,5 +256,64 @@ TEST_F(Stalls, ARunShorterThanItsIntervalGivesItsRate) {
   EXPECT_THAT(read_points(run), SizeIs(2));
 }
 
+TEST_F(Stalls, ItemsThatAStallCutsOffKeepTheStepOfTheirCall) {
+  const Writer writer(run);
+  RateMeter meter(writer.scalar_series("x"), std::chrono::milliseconds(20));
+  for (const int step : {100, 200}) {
+    meter.add(1, step - 50);
+    meter.add(1, step);
+    EXPECT_TRUE(
+        eventually([&] { return std::ranges::count(read_tag(run, "x").steps, step + 1) != 0; }));
+    EXPECT_THAT(in_default_loader(run, "x"),
+                testing::Contains(testing::Pair(step, testing::Gt(0))));
+  }
+}
+
+TEST_F(Distributions, WaitingForAResumeErasesNothing) {
+  for (const int step : {500, 600}) {
+    const Writer writer(run);
+    const Distribution counted = writer.distribution("x", {std::chrono::milliseconds(1)});
+    if (step == 600) {
+      // This one shows that intervals have passed.
+      writer.distribution("clock", {std::chrono::milliseconds(5)}).add(1);
+      ASSERT_TRUE(eventually([&] { return ends_idle("clock/count"); }));
+      writer.set_step(9000);
+      writer.resume_from(600'000);
+    } else {
+      writer.set_step(step);
+    }
+    counted.add(step);
+  }
+  EXPECT_EQ(sum_of("x/count"), 2);
+}
+
+TEST_F(Distributions, AResumeForgetsTheStepThatItAbandons) {
+  const Writer writer(run);
+  const Distribution counted = writer.distribution("x", {never_due});
+  writer.set_step(500);
+  writer.resume_from(100);
+  counted.add(1);
+  writer.flush();
+  writer.set_step(110);
+  counted.add(2);
+  writer.close();
+  expect_curve("x", {{100, 1}, {110, 2}});
+}
+
+TEST_F(Distributions, AWarmUpIsNoPartOfTheRate) {
+  const Writer writer(run);
+  const Distribution counted = writer.distribution("x", {never_due});
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  const auto start = std::chrono::steady_clock::now();
+  {
+    const RecordIf warming_up(false);
+    counted.add(1);
+  }
+  counted.add(1);
+  writer.close();
+  EXPECT_GE(total("rate"),
+            1 / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
 }  // namespace
 }  // namespace ringscribe::test

@@ -223,5 +223,39 @@ TEST_F(PooledJob, RanksGiveTheMeanOfAllValuesAndNoMeanOfMeans) {
   expect_nothing_to_add();
 }
 
+TEST_F(PooledJob, ARankThatRecordsSingleValuesJoinsThePool) {
+  const std::vector<Writer> ranks = open_ranks(2, patient({.ranks = Ranks::sub_runs}));
+  ranks[0].scalar_series("x", {.reduce = Reduce::mean}).record(3, 1);
+  ranks[0].flush();
+  ranks[1].scalar_series("x").record_many({10, 20}, 1);
+  close_all(ranks);
+  expect_curve("x/count", {{1, 3}});
+  EXPECT_THAT(read_tag(run, "x", {.apply_restarts = true, .raw = true}).numbers,
+              ElementsAre(3, 10, 20));
+}
+
+TEST_F(RecordMany, ValuesThatAreHeldWhenPoolingBeginsJoinIt) {
+  const Writer writer(run, {.merge_wait = std::chrono::hours(1)});
+  const ScalarSeries series = writer.scalar_series("x", {.reduce = Reduce::mean});
+  series.record(1, 0);
+  series.record(3, 5);
+  series.record_many({10, 20}, 5);
+  writer.close();
+  EXPECT_THAT(raw("x", true), ElementsAre(1, 3, 10, 20));
+  EXPECT_EQ(in_default_loader(run, "x"), (Points{{0, 1}, {5, 11}}));
+  EXPECT_EQ(in_default_loader(run, "x/count"), (Points{{0, 1}, {5, 3}}));
+}
+
+TEST_F(RecordMany, RangesThatWorkedBeforeThereWereGroupsStillDo) {
+  struct Packed {
+    std::string name;
+    int value : 8;
+  };
+  const Writer writer(run);
+  writer.scalars(std::vector<Packed>{{"bits", 3}}, 0);
+  EpisodeLogger(writer).log(std::map<std::filesystem::path, double>{{"path", 4}});
+  EXPECT_THAT(scalars_of(flushed(writer)), ElementsAre(3, 4));
+}
+
 }  // namespace
 }  // namespace ringscribe::test

@@ -57,7 +57,12 @@ void for_each_named(Range&& range, const Visit& visit, std::string_view prefix =
       element.value ? take(element.name, *element.value) : take(element.name, element.inside);
     } else {
       auto&& [name, value] = element;
-      take(name, value);
+      // A number may be a bit-field, which only a copy can be passed of.
+      if constexpr (std::is_arithmetic_v<std::remove_cvref_t<decltype(value)>>) {
+        take(name, static_cast<std::remove_cvref_t<decltype(value)>>(value));
+      } else {
+        take(name, value);
+      }
     }
   }
 }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <ranges>
 #include <string_view>
 
 #include "ringscribe/detail/export.hpp"
+#include "ringscribe/detail/nested.hpp"
 #include "ringscribe/training/metric.hpp"
 #include "ringscribe/writer.hpp"
 
@@ -19,6 +21,12 @@ struct NamedView {
   std::string_view name;
   T value;
 };
+
+template <class R>
+concept ViewableNames =
+    NamedRange<R> || (std::ranges::input_range<R> && requires(std::ranges::range_value_t<R> one) {
+      { one.name } -> std::convertible_to<std::string_view>;
+    });
 }  // namespace detail
 
 /// Logs the results of reinforcement-learning episodes, and numbers them. Actor threads may share
@@ -32,9 +40,8 @@ class RINGSCRIBE_API EpisodeLogger {
   std::int64_t log(const NamedList<Metric>& scalars, const NamedList<ArrayView>& histograms = {});
 
   /// The same for braced lists and other ranges of pairs, as they are. Scalars allocate nothing.
-  template <
-      std::ranges::input_range Scalars = std::initializer_list<detail::NamedView<Metric>>,
-      std::ranges::input_range Histograms = std::initializer_list<detail::NamedView<ArrayView>>>
+  template <detail::ViewableNames Scalars = std::initializer_list<detail::NamedView<Metric>>,
+            detail::ViewableNames Histograms = std::initializer_list<detail::NamedView<ArrayView>>>
   std::int64_t log(const Scalars& scalars, const Histograms& histograms = {}) {
     const std::int64_t episode = episode_->fetch_add(1, std::memory_order_relaxed);
     for (const auto& [tag, value] : scalars) {

@@ -40,7 +40,8 @@ class RINGSCRIBE_API VectorEpisodes {
   /// Takes one step of all environments, with an element for each in both arrays. `dones` is not
   /// zero where an episode was terminated or truncated. `env_step` is the step of the records,
   /// usually the steps of all environments so far. Returns how many episodes ended. It allocates
-  /// nothing, and goes on summing while a rule keeps its records off.
+  /// nothing unless they fill half of the thread's ring, and goes on summing while a rule keeps its
+  /// records off.
   std::size_t step(const ArrayView& rewards, const ArrayView& dones, const Step& env_step = {});
 
   /// Begins a new episode in every environment, or in those whose element of `mask` is not zero.
@@ -49,6 +50,7 @@ class RINGSCRIBE_API VectorEpisodes {
 
  private:
   void check(const ArrayView& array, const char* name) const;
+  void check_autoreset(const ArrayView& rewards);
   void end_episodes() noexcept;
 
   ScalarSeries returns_series_;
@@ -62,6 +64,11 @@ class RINGSCRIBE_API VectorEpisodes {
   /// Its first `ended_count_` are the environments whose episodes ended in the latest step.
   std::vector<std::uint32_t> ended_;
   std::size_t ended_count_ = 0;
+  /// Of the first steps after an episode's end: how many more to look at, how many have been in a
+  /// step in which most environments had a reward, and how many of those had none.
+  int checks_left_ = 1000;
+  std::size_t checked_ = 0;
+  std::size_t unrewarded_ = 0;
 };
 
 }  // namespace ringscribe

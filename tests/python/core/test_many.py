@@ -66,6 +66,37 @@ def test_scalars_take_nested_mappings_and_arrays(tmp_path):
     }
 
 
+def test_masked_values_never_become_numbers(tmp_path):
+    rows = [np.ma.array([value, 300], mask=[0, 1]) for value in (1, 2)]
+    with rs.Writer(tmp_path) as writer:
+        writer.scalar("mean", np.ma.array([5.0], mask=[1]).mean(), 0)
+        writer.scalar_series("rows").record_many(rows, [1, 2])
+        writer.scalars({"each": [1, 2], "same": 0.5}, [1, 2])
+        with pytest.raises(TypeError, match="masked"):
+            writer.scalar_series("rows").record_many([1, 2], rows[0])
+    assert np.isnan(column(tmp_path, "mean")).tolist() == [True]
+    assert column(tmp_path, "rows") == [1, 2]
+    assert column(tmp_path, "same") == [0.5, 0.5]
+
+
+def test_a_resume_abandons_the_raw_values_of_forked_children(tmp_path):
+    source = """
+        import multiprocessing, ringscribe as rs
+        for first, value in [(0, 1), (2, 100)]:
+            with rs.Writer("run", combine=True) as writer:
+                writer.resume_from(first)
+                record = writer.scalar_series("x").record_many
+                rows = [[value, value]] * (4 - first), range(first, 4)
+                child = multiprocessing.get_context("fork").Process(target=record, args=rows)
+                child.start()
+                child.join()
+    """
+    run_script(tmp_path, source)
+    assert (
+        sorted(column(tmp_path / "run", "x", raw=True, apply_restarts=True)) == [1] * 4 + [100] * 4
+    )
+
+
 @pytest.mark.parametrize("mode", list(gymnasium.vector.AutoresetMode))
 def test_vector_episodes_agree_with_gymnasium(tmp_path, mode):
     def make():
