@@ -116,7 +116,7 @@ Figures plain_loop() {
   return sustained(1, scalars, &Scratch::count_events, [](const path& directory, auto /*produce*/) {
     const auto file = detail::FileSystem().create(directory / "tfevents");
     const detail::ScalarEntry entry("train/loss_0", false);
-    std::vector<char> buffer(std::size_t{256} << 10);
+    std::vector<char> buffer(std::size_t{512} << 10);
     const double start = detail::unix_seconds();
     for (std::int64_t step = 0; step < scalars;) {
       char* out = buffer.data();

@@ -16,7 +16,9 @@ namespace ringscribe::detail {
 inline constexpr std::size_t record_header_size = 12;
 inline constexpr std::size_t record_overhead = record_header_size + 4;
 
-inline std::uint32_t masked(std::uint32_t crc) noexcept { return std::rotr(crc, 15) + 0xA282EAD8U; }
+constexpr std::uint32_t masked(std::uint32_t crc) noexcept {
+  return std::rotr(crc, 15) + 0xA282EAD8U;
+}
 
 /// Writes a record's length, and returns where its payload goes.
 inline char* begin_record(char* record, std::size_t payload_size) noexcept {

@@ -6,6 +6,63 @@
 #include "executor/router.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+/// Where records go, and how far they have got.
+struct DirectOutput {
+  char* next;
+  /// The last place at which one may begin.
+  const char* limit;
+};
+
+/// Writes the first slots, as long as they have one header and no step repeats. `step` is that of
+/// the tag's last point. Returns how many.
+[[RINGSCRIBE_QUICK_TARGET]] std::size_t write_slots(std::span<const Slot> slots,
+                                                    const QuickScalar& quick,
+                                                    const StampClock& clock, double& last,
+                                                    std::int64_t& step, DirectOutput& output) {
+  const StampClock stamps = clock;
+  Slot slot = slots.front();
+  const SlotHeader header = slot.header;
+  auto [out, limit] = output;
+  double latest = last;
+  std::int64_t previous = step;
+  std::size_t count = 0;
+  for (; count < slots.size() && slots[count].header == header && out <= limit; ++count) {
+    slot = {header, slots[count].stamp, slots[count].step, slots[count].value};
+    const double wall_time = stamps.wall_time(slot, latest);
+    if (slot.step == previous || !QuickScalar::takes(wall_time, slot.step)) [[unlikely]] {
+      break;
+    }
+    previous = slot.step;
+    out = quick.write(out, wall_time, slot.step, std::bit_cast<double>(slot.value));
+  }
+  last = latest;
+  step = previous;
+  output.next = out;
+  return count;
+}
+
+/// The same for rows.
+[[RINGSCRIBE_QUICK_TARGET]] std::size_t write_rows(std::span<const std::int64_t> steps,
+                                                   const double* values, QuickScalar quick,
+                                                   double wall_time, std::int64_t& step,
+                                                   DirectOutput& output) {
+  auto [out, limit] = output;
+  std::int64_t previous = step;
+  std::size_t count = 0;
+  for (; count < steps.size() && steps[count] != previous && out <= limit &&
+         QuickScalar::takes(wall_time, steps[count]);
+       ++count) {
+    previous = steps[count];
+    out = quick.write(out, wall_time, previous, values[count]);
+  }
+  step = previous;
+  output.next = out;
+  return count;
+}
+
+}  // namespace
 
 std::size_t Router::add_direct(std::span<const Slot> slots, const StampClock& clock, double& last,
                                Origin origin) {
@@ -13,41 +70,23 @@ std::size_t Router::add_direct(std::span<const Slot> slots, const StampClock& cl
   if (room.size() < QuickScalar::reach) {
     return 0;
   }
-  const StampClock stamps = clock;
-  const std::span tracks(tracks_);
-  const SlotHeader first = slots.front().header;
-  const char* const limit = &room[room.size() - QuickScalar::reach];
-  char* out = room.data();
-  double latest = last;
-  const Slot* slot = slots.data();
-  const Slot* const end = slot + slots.size();
-  for (bool going = true; going && slot != end;) {
-    const SlotHeader header = slot->header;
-    if (!header.same_sender_and_kind(first) || header.series() >= tracks.size()) {
+  DirectOutput output{room.data(), &room[room.size() - QuickScalar::reach]};
+  std::size_t taken = 0;
+  for (std::size_t run = 1; run != 0 && taken < slots.size(); taken += run) {
+    const SlotHeader header = slots[taken].header;
+    if (!header.same_sender_and_kind(slots.front().header) || header.series() >= tracks_.size()) {
       break;
     }
-    Track& found = tracks[header.series()];
+    Track& found = tracks_[header.series()];
     if (!found.is_direct_for(origin) || !found.quick.usable()) {
       break;
     }
-    const Slot* const start = slot;
-    std::int64_t step = found.step;
-    do {
-      const double wall_time = stamps.wall_time(*slot, latest);
-      if (slot->step == step || out > limit || !QuickScalar::takes(wall_time, slot->step))
-          [[unlikely]] {
-        going = false;
-        break;
-      }
-      step = slot->step;
-      out = found.quick.write(out, wall_time, step, std::bit_cast<double>(slot->value));
-    } while (++slot != end && slot->header == header);
-    found.step = step;
-    found.series->recorded.add(static_cast<std::uint64_t>(slot - start));
+    run = write_slots(slots.subspan(taken), found.quick, clock, last, found.step, output);
+    found.series->recorded.add(run);
   }
-  last = latest;
-  const auto taken = static_cast<std::size_t>(slot - slots.data());
-  segments_.extend(out, taken);
+  if (taken != 0) {
+    segments_.extend(output.next, taken);
+  }
   return taken;
 }
 
@@ -60,23 +99,14 @@ void Router::add_rows(Slot like, std::span<const std::int64_t> steps,
 
     Track& found = tracks_[like.header.series()];
     const std::span room = segments_.room();
-    if (!found.is_direct_for(origin) || !found.quick.usable() || room.size() < QuickScalar::reach) {
-      continue;
+    if (found.is_direct_for(origin) && found.quick.usable() && room.size() >= QuickScalar::reach) {
+      DirectOutput output{room.data(), &room[room.size() - QuickScalar::reach]};
+      const std::size_t run = write_rows(steps.subspan(row), values.data() + row, found.quick,
+                                         wall_time, found.step, output);
+      found.series->recorded.add(run);
+      segments_.extend(output.next, run);
+      row += run;
     }
-    const QuickScalar quick = found.quick;
-    const char* const limit = &room[room.size() - QuickScalar::reach];
-    const std::size_t start = row;
-    char* out = room.data();
-    std::int64_t step = like.step;
-    for (; row < steps.size() && steps[row] != step && out <= limit &&
-           QuickScalar::takes(wall_time, steps[row]);
-         ++row) {
-      step = steps[row];
-      out = quick.write(out, wall_time, step, values[row]);
-    }
-    found.step = step;
-    found.series->recorded.add(row - start);
-    segments_.extend(out, row - start);
   }
 }
 

@@ -11,7 +11,8 @@ void RecordBuffer::set_capacity(std::size_t capacity) {
 }
 
 std::string_view RecordBuffer::finish() noexcept {
-  checksum_records({bytes_.data(), size_});
+  checksum_records({bytes_.data() + checked_, size_ - checked_});
+  checked_ = size_;
   return {bytes_.data(), size_};
 }
 
@@ -33,7 +34,7 @@ RecordBuffer RecordBuffer::after(std::size_t bytes) const {
 }
 
 void RecordBuffer::clear() noexcept {
-  size_ = 0;
+  size_ = checked_ = 0;
   calls_ = 0;
   irregular_.clear();
 }

@@ -32,9 +32,13 @@ class RecordBuffer {
 
   /// Where the next record would begin.
   char* end() noexcept { return bytes_.data() + size_; }
-  /// Takes in records that the caller has put from there up to `until`, each for one call.
+  /// Takes in records that the caller has put from there up to `until`, each for one call and with
+  /// its checksums.
   void extend(const char* until, std::uint64_t records) noexcept {
-    size_ = static_cast<std::size_t>(until - bytes_.data());
+    if (checked_ != size_) {
+      finish();
+    }
+    checked_ = size_ = static_cast<std::size_t>(until - bytes_.data());
     calls_ += records;
   }
 
@@ -56,6 +60,8 @@ class RecordBuffer {
 
   std::vector<char> bytes_;
   std::size_t size_ = 0;
+  /// The records before this have their checksums.
+  std::size_t checked_ = 0;
   std::uint64_t calls_ = 0;
   std::vector<Irregular> irregular_;
 };

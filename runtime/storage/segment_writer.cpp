@@ -13,7 +13,7 @@ namespace ringscribe::detail {
 namespace {
 
 /// Large enough to hide the system call, small enough to stay in the processor's cache.
-constexpr std::size_t write_size = std::size_t{256} << 10;
+constexpr std::size_t write_size = std::size_t{512} << 10;
 /// How often a failing disk is tried, in seconds, apart from flushes.
 constexpr double retry_interval = 0.1;
 /// About what it costs to keep a buffer, so that many tiny ones are bounded too.

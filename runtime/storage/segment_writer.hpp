@@ -60,8 +60,8 @@ class SegmentWriter {
     return buffer_.append(payload_size, calls);
   }
 
-  /// Where the caller may put whole records itself, and then say so with `extend`. It may be empty:
-  /// only `append` makes room.
+  /// Where the caller may put whole records itself, with their checksums, and then say so with
+  /// `extend`. It may be empty: only `append` makes room.
   std::span<char> room() noexcept {
     return {buffer_.end(), buffer_limit_ - std::min(buffer_limit_, buffer_.size())};
   }

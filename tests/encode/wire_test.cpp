@@ -77,7 +77,15 @@ TEST(Utf8, QuotesKeepTerminalCodesOut) {
   EXPECT_EQ(detail::quote("损失\x1b[2J\n\xc2\x9b\xff"), R"("损失\x1b[2J\x0a\xc2\x9b\xff")");
 }
 
+[[RINGSCRIBE_QUICK_TARGET]] char* write_quickly(const detail::QuickScalar& quick, char* record,
+                                                double wall_time, std::int64_t step, double value) {
+  return quick.write(record, wall_time, step, value);
+}
+
 TEST(QuickScalar, EqualsThePlainEncoderAndStaysWithinItsReach) {
+  if (!detail::QuickScalar({"x", false}).usable()) {
+    GTEST_SKIP() << "this processor lacks the instructions";
+  }
   check_property(
       [](std::uint64_t step_bits, std::uint64_t time_bits, float value) {
         const auto step = static_cast<std::int64_t>(step_bits * 0x9E3779B97F4A7C15 >>
@@ -91,8 +99,7 @@ TEST(QuickScalar, EqualsThePlainEncoderAndStaysWithinItsReach) {
         std::string event(head.event_size(), '\0');
         entry.write(head.write(event.data()), value);
         std::vector<char> record(detail::QuickScalar::reach);
-        char* const end = quick.write(record.data(), wall_time, step, value);
-        detail::checksum_records({record.data(), end});
+        char* const end = write_quickly(quick, record.data(), wall_time, step, value);
         RC_ASSERT(std::string(record.data(), end) == detail::frame_record(event));
       },
       3000);
