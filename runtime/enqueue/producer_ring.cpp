@@ -49,13 +49,14 @@ bool ProducerRing::renew(std::size_t slots, bool wait) {
   if (!used_ && !pass_backlog(wait)) {
     return false;
   }
+  half = capacity_ / 2;
   // A loop, because code that ran during a wait may have recorded.
   for (;;) {
     const std::size_t room = queue.write_available();
     if (room > capacity_ / 2) {
-      signalled_ = false;
-    } else if (!signalled_ || (room < slots && wait)) {
-      signalled_ = true;
+      signalled = false;
+    } else if (!signalled || (room < slots && wait)) {
+      signalled = true;
       wakeup_->signal();
     }
     if (room >= slots) {

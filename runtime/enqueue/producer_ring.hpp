@@ -69,8 +69,6 @@ class ProducerRing : public Ring {
   std::shared_ptr<RingBacklog> backlog_;
   /// Only the producer uses it.
   bool used_ = false;
-  /// Whether this fill has woken the executor. Only the producer uses it.
-  bool signalled_ = false;
   /// The release in `retire` pairs with the acquire in `retired`, which then sees the last push.
   std::atomic<bool> retired_{false};
   Notifier room_;

@@ -90,19 +90,17 @@ bool Lane::push_with_kernel_time(const WriterHead& writer, SlotHeader header, do
               {header, read_stamp(header.stamp_kind()), step, std::bit_cast<std::uint64_t>(value)});
 }
 
-[[gnu::flatten]] bool record_at(WriterHead* writer, std::string_view tag, double value,
-                                std::int64_t step) {
+[[gnu::flatten, gnu::noinline]] bool record_at(WriterHead* writer, std::string_view tag,
+                                               double value, std::int64_t step) {
   if (writer == nullptr) {
     return false;
   }
   const WriterState& run = state_of(*writer);
   const unsigned flags = rule_flags(writer->inline_rule.flags);
-  if (flags >= InlineRule::must_ask || !has_lane(run.key) ||
+  if (flags >= InlineRule::must_ask ||
+      (flags != 0 && is_kept_off(flags, writer->inline_rule, step)) || !has_lane(run.key) ||
       !lane_of(run.key).is_ready_for(run, value)) [[unlikely]] {
     return admit_and_record(writer, tag, value, step);
-  }
-  if (flags != 0 && is_kept_off(flags, writer->inline_rule, step)) {
-    return !skip_scalar(writer, tag, step) && admit_and_record(writer, tag, value, step);
   }
   Lane& lane = lane_of(run.key);
   TagPredictor& tags = lane.scalar_tags;
@@ -126,7 +124,12 @@ bool record_at(const ScalarTarget& target, double value, std::int64_t step) {
   return call && record_scalar(call, value);
 }
 
-[[gnu::noinline]] bool skip_scalar(WriterHead* writer, std::string_view tag, std::int64_t step) {
+[[gnu::flatten]] bool record_under_rules(WriterHead& writer, std::string_view tag, double value,
+                                         std::int64_t step) {
+  return !skip_scalar(&writer, tag, step) && record_at(&writer, tag, value, step);
+}
+
+bool skip_scalar(WriterHead* writer, std::string_view tag, std::int64_t step) {
   if (writer == nullptr) {
     return false;
   }

@@ -53,6 +53,9 @@ bool finish_scalar(const Call& call, V&& value) {
 
 /// Both halves of a call with a plain number and step.
 RINGSCRIBE_API bool record_at(const ScalarTarget& target, double value, std::int64_t step);
+/// The same by tag, where there is a rule.
+RINGSCRIBE_API bool record_under_rules(WriterHead& writer, std::string_view tag, double value,
+                                       std::int64_t step);
 /// Counts a call that the inline rules keep off. False if they do not, or that is left to `admit`.
 RINGSCRIBE_API bool skip_scalar(WriterHead* writer, std::string_view tag, std::int64_t step);
 
@@ -72,8 +75,10 @@ RINGSCRIBE_API bool skip_scalar(WriterHead* writer, std::string_view tag, std::i
 /// `head` is null for a disabled writer.
 [[gnu::noinline, gnu::flatten]] inline bool push_by_tag(WriterHead* head, std::string_view tag,
                                                         double value, std::int64_t step) {
-  if (head != nullptr && has_lane(head->key) && rule_flags(head->inline_rule.flags) == 0 &&
-      !thread_cache.has_name_prefix) [[likely]] {
+  if (head != nullptr && rule_flags(head->inline_rule.flags) != 0) [[unlikely]] {
+    return record_under_rules(*head, tag, value, step);
+  }
+  if (head != nullptr && has_lane(head->key) && !thread_cache.has_name_prefix) [[likely]] {
     Lane& lane = lane_of(head->key);
     if (const SeriesHead* const series =
             lane.is_ready_for(*head, value) ? lane.scalar_tags.confirm(tag) : nullptr) [[likely]] {
@@ -92,14 +97,24 @@ inline bool scalar_of_series(const ScalarTarget& target, V&& value, const Step& 
   }
   const std::int64_t number = StepAccess::number(step);
   const unsigned flags = rule_flags(target.inline_rule.flags);
-  const bool known = flags < InlineRule::must_ask;
-  const bool off = flags != 0 && known && is_kept_off(flags, target.inline_rule, number);
-  if (off && has_lane(target.key) && lane_of(target.key).skip(target.header.series())) {
-    return false;
+  bool allowed = true;
+  if (flags != 0) {
+    const bool known = flags < InlineRule::must_ask;
+    if (flags == InlineRule::off || (known && is_kept_off(flags, target.inline_rule, number)))
+        [[likely]] {
+      if (has_lane(target.key) && lane_of(target.key).skip(target.header.series())) [[likely]] {
+        return false;
+      }
+      allowed = false;
+    } else {
+      allowed = known;
+    }
   }
   if constexpr (PlainNumber<V>) {
-    return known && !off ? push_to_series(target, static_cast<double>(value), number)
-                         : record_at(target, static_cast<double>(value), number);
+    if (allowed) [[likely]] {
+      return push_to_series(target, static_cast<double>(value), number);
+    }
+    return record_at(target, static_cast<double>(value), number);
   } else {
     return finish_scalar(admit_at(target.writer.get(), target.series, target.rule.get(), number),
                          std::forward<V>(value));

@@ -36,7 +36,10 @@ class SeriesHead {
   /// Whether `note_user` would change nothing.
   [[nodiscard]] bool knows_user(std::uint32_t ring) const noexcept {
     const std::uint32_t known = user_.load(std::memory_order_relaxed);
-    return known == ring || known == several;
+    if (known == ring) [[likely]] {
+      return true;
+    }
+    return known == several;
   }
 
   /// As `note_user`, for a call through `Writer::worker`. `worker` is that of its slot.

@@ -36,17 +36,13 @@ struct alignas(cache_line) PublishedTime {
 };
 RINGSCRIBE_API extern constinit PublishedTime published_time;
 
-/// 0 if the kernel must be asked.
-inline std::uint64_t published_stamp(StampKind kind) noexcept {
-  return kind == StampKind::coarse ? published_time.nanos.load(std::memory_order_relaxed) : 0;
-}
-
 inline std::uint64_t read_stamp(StampKind kind) noexcept {
   if (kind == StampKind::ticks) [[likely]] {
     return read_ticks();
   }
-  const std::uint64_t published = published_stamp(kind);
-  return published != 0 ? published : read_unix_nanos(kind == StampKind::coarse);
+  const bool coarse = kind == StampKind::coarse;
+  const std::uint64_t published = published_time.nanos.load(std::memory_order_relaxed);
+  return coarse && published != 0 ? published : read_unix_nanos(coarse);
 }
 
 }  // namespace ringscribe::detail
