@@ -113,6 +113,8 @@ constexpr std::array targets{
            3},
     Target{"verify / EventAccumulator", "reading: verify M/s", "reading: EventAccumulator M/s",
            at_least, 100},
+    Target{"cores that verify uses on a tree", "reading: verify tree cores", nullptr, at_least,
+           1.7},
     Target{"inspect / EventAccumulator", "reading: inspect M/s", "reading: EventAccumulator M/s",
            at_least, 100},
     Target{"inspect's memory at 10 M events / at 1 M", "reading: inspect 10 M events MiB",

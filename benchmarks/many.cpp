@@ -190,7 +190,7 @@ const Measurement rows_sustained("record_many/sustained", [] {
                                 })[0]
                           .second;
   // As many bytes, in writes of the same size, from a buffer that stays in the cache.
-  const std::string buffer(std::size_t{256} << 10, 'x');
+  const std::string buffer(std::size_t{512} << 10, 'x');
   double seconds = 0;
   for (int round = 0; round < 2; ++round) {
     const Scratch scratch;
@@ -207,16 +207,14 @@ const Measurement rows_sustained("record_many/sustained", [] {
   return Figures{{"M/s", ours}, {"bare write M/s", total / seconds / 1e6}};
 });
 
-/// What a trainer does anyway if it logs nothing: it sums, and starts again where an episode ends.
+/// Loops that only sum, and so never look at which episodes end. The compiler vectorizes them.
 struct BareSums {
-  [[gnu::noinline]] void step(std::span<const float> rewards, std::span<const std::uint8_t> dones) {
+  [[gnu::noinline]] void step(std::span<const float> rewards) {
+    double* const sums = returns.data();
+    std::int32_t* const counts = lengths.data();
     for (std::size_t i = 0; i < rewards.size(); ++i) {
-      returns[i] += rewards[i];
-      ++lengths[i];
-      if (dones[i] != 0) {
-        returns[i] = 0;
-        lengths[i] = 0;
-      }
+      sums[i] += rewards[i];
+      ++counts[i];
     }
   }
   [[gnu::noinline]] void add_rewards(std::span<const float> rewards) {
@@ -256,7 +254,7 @@ const Measurement vector_episodes("vector_episodes", [] {
     times[0].push_back(
         us_of([&](auto ended) { episodes.step(rewards, ended, env_step += environments); }));
     writer.flush();
-    times[1].push_back(us_of([&](auto ended) { bare.step(rewards, ended); }));
+    times[1].push_back(us_of([&](auto) { bare.step(rewards); }));
     times[2].push_back(us_of([&](auto) { bare.add_rewards(rewards); }));
   }
   writer.close();

@@ -2,6 +2,10 @@
 
 // Reading the elements of an `ArrayView`, whatever their type and layout.
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -90,20 +94,22 @@ void for_each_chunk(const ArrayView& array, Visit visit) {
 /// Calls `visit(index)` for each flag that is not zero. It is quickest when few are.
 template <class Visit>
 void for_each_set(std::span<const std::uint8_t> flags, Visit visit) {
-  constexpr std::uint64_t low_bits = 0x7F7F'7F7F'7F7F'7F7F;
   std::size_t at = 0;
+#if defined(__SSE2__)
   for (; at + 64 <= flags.size(); at += 64) {
     // One bit for each flag, so that a mispredicted branch is paid only once in 64.
     std::uint64_t set = 0;
-    for (std::size_t word = 0; word < 8; ++word) {
-      const auto bytes = load<std::uint64_t>(&flags[at + (8 * word)]);
-      const std::uint64_t tops = (((bytes & low_bits) + low_bits) | bytes) & ~low_bits;
-      set |= (tops * 0x0002'0408'1020'4081 >> 56U) << (8 * word);
+    for (std::size_t part = 0; part < 64; part += 16) {
+      // NOLINTNEXTLINE(portability-simd-intrinsics)
+      const int zeros =
+          _mm_movemask_epi8(_mm_cmpeq_epi8(load<__m128i>(&flags[at + part]), __m128i{}));
+      set |= std::uint64_t{static_cast<std::uint16_t>(~zeros)} << part;
     }
     for (; set != 0; set &= set - 1) {
       visit(at + static_cast<std::size_t>(std::countr_zero(set)));
     }
   }
+#endif
   for (; at < flags.size(); ++at) {
     if (flags[at] != 0) {
       visit(at);

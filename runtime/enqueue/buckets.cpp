@@ -20,6 +20,10 @@ std::uint16_t top_of(double value) noexcept {
   return static_cast<std::uint16_t>(std::bit_cast<std::uint64_t>(value) >> 52U);
 }
 
+/// A key is a value's sign, exponent and cell, times the size of a cell.
+constexpr unsigned key_shift = 4;
+static_assert(sizeof(BucketsHead::Cell) == 1U << key_shift);
+
 /// The sum is not finite if a value is not, and the extremes then mean nothing.
 struct Scan {
   double sum = std::numeric_limits<double>::quiet_NaN();
@@ -30,8 +34,7 @@ struct Scan {
 #if defined(__x86_64__)
 // NOLINTBEGIN(portability-simd-intrinsics)
 
-/// Takes a multiple of eight values. Their keys, which are their sign, exponent and cell, come in
-/// any order.
+/// Takes a multiple of eight values. Their keys come in any order.
 [[gnu::target("avx2")]] Scan scan_with_avx2(std::span<const double> values,
                                             std::uint32_t* keys) noexcept {
   struct Lanes {
@@ -50,9 +53,10 @@ struct Scan {
     high = {high.sum + second, _mm256_min_pd(high.min, second), _mm256_max_pd(high.max, second)};
     const __m256 upper_halves =
         _mm256_shuffle_ps(_mm256_castpd_ps(first), _mm256_castpd_ps(second), 0xDD);
-    _mm256_storeu_si256(
-        reinterpret_cast<__m256i*>(keys + at),
-        _mm256_srli_epi32(_mm256_castps_si256(upper_halves), 20 - BucketsHead::cell_bits));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(keys + at),
+                        _mm256_slli_epi32(_mm256_srli_epi32(_mm256_castps_si256(upper_halves),
+                                                            20 - BucketsHead::cell_bits),
+                                          key_shift));
   }
   Scan all{0, low.min[0], low.max[0]};
   for (int lane = 0; lane < 4; ++lane) {
@@ -131,20 +135,21 @@ void Buckets::count_keys(std::span<const std::uint32_t> keys, double least, doub
         add_octave(top, growth);
       }
     }
-    Cell* const stretch = cells + (octaves[first] * octave_cells);
-    const std::size_t first_key = first * octave_cells;
+    // Where the cell of the key 0 would be. That leaves a load and an addition for each value.
+    const auto origin = reinterpret_cast<std::uintptr_t>(cells + (octaves[first] * octave_cells)) -
+                        (first * octave_cells * sizeof(Cell));
 #pragma GCC unroll 8
     for (const std::uint32_t key : keys) {
-      ++stretch[key - first_key].count;
+      ++reinterpret_cast<Cell*>(origin + key)->count;  // NOLINT(performance-no-int-to-ptr)
     }
     return;
   }
   for (const std::uint32_t key : keys) {
-    const auto top = static_cast<std::uint16_t>(key >> cell_bits);
+    const auto top = static_cast<std::uint16_t>(key >> key_shift >> cell_bits);
     if (octaves[top] == 0) [[unlikely]] {
       add_octave(top, growth);
     }
-    ++cells[(octaves[top] * octave_cells) + (key % octave_cells)].count;
+    ++cells[(octaves[top] * octave_cells) + ((key >> key_shift) % octave_cells)].count;
   }
 }
 

@@ -47,8 +47,9 @@ class Tallies {
 
   /// Says that a rule has kept a value off. Before the first that counts, that is a warm-up.
   void note_kept_off() noexcept {
-    if (!joined_.load(std::memory_order_relaxed)) {
-      warm_at_.store(steady_seconds(), std::memory_order_relaxed);
+    // The time comes first, so that it is before any value that counts.
+    if (const double now = steady_seconds(); !joined_.load(std::memory_order_relaxed)) {
+      warm_at_.store(now, std::memory_order_relaxed);
     }
   }
   /// `moment`, or the end of the warm-up if that is later.

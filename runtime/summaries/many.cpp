@@ -275,6 +275,10 @@ bool Rows::record_as_payload() {
                         .calls = kept_rows_})) {
     return false;
   }
+  // This much is worth starting on at once.
+  if (constexpr std::size_t long_work = 50'000; kept_rows_ * series_.size() >= long_work) {
+    state_of(call_).queues->wakeup()->signal();
+  }
   for (std::size_t i = 0; i < series_.size(); ++i) {
     note_values(call_on(call_, *series_[i]), columns_[i], kept.size() != 0 ? &kept : nullptr);
   }
