@@ -126,7 +126,7 @@ def run(measure: Callable[[Any, bool], Result], name: str, scratch: Path | None)
 
 
 def vector_episodes(scratch: Path | None) -> tuple[float, float]:
-    """The time of a step of 4,096 environments of which 1% end: ours, and that of NumPy and a loop."""
+    """The time of a step in which 1% of 4,096 environments end: ours, and NumPy's with a loop."""
     count, steps = 4096, 1000
     random = np.random.default_rng(0)
     rewards, all_dones = (

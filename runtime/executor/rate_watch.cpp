@@ -15,8 +15,8 @@ double stall_due(const Series& series) {
   const RateCount& count = *series.rate_count.load();
   const double interval = series.rate_interval.load(relaxed);
   // A loop whose every step is longer than the interval has not stalled between its steps, and
-  // neither has a thread that only waits for its turn on a core.
-  const double patience = std::max({interval, 2 * count.gap.load(relaxed), 0.05});
+  // neither has a thread that waits for its turn on a core, or a process that is ending.
+  const double patience = std::max({interval, 2 * count.gap.load(relaxed), 0.2});
   return std::max(count.latest_add.load(relaxed) + patience, count.since.load(relaxed) + interval);
 }
 
@@ -51,8 +51,9 @@ void RateWatch::show_stall(Series& series, double now) {
   if (count.items.load(relaxed) != 0) {
     record(series, std::max(latest_add, count.since.load(relaxed) + interval));
   }
-  if (now >= count.since.load(relaxed) + interval) {
-    record(series, now);
+  // The intervals that have passed while it waited get their zeros too, or the first few do.
+  for (int left = 16; now >= count.since.load(relaxed) + interval; --left) {
+    record(series, left != 0 ? count.since.load(relaxed) + interval : now);
   }
 }
 

@@ -145,8 +145,8 @@ def test_forked_children_and_a_terminated_parent_lose_no_value(tmp_path):
         writer = rs.Writer("run", combine=True)
         latency = writer.distribution("x", interval=3600)
         latency.add(1)
-        children = [multiprocessing.get_context("fork").Process(target=latency.add, args=([2, 3],)) for _ in range(2)]
-        for child in children:
+        for _ in range(2):
+            child = multiprocessing.get_context("fork").Process(target=latency.add, args=([2, 3],))
             child.start()
             child.join()
         os.kill(os.getpid(), signal.SIGTERM)

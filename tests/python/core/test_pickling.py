@@ -224,7 +224,10 @@ def test_the_rates_of_processes_add_up(tmp_path, method):
     )
     job, *each = (dict(curves(tmp_path / "run" / name)["rate"]) for name in runs(tmp_path / "run"))
     assert len(each) == 3
-    assert job == pytest.approx({step: sum(one[step] for one in each) for step in range(5)})
+    # A process that is slow to exit adds a stall after these steps.
+    assert [job[step] for step in range(5)] == pytest.approx(
+        [sum(one[step] for one in each) for step in range(5)]
+    )
 
 
 def test_a_rate_meter_counts_across_tasks_that_are_shorter_than_its_interval(tmp_path):
