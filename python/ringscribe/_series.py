@@ -17,7 +17,6 @@ from ringscribe._values import (
     as_masked,
     as_number,
     as_present,
-    as_sample,
     as_steps,
     is_many,
 )
@@ -142,7 +141,7 @@ class HistogramSeries(_Series[_native.HistogramSeries]):
     def record(self, values: Any, step: Any = None, *, wall_time: Any = None) -> bool:
         """Records an array, or what a callable returns, as `Writer.histogram` does."""
         return self._native.record(
-            lambda: as_sample(values() if callable(values) else values), step, wall_time
+            lambda: as_present(values() if callable(values) else values), step, wall_time
         )
 
 

@@ -63,7 +63,8 @@ def as_steps(steps: Any) -> Array:
 
 def as_masked(values: Any, mask: Any) -> tuple[Any, Any]:
     """The values, and a mask of those that count. That of a NumPy masked array is part of it."""
-    values = _with_masks(values)
+    values, mask = _with_masks(values), _with_masks(mask)
+    mask = mask.filled(0) if _is_masked(mask) else mask
     if not _is_masked(values):
         return values, None if mask is None else as_buffer(mask)
     present = ~np.ma.getmaskarray(values)
@@ -74,9 +75,11 @@ def as_masked(values: Any, mask: Any) -> tuple[Any, Any]:
 
 def as_column(values: Any) -> Any:
     """As `as_buffer`, for a call that cannot take the mask of a masked array."""
+    if type(values) is np.ndarray:
+        return as_array(values)
     values = _with_masks(values)
     if _is_masked(values) and np.ma.is_masked(values):
-        raise TypeError("ringscribe: this array has masked elements: pass its data, and `mask`")
+        raise TypeError("ringscribe: this array has masked elements: fill them, or pass a `mask`")
     return as_buffer(values)
 
 
@@ -199,6 +202,7 @@ def _one_element(value: Any, expected: str) -> Any:
     if array.size != 1:
         advice = ". A series' record_many takes arrays" if array.size else ""
         raise ValueError(f"ringscribe: expected {expected}, got the shape {array.shape}{advice}")
+    value = _with_masks(value)
     return float("nan") if _is_masked(value) and np.ma.is_masked(value) else array.item()
 
 
@@ -215,13 +219,13 @@ def _is_masked(value: Any) -> bool:
 
 
 def _with_masks(values: Any) -> Any:
-    """A list with masked arrays in it as one of those, since `np.asarray` would drop the masks."""
-    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())
-    if isinstance(values, list | tuple) and any(
-        issubclass(one, masked) for one in set(map(type, values))
-    ):
-        return np.ma.stack(values)
-    return values
+    """Lists with masked arrays in them as one of those, since `np.asarray` would drop the masks."""
+    if not isinstance(values, (list, tuple)) or "numpy.ma" not in sys.modules:
+        return values
+    if not any(issubclass(one, (list, tuple, np.ma.MaskedArray)) for one in set(map(type, values))):
+        return values
+    parts = [_with_masks(part) for part in values]
+    return np.ma.stack(parts) if any(map(_is_masked, parts)) else values
 
 
 def _is_torch_tensor(value: Any) -> bool:

@@ -23,9 +23,10 @@ from ringscribe._values import (
     as_count,
     as_floats,
     as_labels,
+    as_masked,
     as_named,
     as_number,
-    as_sample,
+    as_present,
     as_serialized,
     as_setting,
     as_step,
@@ -151,7 +152,7 @@ class Writer(Destination, MakesSeries):
             return self._native.columns(
                 lambda: [(tag, as_column(one)) for tag, one in as_named(_evaluated(values))],
                 as_steps(step),
-                _buffer(mask),
+                as_masked(None, mask)[1],
                 wall_time,
             )
         if mask is not None:
@@ -169,7 +170,7 @@ class Writer(Destination, MakesSeries):
         """
         call = self._admit(tag, "histogram", step, wall_time)
         return call is not None and call.histogram(
-            as_sample(_evaluated(values)), *buckets_and_edges(bins)
+            as_present(_evaluated(values)), *buckets_and_edges(bins)
         )
 
     def histogram_counts(

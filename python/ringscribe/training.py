@@ -17,7 +17,7 @@ from ringscribe._first_use import on_first_use
 from ringscribe._lineage import prefix_of
 from ringscribe._native import NonFiniteLoss
 from ringscribe._series import ScalarSeries
-from ringscribe._values import as_buffer, as_count, as_sample, as_step, as_text
+from ringscribe._values import as_buffer, as_column, as_count, as_sample, as_step, as_text
 from ringscribe._writer import Writer
 
 __all__ = [
@@ -266,11 +266,11 @@ class VectorEpisodes(_Helper[_native.VectorEpisodes]):
         `dones` is `terminated | truncated`. `env_step` is the step of the records, which is usually
         the number of steps that all environments have taken.
         """
-        return self._native.step(as_buffer(rewards), as_buffer(dones), env_step)
+        return self._native.step(as_column(rewards), as_column(dones), env_step)
 
     def reset(self, mask: Any = None) -> None:
         """Begins a new episode in every environment, or where `mask` is true."""
-        self._native.reset(None if mask is None else as_buffer(mask))
+        self._native.reset(None if mask is None else as_column(mask))
 
 
 class Group(_Helper[_native.Group]):

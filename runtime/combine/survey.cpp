@@ -10,14 +10,14 @@ namespace ringscribe::detail {
 namespace {
 
 /// The event of an idle window has no value under the tag itself, so it names the tag.
-std::optional<std::string_view> idle_tag_in(std::string_view event) {
+std::string_view tag_shown_by(const EventValue& first, std::string_view event) {
   bool malformed = false;
-  for (WireFields field(event, malformed); field.next();) {
+  for (WireFields field(event, malformed); first.number == 0 && field.next();) {
     if (field.key == wire_key(idle_number)) {
       return field.bytes;
     }
   }
-  return std::nullopt;
+  return first.tag;
 }
 
 }  // namespace
@@ -112,9 +112,7 @@ void Survey::on_shown(const EventParser& parsed) {
   // The first value of such an event stands for the others, which are its /min, /max and so on.
   const bool as_one = values != 0 || parsed.workers.derived;
   for (EventValue value : as_one ? event.values.first(1) : event.values) {
-    if (as_one && value.number == 0) {
-      value.tag = idle_tag_in(event.bytes).value_or(value.tag);
-    }
+    value.tag = as_one ? tag_shown_by(value, event.bytes) : value.tag;
     if (values != 0 && value.tag == WorkerCount::tag) {
       const double workers = value.number.value_or(0);
       job_.count.add_earlier(

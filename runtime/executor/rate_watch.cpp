@@ -61,9 +61,9 @@ void RateWatch::record(Series& series, double end) {
   RateCount& count = *series.rate_count.load();
   const std::int64_t latest = count.step.load(relaxed);
   const double rate = count.take_rate(end);
-  // A zero takes the next step, so that it replaces no record of any items.
-  const bool beside =
-      rate == 0 && count.shown_step && latest != std::numeric_limits<std::int64_t>::max();
+  // A zero takes the next step, and so does a rest that would replace the record of its own.
+  const bool beside = (rate == 0 ? count.shown_step.has_value() : count.shown_step == latest) &&
+                      latest != std::numeric_limits<std::int64_t>::max();
   count.shown_step = latest;
   const ClockSample now = sample_clocks();
   router_.add_idle(series, {.step = latest + (beside ? 1 : 0),

@@ -77,7 +77,7 @@ void Curve::accept(Point point, bool shared) {
     if (!options().pooled) {
       start_pooling();
     }
-    keep_values(point, point.value);
+    keep_values(point);
   }
   // A window of time has no use for the order of steps.
   if (!merger_ && (options().reduce != Reduce::none || (shared && !options().by_time()))) {
@@ -106,13 +106,13 @@ void Curve::start_pooling() {
     merger_->restart();
     merger_.reset();
   } else if (merger_) {
-    // What has been reduced already becomes one value, with its weight.
+    // Of values that have been reduced already, only the mean is left to stand for each.
     merger_->attach([this](Point& held) {
-      const double mean = held.value / held.weight;
+      const std::size_t count = held.weight != 0 ? std::max(held.calls, 1U) : 0;
+      held.attachment = std::make_unique<Pool>(std::vector(count, held.value / held.weight));
+      held.pool()->weight = held.weight;
       if (held.calls != 0 || held.step > written_) {
-        keep_values(held, mean);
-      } else {
-        held.attachment = std::make_unique<Pool>(WindowTotals{1, mean, mean, mean}, held.weight);
+        keep_values(held);
       }
     });
   }
@@ -123,10 +123,10 @@ void Curve::start_pooling() {
   }
 }
 
-void Curve::keep_values(Point& point, double value) {
+void Curve::keep_values(Point& point) {
   if (point.pool() == nullptr) {
-    auto pool =
-        std::make_unique<Pool>(point.weight != 0 ? std::vector{value} : std::vector<double>());
+    auto pool = std::make_unique<Pool>(point.weight != 0 ? std::vector{point.value}
+                                                         : std::vector<double>());
     pool->weight = point.weight;
     point.attachment = std::move(pool);
   }

@@ -125,7 +125,7 @@ class Curve {
   void route(Point point, bool shared);
   void accept(Point point, bool shared);
   void start_pooling();
-  void keep_values(Point& point, double value);
+  void keep_values(Point& point);
   void rewind();
   [[nodiscard]] bool returns_to_front(const Doubt& doubt, std::int64_t step) const noexcept;
   void end_doubt(bool restarted);

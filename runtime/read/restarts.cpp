@@ -77,10 +77,14 @@ void Restarts::learn_raw(const RawField& raw, std::int64_t step) {
 void Restarts::apply(const EventParser& parsed, std::vector<EventValue>& values) {
   const bool raw = parsed.workers.raw.has_value();
   const Event& event = parsed.event;
-  const bool cut_off =
-      raw && std::ranges::any_of(of_parent_, [&event](const TimedRestart& restart) {
-        return event.wall_time < restart.wall_time && event.step >= restart.step;
-      });
+  if (parsed.workers.mark && !of_parent_.empty()) {
+    opened_ = place_in(*parsed.workers.mark).opened;
+  }
+  // As the job's curves decide it: an event's own time may be one that the caller gave.
+  const double recorded = std::max(event.wall_time, opened_);
+  const bool cut_off = raw && std::ranges::any_of(of_parent_, [&](const TimedRestart& restart) {
+                         return recorded < restart.wall_time && event.step >= restart.step;
+                       });
   std::size_t kept = 0;
   for (const EventValue& value : values) {
     const std::uint64_t position = applied_++;

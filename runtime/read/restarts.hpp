@@ -85,6 +85,8 @@ class Restarts {
   bool of_child_ = false;
   bool has_raw_ = false;
   std::vector<TimedRestart> of_parent_;
+  /// When the writer of the file that the second pass is in was opened.
+  double opened_ = 0;
   /// `ringscribe combine` restarts a run only to write its curves again, and marks that restart as
   /// derived. It copies no raw values, so from there to the end of its file nothing abandons them.
   bool rewriting_ = false;

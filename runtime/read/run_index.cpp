@@ -83,17 +83,26 @@ FileHead read_head(RecordScanner& scanner) {
   return head;
 }
 
+std::vector<std::string> RunIndex::list_unskipped() {
+  std::vector<std::string> names = files_.list(directory_);
+  digest_of_skipped_ = 0;
+  if (!last_skipped_.empty()) {
+    std::erase_if(names, [this](const std::string& name) {
+      const auto segment = is_event_file_name(name) ? name : archived_name(name);
+      const bool skipped = segment && *segment <= last_skipped_;
+      digest_of_skipped_ += skipped ? digest_of(name) : 0;
+      return skipped;
+    });
+  }
+  return names;
+}
+
 void RunIndex::refresh() {
   std::map<std::string, Segment> found;
   std::map<std::string, std::string> archives;
   others_.clear();
-  digest_of_skipped_ = 0;
-  for (const std::string& name : files_.list(directory_)) {
+  for (const std::string& name : list_unskipped()) {
     if (only_.empty() ? is_event_file_name(name) : name == only_) {
-      if (name <= last_skipped_) {
-        digest_of_skipped_ += digest_of(name);
-        continue;
-      }
       const auto known = segments_.find(name);
       Segment segment = known != segments_.end() ? known->second : Segment();
       segment.archive.clear();
@@ -103,10 +112,6 @@ void RunIndex::refresh() {
         found.emplace(name, std::move(segment));
       }
     } else if (const auto original = archived_name(name)) {
-      if (*original <= last_skipped_) {
-        digest_of_skipped_ += digest_of(name);
-        continue;
-      }
       std::string& archive = archives[*original];
       archive = archive.empty() || name == archive_name(*original) ? name : archive;
     } else {

@@ -131,6 +131,7 @@ class RunIndex {
   std::optional<OpenSegment> open_file(const std::string& name);
 
  private:
+  std::vector<std::string> list_unskipped();
   /// Brings up to date what the segment says of its own file.
   void examine(const std::string& name, Segment& segment);
   // These two return false if it takes a refresh.

@@ -86,20 +86,26 @@ TEST_F(Distributions, AnArrayMayBringNewOctaves) {
   EXPECT_NEAR(total("p50"), 1e300, 1e298);
 }
 
+/// Returns how many were counted.
+std::int64_t add_threes(const Distribution& counted) {
+  const std::vector<int> threes(100, 3);
+  std::int64_t count = 0;
+  for (int round = 0; round < 20; ++round) {
+    count += counted.add(threes) ? 100 : 0;
+    for (const int three : threes) {
+      count += counted.add(three) ? 1 : 0;
+    }
+  }
+  return count;
+}
+
 TEST_F(Distributions, LoseNothingWhileIntervalsEndAndThreadsComeAndGo) {
   const Writer writer(run);
   const Distribution counted = writer.distribution("x", {std::chrono::milliseconds(1)});
   std::atomic<std::int64_t> added = 0;
-  const std::vector<int> threes(100, 3);
   on_threads(4, [&](int index) {
     for (int round = 0; round < 30; ++round) {
-      std::jthread([&] {
-        std::int64_t own = 0;
-        for (int i = 0; i < 2000; ++i) {
-          own += i % 100 == 0 ? (counted.add(threes) ? 100 : 0) : (counted.add(3) ? 1 : 0);
-        }
-        added += own;
-      }).join();
+      std::jthread([&] { added += add_threes(counted); }).join();
       if (index == 0) {
         round == 20 ? writer.close() : writer.flush();
       }

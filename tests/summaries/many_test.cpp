@@ -48,6 +48,14 @@ class RecordMany : public RunTest {
   int pairs_ = 0;
 };
 
+/// The steps start below zero, repeat once, and if they are many come to need every size of varint.
+std::int64_t awkward_step(std::size_t index, std::size_t count) {
+  if (index + 60 < count || count < 100) {
+    return static_cast<std::int64_t>(index) - (index < 9 ? 4 : 5);
+  }
+  return std::int64_t{1} << std::max(index + 63 - count, 12UL);
+}
+
 TEST_F(RecordMany, GivesTheFileThatALoopWould) {
   const std::vector<std::pair<WriterOptions, SeriesOptions>> settings{
       {{}, {}},
@@ -64,10 +72,7 @@ TEST_F(RecordMany, GivesTheFileThatALoopWould) {
       std::vector<bool> mask(count);
       std::iota(values.begin(), values.end(), 0.5F);
       for (std::size_t i = 0; i < count; ++i) {
-        // They start below zero, repeat once, and come to need every length of varint.
-        steps[i] = i + 60 < count || count < 100
-                       ? static_cast<std::int64_t>(i) - (i < 9 ? 4 : 5)
-                       : std::int64_t{1} << std::max(i + 63 - count, 12UL);
+        steps[i] = awkward_step(i, count);
         mask[i] = i % 5 != 1;
       }
       for (const bool masked : {false, true}) {
@@ -159,7 +164,7 @@ TEST_F(RecordMany, ValuesOfOneStepPoolAcrossCallsAndWorkers) {
   });
   writer.close();
   const double sum =
-      std::reduce(large.begin(), large.end()) + (2 * std::reduce(&large[0], &large[100]));
+      std::reduce(large.begin(), large.end()) + (2 * std::reduce(large.data(), &large[100]));
   EXPECT_EQ(in_python_loader(run, "x"), (Points{{5, 933.0 / 9}, {6, sum / 70'200}}));
   EXPECT_EQ(in_default_loader(run, "x/count"), (Points{{5, 9}, {6, 70'200}}));
   EXPECT_EQ(in_default_loader(run, "x/min"), (Points{{5, 0}, {6, 0.1}}));
@@ -238,12 +243,13 @@ TEST_F(RecordMany, ValuesThatAreHeldWhenPoolingBeginsJoinIt) {
   const Writer writer(run, {.merge_wait = std::chrono::hours(1)});
   const ScalarSeries series = writer.scalar_series("x", {.reduce = Reduce::mean});
   series.record(1, 0);
-  series.record(3, 5);
+  series.record(2, 5);
+  series.record(4, 5);
   series.record_many({10, 20}, 5);
   writer.close();
-  EXPECT_THAT(raw("x", true), ElementsAre(1, 3, 10, 20));
-  EXPECT_EQ(in_default_loader(run, "x"), (Points{{0, 1}, {5, 11}}));
-  EXPECT_EQ(in_default_loader(run, "x/count"), (Points{{0, 1}, {5, 3}}));
+  EXPECT_THAT(raw("x", true), ElementsAre(1, 3, 3, 10, 20));
+  EXPECT_EQ(in_default_loader(run, "x"), (Points{{0, 1}, {5, 9}}));
+  EXPECT_EQ(in_default_loader(run, "x/count"), (Points{{0, 1}, {5, 4}}));
 }
 
 TEST_F(RecordMany, RangesThatWorkedBeforeThereWereGroupsStillDo) {

@@ -34,7 +34,7 @@ class RINGSCRIBE_API Rows {
 
   /// For a call on several tags: `add` each, and then `record`. If no row was admitted, `add` only
   /// counts them as skipped.
-  void add(std::string_view tag, const ArrayView& values);
+  void add(std::string_view tag, const ArrayView& given);
   bool record();
 
  private:

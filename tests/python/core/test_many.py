@@ -72,10 +72,15 @@ def test_masked_values_never_become_numbers(tmp_path):
         writer.scalar("mean", np.ma.array([5.0], mask=[1]).mean(), 0)
         writer.scalar_series("rows").record_many(rows, [1, 2])
         writer.scalars({"each": [1, 2], "same": 0.5}, [1, 2])
+        writer.scalar_series("deep").record_many([[rows[0]], [rows[1]]], 1)
+        writer.scalar_series("by_mask").record_many([1, 300], 1, mask=rows[0] > 0)
+        with pytest.raises(TypeError, match="masked"):
+            VectorEpisodes(writer, 2).step(rows[0], [1, 1], 0)
         with pytest.raises(TypeError, match="masked"):
             writer.scalar_series("rows").record_many([1, 2], rows[0])
     assert np.isnan(column(tmp_path, "mean")).tolist() == [True]
     assert column(tmp_path, "rows") == [1, 2]
+    assert column(tmp_path, "deep") + column(tmp_path, "by_mask") == [1.5, 1]
     assert column(tmp_path, "same") == [0.5, 0.5]
 
 
@@ -87,7 +92,8 @@ def test_a_resume_abandons_the_raw_values_of_forked_children(tmp_path):
                 writer.resume_from(first)
                 record = writer.scalar_series("x").record_many
                 rows = [[value, value]] * (4 - first), range(first, 4)
-                child = multiprocessing.get_context("fork").Process(target=record, args=rows)
+                fork = multiprocessing.get_context("fork")
+                child = fork.Process(target=record, args=rows, kwargs={"wall_time": 1})
                 child.start()
                 child.join()
     """
