@@ -37,7 +37,9 @@ void CompactionContext::make(const Product& product,
   RecordOutput out(staged.create_like(source), product.gzip);
   write(out);
   out.close();
-  files.sync(staged.path());
+  if (!product.empty) {
+    files.sync(staged.path());
+  }
   // This is the last chance to notice that the rename would lose data, or bring back a file that
   // has been deleted.
   if (files.info(source) != product.source_as_read) {

@@ -45,6 +45,8 @@ struct CompactionContext {
     bool gzip = false;
     /// If not empty, this file must exist, or publishing the new file would lose data.
     std::string needs = {};
+    /// Then it has nothing to sync.
+    bool empty = false;
   };
 
   /// Has `write` fill a temporary file, syncs it, and renames it to `product.name`. Throws instead

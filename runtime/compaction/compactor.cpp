@@ -319,7 +319,7 @@ void Compactor::retire(const std::string& name, bool finishing) {
   } else if (!emptied) {
     // Empty the file instead of removing it. A viewer that has only just reached it then finds
     // nothing to read, and moves on to the next file.
-    context_.make({.name = name, .source = name, .source_as_read = segment.file},
+    context_.make({.name = name, .source = name, .source_as_read = segment.file, .empty = true},
                   [](RecordOutput&) {});
     memory.changed = steady_seconds();
     next_due_ = std::min(next_due_, memory.changed + options_.grace);

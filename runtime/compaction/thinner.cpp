@@ -15,18 +15,20 @@ constexpr unsigned widest_shift = 63;
 
 const std::vector<Thinner::Sample>& Thinner::finish() {
   if (samples_.size() > limit_) {
+    // A run that grows by a few points at a time is spared the most rounds by more room.
+    const bool barely_over = finite_shift_ == 0 && samples_.size() <= limit_ + (limit_ / 4);
     thin();
-    make_room();
+    make_room(barely_over ? limit_ * 3 / 8 : limit_ / 2);
   }
   return samples_;
 }
 
 /// Points that were thinned before, and a few new ones, can fit the limit exactly. Then each later
-/// round would have to thin them again. So this goes as far as one round over all would have.
-void Thinner::make_room() {
+/// round would have to thin them again. So this goes on while more than `fewest` would be left.
+void Thinner::make_room(std::size_t fewest) {
   for (; finite_shift_ < widest_shift; keep_marked()) {
     ++finite_shift_;
-    if (const Counts kept = mark(); kept.finite <= (limit_ / 2) + 2) {
+    if (const Counts kept = mark(); kept.finite <= fewest + 2) {
       return;
     }
   }

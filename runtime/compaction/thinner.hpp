@@ -46,7 +46,7 @@ class Thinner {
   };
 
   void thin();
-  void make_room();
+  void make_room(std::size_t fewest);
   void drop_abandoned();
   Counts mark();
   void mark_climb(std::size_t first, std::size_t end, bool finite);
