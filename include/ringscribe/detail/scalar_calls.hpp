@@ -98,12 +98,15 @@ inline bool scalar_of_series(const ScalarTarget& target, V&& value, const Step& 
   const std::int64_t number = StepAccess::number(step);
   const unsigned flags = rule_flags(target.inline_rule.flags);
   bool allowed = true;
-  if (flags != 0) {
+  if (flags != 0)
+      [[likely]] {  // A jump shows in a call that is kept off, and not in one that records.
     const bool known = flags < InlineRule::must_ask;
     if (flags == InlineRule::off || (known && is_kept_off(flags, target.inline_rule, number)))
         [[likely]] {
-      if (has_lane(target.key) && lane_of(target.key).skip(target.header.series())) [[likely]] {
-        return false;
+      if (has_lane(target.key)) [[likely]] {
+        if (lane_of(target.key).skip(target.header.series())) [[likely]] {
+          return false;
+        }
       }
       allowed = false;
     } else {
@@ -111,10 +114,8 @@ inline bool scalar_of_series(const ScalarTarget& target, V&& value, const Step& 
     }
   }
   if constexpr (PlainNumber<V>) {
-    if (allowed) [[likely]] {
-      return push_to_series(target, static_cast<double>(value), number);
-    }
-    return record_at(target, static_cast<double>(value), number);
+    return allowed ? push_to_series(target, static_cast<double>(value), number)
+                   : record_at(target, static_cast<double>(value), number);
   } else {
     return finish_scalar(admit_at(target.writer.get(), target.series, target.rule.get(), number),
                          std::forward<V>(value));
