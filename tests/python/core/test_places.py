@@ -166,6 +166,10 @@ with ringscribe.SummaryWriter(directory, purge_step=first or None, **options) as
         total.record(value * (rank + 1), step)
         if step == 8 and rank == 1:
             writer.close()  # It reopens, and must not purge again.
+    # The owner must not close while that rank is closed, since it cannot know that more will come.
+    os.makedirs(f"recorded-{first}/{rank}")
+    while len(os.listdir(f"recorded-{first}")) < 3:
+        time.sleep(0.01)
 """
     )
     # Open MPI stays on loopback, and may run as root, as it must in a container.
