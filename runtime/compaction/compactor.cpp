@@ -77,7 +77,14 @@ void Compactor::finish(const std::string& bound) {
   context_.index.skip_through({});
   rescan();
   archive_and_swap_all();
-  attempt([this] { join_due_previews(true); });
+  PreviewFill fill;
+  attempt([&] { fill = join_due_previews(true); });
+  // A join that had no need to thin does not show how wide the buckets are.
+  for (const auto& [tag, earlier] : std::exchange(fill_, {}).value_or(PreviewFill())) {
+    if (const auto now = fill.find(tag); now != fill.end() && now->second.shift == 0) {
+      now->second.shift = earlier.shift;
+    }
+  }
   retire_joined(true);
   attempt([this] { keep_to_budget(options_.budget); });
   rethrow_failure();
@@ -85,30 +92,37 @@ void Compactor::finish(const std::string& bound) {
     return is_own_preview(name, *memory.segment);
   });
   remember({.last = {},
-            .fullness = fullness_,
+            .fill = std::move(fill),
             .previews = previews.size(),
+            .bytes = options_.budget != 0 ? std::optional(budget_.all_bytes()) : std::nullopt,
             .until = std::min(next_due_, steady_seconds() + options_.grace)});
 }
 
 bool Compactor::finish_new_files() {
-  // A budget is about all files. An earlier pass has been through them already.
+  // An earlier pass has been through all files already.
   auto known =
       options_.recent != nullptr ? options_.recent->take(context_.index.directory()) : std::nullopt;
-  if (!known || options_.budget != 0 || scanned_) {
+  if (!known || scanned_ || (options_.budget != 0 && !known->bytes)) {
     return false;
   }
   context_.index.skip_through(known->last);
   rescan();
-  archive_and_swap_all();
-  known->fullness += fullness_;
-  known->previews += swapped_;
   // The digest and the count show whether anybody else has changed the run.
-  if (failure_ || context_.index.digest_of_skipped() != known->digest ||
-      swapped_ != context_.index.segments().size() || known->fullness > 1 ||
-      known->previews > most_waiting) {
+  if (context_.index.digest_of_skipped() == known->digest) {
+    fill_ = std::move(known->fill);
+    archive_and_swap_all();
+    known->previews += swapped_;
+    known->bytes = options_.budget != 0
+                       ? std::optional(known->bytes.value_or(0) + budget_.all_bytes())
+                       : std::nullopt;
+  }
+  if (!fill_ || failure_ || swapped_ != context_.index.segments().size() ||
+      !is_within_limits(*fill_) || known->previews > most_waiting ||
+      known->bytes > options_.budget) {
     scanned_ = false;
     return false;
   }
+  known->fill = *std::exchange(fill_, {});
   remember(*std::move(known));
   return true;
 }
@@ -244,8 +258,10 @@ void Compactor::swap(bool all) {
       break;
     }
     attempt([&] {
-      fullness_ += swap_for_preview(context_, names[done],
-                                    std::exchange(memory.archived, {}).value_or(FileInfo()));
+      PreviewFill unknown;
+      swap_for_preview(context_, names[done],
+                       std::exchange(memory.archived, {}).value_or(FileInfo()),
+                       fill_ ? *fill_ : unknown);
       ++swapped_;
       memory.changed = steady_seconds();
     });
@@ -277,7 +293,7 @@ Compactor::Groups Compactor::group_previews(
   return groups;
 }
 
-void Compactor::join_due_previews(bool finishing) {
+PreviewFill Compactor::join_due_previews(bool finishing) {
   // The last event file stays, however old: that is where a viewer waits for more.
   std::vector<std::string> joinable;
   for (const auto& group :
@@ -288,7 +304,7 @@ void Compactor::join_due_previews(bool finishing) {
   const bool crowded = joinable.size() > most_waiting;
   if (!finishing && !crowded &&
       (joinable.empty() || !waited_since(memory_.at(joinable.front()).changed, 1.5))) {
-    return;
+    return {};
   }
   std::set<std::string> due;
   for (const std::string& name : joinable) {
@@ -302,8 +318,9 @@ void Compactor::join_due_previews(bool finishing) {
   if (!finishing) {
     std::erase_if(groups, [](const auto& group) { return group.size() == 1; });
   }
-  fullness_ = join_previews(context_, groups, {});
+  PreviewFill fill = join_previews(context_, groups, {});
   note_changes();
+  return fill;
 }
 
 void Compactor::retire(const std::string& name, bool finishing) {

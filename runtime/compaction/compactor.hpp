@@ -100,7 +100,8 @@ class Compactor {
   /// was all that it needs.
   bool finish_new_files();
   void remember(RecentRuns::State state) const;
-  void join_due_previews(bool finishing);
+  /// Returns the fill of the previews that it went through.
+  PreviewFill join_due_previews(bool finishing);
   Groups group_previews(const std::function<bool(const std::string&)>& joins) const;
   void retire(const std::string& name, bool finishing);
   void retire_joined(bool finishing);
@@ -117,10 +118,10 @@ class Compactor {
   std::string bound_;
   std::map<std::string, Memory> memory_;
   double next_due_ = never;
-  /// How many previews it has made, and an upper bound of `RecentRuns::State::fullness` for them,
-  /// or after a join for all.
+  /// How many previews it has made.
   std::size_t swapped_ = 0;
-  double fullness_ = 0;
+  /// Of all previews. It is known only while the run is being finished.
+  std::optional<PreviewFill> fill_;
   std::exception_ptr failure_;
   bool over_budget_ = false;
 };

@@ -49,13 +49,13 @@ std::uint64_t DiskBudget::size_of(const std::string& archive) {
   return info ? sizes_[archive] = info->size : 0;
 }
 
-bool DiskBudget::is_over(std::uint64_t limit) {
-  std::uint64_t at_most = 0;
+std::uint64_t DiskBudget::all_bytes() {
+  std::uint64_t bytes = 0;
   for (const auto& [name, segment] : context_.index.segments()) {
-    at_most += segment.file ? segment.file->size : 0;
-    at_most += segment.archive.empty() ? 0 : size_of(segment.archive);
+    bytes += segment.file ? segment.file->size : 0;
+    bytes += segment.archive.empty() ? 0 : size_of(segment.archive);
   }
-  return at_most > limit && used() > limit;
+  return bytes;
 }
 
 void DiskBudget::shed_archives(std::uint64_t limit) {

@@ -20,8 +20,10 @@ class DiskBudget {
 
   /// The bytes of our archives and previews, and of the originals that have an archive.
   std::uint64_t used();
-  /// Whether `used()` is above `limit`. It opens no archive while all files together are within it.
-  bool is_over(std::uint64_t limit);
+  /// The bytes of all event files and archives, which `used()` never exceeds. It opens none.
+  std::uint64_t all_bytes();
+  /// Whether `used()` is above `limit`.
+  bool is_over(std::uint64_t limit) { return all_bytes() > limit && used() > limit; }
 
   /// Sheds the media of archives, and then archives, the oldest first, until `used()` is at most
   /// `limit`. Only an archive whose segment has a preview is touched.

@@ -20,8 +20,9 @@ namespace {
 /// and the second writes them.
 class Selection {
  public:
-  Selection(CompactionContext& context, const PreviewLimits& limits)
-      : context_(context), limits_(limits) {}
+  /// `fill` is that of the previews which come before these events.
+  Selection(CompactionContext& context, const PreviewLimits& limits, PreviewFill& fill)
+      : context_(context), limits_(limits), fill_(fill) {}
 
   /// The first pass. Returns the number of values seen so far.
   std::uint64_t consider(OpenSegment& source) {
@@ -34,21 +35,19 @@ class Selection {
     return position_;
   }
 
-  /// Returns the greatest share of a tag's limit that it keeps.
-  double choose() {
-    double fullness = 0;
+  /// Adds what it keeps to the fill.
+  void choose() {
     for (auto& [tag, thinner] : thinners_) {
       const std::vector<Thinner::Sample>& kept = thinner.finish();
       for (const Thinner::Sample& sample : kept) {
         chosen_.push_back(sample.position);
       }
-      fullness = std::max(fullness,
-                          static_cast<double>(kept.size()) / static_cast<double>(thinner.limit()));
+      TagFill& fill = fill_[tag];
+      fill = {fill.points + kept.size(), thinner.limit(), thinner.shift(), kept.back().step};
     }
     thinners_.clear();
     std::ranges::sort(chosen_);
     skip_to(0);
-    return fullness;
   }
 
   [[nodiscard]] bool keeps_all(std::uint64_t first, std::uint64_t end) const {
@@ -86,9 +85,20 @@ class Selection {
     if (!facts_of(value.kind).makes_curve) {
       chosen_.push_back(position);
     } else if (limits_.media || !is_media(value)) {
-      entry_of(thinners_, value.tag, limit_for(value))
-          .add({position, parser_.event.step, value.number.value_or(0)});
+      thinner_for(value).add({position, parser_.event.step, value.number.value_or(0)});
     }
+  }
+
+  /// A curve that goes on from the earlier previews is thinned as they were. The next join would do
+  /// that anyway, and this way the join is needed far less often.
+  Thinner& thinner_for(const EventValue& value) {
+    if (const auto known = thinners_.find(value.tag); known != thinners_.end()) {
+      return known->second;
+    }
+    const auto earlier = fill_.find(value.tag);
+    const bool goes_on =
+        value.number && earlier != fill_.end() && parser_.event.step > earlier->second.last_step;
+    return entry_of(thinners_, value.tag, limit_for(value), goes_on ? earlier->second.shift : 0);
   }
 
   [[nodiscard]] std::size_t limit_for(const EventValue& value) const {
@@ -105,6 +115,7 @@ class Selection {
 
   CompactionContext& context_;
   PreviewLimits limits_;
+  PreviewFill& fill_;
   NoticeHandler quietly_ = ignore_notice;
   EventParser parser_;
   TagMap<Thinner> thinners_;
@@ -200,23 +211,24 @@ void make_preview(CompactionContext& context, const CompactionContext::Product& 
 
 }  // namespace
 
-double swap_for_preview(CompactionContext& context, const std::string& name,
-                        const FileInfo& archived) {
+void swap_for_preview(CompactionContext& context, const std::string& name, const FileInfo& archived,
+                      PreviewFill& fill) {
   OpenSegment original = context.open(name);
-  Selection selection(context, {});
+  Selection selection(context, {}, fill);
   selection.consider(original);
-  const double fullness = selection.choose();
+  selection.choose();
   original.scanner.select(0);
   make_preview(
       context,
       {.name = name, .source = name, .source_as_read = archived, .needs = archive_name(name)},
       original.head, [&](RecordOutput& out, double) { selection.write(original, out, [] {}); });
-  return fullness;
 }
 
-double join_previews(CompactionContext& context, std::span<const std::vector<std::string>> groups,
-                     const PreviewLimits& limits) {
-  Selection selection(context, limits);
+PreviewFill join_previews(CompactionContext& context,
+                          std::span<const std::vector<std::string>> groups,
+                          const PreviewLimits& limits) {
+  PreviewFill fill;
+  Selection selection(context, limits, fill);
   std::vector<std::vector<Section>> sections;
   std::vector<std::uint64_t> starts{0};
   for (const std::vector<std::string>& group : groups) {
@@ -228,7 +240,7 @@ double join_previews(CompactionContext& context, std::span<const std::vector<std
       }
     }
   }
-  const double fullness = selection.choose();
+  selection.choose();
   for (std::size_t i = 0; i < groups.size(); ++i) {
     if (groups[i].size() > 1 || !selection.keeps_all(starts[i], starts[i + 1])) {
       selection.skip_to(starts[i]);
@@ -241,7 +253,7 @@ double join_previews(CompactionContext& context, std::span<const std::vector<std
     }
   }
   context.files.sync(context.index.directory());
-  return fullness;
+  return fill;
 }
 
 }  // namespace ringscribe::detail

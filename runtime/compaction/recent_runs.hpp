@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "compaction/preview_fill.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {
@@ -20,9 +21,10 @@ class RecentRuns {
     /// The run's last segment, and the `RunIndex::digest` of its files.
     std::string last;
     std::uint64_t digest = 0;
-    /// The greatest share of a tag's limit that its previews may hold.
-    double fullness = 0;
+    PreviewFill fill;
     std::size_t previews = 0;
+    /// Of its event files and archives. Only a writer with a disk budget finds that out.
+    std::optional<std::uint64_t> bytes;
     /// When one of its files is due for its next stage, in steady seconds.
     double until = 0;
   };

@@ -19,6 +19,8 @@ const std::vector<Thinner::Sample>& Thinner::finish() {
     const bool barely_over = finite_shift_ == 0 && samples_.size() <= limit_ + (limit_ / 4);
     thin();
     make_room(barely_over ? limit_ * 3 / 8 : limit_ / 2);
+  } else if (least_shift_ != 0) {
+    thin();
   }
   return samples_;
 }
@@ -29,6 +31,7 @@ void Thinner::make_room(std::size_t fewest) {
   for (; finite_shift_ < widest_shift; keep_marked()) {
     ++finite_shift_;
     if (const Counts kept = mark(); kept.finite <= fewest + 2) {
+      --finite_shift_;
       return;
     }
   }

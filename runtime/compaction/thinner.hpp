@@ -25,7 +25,9 @@ class Thinner {
   };
 
   /// With a limit below about 20, the ends of the climbs can exceed it by a few points.
-  explicit Thinner(std::size_t limit) noexcept : limit_(limit) {}
+  /// `least_shift` has it thin to buckets that wide, however few the points are.
+  explicit Thinner(std::size_t limit, unsigned least_shift = 0) noexcept
+      : limit_(limit), least_shift_(least_shift), finite_shift_(least_shift) {}
 
   void add(const Sample& sample) {
     samples_.push_back(sample);
@@ -35,6 +37,7 @@ class Thinner {
   }
 
   [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
+  [[nodiscard]] unsigned shift() const noexcept { return finite_shift_; }
 
   /// The points that are kept, in order.
   const std::vector<Sample>& finish();
@@ -53,10 +56,11 @@ class Thinner {
   void keep_marked();
 
   std::size_t limit_;
+  unsigned least_shift_;
   std::vector<Sample> samples_;
   std::vector<std::uint8_t> marked_;
   /// The base-2 logarithms of the bucket widths, for finite and for non-finite values.
-  unsigned finite_shift_ = 0;
+  unsigned finite_shift_;
   unsigned other_shift_ = 0;
 };
 

@@ -1,6 +1,8 @@
 // How often compression goes through a run's earlier files.
 
+#include <algorithm>
 #include <random>
+#include <ranges>
 
 #include "compaction/compactor.hpp"
 #include "read/run_index.hpp"
@@ -57,6 +59,45 @@ TEST_F(LongRuns, MostQuickReopeningsLeaveTheWaitingPreviewsAlone) {
   copy(files_in(root / "other").at(0), run / "events.out.tfevents.0000000001.elsewhere");
   live_once(options);
   EXPECT_THAT(files_in(run, "elsewhere.tfrecord.gz"), SizeIs(1));
+}
+
+TEST_F(LongRuns, TheLongerARunIsTheFewerReopeningsThinItAndSpikesSurvive) {
+  const WriterOptions options{.viewer_grace = std::chrono::hours(1), .disk_budget = 1U << 30U};
+  int thorough = 0;
+  for (int life = 0; life < 200; ++life) {
+    thorough += live_once(options) > 10 && life >= 100 ? 1 : 0;
+  }
+  EXPECT_LE(thorough, 4);
+  {
+    const Writer writer(runtime, run, options);
+    for (const int end = next_step + 10; next_step < end; ++next_step) {
+      writer.scalar("x", next_step == end - 5 ? 1000 : 0, next_step);
+    }
+  }
+  const auto shown = read_points(run, "x");
+  EXPECT_LE(shown.size(), 1000);
+  EXPECT_EQ(std::ranges::count(shown, 1000.0F,
+                               [](const auto& point) { return point.value.simple_value(); }),
+            1);
+  EXPECT_EQ(read_tag(run, "x").steps, steps_between(0, next_step));
+
+  // A curve that starts again is not thinned as if it were as long as the old one.
+  next_step = 0;
+  live_once(options);
+  EXPECT_EQ(std::ranges::count_if(
+                read_points(run, "x") | std::views::reverse | std::views::take(points_in_a_life),
+                [](const auto& point) { return point.step < points_in_a_life; }),
+            points_in_a_life);
+}
+
+TEST_F(LongRuns, QuickReopeningsKeepToABudget) {
+  constexpr std::uint64_t budget = 64 << 10;
+  for (int life = 0; life < 120; ++life) {
+    live_once({.viewer_grace = std::chrono::hours(1), .disk_budget = budget});
+    detail::RunIndex index(*disk, run);
+    index.refresh();
+    ASSERT_LE(index.usage().bytes, budget);
+  }
 }
 
 TEST_F(LongRuns, APassListsTheRunOnceAndOpensEachWaitingPreviewOnce) {

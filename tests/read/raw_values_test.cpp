@@ -147,6 +147,7 @@ TEST_F(ReadingRawValues, AnArchiveKeepsThemWithoutItsMediaAndAPreviewHasTheMean)
   detail::FileSystem files;
   detail::CompactionContext context{files, {files, run}, [](std::uint64_t) {}};
   context.index.refresh();
+  detail::PreviewFill fill;
   detail::swap_for_preview(context, file.filename(),
                            detail::archive_segment(context, file.filename()));
   const auto archive = files_in(run, ".gz").at(0);
