@@ -36,6 +36,8 @@ enum class DType : std::uint8_t {
 
 namespace detail {
 
+struct ArrayAccess;
+
 template <class T>
 concept Element = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(double);
 
@@ -137,6 +139,8 @@ class RINGSCRIBE_API ArrayView {
   [[nodiscard]] bool owns_data() const noexcept { return owner_ != nullptr; }
 
  private:
+  friend struct detail::ArrayAccess;
+
   template <class Vector>
   explicit ArrayView(std::shared_ptr<const Vector> values) : ArrayView(*values) {
     owner_ = std::move(values);

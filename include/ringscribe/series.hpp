@@ -16,6 +16,12 @@
 
 namespace ringscribe {
 
+namespace detail {
+struct SeriesAccess {
+  static const ScalarTarget& target(const auto& series) noexcept { return series.target_; }
+};
+}  // namespace detail
+
 /// The fastest way to record. Made by `Writer::scalar_series`.
 class ScalarSeries {
  public:
@@ -64,6 +70,7 @@ class ScalarSeries {
   }
 
  private:
+  friend struct detail::SeriesAccess;
   friend class RateMeter;
   friend class VectorEpisodes;
   friend class Writer;

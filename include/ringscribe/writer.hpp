@@ -229,7 +229,9 @@ class RINGSCRIBE_API Writer {
   // them pass.
 
   /// Records the run's hyperparameters, once. Runs with one `group` share a row of the dashboard.
-  bool hparams(const std::vector<Hyperparameter>& values, std::string_view group = {}) const;
+  /// `start_time` is in seconds since the Unix epoch, and by default now.
+  bool hparams(const std::vector<Hyperparameter>& values, std::string_view group = {},
+               std::optional<double> start_time = {}) const;
   /// Records the layout of the custom scalars dashboard.
   bool custom_scalars(const std::vector<ChartCategory>& layout) const;
   /// Records a serialized `GraphDef`.

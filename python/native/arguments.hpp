@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -100,6 +101,10 @@ inline double to_number(nb::handle value) {
                                           : nb::cast<double>(call_python(imports.as_number, value));
 }
 
+inline std::optional<double> to_wall_time(nb::handle given) {
+  return given.is_none() ? std::nullopt : std::optional(to_number(given));
+}
+
 /// `value` is what `as_setting` in `_values.py` returns.
 inline Hyperparameter to_hyperparameter(nb::handle name, nb::handle value) {
   std::string key(to_tag(name));
@@ -187,10 +192,18 @@ inline Channels to_channels(std::string_view name) {
   return choose<Channels>("channels", name, {"automatic", "last", "first", "none"});
 }
 
+/// An array whose elements are still to come. See enqueue/late_array.hpp.
+struct LateArray {
+  ArrayView view;
+};
+
 /// Borrows the memory of a call's arrays, through the buffer protocol or DLPack.
 class Arrays {
  public:
   ArrayView view(nb::handle given) {
+    if (nb::isinstance<LateArray>(given)) {
+      return nb::cast<const LateArray&>(late_.emplace_back(nb::borrow(given))).view;
+    }
     Borrowed& array = borrowed_.emplace_back();
     if (!nb::try_cast(given, array, false)) {
       refuse_type("expected an array on the host", given);
@@ -247,6 +260,8 @@ class Arrays {
   }
 
   std::vector<Borrowed> borrowed_;
+  /// One that is let go of before its call has been accepted is never filled.
+  std::vector<nb::object> late_;
   std::size_t bytes_ = 0;
 };
 

@@ -33,6 +33,9 @@ inline nb::object attribute(nb::handle owner, nb::handle name) {
   return nb::steal(found);
 }
 
+/// How many blocks of `SummaryWriter.use_metadata` give a time, which only Python knows of.
+inline int default_times = 0;
+
 /// A method whose arguments are a tag if `T` is a writer, then a number, and then a step.
 template <class T, bool DropIn = false>
 class FastPath {
@@ -62,7 +65,7 @@ class FastPath {
     const bool usual = keywords == nullptr ? count == tags + 2
                                            : count == tags + 1 && PyTuple_GET_SIZE(keywords) == 1 &&
                                                  PyTuple_GET_ITEM(keywords, 0) == step_name.ptr();
-    if (bool recorded = false; usual) [[likely]] {
+    if (bool recorded = false; usual && (!DropIn || default_times == 0)) [[likely]] {
       try {
         if (record(self, arguments, recorded)) [[likely]] {
           return Py_NewRef(DropIn ? Py_None : nb::bool_(recorded).ptr());
@@ -121,6 +124,7 @@ class FastPath {
 };
 
 inline void bind_fast_paths(nb::module_& module) {
+  module.def("count_default_times", [](int change) { default_times += change; });
   module.def("install_fast_path",
              [](nb::handle type, const std::string& name, const std::string& doc) {
                if (name == "add_scalar") {

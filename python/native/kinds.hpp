@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "deferred.hpp"
 #include "kind_conflicts.hpp"
 #include "ringscribe/writer.hpp"
 #include "summaries/audio.hpp"
@@ -34,6 +35,7 @@ struct OpenCall {
   /// Keeps the run open.
   nb::object owner;
   detail::Call call;
+  bool defers;
 };
 
 inline Kind to_kind(std::string_view name) {
@@ -186,10 +188,10 @@ inline void bind_dashboards(nb::class_<OpenCall>& calls) {
 
 inline void bind_torch_forms(nb::module_& module, nb::class_<OpenCall>& calls) {
   using Self = const OpenCall&;
-  using Numbers = const std::vector<double>&;
+  using Doubles = const std::vector<double>&;
   calls
       .def("scalar_tensor",
-           [](Self self, double number, bool double_precision) {
+           [](Self self, nb::handle number, bool double_precision) {
              return record_scalar_tensor(self.call, number, double_precision);
            })
       .def("complex_tensor",
@@ -201,7 +203,7 @@ inline void bind_torch_forms(nb::module_& module, nb::class_<OpenCall>& calls) {
              return record_raw_pr_curve(self.call, rows, thresholds);
            })
       .def("raw_histogram",
-           [](Self self, const std::array<double, 5>& moments, Numbers limits, Numbers counts) {
+           [](Self self, const std::array<double, 5>& moments, Doubles limits, Doubles counts) {
              return record_raw_histogram(self.call, moments, limits, counts);
            });
   module.def("trial_summaries", trial_summaries).def("graph_def", graph_def);
@@ -209,24 +211,24 @@ inline void bind_torch_forms(nb::module_& module, nb::class_<OpenCall>& calls) {
 
 inline void bind_kinds(nb::module_& module) {
   using Self = const OpenCall&;
-  using Numbers = std::vector<double>;
+  using Doubles = std::vector<double>;
   nb::class_<OpenCall> calls(module, "Call");
-  calls
+  calls.def_ro("defers", &OpenCall::defers)
+      .def("rehearsal",
+           [](Self self) { return OpenCall{self.owner, detail::rehearsal_of(self.call), false}; })
       .def(
           "scalar",
-          [](Self self, nb::handle value) {
-            return detail::record_scalar(self.call, to_number(value));
-          },
+          [](Self self, nb::handle value) { return record_number(self.call, self.defers, value); },
           nb::arg().none())
       .def("histogram",
-           [](Self self, nb::handle values, std::int64_t buckets, Numbers edges) {
+           [](Self self, nb::handle values, std::int64_t buckets, Doubles edges) {
              const auto record = [](const auto&... all) {
                return detail::record_histogram(all...);
              };
              return record_array(self, values, record, HistogramOptions{buckets, std::move(edges)});
            })
       .def("histogram_counts",
-           [](Self self, nb::handle counts, Numbers edges,
+           [](Self self, nb::handle counts, Doubles edges,
               const std::array<std::optional<double>, 4>& moments) {
              Arrays arrays;
              const auto [min, max, sum, sum_squares] = moments;

@@ -23,10 +23,6 @@
 
 namespace ringscribe::python {
 
-inline std::optional<double> to_wall_time(nb::handle given) {
-  return given.is_none() ? std::nullopt : std::optional(to_number(given));
-}
-
 /// `read` returns the values and the mask.
 inline bool record_pool(Bound<ScalarSeries>& self, nb::handle read, nb::handle step,
                         nb::handle wall_time) {

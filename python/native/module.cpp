@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include "deferred.hpp"
 #include "errors.hpp"
 #include "executor/advice.hpp"
 #include "fast_paths.hpp"
@@ -30,6 +31,7 @@ NB_MODULE(_native, module) {
   bind_errors(module);
   bind_rules(module);
   bind_scopes(module);
+  bind_deferred(module);
   bind_kinds(module);
   bind_histograms(module);
   bind_writer(module);

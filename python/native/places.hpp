@@ -36,7 +36,9 @@ inline void open_once(BoundWriter& self, const nb::bytes& directory, const Runti
                       const Rule& rule, nb::dict keywords,
                       const std::optional<std::string>& child_name, std::int64_t number,
                       double parent_opened) {
-  const auto options = writer_options(Keywords(std::move(keywords)), rule, self.notices);
+  Keywords given_options(std::move(keywords));
+  given_options.read("defer", self.defers);
+  const auto options = writer_options(std::move(given_options), rule, self.notices);
   const std::filesystem::path path = to_path(directory);
   if (self.target.enabled()) {
     return;

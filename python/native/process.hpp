@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "enqueue/late_array.hpp"
 #include "handles/closing.hpp"
 #include "interpreter.hpp"
 #include "os/fatal_signals.hpp"
@@ -29,7 +30,10 @@ inline int run_program(const nb::list& given) {
 
 inline void bind_process(nb::module_& module) {
   // After a KeyboardInterrupt, Python ends itself with SIGINT, and no C++ destructor runs.
-  Py_AtExit(detail::close_all_writers);
+  Py_AtExit([] {
+    detail::abandon_late_arrays();
+    detail::close_all_writers();
+  });
   module.def("flush_on_fatal_signals", flush_on_fatal_signals)
       .def("retake_fatal_signals", [] { detail::retake_fatal_signals(true); })
       .def("run_program", run_program)

@@ -21,10 +21,10 @@
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
 #include "encode/hparams.hpp"
+#include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
 #include "plugins.pb.h"
 #include "summaries/raw.hpp"
-#include "summaries/scalar.hpp"
 
 namespace ringscribe::python {
 
@@ -72,14 +72,29 @@ inline wire::Value listed_tensor(const detail::Call& call, const ArrayView& elem
   return value;
 }
 
-/// `add_scalar` with `new_style`.
-inline bool record_scalar_tensor(const detail::Call& call, double number, bool double_precision) {
-  const auto narrow = static_cast<float>(number);
-  const ArrayView element =
-      double_precision ? ArrayView(&number, Dims()) : ArrayView(&narrow, Dims());
-  wire::Value value = listed_tensor(call, element, nb::tuple(), false);
+inline wire::Value scalar_tensor(double number, bool double_precision) {
+  wire::Value value;
+  wire::Tensor& tensor = *value.mutable_tensor();
+  tensor.mutable_shape();
+  tensor.set_type(double_precision ? wire::Tensor::TYPE_FLOAT64 : wire::Tensor::TYPE_FLOAT32);
+  double_precision ? tensor.add_doubles(number) : tensor.add_floats(static_cast<float>(number));
   detail::set_plugin(value, "scalars");
-  const bool recorded = record_value(call, std::move(value));
+  return value;
+}
+
+/// `add_scalar` with `new_style`, of a float or a late array.
+inline bool record_scalar_tensor(const detail::Call& call, nb::handle given,
+                                 bool double_precision) {
+  if (nb::isinstance<LateArray>(given)) {
+    const ArrayView& late = nb::cast<const LateArray&>(given).view;
+    return detail::enqueue_payload(call, {&late, 1}, [double_precision](detail::Encoding& job) {
+      wire::Value& value = *job.event.mutable_summary()->add_values();
+      value = scalar_tensor(detail::converted<double>(job.arrays[0])[0], double_precision);
+      value.set_tag(std::string(job.tag));
+    });
+  }
+  const double number = to_number(given);
+  const bool recorded = record_value(call, scalar_tensor(number, double_precision));
   if (recorded && detail::is_non_finite(std::bit_cast<std::uint64_t>(number))) {
     detail::note_non_finite(*call.writer, *call.series);
   }

@@ -13,6 +13,7 @@
 #include <tuple>
 #include <vector>
 
+#include "deferred.hpp"
 #include "errors.hpp"
 #include "events.hpp"
 #include "handles/fork_succession.hpp"
@@ -30,6 +31,8 @@ template <class T>
 struct Bound {
   T target;
   std::shared_ptr<Notices> notices;
+  /// Whether its writer has `defer=True`.
+  bool defers = false;
 
   /// For a call that may record, or that reads the scopes.
   T& use() {
@@ -45,13 +48,9 @@ inline detail::WriterHead* head_of(BoundWriter& self) {
   return detail::WriterAccess::head(self.use());
 }
 
-inline std::optional<OpenCall> opened(nb::handle owner, const detail::Call& call) {
-  return call ? std::optional(OpenCall{nb::borrow(owner), call}) : std::nullopt;
-}
-
-/// For a number or a callable, which is read only if the call records.
-inline auto lazy_number(nb::handle value) {
-  return [value] { return to_number(evaluated(value)); };
+inline std::optional<OpenCall> opened(const BoundWriter& self, nb::handle owner,
+                                      const detail::Call& call) {
+  return call ? std::optional(OpenCall{nb::borrow(owner), call, self.defers}) : std::nullopt;
 }
 
 /// `SummaryWriter.add_scalar`.
@@ -63,7 +62,7 @@ inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::
   const detail::Call call =
       admit_retagging(head, detail::ThreadState::scoped(head, name), Kind::scalar, when.get());
   if (call) {
-    detail::record_scalar(call, to_number(value));
+    record_number(call, self.defers, value);
   }
 }
 
@@ -84,6 +83,9 @@ std::optional<std::int64_t> add_event(BoundWriter& self, const nb::bytes& bytes,
 
 inline bool record_scalars(BoundWriter& self, nb::handle values, nb::handle step,
                            nb::handle wall_time) {
+  if (self.defers) {
+    return defer_scalars(head_of(self), values, StepArgument(step, wall_time).get());
+  }
   nb::object pairs;  // It owns the tags.
   return self.use().scalars(
       [&] {
@@ -126,8 +128,10 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
       .def(
           "scalar",
           [](Self self, Any tag, Any value, Any step, Any wall_time) {
-            return self.use().scalar(to_tag(tag), lazy_number(value),
-                                     StepArgument(step, wall_time).get());
+            detail::WriterHead* const head = head_of(self);
+            const StepArgument when(step, wall_time);
+            const detail::Call call = detail::admit(head, to_tag(tag), Kind::scalar, when.get());
+            return call && record_number(call, self.defers, evaluated(value));
           },
           any, any, any, any)
       .def("scalars", record_scalars, any, any, any)
@@ -143,7 +147,8 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
             const StepArgument when(step, wall_time);
             const Text name = scoped ? ThreadState::scoped(head, to_tag(tag))
                                      : ThreadState::prefixed(head, to_tag(tag));
-            return opened(owner, detail::admit_unscoped(head, name, to_kind(kind), when.get()));
+            return opened(self, owner,
+                          detail::admit_unscoped(head, name, to_kind(kind), when.get()));
           },
           any, any, any, any, any, any)
       .def(
@@ -153,8 +158,9 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
             const StepArgument when(step);
             const Text name = scoped ? ThreadState::scoped(head, to_tag(tag))
                                      : ThreadState::prefixed(head, to_tag(tag));
-            return opened(owner, admit_retagging(head, name, to_kind(kind), when.get(),
-                                                 {{}, std::string(description)}));
+            return opened(self, owner,
+                          admit_retagging(head, name, to_kind(kind), when.get(),
+                                          {{}, std::string(description)}));
           },
           any, any, any, any, any, any)
       .def(
@@ -164,26 +170,30 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
             detail::WriterHead* const head = head_of(self);
             const StepArgument when(step, wall_time, Steps::as_in_torch);
             return opened(
-                owner, admit_retagging(head, ThreadState::scoped(head, to_tag(tag)), to_kind(kind),
-                                       when.get(), {std::string(name), std::string(description)}));
+                self, owner,
+                admit_retagging(head, ThreadState::scoped(head, to_tag(tag)), to_kind(kind),
+                                when.get(), {std::string(name), std::string(description)}));
           },
           any, any, any, any, any, any, any)
       .def(
           "admit_raw",
           [](Self self, Any owner, Any step, Any wall_time) {
             return opened(
-                owner, detail::admit_unscoped(head_of(self), detail::raw_summary_tag, Kind::tensor,
-                                              StepArgument(step, wall_time).get()));
+                self, owner,
+                detail::admit_unscoped(head_of(self), detail::raw_summary_tag, Kind::tensor,
+                                       StepArgument(step, wall_time).get()));
           },
           any, any, any)
-      .def("hparams",
-           [](Self self, const nb::list& pairs, Text group) {
-             std::vector<Hyperparameter> values;
-             for (const Any pair : pairs) {
-               values.push_back(to_hyperparameter(pair[0], pair[1]));
-             }
-             return self.use().hparams(values, group);
-           })
+      .def(
+          "hparams",
+          [](Self self, const nb::list& pairs, Text group, Any start) {
+            std::vector<Hyperparameter> values;
+            for (const Any pair : pairs) {
+              values.push_back(to_hyperparameter(pair[0], pair[1]));
+            }
+            return self.use().hparams(values, group, to_wall_time(start));
+          },
+          any, any, any)
       .def("custom_scalars", record_layout)
       .def("graph",
            [](Self self, const nb::bytes& graph) { return self.use().graph(view_of(graph)); })
@@ -270,19 +280,19 @@ inline void bind_series(nb::module_& module) {
           [](Scalars* self, BoundWriter& writer, Any tag, const Rule& rule, nb::dict options) {
             new (self) Scalars{writer.use().scalar_series(
                                    to_tag(tag), series_options(Keywords(std::move(options)), rule)),
-                               writer.notices};
+                               writer.notices, writer.defers};
           },
           any, any, any, any)
       .def(
           "record",
           [](Scalars& self, Any value, Any step, Any weight, Any wall_time) {
             const ScalarSeries& series = self.use();
-            const StepArgument when(step, wall_time);
-            return weight.is_none()
-                       ? series.record(lazy_number(value), when.get())
-                       : series.record_weighted(lazy_number(value), to_number(weight), when.get());
+            const detail::Call call =
+                detail::SeriesAccess::target(series).admit(StepArgument(step, wall_time).get());
+            return call && record_number(call, self.defers, evaluated(value), weight);
           },
-          any, any, any, any);
+          any, any, any, any)
+      .def_ro("defers", &Scalars::defers);
 
   using Histograms = Bound<HistogramSeries>;
   nb::class_<Histograms>(module, "HistogramSeries", nb::dynamic_attr())
@@ -294,9 +304,10 @@ inline void bind_series(nb::module_& module) {
                 Histograms{writer.use().histogram_series(
                                to_tag(tag), series_options(Keywords(std::move(options)), rule),
                                {buckets, std::move(edges)}),
-                           writer.notices};
+                           writer.notices, writer.defers};
           },
           any, any, any, any, any, any)
+      .def_ro("defers", &Histograms::defers)
       .def(
           "record",
           [](Histograms& self, Any read_values, Any step, Any wall_time) {
@@ -329,10 +340,13 @@ inline void bind_writer(nb::module_& module) {
   writers
       .def("__init__",
            [](BoundWriter* self) { new (self) BoundWriter{{}, std::make_shared<Notices>()}; })
-      .def("worker", [](const BoundWriter& self, const std::string& name, const std::string& prefix,
-                        const Rule& rule) {
-        return BoundWriter{self.target.worker({name, prefix, rule}), self.notices};
-      });
+      .def("worker",
+           [](const BoundWriter& self, const std::string& name, const std::string& prefix,
+              const Rule& rule) {
+             return BoundWriter{self.target.worker({name, prefix, rule}), self.notices,
+                                self.defers};
+           })
+      .def_ro("defers", &BoundWriter::defers);
   bind_recording(writers);
   bind_control(writers);
   bind_series(module);

@@ -4,7 +4,7 @@
 runtime's own interface.
 """
 
-from ringscribe import _workers, summary, training
+from ringscribe import _compiling, _workers, summary, training
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
 from ringscribe._drop_in.file_writer import FileWriter
 from ringscribe._drop_in.summary_writer import SummaryWriter
@@ -60,4 +60,5 @@ __all__ = [
     "training",
 ]
 
+_compiling.watch()
 _workers.watch()

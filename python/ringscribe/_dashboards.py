@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ringscribe import _native
+from ringscribe._limits import MOST_AXES, check_size, outline_of
 from ringscribe._values import as_any_array, as_array, as_serialized, as_text
 
 
@@ -46,6 +47,10 @@ def record_tensor(call: _native.Call, tensor: Any, metadata: Metadata) -> bool:
     """Records numbers or strings. Python's own numbers get 32 bits, as in TensorFlow."""
     if isinstance(tensor, str | bytes):
         return call.strings([as_text(tensor)], [], metadata)
+    if (outline := outline_of(tensor, np.float32)) is not None and outline.size > 1:
+        if len(outline.shape) > MOST_AXES:
+            raise ValueError(f"ringscribe: an array has at most {MOST_AXES} dimensions")
+        check_size(outline.blank())
     array = as_any_array(tensor)
     if array.dtype.kind in "SU" and not hasattr(tensor, "dtype"):
         array = np.array(tensor, object)  # NumPy's own strings lose their trailing NULs.

@@ -44,6 +44,8 @@ class WriterOptions(TypedDict, total=False):
     """Has rank 0, or the parent process, write the curves of the whole job from its sub-runs."""
     sub_run: str | None
     """Writes to the sub-run of this name, as a worker of the run, and never to the run itself."""
+    defer: bool
+    """Has the values of JAX arrays and CUDA tensors fetched later, so that a call does not wait."""
 
 
 class _RuntimeRecipe(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 from ringscribe import _native
 from ringscribe._callbacks import Callback
 from ringscribe._native import Rule
-from ringscribe._values import as_count, as_number
+from ringscribe._values import as_count, as_number, as_truth
 
 Condition: TypeAlias = bool | Rule | Callable[[], Any] | Callable[[int], Any]
 
@@ -75,7 +75,7 @@ class HeldRule:
             self.rule = _native.constant_rule(bool(condition))
         else:
             # A value such as a tensor can change later, so its truth is tested at each call.
-            ask = condition if callable(condition) else lambda: condition
+            ask = condition if callable(condition) else lambda: as_truth(condition)
             self._callback = Callback(ask)
             self.rule = _native.callback_rule(self._callback.key, _takes_step(ask))
 

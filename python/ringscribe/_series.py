@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from ringscribe import _native
+from ringscribe._bins import buckets_and_edges
+from ringscribe._deferring import late_or, late_or_masked
 from ringscribe._dependents import Dependent
 from ringscribe._fast_paths import speed_up
 from ringscribe._first_use import on_first_use
+from ringscribe._limits import check_size
 from ringscribe._rules import Condition, HeldRule
 from ringscribe._scopes import name_prefix, name_scope
 from ringscribe._values import (
+    as_bounded_sample,
     as_column,
-    as_count,
     as_floats,
-    as_masked,
     as_number,
-    as_present,
+    as_sample,
     as_steps,
     is_many,
 )
@@ -106,20 +108,29 @@ class ScalarSeries(_Series[_native.ScalarSeries]):
         if step is not None and steps is not None:
             raise TypeError("ringscribe: record_many takes `steps` or `step`, and not both")
         steps = step if steps is None else steps
+        native = self._native
+        defers = native.defers
         if is_many(steps):
-            data, chosen = as_masked(values, mask)
-            return self._native.record_rows(
-                lambda: as_column(data() if callable(data) else data),
-                as_steps(steps),
-                chosen,
-                wall_time,
-            )
+            check_size(values, steps)
+            check_size(mask)
+            data, chosen = late_or_masked(values, mask, defers)
+
+            def read_rows() -> Any:
+                rows = data
+                if callable(data):
+                    check_size(rows := data(), steps)
+                return late_or(as_column, rows, defers)
+
+            return native.record_rows(read_rows, as_steps(steps), chosen, wall_time)
 
         def read() -> tuple[Any, Any]:
-            data, chosen = as_masked(values() if callable(values) else values, mask)
-            return as_column(data), chosen
+            given = values() if callable(values) else values
+            check_size(given, itemsize=8)  # They become doubles.
+            check_size(mask)
+            data, chosen = late_or_masked(given, mask, defers)
+            return late_or(as_column, data, defers), chosen
 
-        return self._native.record_pool(read, steps, wall_time)
+        return native.record_pool(read, steps, wall_time)
 
 
 speed_up(ScalarSeries, "record")
@@ -140,9 +151,13 @@ class HistogramSeries(_Series[_native.HistogramSeries]):
 
     def record(self, values: Any, step: Any = None, *, wall_time: Any = None) -> bool:
         """Records an array, or what a callable returns, as `Writer.histogram` does."""
-        return self._native.record(
-            lambda: as_present(values() if callable(values) else values), step, wall_time
-        )
+        native = self._native
+
+        def read() -> Any:
+            given = values() if callable(values) else values
+            return late_or(as_bounded_sample, given, native.defers)
+
+        return native.record(read, step, wall_time)
 
 
 class Distribution(_Series[_native.Distribution]):
@@ -162,7 +177,7 @@ class Distribution(_Series[_native.Distribution]):
             return self._native.add(values)
         if isinstance(values, int):
             return self._native.add(as_number(values))
-        return self._native.add_all(as_present(values))
+        return self._native.add_all(as_sample(values))
 
 
 class MakesSeries:
@@ -226,18 +241,3 @@ class MakesSeries:
         """
         options = {"interval": as_number(interval), "quantiles": as_floats(quantiles)}
         return Distribution(self._series_source(), tag, HeldRule(True), options)
-
-
-def buckets_and_edges(bins: Any) -> tuple[int, list[float]]:
-    """The runtime's options for None, a number of equal buckets, or edges."""
-    if bins is None:
-        return 0, []
-    if is_many(bins):
-        edges = as_floats(bins)
-        if len(edges) < 2:
-            raise ValueError(f"ringscribe: bins needs at least two edges, not {len(edges)}")
-        return 0, edges
-    count = as_count(bins, "bins")
-    if count < 1:
-        raise ValueError(f"ringscribe: bins must be positive, not {count}")
-    return count, []

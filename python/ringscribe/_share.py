@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from ringscribe import _process
+from ringscribe import _process, _trackers
 from ringscribe._dependents import Dependent, Dependents
 from ringscribe._lineage import PLAIN_WORKER, Lineage, name_of
 from ringscribe._options import Options
@@ -95,6 +95,8 @@ class Share:
                     self._remember()
                     writer = self._current = self._open()
                     writer._run.dependents.add(self._dependents)
+                    if writer.enabled and self._parent is None:
+                        _trackers.announce(os.fsdecode(writer._native.directory()))
         return writer
 
     def _writer_for(self, dependent: Dependent) -> Writer:

@@ -11,10 +11,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ringscribe import _tensors
+from ringscribe._limits import (
+    MOST_AXES,
+    Outline,
+    check_length,
+    check_size,
+    outline_of,
+    runtime_dtype,
+)
+
 Array: TypeAlias = NDArray[Any]
 Setting: TypeAlias = bool | int | float | bytes
 
-_MOST_AXES = 8
 _MOST_STEPS = 1 << 27
 _DLPACK_HOST = 1
 
@@ -51,14 +60,20 @@ def as_steps(steps: Any) -> Array:
         if len(steps) > _MOST_STEPS:
             raise ValueError(f"ringscribe: one call takes at most {_MOST_STEPS} steps")
         return np.arange(len(steps)) * (steps.step if len(steps) > 1 else 0) + sum(ends[:1])
+    check_size(steps)
     array = as_array(as_column(steps))
     if array.dtype.kind in "iu":
         return array
+    check_size(array, itemsize=8)
     with np.errstate(invalid="ignore"):
         whole = array.astype(np.int64)
     for wrong in array[whole != array].flat[:1]:
         as_step(wrong.item())
     return whole
+
+
+def has_own_mask(values: Any) -> bool:
+    return _is_masked(_with_masks(values))
 
 
 def as_masked(values: Any, mask: Any) -> tuple[Any, Any]:
@@ -83,12 +98,6 @@ def as_column(values: Any) -> Any:
     return as_buffer(values)
 
 
-def as_present(values: Any) -> Any:
-    """As `as_sample`, without the masked values of a NumPy masked array."""
-    values = _with_masks(values)
-    return as_sample(values.compressed() if _is_masked(values) else values)
-
-
 def as_named(values: Any) -> list[tuple[Any, Any]]:
     """The items of a mapping. Those of a mapping inside it get its key and a slash first."""
     named = []
@@ -102,14 +111,31 @@ def as_named(values: Any) -> list[tuple[Any, Any]]:
 
 def as_text(value: Any) -> bytes:
     """UTF-8, perhaps with flaws such as a lone surrogate, which the runtime repairs."""
-    return value if isinstance(value, bytes) else str(value).encode("utf-8", "surrogatepass")
+    if isinstance(value, bytes):
+        return value
+    check_length(len(text := str(value)), "the text")
+    return text.encode("utf-8", "surrogatepass")
+
+
+def as_file(data: Any) -> bytes:
+    check_length((view := memoryview(data)).nbytes, "the file")
+    return bytes(view)
 
 
 def as_item(value: Any) -> Any:
     """The element of a tensor or array that has just one. Any other value is left as it is."""
-    if hasattr(value, "shape") and (array := as_any_array(value)).size == 1:
-        return array.item()
+    if hasattr(value, "shape") and size_of(value) == 1:
+        return as_any_array(value).item()
     return value
+
+
+def size_of(value: Any) -> int:
+    """The number of elements, if possible without reading them."""
+    return (outline_of(value) or as_any_array(value)).size
+
+
+def as_truth(value: Any) -> bool:
+    return bool(as_whole(value))
 
 
 def as_setting(value: Any) -> Setting:
@@ -124,7 +150,7 @@ def as_serialized(message: Any) -> bytes:
     if hasattr(message, "SerializeToString"):
         return bytes(message.SerializeToString())
     if isinstance(message, bytes | bytearray | memoryview):
-        return bytes(message)
+        return as_file(message)
     raise TypeError(
         f"ringscribe: expected bytes or a message with SerializeToString(), got {_name(message)}"
     )
@@ -134,8 +160,10 @@ def as_any_array(value: Any) -> Array:
     """A NumPy array of any dtype on the host, sharing the value's memory where it can."""
     if isinstance(value, np.ndarray):
         return np.asarray(value)
-    if _is_torch_tensor(value):
-        return _torch_to_numpy(_torch_on_host(value))
+    if _tensors.is_tensor(value):
+        return _tensors.to_numpy(_tensors.on_host(value))
+    if isinstance(value, Outline):
+        return value.blank()
     if isinstance(value, list | tuple):
         return _sequence_to_numpy(value)
     if hasattr(value, "__dlpack_device__"):
@@ -146,46 +174,52 @@ def as_any_array(value: Any) -> Array:
 def as_array(value: Any) -> Array:
     """A NumPy array of real numbers, in a dtype and a layout that the runtime reads."""
     array = as_any_array(value)
-    dtype = array.dtype
-    if dtype.kind not in "biuf" or dtype.itemsize > 8 or dtype.isbuiltin == 2:
-        return _converted(array, value)
-    if not dtype.isnative or not array.flags.aligned:
-        return array.astype(dtype.newbyteorder("="))
-    return array
+    wanted = runtime_dtype(array.dtype)
+    if wanted is array.dtype and wanted.kind != "c":
+        return array if array.flags.aligned else array.copy()
+    return _converted(array, wanted, value)
 
 
 def as_buffer(value: Any) -> Any:
     """As `as_array`, but torch's bfloat16 stays as it is, and travels by DLPack."""
-    if _is_torch_tensor(value) and value.dtype is sys.modules["torch"].bfloat16:
-        return _torch_on_host(value)
-    return as_array(value)
+    if isinstance(value, Outline):
+        return as_array(value.blank(keep_bfloat16=True))
+    return _tensors.on_host(value) if _tensors.is_bfloat16(value) else as_array(value)
 
 
 def as_sample(value: Any) -> Any:
-    """As `as_buffer`, but it may reorder the elements so that they are faster to copy."""
-    buffer = as_buffer(value)
-    if buffer.ndim > _MOST_AXES:
-        return buffer.reshape(-1)
+    """As `as_buffer`, without masked elements, and in the order that is fastest to copy."""
+    value = _with_masks(value)
+    buffer = as_buffer(value.compressed() if _is_masked(value) else value)
     if isinstance(buffer, np.ndarray) and not buffer.flags.c_contiguous:
-        return buffer.transpose(np.argsort(np.abs(buffer.strides))[::-1])
-    return buffer
+        buffer = buffer.transpose(np.argsort(np.abs(buffer.strides))[::-1])
+    return buffer.reshape(-1) if buffer.ndim > MOST_AXES else buffer
+
+
+def as_bounded_sample(value: Any) -> Any:
+    """As `as_sample`, for a call that copies it."""
+    check_size(value)
+    return as_sample(value)
 
 
 def as_floats(values: Any) -> list[float]:
+    check_size(values, itemsize=8)
     floats: list[float] = as_array(values).astype(np.float64).reshape(-1).tolist()
     return floats
 
 
 def as_labels(values: Any) -> list[bytes]:
     """One text for each element of a list, array or tensor."""
-    listed = values.tolist() if hasattr(values, "tolist") else values
-    return [as_text(label.item() if _is_one_element(label) else label) for label in listed]
+    listed = as_whole(values).tolist() if hasattr(values, "tolist") else values
+    return [
+        as_text(as_whole(label).item() if _is_one_element(label) else label) for label in listed
+    ]
 
 
 def as_count(value: Any, what: str) -> int:
     """An integer argument, which may come as a whole float or a tensor."""
     try:
-        return operator.index(value)
+        return operator.index(as_whole(value))
     except TypeError:
         number = as_number(value)
     if not number.is_integer():
@@ -196,14 +230,20 @@ def as_count(value: Any, what: str) -> int:
 def _one_element(value: Any, expected: str) -> Any:
     if isinstance(value, (int, float)):
         return value
-    if _is_torch_tensor(value) and value.numel() == 1 and not value.is_meta:
+    if _tensors.is_tensor(value) and (value := _tensors.whole(value)).numel() == 1:
         return value.item()  # This is several times as fast as converting it to an array.
-    array = as_array(value)
+    outline = outline_of(value)
+    array = as_array(value if outline is None or outline.size == 1 else outline)
     if array.size != 1:
         advice = ". A series' record_many takes arrays" if array.size else ""
         raise ValueError(f"ringscribe: expected {expected}, got the shape {array.shape}{advice}")
     value = _with_masks(value)
     return float("nan") if _is_masked(value) and np.ma.is_masked(value) else array.item()
+
+
+def as_whole(value: Any) -> Any:
+    """Refuses a tensor of which this rank has only a part."""
+    return _tensors.whole(value) if _tensors.is_tensor(value) else value
 
 
 def _name(value: Any) -> str:
@@ -226,31 +266,6 @@ def _with_masks(values: Any) -> Any:
         return values
     parts = [_with_masks(part) for part in values]
     return np.ma.stack(parts) if any(map(_is_masked, parts)) else values
-
-
-def _is_torch_tensor(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
-
-
-def _torch_on_host(tensor: Any) -> Any:
-    if tensor.is_meta:
-        raise ValueError("ringscribe: a tensor on the meta device has no values to record")
-    tensor = tensor.detach()
-    if not tensor.is_cpu:
-        tensor = tensor.cpu()
-    if tensor.is_quantized:
-        return tensor.dequantize()
-    if tensor.layout is not sys.modules["torch"].strided:
-        tensor = tensor.to_dense()
-    return tensor.resolve_conj().resolve_neg()
-
-
-def _torch_to_numpy(tensor: Any) -> Array:
-    try:
-        array: Array = tensor.numpy()
-    except TypeError:  # NumPy has no bfloat16, float8 or complex32.
-        array = (tensor.cfloat() if tensor.is_complex() else tensor.float()).numpy()
-    return array
 
 
 def _sequence_to_numpy(values: list[Any] | tuple[Any, ...]) -> Array:
@@ -285,13 +300,13 @@ class _HostCopy:
         return _DLPACK_HOST, 0
 
 
-def _converted(array: Array, given: Any) -> Array:
-    """For long doubles, the dtypes of ml_dtypes, and objects such as `Fraction`."""
+def _converted(array: Array, wanted: np.dtype[Any], given: Any) -> Array:
+    """For another byte order, long doubles, ml_dtypes, and objects such as `Fraction`."""
     kind = array.dtype.kind
     refusal = f"ringscribe: expected real numbers, got {_name(given)} with dtype {array.dtype}"
-    if kind not in "fOV" or (kind == "O" and any(element is None for element in array.flat)):
+    if kind not in "biufOV" or (kind == "O" and any(element is None for element in array.flat)):
         raise TypeError(refusal)
     try:
-        return array.astype(np.float32 if array.dtype.itemsize <= 2 else np.float64)
+        return array.astype(wanted)
     except (TypeError, ValueError) as error:
         raise TypeError(refusal) from error

@@ -2,31 +2,33 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from ringscribe import _native
+from ringscribe._bins import as_edges, buckets_and_edges
 from ringscribe._dashboards import LineChart, MarginChart, Metadata, as_metadata, record_tensor
+from ringscribe._deferring import late_or, late_or_masked
 from ringscribe._fast_paths import speed_up
 from ringscribe._first_use import on_first_use
+from ringscribe._limits import check_size, rehearsed
 from ringscribe._lineage import PLAIN_WORKER, Lineage, WorkerCall, follow, name_of
 from ringscribe._options import Options
 from ringscribe._origin import Origin
 from ringscribe._rules import Condition
 from ringscribe._run import Run
 from ringscribe._scopes import Destination
-from ringscribe._series import MakesSeries, buckets_and_edges
+from ringscribe._series import MakesSeries
 from ringscribe._values import (
+    as_bounded_sample,
     as_buffer,
     as_column,
     as_count,
-    as_floats,
+    as_file,
     as_labels,
-    as_masked,
     as_named,
     as_number,
-    as_present,
     as_serialized,
     as_setting,
     as_step,
@@ -149,12 +151,16 @@ class Writer(Destination, MakesSeries):
         array for each tag, and records an event for each step whose element of `mask` is true.
         """
         if type(step) is not int and is_many(step):
-            return self._native.columns(
-                lambda: [(tag, as_column(one)) for tag, one in as_named(_evaluated(values))],
-                as_steps(step),
-                as_masked(None, mask)[1],
-                wall_time,
-            )
+            defers = self._native.defers
+
+            def read() -> list[tuple[Any, Any]]:
+                named = as_named(_evaluated(values))
+                check_size(step, *(one for _, one in named))
+                return [(tag, late_or(as_column, one, defers)) for tag, one in named]
+
+            check_size(mask)
+            chosen = late_or_masked(None, mask, defers)[1]
+            return self._native.columns(read, as_steps(step), chosen, wall_time)
         if mask is not None:
             raise TypeError("ringscribe: a mask needs an array of steps")
         if callable(values):
@@ -169,9 +175,10 @@ class Writer(Destination, MakesSeries):
         `bins` is None for TensorFlow's exponential buckets, a number of equal ones, or edges.
         """
         call = self._admit(tag, "histogram", step, wall_time)
-        return call is not None and call.histogram(
-            as_present(_evaluated(values)), *buckets_and_edges(bins)
-        )
+        if call is None:
+            return False
+        buckets = buckets_and_edges(bins)
+        return call.histogram(late_or(as_bounded_sample, _evaluated(values), call.defers), *buckets)
 
     def histogram_counts(
         self,
@@ -188,11 +195,12 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Records what `numpy.histogram` returns. Statistics not given are estimated."""
         call = self._admit(tag, "histogram", step, wall_time)
-        moments = (min, max, sum, sum_squares)
-        return call is not None and call.histogram_counts(
-            as_buffer(_evaluated(counts)),
-            as_floats(edges),
-            [None if moment is None else as_number(moment) for moment in moments],
+        if call is None:
+            return False
+        moments = [None if one is None else as_number(one) for one in (min, max, sum, sum_squares)]
+        between = as_edges(edges).tolist()
+        return _record(
+            call, lambda call, all_: call.histogram_counts(all_, between, moments), counts
         )
 
     def text(self, tag: str, markdown: Any, step: Any = None, *, wall_time: Any = None) -> bool:
@@ -213,8 +221,10 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Records uint8, bool, or floats from 0 to 1, as a PNG. A batch becomes a grid."""
         call = self._admit(tag, "image", step, wall_time)
-        return call is not None and call.image(
-            as_buffer(_evaluated(pixels)), channels, normalize, columns, padding
+        return call is not None and _record(
+            call,
+            lambda call, array: call.image(array, channels, normalize, columns, padding),
+            pixels,
         )
 
     def images(
@@ -229,14 +239,16 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Records a batch as separate images, which TensorBoard shows side by side."""
         call = self._admit(tag, "image", step, wall_time)
-        return call is not None and call.images(as_buffer(_evaluated(pixels)), channels, normalize)
+        return call is not None and _record(
+            call, lambda call, array: call.images(array, channels, normalize), pixels
+        )
 
     def encoded_image(
         self, tag: str, file: Any, step: Any = None, *, wall_time: Any = None
     ) -> bool:
         """Records the bytes of a PNG, JPEG, GIF or BMP file."""
         call = self._admit(tag, "image", step, wall_time)
-        return call is not None and call.encoded_image(bytes(memoryview(_evaluated(file))))
+        return call is not None and call.encoded_image(as_file(_evaluated(file)))
 
     def video(
         self,
@@ -253,8 +265,10 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Records images along a first axis of time as a GIF. A batch of clips becomes a grid."""
         call = self._admit(tag, "image", step, wall_time)
-        return call is not None and call.video(
-            as_buffer(_evaluated(frames)), channels, normalize, columns, padding, fps
+        return call is not None and _record(
+            call,
+            lambda call, array: call.video(array, channels, normalize, columns, padding, fps),
+            frames,
         )
 
     def audio(
@@ -269,8 +283,10 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Records int16, or floats from -1 to 1, as a WAV of one or two channels."""
         call = self._admit(tag, "audio", step, wall_time)
-        return call is not None and call.audio(
-            as_buffer(_evaluated(samples)), as_count(sample_rate, "sample_rate"), channels
+        return call is not None and _record(
+            call,
+            lambda call, array: call.audio(array, as_count(sample_rate, "sample_rate"), channels),
+            samples,
         )
 
     def pr_curve(
@@ -286,8 +302,12 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Records precision against recall. A non-zero label is a positive."""
         call = self._admit(tag, "pr_curve", step, wall_time)
-        return call is not None and call.pr_curve(
-            _buffer(labels), _buffer(predictions), _buffer(weights), thresholds
+        return call is not None and _record(
+            call,
+            lambda call, *arrays: call.pr_curve(arrays[0], arrays[1], arrays[2], thresholds),
+            labels,
+            predictions,
+            weights,
         )
 
     def mesh(
@@ -303,8 +323,14 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Each array is [count, 3] or [batch, count, 3]. Colors are typed as pixels are."""
         call = self._admit(tag, "mesh", step, wall_time)
-        return call is not None and call.mesh(
-            _buffer(vertices), _buffer(faces), _buffer(colors), json.dumps(config or {})
+        return call is not None and _record(
+            call,
+            lambda call, *arrays: call.mesh(
+                arrays[0], arrays[1], arrays[2], json.dumps(config or {})
+            ),
+            vertices,
+            faces,
+            colors,
         )
 
     def embedding(
@@ -326,9 +352,13 @@ class Writer(Destination, MakesSeries):
         if call is None:
             return False
         named = labels if hasattr(labels, "keys") else {} if labels is None else {"": labels}
-        columns = [(as_text(name), as_labels(column)) for name, column in named.items()]
-        vectors, sprite = as_buffer(_evaluated(vectors)), _buffer(sprite)
-        return call.embedding(vectors, columns, sprite, channels, False)
+
+        def record(made: _native.Call, rows: Any, thumbnails: Any) -> bool:
+            given = named.items() if made is call else ()  # A rehearsal needs no labels.
+            columns = [(as_text(name), as_labels(column)) for name, column in given]
+            return made.embedding(rows, columns, thumbnails, channels, False)
+
+        return _record(call, record, vectors, sprite)
 
     def write(
         self,
@@ -353,7 +383,8 @@ class Writer(Destination, MakesSeries):
 
     def hparams(self, values: Mapping[str, Any], group: str = "") -> bool:
         """Records the run's hyperparameters, once. Runs with one `group` share a row."""
-        return self._native.hparams([(str(k), as_setting(v)) for k, v in values.items()], group)
+        settings = [(str(name), as_setting(value)) for name, value in values.items()]
+        return self._native.hparams(settings, group, None)
 
     def custom_scalars(self, layout: Mapping[str, Iterable[LineChart | MarginChart]]) -> bool:
         """Records the charts of the custom scalars dashboard, by the title of their category."""
@@ -536,8 +567,13 @@ def _evaluated(data: Any) -> Any:
     return data() if callable(data) else data
 
 
-def _buffer(data: Any) -> Any:
-    return None if data is None else as_buffer(_evaluated(data))
+def _record(call: _native.Call, record: Callable[..., bool], *data: Any) -> bool:
+    """Calls `record` with a call, and each array that is not None as a buffer."""
+
+    def convert(made: _native.Call, *arrays: Any) -> bool:
+        return record(made, *(None if one is None else as_buffer(one) for one in arrays))
+
+    return rehearsed(call, convert, *map(_evaluated, data))
 
 
 def _strings(values: Sequence[str]) -> list[str]:

@@ -4,14 +4,20 @@ Each function returns whether it recorded. With no default writer it returns Fal
 no step and no condition. A tag that is reused for another kind is retagged, with a warning.
 """
 
+import hashlib
+import json
 import os
 import types
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ringscribe import _native
 from ringscribe._dashboards import Metadata, as_metadata, record_tensor
+from ringscribe._deferring import late_or
+from ringscribe._drop_in.images import with_color
+from ringscribe._limits import outline_of, rebuilt, rehearsed
 from ringscribe._options import Options
 from ringscribe._scopes import (
     Destination,
@@ -22,7 +28,17 @@ from ringscribe._scopes import (
     set_step,
 )
 from ringscribe._share import Share, flush_options
-from ringscribe._values import as_any_array, as_array, as_count, as_number, as_sample, as_serialized
+from ringscribe._values import (
+    as_any_array,
+    as_array,
+    as_bounded_sample,
+    as_count,
+    as_number,
+    as_serialized,
+    as_setting,
+    as_whole,
+    size_of,
+)
 from ringscribe._writer import Writer
 
 if TYPE_CHECKING:
@@ -39,6 +55,7 @@ __all__ = [
     "flush",
     "get_step",
     "histogram",
+    "hparams",
     "image",
     "name_scope",
     "record_if",
@@ -131,9 +148,11 @@ def should_record_summaries() -> bool:
 
 def scalar(name: str, data: Any, step: Any = None, description: str | None = None) -> bool:
     """Records a number. Anything else raises, even when nothing is recorded."""
-    number = data if type(data) is float else as_number(data)
+    # A tensor of one number is read only if it is recorded, because that may wait for a device.
+    if type(data) is not float and (outline_of(data) is None or size_of(data) != 1):
+        data = as_number(data)
     call = _admit(name, "scalar", step, description)
-    return call is not None and call.scalar(number)
+    return call is not None and call.scalar(data)
 
 
 def histogram(
@@ -148,7 +167,9 @@ def histogram(
     if call is None:
         return False
     count = 30 if buckets is None else as_count(buckets, "buckets")
-    return call.histogram(as_sample(data if count > 0 else []), max(count, 0), [])
+    return call.histogram(
+        late_or(as_bounded_sample, data if count > 0 else [], call.defers), max(count, 0), []
+    )
 
 
 def image(
@@ -159,13 +180,8 @@ def image(
     Floats run from 0 to 1, and integers over the positive range of their type.
     """
     call = _admit(name, "image", step, description)
-    if call is None:
-        return False
-    pixels = _first(data, max_outputs, "[count, height, width, channels]")
-    if pixels.dtype.kind in "iu" and pixels.dtype != np.uint8:
-        pixels = pixels / np.iinfo(pixels.dtype).max
-    gray_with_alpha = pixels.shape[-1] == 2
-    return call.images(pixels[..., [0, 0, 0, 1]] if gray_with_alpha else pixels, "last", False)
+    axes = "[count, height, width, channels]"
+    return call is not None and rehearsed(call, _record_images, _first(data, max_outputs, axes))
 
 
 def audio(
@@ -181,9 +197,13 @@ def audio(
     if encoding not in (None, "wav"):
         raise ValueError(f'ringscribe: the only audio encoding is "wav", not {encoding!r}')
     call = _admit(name, "audio", step, description)
-    return call is not None and call.clips(
-        _first(data, max_outputs, "[count, frames, channels]"), as_count(sample_rate, "sample_rate")
+    if call is None:
+        return False
+    rate, clips = (
+        as_count(sample_rate, "sample_rate"),
+        _first(data, max_outputs, "[count, frames, channels]"),
     )
+    return rehearsed(call, lambda call, samples: call.clips(as_array(samples), rate), clips)
 
 
 def text(name: str, data: Any, step: Any = None, description: str | None = None) -> bool:
@@ -192,6 +212,23 @@ def text(name: str, data: Any, step: Any = None, description: str | None = None)
     return call is not None and record_tensor(
         call, data, Metadata("text", description=description or "")
     )
+
+
+def hparams(
+    hparams: Mapping[Any, Any], trial_id: str | None = None, start_time_secs: float | None = None
+) -> bool:
+    """Records the run's hyperparameters, in place of TensorBoard's `hp.hparams`.
+
+    A key is a name or an `HParam`. Runs with one `trial_id` share a row of the dashboard, and by
+    default those with the same values do.
+    """
+    if not isinstance(trial_id, str | None):
+        raise TypeError(f"ringscribe: trial_id must be a str, not {trial_id!r}")
+    settings = [(str(getattr(key, "name", key)), as_setting(one)) for key, one in hparams.items()]
+    if trial_id is None:  # TensorBoard's own default, so that runs of both writers share a row.
+        listed = json.dumps(dict(settings), sort_keys=True, separators=(",", ":"), default=_decoded)
+        trial_id = hashlib.sha256(listed.encode()).hexdigest()
+    return _default()._native.hparams(settings, trial_id, start_time_secs)
 
 
 def write(
@@ -249,10 +286,26 @@ def _admit(tag: str, kind: str, step: Any, description: str | None) -> _native.C
     return writer._native.admit_retagging(writer, tag, kind, step, True, description or "")
 
 
+def _decoded(text: bytes) -> str:
+    return text.decode(errors="replace")
+
+
 def _first(data: Any, max_outputs: Any, axes: str) -> Any:
-    array, most = as_array(data), as_count(max_outputs, "max_outputs")
-    if array.ndim != axes.count(",") + 1:
-        raise ValueError(f"ringscribe: expected {axes}, got the shape {array.shape}")
+    """The rest is never read."""
+    if (outline := outline_of(data)) is None:
+        data = as_array(data)
+    shape, most = (outline or data).shape, as_count(max_outputs, "max_outputs")
+    if len(shape) != axes.count(",") + 1:
+        raise ValueError(f"ringscribe: expected {axes}, got the shape {shape}")
     if most < 0:
         raise ValueError(f"ringscribe: max_outputs cannot be {most}")
-    return array[:most]
+    if most == 0:
+        return np.empty((0, *shape[1:]), (outline or data).dtype)
+    return data if shape[0] <= most else as_whole(data)[:most]
+
+
+def _record_images(call: _native.Call, data: Any) -> bool:
+    pixels = as_array(data)
+    if pixels.dtype.kind in "iu" and pixels.dtype != np.uint8:
+        pixels = rebuilt(pixels, lambda levels: levels / np.iinfo(levels.dtype).max, np.float64)
+    return call.images(with_color(pixels, -1), "last", False)

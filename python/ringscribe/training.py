@@ -17,7 +17,16 @@ from ringscribe._first_use import on_first_use
 from ringscribe._lineage import prefix_of
 from ringscribe._native import NonFiniteLoss
 from ringscribe._series import ScalarSeries
-from ringscribe._values import as_buffer, as_column, as_count, as_sample, as_step, as_text
+from ringscribe._values import (
+    as_bounded_sample,
+    as_buffer,
+    as_column,
+    as_count,
+    as_file,
+    as_sample,
+    as_step,
+    as_text,
+)
 from ringscribe._writer import Writer
 
 __all__ = [
@@ -223,7 +232,7 @@ class EpisodeLogger(_Helper[_native.EpisodeLogger]):
 
     def log(self, scalars: _Metrics, histograms: _Metrics = None) -> int:
         """Writes each value at the current episode, requests a flush, and returns that episode."""
-        arrays = [(tag, as_sample(values)) for tag, values in (histograms or {}).items()]
+        arrays = [(tag, as_bounded_sample(values)) for tag, values in (histograms or {}).items()]
         return self._native.log(_metrics(scalars), arrays)
 
     @property
@@ -293,7 +302,7 @@ class Group(_Helper[_native.Group]):
 
     def figures(self, files: Mapping[str, Any], step: Any = None) -> int:
         """Encoded images, as `Writer.encoded_image` takes them."""
-        return self._native.figures([(k, bytes(memoryview(v))) for k, v in files.items()], step)
+        return self._native.figures([(k, as_file(v)) for k, v in files.items()], step)
 
     def audios(
         self, clips: Mapping[str, Any], step: Any = None, *, sample_rate: int = 44100
@@ -384,4 +393,4 @@ def _metrics(metrics: _Metrics) -> list[tuple[str, Any]]:
 
 def _values_and_gradient(given: Any) -> tuple[Any, Any]:
     values, gradient = given if isinstance(given, tuple) else (given, getattr(given, "grad", None))
-    return as_sample(values), None if gradient is None else as_sample(gradient)
+    return as_bounded_sample(values), None if gradient is None else as_bounded_sample(gradient)

@@ -48,8 +48,9 @@ Stats CallCounters::stats() const {
   const bool finalized = finalized_.load(std::memory_order_acquire);
   // Outcomes are read before admissions, so they never exceed them.
   Stats stats{.written = written.get(), .failed = failed.get(), .late = late.get()};
+  const std::uint64_t none = withdrawn.get();
   const UninterruptedLock lock(mutex_);
-  stats.accepted = departed_.accepted.get();
+  stats.accepted = departed_.accepted.get() - none;
   stats.dropped = departed_.dropped.get();
   for (const CountedLane* lane : lanes_) {
     stats.accepted += lane->accepted.get();

@@ -39,6 +39,8 @@ class CallCounters {
   Counter written;
   Counter failed;
   Counter late;
+  /// Accepted calls that turned out to be none, because a late mask left out their values.
+  Counter withdrawn;
 
  private:
   /// The release in `finalize` pairs with the acquire in `stats`, which then sees the last

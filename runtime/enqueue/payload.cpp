@@ -1,5 +1,6 @@
 #include "enqueue/payload.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -7,12 +8,13 @@
 #include "base/utf8.hpp"
 #include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
+#include "enqueue/late_array.hpp"
 
 namespace ringscribe::detail {
 namespace {
 
 bool needs_copy(const ArrayView& array) noexcept {
-  return !array.owns_data() || !array.contiguous();
+  return !array.owns_data() || (!array.contiguous() && !is_late(array));
 }
 
 std::size_t aligned_size(const ArrayView& array) noexcept {
@@ -61,14 +63,20 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
       refuse(call, describe(array) + " is too large: one call takes at most 1 GiB");
     }
   }
+  if (call.lane == nullptr) {
+    return false;
+  }
   const WriterState& writer = state_of(call);
-  PayloadPool& pool = extras.copies_files ? *writer.copy_budget : writer.queues->payloads();
+  const bool late = std::ranges::any_of(arrays, is_late);
+  PayloadPool& usual = late ? writer.queues->late_payloads() : writer.queues->payloads();
+  PayloadPool& pool = extras.copies_files ? *writer.copy_budget : usual;
   // One lease covers all arrays: holding one while waiting for another could deadlock.
   auto payload = std::make_unique<Payload>(Payload{pool.lease(copied, kept, may_wait(writer)),
                                                    {},
                                                    std::move(encode),
                                                    std::move(extras.more_series),
-                                                   extras.copies_files});
+                                                   extras.copies_files,
+                                                   late});
   if (!payload->lease) {
     return drop(call, extras.calls);
   }
@@ -96,6 +104,11 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   if (!call.lane->push(*call.writer, slot, extras.calls)) {
     discard_slot(slot);
     return false;
+  }
+  for (const ArrayView& array : arrays) {
+    if (Arrival* const arrival = arrival_of(array)) {
+      arrival->recorded.store(true, std::memory_order_relaxed);
+    }
   }
   pool.wake_if_filling();
   return true;

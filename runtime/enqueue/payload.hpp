@@ -67,6 +67,8 @@ struct Payload {
   Encoder encode;
   std::vector<Series*> more_series;
   bool copies_files = false;
+  /// Whether any of the arrays is late.
+  bool late = false;
 };
 
 struct PayloadExtras {
@@ -89,27 +91,37 @@ struct PayloadExtras {
 inline constexpr std::size_t max_payload_bytes = std::size_t{1} << 30;
 
 /// Copies the arrays, unless they own their data, and queues them for `encode`. False if the call
-/// was dropped.
+/// was dropped, or is a rehearsal.
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
                      PayloadExtras extras = {});
+
+/// The same call, which is only checked, by the shapes and dtypes of its arrays. It is for the
+/// kinds that always have a payload.
+inline Call rehearsal_of(Call call) noexcept {
+  call.lane = nullptr;
+  return call;
+}
 
 inline ArrayView byte_array(std::string_view bytes) {
   return {bytes.data(), DType::uint8, bytes.size()};
 }
 
-inline std::unique_ptr<Payload> take_payload(const Slot& slot) noexcept {
+/// What a slot owns, or null.
+inline Payload* payload_of(const Slot& slot) noexcept {
+  const SlotKind kind = slot.header.kind();
+  const bool owns = kind == SlotKind::payload || kind == SlotKind::block ||
+                    kind == SlotKind::rows || kind == SlotKind::pool_block ||
+                    kind == SlotKind::late;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a slot is plain bits
-  return std::unique_ptr<Payload>(reinterpret_cast<Payload*>(slot.value));
+  return owns ? reinterpret_cast<Payload*>(slot.value) : nullptr;
+}
+
+inline std::unique_ptr<Payload> take_payload(const Slot& slot) noexcept {
+  return std::unique_ptr<Payload>(payload_of(slot));
 }
 
 /// Frees what a slot owns.
-inline void discard_slot(const Slot& slot) noexcept {
-  if (const SlotKind kind = slot.header.kind(); kind == SlotKind::payload ||
-                                                kind == SlotKind::block || kind == SlotKind::rows ||
-                                                kind == SlotKind::pool_block) {
-    take_payload(slot);
-  }
-}
+inline void discard_slot(const Slot& slot) noexcept { take_payload(slot); }
 
 /// Throws `std::invalid_argument`, naming the call's kind and tag before `problem`.
 [[noreturn]] void refuse(const Call& call, std::string_view problem);

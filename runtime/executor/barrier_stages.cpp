@@ -19,6 +19,21 @@ void refuse_calls(Run& run, const Barrier& /*barrier*/, Next next) {
   next();
 }
 
+/// A flush from a signal handler cannot wait, because it may have interrupted the fetching.
+void await_arrivals(Run& run, const Barrier& barrier, Next next) {
+  if (run.held().empty() || (barrier.goal == Goal::flush && !barrier.after_handlers)) {
+    next();
+    return;
+  }
+  run.held().await(next);
+  run.services().after_pass([] {});  // The passes that follow it come sooner.
+}
+
+/// Calls `then` when all the calls of another pass have reached the router or an encoder.
+void after_next_pass(Run& run, const Barrier& barrier, Next then) {
+  run.services().after_pass([&run, barrier, then] { await_arrivals(run, barrier, then); });
+}
+
 void end_intervals(Run& run, const Barrier& /*barrier*/, Next next) {
   run.watch_new_series();
   run.distributions().flush(next);
@@ -32,13 +47,13 @@ void end_measuring(Run& run, const Barrier& /*barrier*/, Next next) {
 }
 
 /// Slow media must not use up a deadline before the scalars are safe.
-void write_scalars_first(Run& run, const Barrier& /*barrier*/, Next next) {
+void write_scalars_first(Run& run, const Barrier& barrier, Next next) {
   if (run.encodings().idle()) {
     next();
     return;
   }
   run.router().mark(Set::scalars);
-  run.services().after_pass([&run, next] {
+  after_next_pass(run, barrier, [&run, next] {
     run.router().release_marked(Set::scalars);
     run.write_out();
     next();
@@ -50,7 +65,7 @@ void await_encoders(Run& run, const Barrier& /*barrier*/, Next next) {
 }
 
 /// Releases the points that are held now, and all that came before them.
-void release_held_points(Run& run, const Barrier& /*barrier*/, Next next) {
+void release_held_points(Run& run, const Barrier& barrier, Next next) {
   Router& router = run.router();
   if (!router.busy(Set::scalars) && !router.busy(Set::media)) {
     next();
@@ -59,7 +74,7 @@ void release_held_points(Run& run, const Barrier& /*barrier*/, Next next) {
   // The last pass may have seen a step begin and missed the end of the one before. The next has it.
   router.mark(Set::scalars);
   router.mark(Set::media);
-  run.services().after_pass([&run, next] {
+  after_next_pass(run, barrier, [&run, next] {
     run.encodings().after_all([&run, next] {
       run.router().release_marked(Set::scalars);
       run.router().release_marked(Set::media);
@@ -69,7 +84,7 @@ void release_held_points(Run& run, const Barrier& /*barrier*/, Next next) {
 }
 
 /// Writes the held scalars before their wait is over.
-void write_scalars_early(Run& run, const Barrier& /*barrier*/, Next next) {
+void write_scalars_early(Run& run, const Barrier& barrier, Next next) {
   Router& router = run.router();
   const auto write = [&run, next] {
     run.router().draft_marked();
@@ -77,7 +92,7 @@ void write_scalars_early(Run& run, const Barrier& /*barrier*/, Next next) {
     next();
   };
   router.mark(Set::scalars);
-  router.busy(Set::scalars) ? run.services().after_pass(write) : write();
+  router.busy(Set::scalars) ? after_next_pass(run, barrier, write) : write();
 }
 
 /// Releases every held point, and lets each tag start again at any step.
@@ -288,9 +303,11 @@ void run_stages(const std::shared_ptr<BarrierUnderWay>& state,
 }  // namespace
 
 void reach(std::shared_ptr<Run> run, const Barrier& barrier, std::function<void()> done) {
-  run_stages(
-      std::make_shared<BarrierUnderWay>(BarrierUnderWay{std::move(run), barrier, std::move(done)}),
-      stages_of(barrier.goal));
+  const auto state =
+      std::make_shared<BarrierUnderWay>(BarrierUnderWay{std::move(run), barrier, std::move(done)});
+  const auto begin = [state] { run_stages(state, stages_of(state->barrier.goal)); };
+  // An alarm comes from a call that has been released. All others are about every call so far.
+  barrier.goal == Goal::alarm ? begin() : await_arrivals(*state->run, barrier, begin);
 }
 
 }  // namespace ringscribe::detail

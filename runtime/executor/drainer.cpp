@@ -12,6 +12,8 @@ namespace {
 
 /// Between two passes that are on time, this many are at least 20,000 calls a second.
 constexpr std::size_t busy_slots = 1000;
+/// The seconds between passes while somebody waits for a late array.
+constexpr double look_for_arrivals = 0.002;
 
 }  // namespace
 
@@ -54,8 +56,31 @@ Run& Drainer::run_of(const Slot& slot) {
 }
 
 Drainer::Outcome Drainer::pass() {
+  Outcome outcome{.stalled = !release_held()};
+  if (!outcome.stalled) {
+    drain_all(outcome);
+  }
+  tick_runs();
+  const bool waits = outcome.stalled || std::ranges::any_of(runs_, [](const auto& run) {
+                       return run && run->held().awaited();
+                     });
+  outcome.next_due = waits ? std::min(next_due_, steady_seconds() + look_for_arrivals) : next_due_;
+  return outcome;
+}
+
+bool Drainer::release_held() {
+  bool room = true;
+  for (const auto& run : runs_) {
+    if (run && !run->held().empty()) {
+      run->release_held();
+      room = room && !run->held().crowded();
+    }
+  }
+  return room;
+}
+
+void Drainer::drain_all(Outcome& outcome) {
   const double began = steady_seconds();
-  Outcome outcome;
   // Requests are taken before the drain, so that a flush covers the calls made before its request.
   const std::vector<Run*> to_flush = take_requests(outcome);
   // So are the workers that have ended, and before the new rings, which may hold their last slots.
@@ -88,10 +113,7 @@ Drainer::Outcome Drainer::pass() {
   for (Run* const run : to_flush) {
     run->start_flush();
   }
-  tick_runs();
   outcome.fill = static_cast<double>(fullest) / static_cast<double>(queues_.ring_slots());
-  outcome.next_due = next_due_;
-  return outcome;
 }
 
 std::vector<Run*> Drainer::take_requests(Outcome& outcome) {

@@ -26,6 +26,8 @@ class Drainer {
     double next_due = 0;
     /// Whether calls came for a writer that hands its events over at each pass.
     bool lively = false;
+    /// Whether nothing was drained, because a run holds all the calls that it can.
+    bool stalled = false;
     /// The runs that have had a first value that is not finite.
     std::vector<std::shared_ptr<Run>> alarmed = {};
   };
@@ -41,7 +43,8 @@ class Drainer {
   [[nodiscard]] std::vector<std::shared_ptr<Run>> runs() const;
   void remove_run(const Run& run);
 
-  /// Drains every slot that was pushed before the call, serves requests, and does what is due.
+  /// Drains every slot that was pushed before the call and serves requests, unless it is stalled.
+  /// Then it does what is due.
   Outcome pass();
 
  private:
@@ -55,6 +58,9 @@ class Drainer {
 
   void adopt_runs();
   Run& run_of(const Slot& slot);
+  /// Returns whether the runs have room for more calls.
+  bool release_held();
+  void drain_all(Outcome& outcome);
   /// Returns the runs to flush.
   std::vector<Run*> take_requests(Outcome& outcome);
   std::size_t drain(Source& source);

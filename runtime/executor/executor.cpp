@@ -129,8 +129,8 @@ class Executor::Loop {
 
   void after_pass(std::function<void()> then) {
     asio::post(io_, [this, then = std::move(then)] {
+      after_pass_.push_back(then);
       pass();
-      then();
     });
   }
 
@@ -153,7 +153,7 @@ class Executor::Loop {
     }
     services_.console.poll();
     if (signal_request) {
-      flush_for_signal(*signal_request);
+      flush_for_signal(*signal_request, !outcome.stalled);
     }
     const double now = steady_seconds();
     if (outcome.fill != 0 && now >= next_signal_check_) {
@@ -169,6 +169,11 @@ class Executor::Loop {
                         shortest_pause, longest_pause);
     const double longest = now < lively_until_ ? std::min(pause_, lively_pause) : pause_;
     schedule(outcome.fill >= 0.5 ? 0 : std::clamp(outcome.next_due - now, 0.0, longest));
+    if (!outcome.stalled) {
+      for (const auto& then : std::exchange(after_pass_, {})) {
+        then();
+      }
+    }
   }
 
   /// A run's sub-runs are flushed with it, since `add_scalars` keeps its values in them.
@@ -210,9 +215,9 @@ class Executor::Loop {
     }
   }
 
-  void flush_for_signal(std::uint64_t request) {
+  void flush_for_signal(std::uint64_t request, bool drained) {
     // Each run holds a share until it is flushed, and the last share to go answers.
-    const std::shared_ptr<bool> all_written(new bool(true), [this, request](const bool* result) {
+    const std::shared_ptr<bool> all_written(new bool(drained), [this, request](const bool* result) {
       signals_.answer(request, *result);
       delete result;
     });
@@ -259,6 +264,8 @@ class Executor::Loop {
   asio::posix::stream_descriptor wakeups_;
   std::uint64_t wakeup_count_ = 0;
   asio::steady_timer timer_{io_};
+  /// What waits for a pass that is not stalled.
+  std::vector<std::function<void()>> after_pass_;
   double pause_ = longest_pause;
   // These three are steady seconds.
   double last_lively_ = -never;

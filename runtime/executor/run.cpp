@@ -1,9 +1,11 @@
 #include "executor/run.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "base/utf8.hpp"
+#include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
 #include "executor/batches.hpp"
 #include "executor/encoding_job.hpp"
@@ -11,6 +13,18 @@
 #include "order/encoded_media.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+/// How many calls end with the slot.
+std::uint64_t calls_in(const Slot& slot) noexcept {
+  const SlotKind kind = slot.header.kind();
+  if (kind == SlotKind::rows) {
+    return static_cast<std::uint64_t>(slot.step);
+  }
+  return kind != SlotKind::grouped && kind != SlotKind::weight ? 1 : 0;
+}
+
+}  // namespace
 
 Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
     : writer_(std::move(writer)),
@@ -31,15 +45,55 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
     discard_slot(slot);
     return;
   }
-  calls_seen_ +=
-      slot.header.kind() != SlotKind::grouped && slot.header.kind() != SlotKind::weight ? 1 : 0;
+  calls_seen_ += calls_in(slot);
+  if (!held_.empty() || awaits_arrival(slot)) {
+    held_.hold({slot, wall_time, origin});
+  } else {
+    route(slot, wall_time, origin);
+  }
+}
+
+void Run::release_held() {
+  held_.release([this](const HeldCalls::Drained& call) {
+    try {
+      route(call.slot, call.wall_time, call.origin);
+    } catch (const std::exception& error) {
+      fail(error);
+    }
+  });
+}
+
+bool Run::receive_late(const Slot& slot, Payload& payload) {
+  Series& series = router_.series(slot.header.series());
+  if (const auto reason = failed_arrival(payload)) {
+    files_.on_failed(calls_in(slot), std::runtime_error("a value of " + quote(series.tag) +
+                                                        " could not be fetched: " + *reason));
+    return false;
+  }
+  const std::uint64_t empty = apply_late_mask(slot, payload);
+  writer_->counters.withdrawn.add(empty);
+  calls_seen_ -= empty;
+  if (has_non_finite_scalar(slot, payload)) {
+    note_non_finite(*writer_, series);
+  }
+  return empty != calls_in(slot);
+}
+
+void Run::route(const Slot& slot, double wall_time, Origin origin) {
+  if (Payload* const payload = payload_of(slot);
+      payload != nullptr && payload->late && !receive_late(slot, *payload)) {
+    discard_slot(slot);
+    return;
+  }
   switch (slot.header.kind()) {
     case SlotKind::grouped:
     case SlotKind::weight:
       group_.push_back(slot);
       break;
     case SlotKind::scalar:
-      if (group_.front().header.kind() == SlotKind::weight) {
+      if (group_.empty()) {
+        router_.add_scalar(slot, wall_time, origin);
+      } else if (group_.front().header.kind() == SlotKind::weight) {
         router_.add_weighted(slot, std::bit_cast<double>(group_.front().value), wall_time, origin);
       } else {
         group_.push_back(slot);
@@ -55,7 +109,6 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
       break;
     }
     case SlotKind::rows:
-      calls_seen_ += static_cast<std::uint64_t>(slot.step) - 1;
       latest_step_ = route_rows(router_, slot, *take_payload(slot), wall_time, origin);
       break;
     case SlotKind::pool: {
@@ -69,6 +122,9 @@ void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
     }
     case SlotKind::pool_block:
       route_pool(router_, slot, *take_payload(slot), wall_time, origin);
+      break;
+    case SlotKind::late:
+      route_late(router_, slot, *take_payload(slot), wall_time, origin);
       break;
     case SlotKind::payload:
       encode(slot, wall_time, origin);
@@ -132,10 +188,12 @@ void Run::fail(const std::exception& error) {
 void Run::forget(std::span<const std::uint32_t> workers) {
   if (!workers.empty()) {
     // In line behind their last payloads.
-    encodings_.after_all([this, ended = std::vector(workers.begin(), workers.end())] {
-      for (const std::uint32_t worker : ended) {
-        router_.forget(worker);
-      }
+    held_.after_all([this, ended = std::vector(workers.begin(), workers.end())] {
+      encodings_.after_all([this, ended] {
+        for (const std::uint32_t worker : ended) {
+          router_.forget(worker);
+        }
+      });
     });
   }
 }
@@ -144,10 +202,15 @@ void Run::end_pass(const Pass& pass) {
   if (!parked_.empty() && !SignalFlush::under_way()) {
     parked_.clear();
   }
+  // A pass has ended only when all of its calls have reached the router.
+  held_.empty() ? settle(pass) : held_.after_all([this, pass] { settle(pass); });
+  distributions_.end_pass();
+}
+
+void Run::settle(const Pass& pass) {
   if (router_.busy(Router::Set::scalars)) {
     router_.settle(Router::Set::scalars, pass);
   }
-  distributions_.end_pass();
   // For media a pass ends when its payloads have been encoded.
   if (std::exchange(encoded_in_pass_, false) ||
       (encodings_.idle() && router_.busy(Router::Set::media))) {
@@ -207,6 +270,13 @@ void Run::write_out() {
 }
 
 void Run::start_flush() {
+  if (!held_.empty()) {
+    held_.after_all([this] { flush_unheld(); });
+  }
+  flush_unheld();
+}
+
+void Run::flush_unheld() {
   write_out();
   for (JobQueue* const queue : {&encodings_, &copies_}) {
     if (!queue->idle()) {

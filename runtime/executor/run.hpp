@@ -8,6 +8,7 @@
 
 #include "enqueue/writer_state.hpp"
 #include "executor/distributions.hpp"
+#include "executor/held_calls.hpp"
 #include "executor/job_curves.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/log_lines.hpp"
@@ -36,12 +37,12 @@ class Run {
     return !closed_ && writer_->counters.stats().accepted > calls_seen_;
   }
   /// Whether a flush that ends now has nothing to report.
-  bool sound() noexcept { return !awaits_retry() && !reporter_.has_unreported(); }
+  bool sound() noexcept { return held_.empty() && !awaits_retry() && !reporter_.has_unreported(); }
 
   /// Takes one drained slot, and what it owns.
   void consume(const Slot& slot, double wall_time, Origin origin) {
     latest_step_ = slot.step;
-    if (slot.header.kind() != SlotKind::scalar || !group_.empty() || closed_) [[unlikely]] {
+    if (slot.header.kind() != SlotKind::scalar || !takes_scalars()) [[unlikely]] {
       consume_other(slot, wall_time, origin);
     } else {
       ++calls_seen_;
@@ -53,7 +54,7 @@ class Run {
   std::size_t consume_direct(std::span<const Slot> slots, const StampClock& clock, double& last,
                              Origin origin) {
     if (!router_.may_be_direct(slots.front(), origin) ||
-        slots.front().header.kind() != SlotKind::scalar || !group_.empty() || closed_) {
+        slots.front().header.kind() != SlotKind::scalar || !takes_scalars()) {
       return 0;
     }
     const std::size_t taken = router_.add_direct(slots, clock, last, origin);
@@ -62,6 +63,8 @@ class Run {
     return taken;
   }
 
+  /// Lets the held calls go on whose late arrays have come.
+  void release_held();
   /// For a call that was lost on its way in.
   void fail(const std::exception& error);
   /// Says that threads or workers have ended, and that their slots are drained.
@@ -85,13 +88,17 @@ class Run {
   Router& router() noexcept { return router_; }
   Distributions& distributions() noexcept { return distributions_; }
   RateWatch& rates() noexcept { return rates_; }
+  HeldCalls& held() noexcept { return held_; }
   JobQueue& encodings() noexcept { return encodings_; }
   JobQueue& copies() noexcept { return copies_; }
   /// Null unless the writer combines its job.
   JobCurves* job_curves() noexcept { return job_curves_.get(); }
   LogLines& lines() noexcept { return lines_; }
   /// From now on, slots are discarded.
-  void refuse_calls() noexcept { closed_ = true; }
+  void refuse_calls() noexcept {
+    closed_ = true;
+    held_.discard_calls();
+  }
   void write_restart(std::int64_t step);
   /// Hands all events that are ready to the operating system.
   void write_out();
@@ -100,7 +107,16 @@ class Run {
   std::function<void()> on_destroyed;
 
  private:
+  /// Whether a scalar slot can go straight to the router.
+  [[nodiscard]] bool takes_scalars() const noexcept {
+    return group_.empty() && held_.empty() && !closed_;
+  }
   void consume_other(const Slot& slot, double wall_time, Origin origin);
+  void route(const Slot& slot, double wall_time, Origin origin);
+  /// Returns whether anything is left of a call whose late arrays are no longer awaited.
+  bool receive_late(const Slot& slot, Payload& payload);
+  void settle(const Pass& pass);
+  void flush_unheld();
   void encode(const Slot& slot, double wall_time, Origin origin);
   void commit(EncodingJob& job, std::span<Series* const> series, Origin origin);
   void hand_over_buffered(double now);
@@ -117,6 +133,7 @@ class Run {
   JobQueue copies_;
   LogLines lines_;
   std::unique_ptr<JobCurves> job_curves_;
+  HeldCalls held_;
   /// The slots so far of a call that has several.
   std::vector<Slot> group_;
   /// Finished jobs that must not be freed while a flush from a signal handler is under way.

@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "enqueue/late_array.hpp"
 #include "enqueue/thread_state.hpp"
 #include "handles/executors.hpp"
 #include "handles/fork_succession.hpp"
@@ -44,6 +45,7 @@ void shut_all(const Barrier& barrier) {
 [[gnu::destructor(101)]] void close_at_exit() {
   stop_if_dying();
   refuse_new_writers();
+  abandon_late_arrays();
   if (on_runtime_thread()) {
     // A handler called exit. Its thread is lost to the runtime, but the draining one is not.
     std::thread(shut_all, Barrier{.goal = Goal::close, .after_handlers = false}).join();

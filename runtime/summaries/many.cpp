@@ -10,9 +10,10 @@
 
 #include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
+#include "enqueue/late_array.hpp"
+#include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/many.hpp"
-#include "summaries/scalar.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -48,7 +49,8 @@ template <std::size_t Size>
   return (any & sign) != 0;
 }
 
-/// Has the writer flushed if a value that was recorded is not finite.
+/// Has the writer flushed if a value that was recorded is not finite. The executor does that for a
+/// call with a late array.
 void note_values(const Call& call, const ArrayView& values, const ArrayView* mask) noexcept {
   const DType dtype = values.dtype();
   if (!is_floating(dtype) ||
@@ -64,6 +66,8 @@ void note_values(const Call& call, const ArrayView& values, const ArrayView* mas
     note_non_finite(*call.writer, *call.series);
   }
 }
+
+bool is_late_mask(const OptionalArray& mask) noexcept { return mask && is_late(*mask); }
 
 const ArrayView* pointer_to(const OptionalArray& mask) noexcept { return mask ? &*mask : nullptr; }
 
@@ -110,8 +114,9 @@ bool record_pool(const Call& call, const ArrayView& values, const OptionalArray&
     refuse(call, describe(values) +
                      " is too large: one call takes at most 1 GiB, and these become doubles");
   }
-  const std::size_t count = mask ? count_set(*mask) : values.size();
-  if (count <= std::min(most_pooled_slots, ring_of(call).capacity() / 2)) {
+  const bool late = is_late(values) || is_late_mask(mask);
+  const std::size_t count = mask && !late ? count_set(*mask) : values.size();
+  if (!late && count <= std::min(most_pooled_slots, ring_of(call).capacity() / 2)) {
     std::array<double, most_pooled_slots> chosen;
     std::size_t size = 0;
     // Bounded again, since another thread may be changing the caller's mask.
@@ -126,7 +131,9 @@ bool record_pool(const Call& call, const ArrayView& values, const OptionalArray&
   if (!enqueue_payload(call, arrays, nullptr, {.kind = SlotKind::pool_block})) {
     return false;
   }
-  note_values(call, values, pointer_to(mask));
+  if (!late) {
+    note_values(call, values, pointer_to(mask));
+  }
   return true;
 }
 
@@ -141,7 +148,7 @@ Rows::Rows(WriterHead* writer, SeriesHead* series, const Rule* rule, const Array
   }
   check_steps(steps);
   kept_rows_ = steps.size();
-  if (mask && mask->size() == steps.size()) {
+  if (mask && !is_late(*mask) && mask->size() == steps.size()) {
     kept_.resize(steps.size());
     read_flags(*mask, 0, kept_);
     kept_rows_ = count_set(kept_);
@@ -205,8 +212,9 @@ bool Rows::record_pools(const ArrayView& values) {
   bool recorded = false;
   for_each_kept_step([&](std::size_t row, std::int64_t step) {
     call_.slot.step = step;
-    recorded |= record_pool(call_, row_of(values, row),
-                            mask_ ? OptionalArray(row_of(*mask_, row)) : OptionalArray());
+    const auto its_row = [row](const ArrayView& all) { return part_of(all, row_of(all, row)); };
+    recorded |= record_pool(call_, its_row(values),
+                            mask_ ? OptionalArray(its_row(*mask_)) : OptionalArray());
   });
   return recorded;
 }
@@ -218,8 +226,8 @@ void Rows::add(std::string_view tag, const ArrayView& given) {
   // A single number stands at every step.
   const std::array<int, Dims::max_rank> zeros{};
   const ArrayView values = given.rank() == 0
-                               ? ArrayView(given.data(), given.dtype(), steps_.shape(),
-                                           std::span(zeros).first(steps_.rank()))
+                               ? part_of(given, {given.data(), given.dtype(), steps_.shape(),
+                                                 std::span(zeros).first(steps_.rank())})
                                : given;
   WriterState& writer = state_of(call_);
   const Call call =
@@ -238,8 +246,12 @@ bool Rows::record() {
     return false;
   }
   call_ = call_on(call_, *series_.front());
-  return kept_rows_ * series_.size() <= most_single_values ? record_one_by_one()
-                                                           : record_as_payload();
+  return kept_rows_ * series_.size() <= most_single_values && !late() ? record_one_by_one()
+                                                                      : record_as_payload();
+}
+
+bool Rows::late() const noexcept {
+  return is_late_mask(mask_) || std::ranges::any_of(columns_, is_late);
 }
 
 bool Rows::record_one_by_one() {
@@ -266,7 +278,7 @@ bool Rows::record_one_by_one() {
 
 bool Rows::record_as_payload() {
   const ArrayView kept = kept_rows_ != steps_.size() ? ArrayView(kept_) : ArrayView();
-  std::vector arrays{steps_, kept};
+  std::vector arrays{steps_, kept, is_late_mask(mask_) ? *mask_ : ArrayView()};
   arrays.insert(arrays.end(), columns_.begin(), columns_.end());
   call_.slot.step = static_cast<std::int64_t>(kept_rows_);
   if (!enqueue_payload(call_, arrays, nullptr,
@@ -278,6 +290,9 @@ bool Rows::record_as_payload() {
   // This much is worth starting on at once.
   if (constexpr std::size_t long_work = 50'000; kept_rows_ * series_.size() >= long_work) {
     state_of(call_).queues->wakeup()->signal();
+  }
+  if (late()) {
+    return true;
   }
   for (std::size_t i = 0; i < series_.size(); ++i) {
     note_values(call_on(call_, *series_[i]), columns_[i], kept.size() != 0 ? &kept : nullptr);

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "enqueue/admit.hpp"
-#include "summaries/scalar.hpp"
+#include "enqueue/non_finite.hpp"
 
 namespace ringscribe::detail {
 

@@ -48,9 +48,10 @@ bool record_string(const detail::Call& call, const char* plugin, const char* con
 
 }  // namespace
 
-bool Writer::hparams(const std::vector<Hyperparameter>& values, std::string_view group) const {
-  const auto call =
-      detail::admit_unscoped(head_.get(), detail::hparams_start_tag, Kind::hparams, 0);
+bool Writer::hparams(const std::vector<Hyperparameter>& values, std::string_view group,
+                     std::optional<double> start_time) const {
+  const auto call = detail::admit_unscoped(head_.get(), detail::hparams_start_tag, Kind::hparams,
+                                           start_time ? Step(0).at(*start_time) : Step(0));
   if (!call) {
     return false;
   }

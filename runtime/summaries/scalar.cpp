@@ -2,27 +2,21 @@
 
 #include <array>
 #include <bit>
-#include <cmath>
 #include <span>
 #include <vector>
 
 #include "enqueue/admit.hpp"
+#include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/scalar_calls.hpp"
 
 namespace ringscribe::detail {
 namespace {
 
-/// Notes a value that is not finite, and returns whether it is the series' first in a while. A
-/// curve that stays NaN keeps moving the time on, and so has no second one.
-bool is_first_non_finite(Series& series) noexcept {
-  constexpr double quiet_seconds = 10;
-  const double now = static_cast<double>(read_unix_nanos(true)) * 1e-9;
-  const double since = std::abs(now - series.latest_non_finite.load(std::memory_order_relaxed));
-  if (since >= 0.1) {
-    series.latest_non_finite.store(now, std::memory_order_relaxed);
+void check_takes_weights(const Call& call) {
+  if (!call.series->options || call.series->options->reduce != Reduce::mean) {
+    refuse(call, "a weight needs a series with Reduce::mean");
   }
-  return since >= quiet_seconds;
 }
 
 /// Returns `pushed`.
@@ -51,17 +45,21 @@ bool note_value(const Call& call, double value, bool pushed) noexcept {
 
 }  // namespace
 
-void note_non_finite(WriterHead& writer, SeriesHead& series) noexcept {
-  if (is_first_non_finite(static_cast<Series&>(series))) {
-    state_of(writer).request(Request::alarm);
-  }
+bool record_weighted(const Call& call, double value, double weight) {
+  check_takes_weights(call);
+  return record_mean(call, value, weight);
 }
 
-bool record_weighted(const Call& call, double value, double weight) {
-  if (!call.series->options || call.series->options->reduce != Reduce::mean) {
-    refuse(call, "a weight needs a series with Reduce::mean");
+bool record_late(const Call& call, std::span<Series* const> series,
+                 std::span<const ArrayView> numbers) {
+  const Call first = call_on(call, *series.front());
+  if (numbers.size() > series.size()) {
+    check_takes_weights(first);
   }
-  return record_mean(call, value, weight);
+  return enqueue_payload(first, numbers, nullptr,
+                         {.captured_bytes = numbers.size() * sizeof(ArrayView),
+                          .more_series = {series.begin() + 1, series.end()},
+                          .kind = SlotKind::late});
 }
 
 bool record_mean(const Call& call, double value, double weight) {

@@ -42,6 +42,8 @@ class RINGSCRIBE_API Rows {
   [[nodiscard]] bool kept(std::size_t row) const noexcept {
     return kept_.empty() || kept_[row] != 0;
   }
+  /// Whether the mask or a column is a late array.
+  [[nodiscard]] bool late() const noexcept;
   template <class Visit>
   void for_each_kept_step(Visit visit) const;
   bool record_pools(const ArrayView& values);

@@ -27,6 +27,8 @@ enum class SlotKind : std::uint8_t {
             ///< rows.
   pool,     ///< The bits of a double, which is the last of many values of one step.
   pool_block,  ///< An owning `Payload*` with many values of one step.
+  late,  ///< An owning `Payload*` with an array of one element for each series, of which some are
+  ///< late. One more array is the weight of a single series.
 };
 
 /// The part of a slot that is the same for all calls on a series. It is one word, because a

@@ -66,6 +66,20 @@ def of_module(model: Any, inputs: Any, verbose: bool, strict: bool) -> bytes:
     return _native.graph_def(nodes)
 
 
+def of_openvino_file(path: Any) -> bytes:
+    """From the XML of OpenVINO's format. Each layer is a node."""
+    from xml.etree import ElementTree
+
+    root = ElementTree.parse(path).getroot()
+    nodes = {
+        layer.attrib["id"]: Node(layer.attrib["name"], layer.get("type", "op"), [], {})
+        for layer in root.iterfind("layers/layer")
+    }
+    for edge in root.iterfind("edges/edge"):
+        nodes[edge.attrib["to-layer"]].inputs.append(nodes[edge.attrib["from-layer"]].name)
+    return _native.graph_def(list(nodes.values()))
+
+
 def of_onnx_file(path: Any) -> bytes:
     import onnx
 

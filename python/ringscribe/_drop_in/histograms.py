@@ -1,34 +1,41 @@
 """torch's ways of naming the buckets of a histogram."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._series import buckets_and_edges
+from ringscribe._bins import buckets_and_edges
 from ringscribe._values import Array, as_array, as_count
 
-# The runtime takes no more in one call.
-MOST_BYTES = 1 << 30
 _CHUNK = 1 << 22
+# One outlier can make a rule ask for billions.
+_MOST_BY_RULE = 4096
+
+
+def needs_values(bins: Any, max_bins: Any) -> bool:
+    """Whether `options` may have to read the values."""
+    if isinstance(bins, str):
+        return bins != "tensorflow"
+    return max_bins is not None and np.ndim(bins) == 0
 
 
 def options(values: Any, bins: Any, max_bins: Any) -> tuple[int, list[float]]:
     """The runtime's buckets and edges for "tensorflow", a NumPy rule, a count, or edges."""
-    if isinstance(bins, str) and bins == "tensorflow":
-        bins = None if max_bins is None else _native.exponential_edges()
-    elif isinstance(bins, str):
-        bins = _edges_from_values(values, bins)
-    elif (given := as_array(bins)).ndim != 0:
-        bins = _usable(given.astype(np.float64).reshape(-1))
-    count, edges = buckets_and_edges(bins)
-    if max_bins is None:
-        return count, edges
-    most = as_count(max_bins, "max_bins")
-    if most < 1:
+    most = None if max_bins is None else as_count(max_bins, "max_bins")
+    if most is not None and most < 1:
         raise ValueError(f"ringscribe: max_bins must be positive, not {most}")
+    if isinstance(bins, str) and bins == "tensorflow":
+        bins = None if most is None else _native.exponential_edges()
+    elif isinstance(bins, str):
+        np.histogram_bin_edges([0.0], bins)  # Refuses a name that it does not know.
+        bins = _edges_by_rule(_finite(values), bins)
+    count, edges = buckets_and_edges(bins)
+    if most is None:
+        return count, edges
     if count > most:
-        count, edges = 0, _edges_from_values(values, count).tolist()
+        count, edges = buckets_and_edges(_equal_edges(_finite(values), count))
     if len(edges) - 1 > most:
         edges = [*edges[: -1 : (len(edges) - 1) // most], edges[-1]]
     return count, edges
@@ -36,7 +43,7 @@ def options(values: Any, bins: Any, max_bins: Any) -> tuple[int, list[float]]:
 
 def count_here(values: Any, count: int, edges: list[float]) -> tuple[Array, list[float], list[Any]]:
     """Counts, edges and moments of values that are too many to copy, binned a piece at a time."""
-    flat = values.reshape(-1)
+    flat = values.flat if isinstance(values, np.ndarray) else values.reshape(-1)
 
     def counted(between: list[float]) -> _native.HistogramCounter:
         counter = _native.HistogramCounter(between)
@@ -45,20 +52,49 @@ def count_here(values: Any, count: int, edges: list[float]) -> tuple[Array, list
         return counter
 
     if count != 0:  # Equal buckets need a first pass, to find the least and the greatest value.
-        edges = np.unique(np.histogram_bin_edges(counted([]).moments()[:2], count)).tolist()
+        _, edges = buckets_and_edges(_equal_edges(np.array(counted([]).moments()[:2]), count))
     total = counted(edges)
     return np.array(total.counts()), edges or _native.exponential_edges(), total.moments()
 
 
-def _edges_from_values(values: Any, rule: str | int) -> Array:
-    numbers = as_array(values).astype(np.float64).reshape(-1)
-    finite = numbers[np.isfinite(numbers)]
-    return np.unique(np.histogram_bin_edges(finite, rule))
+def _finite(values: Any) -> Array:
+    numbers = as_array(values)
+    finite: Array = numbers[np.isfinite(numbers)].astype(np.float64, copy=False)
+    return finite
 
 
-def _usable(edges: Array) -> Array:
-    """Removes repeated edges and makes infinite ones finite. NumPy allows both, unlike the C++."""
-    if not np.all(edges[:-1] <= edges[1:]):
-        raise ValueError("ringscribe: the edges in bins must not fall")
-    greatest = np.finfo(np.float64).max
-    return np.unique(edges.clip(-greatest, greatest))
+def _edges_by_rule(numbers: Array, rule: str) -> Array:
+    if numbers.size == 0:
+        return _equal_edges(numbers, 1)
+    with np.errstate(all="ignore"):
+        if _count_by_spread(numbers, rule) > _MOST_BY_RULE:
+            # For "auto", this is the bound that NumPy has had since 2.3.
+            count = math.ceil(2 * math.sqrt(numbers.size)) if rule == "auto" else _MOST_BY_RULE
+            return _equal_edges(numbers, min(count, _MOST_BY_RULE))
+        try:
+            edges = np.histogram_bin_edges(numbers, rule)
+        except (ValueError, OverflowError):  # The range is too wide or too narrow for doubles.
+            return _equal_edges(numbers, math.ceil(math.log2(numbers.size)) + 1)
+    usable = len(edges) - 1 <= _MOST_BY_RULE and np.isfinite(edges).all()
+    return edges if usable else _equal_edges(numbers, min(len(edges) - 1, _MOST_BY_RULE))
+
+
+def _count_by_spread(numbers: Array, rule: str) -> float:
+    """How many buckets a rule asks for if it takes their width from the spread, or else 0."""
+    if rule in ("auto", "fd"):
+        width = 2 * np.subtract(*np.percentile(numbers, [75, 25]))
+    elif rule == "scott":
+        width = (24 * math.sqrt(math.pi)) ** (1 / 3) * numbers.std()
+    else:
+        return 0
+    return float(np.ptp(numbers) / width * numbers.size ** (1 / 3)) if width > 0 else 0
+
+
+def _equal_edges(numbers: Array, count: int) -> Array:
+    """NumPy's, for any range. They may repeat."""
+    low, high = (float(numbers.min()), float(numbers.max())) if numbers.size else (0.0, 1.0)
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    if math.isinf(high - low):
+        return 4 * np.linspace(low / 4, high / 4, count + 1)
+    return np.linspace(low, high, count + 1)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ringscribe import _native
+from ringscribe._limits import Outline, check_size, rebuilt
 from ringscribe._values import Array, as_array, as_labels, as_number
 
 _RED = (255, 0, 0)
@@ -15,7 +16,7 @@ def as_pixels(tensor: Any) -> Array:
     """Converts integers other than uint8 to floats, because torch takes them to run from 0 to 1."""
     pixels = as_array(tensor)
     whole = pixels.dtype.kind in "iu" and pixels.dtype != np.uint8
-    return pixels.astype(np.float32) if whole else pixels
+    return rebuilt(pixels, dtype=np.float32) if whole else pixels
 
 
 def arranged(tensor: Any, dataformats: str, axes: str = "NCHW") -> Array:
@@ -31,8 +32,16 @@ def arranged(tensor: Any, dataformats: str, axes: str = "NCHW") -> Array:
         )
     absent = "".join(axis for axis in axes if axis not in names)
     pixels = pixels[(None,) * len(absent)].transpose([(absent + names).index(a) for a in axes])
-    gray_with_alpha = pixels.shape[-3] == 2
-    return pixels[..., [0, 0, 0, 1], :, :] if gray_with_alpha else pixels
+    return with_color(pixels, -3)
+
+
+def with_color(pixels: Array, axis: int) -> Array:
+    """Turns gray with alpha, whose channels are along `axis`, into RGBA."""
+    shape = list(pixels.shape)
+    if shape[axis] != 2:
+        return pixels
+    shape[axis] = 4
+    return rebuilt(pixels, lambda gray: gray.take([0, 0, 0, 1], axis), shape=tuple(shape))
 
 
 def in_memory_order(pixels: Array) -> tuple[Array, str]:
@@ -48,7 +57,9 @@ def video_grid(clips: Array) -> tuple[Array, int]:
     cells = 1 << (count - 1).bit_length()
     rows = 1 << ((count.bit_length() - 1) // 2)
     if cells != count:
-        clips = np.concatenate([clips, np.zeros((cells - count, *clips.shape[1:]), clips.dtype)])
+        black = Outline((cells - count, *clips.shape[1:]), clips.dtype).blank()
+        shape = (len(clips) + len(black), *clips.shape[1:])
+        clips = rebuilt(clips, lambda given: np.concatenate([given, black]), shape=shape)
     return clips, cells // rows
 
 
@@ -78,8 +89,15 @@ def rendered(figures: Any, close: bool) -> Array:
     return batch
 
 
-def with_boxes(picture: Array, boxes: Any, labels: Any, rescale: Any) -> Array:
+def with_boxes(call: _native.Call, picture: Array, boxes: Any, labels: Any, rescale: Any) -> Array:
     """Draws the boxes in red on what `tiled` returned, and gives the rescaled picture."""
+    scale = as_number(rescale)
+    if not 0 < scale < float("inf"):
+        raise ValueError(f"ringscribe: rescale must be positive, not {scale}")
+    height, width, channels = picture.shape
+    result = Outline((int(height * scale), int(width * scale), max(channels, 3)), picture.dtype)
+    call.rehearsal().image(result.blank(), "last", False, 1, 0)
+    check_size(boxes, itemsize=8)
     corners = as_array(boxes).astype(np.float64)
     if corners.size != 0 and (corners.ndim != 2 or corners.shape[1] < 4):
         raise ValueError(f"ringscribe: expected boxes as [count, 4], got {corners.shape}")
@@ -92,7 +110,7 @@ def with_boxes(picture: Array, boxes: Any, labels: Any, rescale: Any) -> Array:
             _draw_box(picture, *sorted((left, right)), *sorted((top, bottom)))
             if len(names) == len(corners):
                 _draw_label(picture, names[index].decode(errors="replace"), left, bottom)
-    return _resized(picture, as_number(rescale))
+    return _resized(picture, scale)
 
 
 def _fill(picture: Array, left: int, right: int, top: int, bottom: int) -> None:
@@ -123,7 +141,5 @@ def _draw_label(picture: Array, text: str, left: int, bottom: int) -> None:
 
 def _resized(picture: Array, scale: float) -> Array:
     """Scales the picture by taking the nearest pixel, which keeps the lines sharp."""
-    if not 0 < scale < float("inf"):
-        raise ValueError(f"ringscribe: rescale must be positive, not {scale}")
     rows, columns = ((np.arange(int(n * scale)) / scale).astype(int) for n in picture.shape[:2])
     return picture if scale == 1 else picture[np.ix_(rows, columns)]

@@ -5,6 +5,12 @@ from ringscribe._share import Share
 from ringscribe._writer import Writer
 
 
+def confined(name: str) -> str:
+    """A relative path that has the folders of `name`, and cannot lead out of where it starts."""
+    parts = name.replace("\0", "%00").lstrip("/").split("/")
+    return "/".join(part.replace(".", "%2E") if part == ".." else part for part in parts)
+
+
 class SubRunWriter(FileWriter):
     """Writes to a sub-run that the run of `main` owns, and so flushes, resumes and closes."""
 

@@ -1,5 +1,6 @@
 """A drop-in for `torch.utils.tensorboard.SummaryWriter`."""
 
+import contextlib
 import copy
 import functools
 import json
@@ -7,28 +8,29 @@ import os
 import socket
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ringscribe import _native
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
-from ringscribe._drop_in import graphs, histograms, hparams, images
+from ringscribe._deferring import as_late, as_late_number
+from ringscribe._drop_in import graphs, histograms, hparams, images, media
 from ringscribe._drop_in.file_writer import FileWriter, file_options
-from ringscribe._drop_in.sub_run_writer import SubRunWriter
+from ringscribe._drop_in.scalar_history import ScalarHistory
+from ringscribe._drop_in.sub_run_writer import SubRunWriter, confined
 from ringscribe._fast_paths import speed_up
+from ringscribe._limits import MOST_BYTES, check_size, outline_of
 from ringscribe._lineage import WorkerCall, prefix_of
 from ringscribe._options import Options
 from ringscribe._rules import Condition
 from ringscribe._series import MakesSeries
 from ringscribe._values import (
-    as_any_array,
     as_array,
-    as_buffer,
     as_count,
     as_floats,
-    as_labels,
     as_number,
     as_sample,
     as_step,
@@ -42,7 +44,6 @@ if TYPE_CHECKING:
     from ringscribe._options import WriterOptions
 
 _MOST_THRESHOLDS = 127
-_GRID_COLUMNS = 8
 
 
 class SummaryWriter(MakesSeries):
@@ -52,7 +53,7 @@ class SummaryWriter(MakesSeries):
     0. A tag that is reused for another kind of summary is retagged to `<tag>/<kind>`, with a
     warning. Writing after `close` reopens, and a writer that is left open loses nothing.
 
-    `logdir` and `write_to_disk` are tensorboardX's. Other keywords, such as `ranks`, `combine` and
+    `logdir`, `write_to_disk` and `comet_config` are tensorboardX's. Other keywords, such as `ranks`, `combine` and
     `sub_run`, are those of `Writer`. Its series and workers go on working after it reopens.
     """
 
@@ -65,11 +66,13 @@ class SummaryWriter(MakesSeries):
         flush_secs: float = 120,
         filename_suffix: str = "",
         write_to_disk: bool = True,
-        *,
         logdir: str | os.PathLike[str] | None = None,
+        comet_config: Mapping[str, Any] | None = None,
         **options: "Unpack[WriterOptions]",
     ) -> None:
-        self.log_dir = log_dir or logdir or _default_directory(comment)
+        if comet_config and not comet_config.get("disabled"):
+            warnings.warn("ringscribe: nothing is uploaded to Comet", RuntimeWarning, stacklevel=2)
+        self.log_dir = log_dir or logdir or _default_directory(comment or "")
         self.purge_step = None if purge_step is None else as_step(purge_step, truncate=True)
         self.max_queue = max_queue
         self.flush_secs = flush_secs
@@ -82,6 +85,7 @@ class SummaryWriter(MakesSeries):
         """By `log_dir`. One that is closed knows its place and its series, for when it reopens."""
         self._parent: SummaryWriter | None = None
         self._mesh_batches: dict[str, int] = {}
+        self._history = ScalarHistory()
         self._get_file_writer()
 
     @property
@@ -141,11 +145,13 @@ class SummaryWriter(MakesSeries):
         """Records a number. A tag's first call fixes its display name and description."""
         run = self._get_file_writer()
         name, about = display_name, summary_description
-        if isinstance(new_style, str):  # tensorboardX has those two in these positions.
-            name, about, new_style = new_style, about or double_precision or "", False
+        # tensorboardX has those two in these positions.
+        if isinstance(new_style, str) or isinstance(double_precision, str):
+            name, about, new_style = name or new_style or "", about or double_precision or "", False
         if new_style:
             if call := run._admit(tag, "tensor", global_step, walltime):
-                call.scalar_tensor(as_number(scalar_value), bool(double_precision))
+                number = (as_late_number if call.defers else as_number)(scalar_value)
+                call.scalar_tensor(number, bool(double_precision))
         elif not (name or about):
             run._add_scalar(tag, scalar_value, global_step, walltime)
         elif call := run._admit(tag, "scalar", global_step, walltime, about or "", name or ""):
@@ -159,13 +165,47 @@ class SummaryWriter(MakesSeries):
         walltime: Any = None,
     ) -> None:
         """Draws several curves in one chart. Each is `main_tag` in a sub-run `<main_tag>_<key>`."""
-        walltime = time.time() if walltime is None else walltime
         prefix, run = main_tag.replace("/", "_"), self._get_file_writer()
+        step, walltime = run._when(global_step, walltime)
+        walltime = time.time() if walltime is None else as_number(walltime)
+        if step is not None and type(step) is not int:
+            step = as_step(step() if callable(step) else step, truncate=True)
         writer = run._writer()  # Holding it keeps its sub-runs open.
         directory = writer._native.next_directory()
         for key, value in tag_scalar_dict.items():
-            curve = self._sub_run(run, f"{prefix}_{key}", directory)
-            curve._add_scalar(main_tag, value, global_step, walltime)
+            curve = self._sub_run(run, confined(f"{prefix}_{key}"), directory)
+            call = curve._admit(main_tag, "scalar", step, walltime)
+            if call is None and self._write_to_disk:
+                continue
+            keep = self._history.expect(f"{run._log_dir}/{main_tag}/{key}", walltime, step)
+            number: Any = as_late(value, (), keep) if call and call.defers else None
+            if number is None:
+                keep(number := as_number(value))
+            if call:
+                call.scalar(number)
+
+    @property
+    def scalar_dict(self) -> dict[str, list[list[Any]]]:
+        """What `export_scalars_to_json` would write."""
+        if self._options.get("defer"):
+            self.flush()
+        return self._history.curves()
+
+    def export_scalars_to_json(self, path: str | os.PathLike[str]) -> None:
+        """Writes what `add_scalars` has had since the last export, as tensorboardX does.
+
+        The file maps `<log_dir>/<main_tag>/<key>` to a list of `[wall time, step, value]`.
+        """
+        curves = self.scalar_dict
+        with open(path, "w", encoding="utf-8") as file:
+            json.dump(curves, file)
+        self._history.clear()
+
+    @contextlib.contextmanager
+    def use_metadata(self, *, global_step: Any = None, walltime: Any = None) -> Iterator["Self"]:
+        """Gives a step and a time to the calls in the block that have none, on any thread."""
+        with self._get_file_writer().use_metadata(global_step=global_step, walltime=walltime):
+            yield self
 
     def add_hparams(
         self,
@@ -178,7 +218,12 @@ class SummaryWriter(MakesSeries):
         name: str | None = None,
     ) -> None:
         """Writes a trial to the sub-run `run_name` (tensorboardX's `name`), by default the time."""
-        domains = hparam_domain_discrete or {}
+        domains: Any = hparam_domain_discrete or {}
+        # tensorboardX has `name` and `global_step` in the third and fourth positions.
+        if not isinstance(run_name, str | os.PathLike | None):
+            run_name, global_step = None, run_name
+        if isinstance(domains, str):
+            name, domains = domains, {}
         if not all(isinstance(given, Mapping) for given in (hparam_dict, metric_dict, domains)):
             raise TypeError("ringscribe: add_hparams takes dictionaries")
         run = self._get_file_writer()
@@ -199,11 +244,7 @@ class SummaryWriter(MakesSeries):
     ) -> None:
         """Records a tensor as it is. No dashboard shows it."""
         if call := self._get_file_writer()._admit(tag, "tensor", global_step, walltime):
-            array = as_any_array(tensor)
-            if array.dtype.kind == "c":
-                call.complex_tensor(_real_and_imaginary(array), array.shape)
-            else:
-                call.tensor(as_array(array), Metadata("tensor"))
+            media.record_tensor(call, tensor)
 
     def add_histogram(
         self,
@@ -221,9 +262,16 @@ class SummaryWriter(MakesSeries):
         if call := self._get_file_writer()._admit(tag, "histogram", global_step, walltime):
             if isinstance(bins, str) and bins == "tensorflow":
                 bins = vars(self).get("default_bins", bins)
+            # Options that are wrong are refused before any value is read.
+            buckets = histograms.options([], bins, max_bins)
+            reads = histograms.needs_values(bins, max_bins)
+            if call.defers and not reads and (late := as_late(values)):
+                call.histogram(late, *buckets)
+                return
             sample = as_sample(values)
-            buckets = histograms.options(sample, bins, max_bins)
-            if sample.nbytes > histograms.MOST_BYTES:
+            if reads:
+                buckets = histograms.options(sample, bins, max_bins)
+            if sample.nbytes > MOST_BYTES:
                 call.histogram_counts(*histograms.count_here(sample, *buckets))
             else:
                 call.histogram(sample, *buckets)
@@ -243,6 +291,7 @@ class SummaryWriter(MakesSeries):
     ) -> None:
         """Records a histogram that is already counted. `bucket_limits` are the right edges."""
         if call := self._get_file_writer()._admit(tag, "histogram", global_step, walltime):
+            check_size(bucket_limits, bucket_counts, itemsize=8)
             moments = [as_number(moment) for moment in (min, max, num, sum, sum_squares)]
             call.raw_histogram(moments, as_floats(bucket_limits), as_floats(bucket_counts))
 
@@ -256,7 +305,7 @@ class SummaryWriter(MakesSeries):
     ) -> None:
         """Records pixels, which are uint8 or run from 0 to 1. `dataformats` names their axes."""
         if call := self._get_file_writer()._admit(tag, "image", global_step, walltime):
-            _add_grid(call, images.arranged(img_tensor, dataformats))
+            media.record_grid(call, img_tensor, dataformats)
 
     def add_images(
         self,
@@ -270,7 +319,7 @@ class SummaryWriter(MakesSeries):
         if isinstance(img_tensor, list | tuple) and "N" not in dataformats.upper():
             dataformats = "N" + dataformats
         if call := self._get_file_writer()._admit(tag, "image", global_step, walltime):
-            _add_grid(call, images.arranged(img_tensor, dataformats))
+            media.record_grid(call, img_tensor, dataformats)
 
     def add_image_with_boxes(
         self,
@@ -284,10 +333,11 @@ class SummaryWriter(MakesSeries):
         labels: Any = None,
     ) -> None:
         """Draws boxes, rows of (left, top, right, bottom), on an image. Labels need Pillow."""
+        if isinstance(rescale, str):  # tensorboardX has `dataformats` and `labels` there.
+            labels = labels if dataformats == "CHW" else dataformats
+            rescale, dataformats = 1, rescale
         if call := self._get_file_writer()._admit(tag, "image", global_step, walltime):
-            pixels = images.tiled(call, images.arranged(img_tensor, dataformats), _GRID_COLUMNS)
-            picture = images.with_boxes(pixels, box_tensor, labels, rescale)
-            call.image(picture, "last", False, 1, 0)
+            media.record_boxes(call, img_tensor, dataformats, box_tensor, labels, rescale)
 
     def add_figure(
         self,
@@ -311,8 +361,7 @@ class SummaryWriter(MakesSeries):
     ) -> None:
         """Records a batch of clips as one animated GIF."""
         if call := self._get_file_writer()._admit(tag, "image", global_step, walltime):
-            clips, columns = images.video_grid(images.arranged(vid_tensor, dataformats, "NTCHW"))
-            call.video(*images.in_memory_order(clips), False, columns, 0, as_number(fps))
+            media.record_video(call, vid_tensor, dataformats, as_number(fps))
 
     def add_audio(
         self,
@@ -324,10 +373,7 @@ class SummaryWriter(MakesSeries):
     ) -> None:
         """Records samples from -1 to 1, or int16, in one or two channels."""
         if call := self._get_file_writer()._admit(tag, "audio", global_step, walltime):
-            samples = np.atleast_1d(as_array(snd_tensor).squeeze())
-            if samples.dtype.kind != "f" and samples.dtype != np.int16:
-                samples = samples.astype(np.float32)
-            call.audio(samples, round(as_number(sample_rate)), "automatic")
+            media.record_audio(call, snd_tensor, round(as_number(sample_rate)))
 
     def add_text(
         self, tag: str, text_string: Any, global_step: Any = None, walltime: Any = None
@@ -348,9 +394,16 @@ class SummaryWriter(MakesSeries):
         graph = graphs.of_module(model, input_to_model, verbose, use_strict_trace)
         self._get_file_writer().add_onnx_graph(graph)
 
-    def add_onnx_graph(self, prototxt: Any) -> None:
+    def add_onnx_graph(self, prototxt: Any = None, *, onnx_model_file: Any = None) -> None:
         """Records the graph of an ONNX file. It needs the `onnx` package."""
-        self._get_file_writer().add_onnx_graph(graphs.of_onnx_file(prototxt))
+        path = onnx_model_file if prototxt is None else prototxt
+        if path is None:
+            raise TypeError("ringscribe: add_onnx_graph needs a file")
+        self._get_file_writer().add_onnx_graph(graphs.of_onnx_file(path))
+
+    def add_openvino_graph(self, xmlname: Any) -> None:
+        """Records the graph of an OpenVINO model's XML file."""
+        self._get_file_writer().add_onnx_graph(graphs.of_openvino_file(xmlname))
 
     def add_embedding(
         self,
@@ -365,19 +418,8 @@ class SummaryWriter(MakesSeries):
 
         With `metadata_header`, each element of `metadata` is a row of labels.
         """
-        call = self._get_file_writer()._admit(tag, "embedding", global_step, None)
-        if not call:
-            return
-        columns = []
-        if metadata is not None and metadata_header is not None and len(metadata_header) != 0:
-            names, rows = as_labels(metadata_header), [as_labels(row) for row in metadata]
-            if any(len(row) != len(names) for row in rows):
-                raise ValueError(f"ringscribe: each row of metadata needs {len(names)} labels")
-            columns = [(name, [row[i] for row in rows]) for i, name in enumerate(names)]
-        elif metadata is not None:
-            columns = [(b"", as_labels(metadata))]
-        sprite = None if label_img is None else images.arranged(label_img, "NCHW")
-        call.embedding(as_buffer(mat), columns, sprite, "first", True)
+        if call := self._get_file_writer()._admit(tag, "embedding", global_step, None):
+            media.record_embedding(call, mat, metadata, metadata_header, label_img)
 
     def add_pr_curve(
         self,
@@ -391,10 +433,7 @@ class SummaryWriter(MakesSeries):
     ) -> None:
         """Records precision against recall, for labels of 0 or 1 and predictions from 0 to 1."""
         if call := self._get_file_writer()._admit(tag, "pr_curve", global_step, walltime):
-            truth = as_array(labels)
-            if weights is not None:
-                weights = np.broadcast_to(as_array(weights), truth.shape)
-            call.pr_curve(truth, as_buffer(predictions), weights, _thresholds(num_thresholds))
+            media.record_pr_curve(call, labels, predictions, weights, _thresholds(num_thresholds))
 
     def add_pr_curve_raw(
         self,
@@ -414,6 +453,7 @@ class SummaryWriter(MakesSeries):
         if call := self._get_file_writer()._admit(tag, "pr_curve", global_step, walltime):
             positives = (true_positive_counts, false_positive_counts)
             rows = (*positives, true_negative_counts, false_negative_counts, precision, recall)
+            check_size(*rows, itemsize=4)
             table = np.stack([as_array(row).reshape(-1) for row in rows]).astype(np.float32)
             call.raw_pr_curve(table, _thresholds(num_thresholds))
 
@@ -449,15 +489,11 @@ class SummaryWriter(MakesSeries):
         walltime: Any = None,
     ) -> None:
         """Records meshes or point clouds. Arrays are [batch, count, 3], and colors run to 255."""
-        points = as_array(vertices)
-        tag = self._mesh_tag(tag, len(points)) if points.ndim == 3 else tag
+        shape = (outline_of(vertices) or as_array(vertices)).shape
+        tag = self._mesh_tag(tag, shape[0]) if len(shape) == 3 else tag
         if call := self._get_file_writer()._admit(tag, "mesh", global_step, walltime):
-            if colors is not None:
-                colors = np.nan_to_num(as_array(colors).astype(np.float32))
-                colors = colors.clip(0, 255).astype(np.uint8)
-            if faces is not None:
-                faces = as_array(faces).astype(np.int64, copy=False)
-            call.mesh(points, faces, colors, json.dumps(config_dict or {}, sort_keys=True))
+            config = json.dumps(config_dict or {}, sort_keys=True)
+            media.record_mesh(call, vertices, faces, colors, config)
 
     def flush(self) -> None:
         """Waits until all that was recorded would survive the process being killed.
@@ -533,9 +569,12 @@ class SummaryWriter(MakesSeries):
         run.reopen()
         if (directory := run._real_directory()) is None:
             return run
-        path = os.path.join(directory, name)
-        if os.path.realpath(path) in map(os.path.realpath, (directory, run._directory)):
+        path, roots = os.path.join(directory, name), (directory, run._directory)
+        real = None if "\0" in path else Path(path).resolve()
+        if any(real == Path(root).resolve() for root in roots):
             return run
+        if real is None or not any(real.is_relative_to(Path(root).resolve()) for root in roots):
+            path = os.path.join(directory, confined(os.fsdecode(name)))
         trial = self._open(path, self._options.placeless(), True)
         return trial._worker(run._lineage) if run._lineage else trial
 
@@ -556,16 +595,6 @@ speed_up(SummaryWriter, "add_scalar")
 
 def _default_directory(comment: str) -> str:
     return os.path.join("runs", f"{time.strftime('%b%d_%H-%M-%S')}_{socket.gethostname()}{comment}")
-
-
-def _real_and_imaginary(array: Any) -> Any:
-    """A flat array of floats that has the two parts of each complex element in turn."""
-    packed = array.astype(np.complex64 if array.itemsize == 8 else np.complex128, order="C")
-    return packed.reshape(-1).view(packed.real.dtype)
-
-
-def _add_grid(call: _native.Call, batch: Any) -> None:
-    call.image(*images.in_memory_order(batch), False, _GRID_COLUMNS, 0)
 
 
 def _thresholds(count: Any) -> int:

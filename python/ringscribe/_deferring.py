@@ -1,0 +1,95 @@
+"""Takes a value from a device for `defer=True`, without waiting for that device.
+
+The device is told to make a copy, in line behind the work that computes the value. So the caller
+may then change or donate the original. The runtime is given a late array, which is filled when the
+copy is on the host.
+"""
+
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ringscribe import _fetching, _native, _tensors
+from ringscribe._fetching import Late
+from ringscribe._limits import MOST_AXES, MOST_BYTES, outline_of
+from ringscribe._values import as_masked, as_number, has_own_mask
+
+
+def as_late(
+    value: Any, shape: tuple[int, ...] | None = None, observe: Callable[[Any], None] | None = None
+) -> Late | None:
+    """None if the value is to be read at once. `shape` replaces its own, and must be as large.
+
+    `observe` is called with the array, on another thread, before the runtime has it.
+    """
+    if _tensors.is_tensor(value):
+        value = _tensors.whole(value)
+        copy = _copy_from_cuda if _is_on_cuda(value) else None
+    else:
+        copy = _copy_from_jax if _is_awaited_in_jax(value) else None
+    if copy is None or (outline := outline_of(value)) is None or not _fetching.is_running():
+        return None
+    fits = 0 < outline.size * outline.dtype.itemsize <= MOST_BYTES
+    if not fits or outline.dtype.kind == "c" or len(outline.shape) > MOST_AXES:
+        return None
+    if shape is not None and math.prod(shape) != outline.size:
+        return None
+    return Late(outline.dtype, outline.shape if shape is None else shape, copy(value), observe)
+
+
+def as_late_number(value: Any) -> Late | float:
+    if isinstance(value, Late):
+        return value
+    return as_late(value, ()) or as_number(value)
+
+
+def late_or(convert: Callable[[Any], Any], value: Any, defers: bool) -> Any:
+    """A late array if the writer defers and the value is on a device, or else `convert(value)`."""
+    return (defers and as_late(value)) or convert(value)
+
+
+def late_or_masked(values: Any, mask: Any, defers: bool) -> tuple[Any, Any]:
+    """As `as_masked`, with a mask that is late if it can be."""
+    if defers and mask is not None and not has_own_mask(values) and (late := as_late(mask)):
+        return values, late
+    return as_masked(values, mask)
+
+
+def _is_on_cuda(tensor: Any) -> bool:
+    dense = tensor.layout is sys.modules["torch"].strided and not tensor.is_nested
+    return bool(tensor.is_cuda and dense and not tensor.is_quantized and _tensors.is_plain(tensor))
+
+
+def _copy_from_cuda(tensor: Any) -> Callable[[], Any]:
+    torch = sys.modules["torch"]
+    # torch keeps pinned memory in a pool, and reuses a block only when its copies have ended.
+    host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
+    host.copy_(tensor.detach(), non_blocking=True)
+    copied = torch.cuda.Event(blocking=True)  # Waiting for it does not spin.
+    copied.record(torch.cuda.current_stream(tensor.device))
+
+    def wait() -> Any:
+        copied.synchronize()
+        return host
+
+    return wait
+
+
+def _is_awaited_in_jax(value: Any) -> bool:
+    jax: Any = sys.modules.get("jax")
+    if not isinstance(value, getattr(jax, "Array", ())) or isinstance(value, jax.core.Tracer):
+        return False
+    if value.is_deleted() or not (value.is_fully_addressable or value.is_fully_replicated):
+        return False  # Reading it at once raises JAX's own error.
+    return not value.is_ready() or any(device.platform != "cpu" for device in value.devices())
+
+
+def _copy_from_jax(array: Any) -> Callable[[], Any]:
+    own = array.addressable_data(0) if array.is_fully_replicated else array
+    copy = sys.modules["jax"].device_put(own, may_alias=False)
+    copy.copy_to_host_async()
+    return lambda: copy
+
+
+_native.read_late_numbers_by(as_late_number)

@@ -1,0 +1,86 @@
+#include "enqueue/late_array.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include "encode/elements.hpp"
+#include "enqueue/payload.hpp"
+#include "os/fatal_signals.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+/// Its type marks the owner of a view as an `Arrival`.
+struct DeleteArrival {
+  Arrival* arrival;
+  void operator()(const void* /*same*/) const noexcept { delete arrival; }
+};
+
+/// Relaxed: it orders nothing.
+constinit std::atomic<bool> late_arrays_abandoned{false};
+
+}  // namespace
+
+struct ArrayAccess {
+  static auto& owner(auto& view) noexcept { return view.owner_; }
+};
+
+void Arrival::fill(const ArrayView& values) {
+  if (values.size_bytes() != bytes_) {
+    throw std::invalid_argument("expected " + std::to_string(bytes_) + " bytes, got " +
+                                describe(values));
+  }
+  if (state_.load(std::memory_order_relaxed) == State::awaited) {
+    copy_elements(values, elements_.get());
+    state_.store(State::filled, std::memory_order_release);
+  }
+}
+
+void Arrival::fail(std::string reason) {
+  if (state_.load(std::memory_order_relaxed) == State::awaited) {
+    reason_ = std::move(reason);
+    state_.store(State::failed, std::memory_order_release);
+  }
+}
+
+Arrival::State Arrival::state() const noexcept {
+  const bool ending = late_arrays_abandoned.load(std::memory_order_relaxed) || process_is_dying();
+  const State state = state_.load(std::memory_order_acquire);
+  return state == State::awaited && ending ? State::failed : state;
+}
+
+std::string Arrival::reason() const {
+  return state_.load(std::memory_order_acquire) == State::failed ? reason_
+                                                                 : "the process was ending";
+}
+
+ArrayView late_array(DType dtype, const Dims& shape) {
+  const ArrayView outline(&dtype, dtype, shape);
+  if (outline.size_bytes() > max_payload_bytes) {
+    throw std::invalid_argument("ringscribe: " + describe(outline) +
+                                " is too large: one call takes at most 1 GiB");
+  }
+  auto* const arrival = new Arrival(outline.size_bytes());
+  std::shared_ptr<const void> owner(arrival, DeleteArrival{arrival});
+  ArrayView view(arrival->elements(), dtype, shape);
+  ArrayAccess::owner(view) = std::move(owner);
+  return view;
+}
+
+Arrival* arrival_of(const ArrayView& array) noexcept {
+  const auto* const mark = std::get_deleter<DeleteArrival>(ArrayAccess::owner(array));
+  return mark != nullptr ? mark->arrival : nullptr;
+}
+
+ArrayView part_of(const ArrayView& whole, ArrayView part) noexcept {
+  if (is_late(whole)) {
+    ArrayAccess::owner(part) = ArrayAccess::owner(whole);
+  }
+  return part;
+}
+
+void abandon_late_arrays() noexcept {
+  late_arrays_abandoned.store(true, std::memory_order_relaxed);
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+// An array whose elements arrive after the call that records it, as from a GPU. The call is checked
+// by shape and dtype and queued as usual. The executor holds it until the elements are there.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "ringscribe/array_view.hpp"
+
+namespace ringscribe::detail {
+
+/// The memory of a late array. One thread calls `fill` or `fail`, and only the first call counts.
+class Arrival {
+ public:
+  enum class State : std::uint8_t { awaited, filled, failed };
+
+  explicit Arrival(std::size_t bytes) : elements_(new std::byte[bytes]), bytes_(bytes) {}
+
+  [[nodiscard]] const void* elements() const noexcept { return elements_.get(); }
+
+  /// Throws `std::invalid_argument` unless `values` has as many bytes as were expected.
+  void fill(const ArrayView& values);
+  void fail(std::string reason);
+
+  /// One that is awaited has failed once the process is ending.
+  [[nodiscard]] State state() const noexcept;
+  /// For one that has failed.
+  [[nodiscard]] std::string reason() const;
+
+  /// Whether a call that has it was accepted.
+  std::atomic<bool> recorded{false};
+
+ private:
+  std::unique_ptr<std::byte[]> elements_;  // NOLINT(*-avoid-c-arrays): left uninitialized
+  std::size_t bytes_;
+  std::string reason_;
+  /// Its release pairs with the executor's acquire, which then sees the elements or the reason.
+  std::atomic<State> state_{State::awaited};
+};
+
+/// A row-major view that owns a new `Arrival`. Throws `std::invalid_argument` past 1 GiB.
+ArrayView late_array(DType dtype, const Dims& shape);
+
+/// Null for an ordinary array.
+Arrival* arrival_of(const ArrayView& array) noexcept;
+
+inline bool is_late(const ArrayView& array) noexcept { return arrival_of(array) != nullptr; }
+
+/// `part` views some of the elements of `whole`. The result is late if `whole` is.
+ArrayView part_of(const ArrayView& whole, ArrayView part) noexcept;
+
+/// Says that nobody is left to fill late arrays, so nothing may wait for one any longer.
+void abandon_late_arrays() noexcept;
+
+}  // namespace ringscribe::detail
