@@ -32,7 +32,7 @@ endforeach()
 
 if(RINGSCRIBE_BUILD_TESTS)
   # One process for each folder: only one of them pays for importing torch.
-  foreach(suite IN ITEMS core with_torch distribution)
+  foreach(suite IN ITEMS core with_torch with_jax distribution)
     add_test(NAME python.${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
              COMMAND ${Python_EXECUTABLE} -m pytest -q tests/python/${suite})
     set_tests_properties(python.${suite} PROPERTIES LABELS python

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import deferring
 import numpy as np
 import reading
 import tensorboardX
@@ -221,6 +222,7 @@ def main() -> int:
     ours, by_hand = np.median(rounds_of_both, 0)
     print(f"\nVectorEpisodes.step: {duration(ours)}. NumPy and add_scalar: {duration(by_hand)}.")
     print(f"{by_hand / ours:.1f}x, target 5x: {'met' if by_hand >= 5 * ours else 'MISSED'}\n")
+    missed |= not deferring.report(arguments.scratch)
     reading.report(arguments.scratch)
     return int(missed or by_hand < 5 * ours)
 

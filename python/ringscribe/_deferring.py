@@ -23,6 +23,7 @@ def as_late(
 
     `observe` is called with the array, on another thread, before the runtime has it.
     """
+    copy: Callable[[Any], Callable[[], Any]] | None
     if _tensors.is_tensor(value):
         value = _tensors.whole(value)
         copy = _copy_from_cuda if _is_on_cuda(value) else None
@@ -78,7 +79,9 @@ def _copy_from_cuda(tensor: Any) -> Callable[[], Any]:
 
 def _is_awaited_in_jax(value: Any) -> bool:
     jax: Any = sys.modules.get("jax")
-    if not isinstance(value, getattr(jax, "Array", ())) or isinstance(value, jax.core.Tracer):
+    is_array = isinstance(value, getattr(jax, "Array", ()))
+    is_concrete = is_array and not isinstance(value, jax.core.Tracer)
+    if not is_concrete:
         return False
     if value.is_deleted() or not (value.is_fully_addressable or value.is_fully_replicated):
         return False  # Reading it at once raises JAX's own error.

@@ -113,7 +113,7 @@ def rebuilt(
     dtype: DTypeLike | None = None,
     shape: tuple[int, ...] | None = None,
 ) -> NDArray[Any]:
-    """`convert(array)`, by default `array.astype(dtype)`. Give the dtype or shape that it changes."""
+    """`convert(array)`, by default `array.astype(dtype)`. Give any dtype or shape it changes."""
     if np.may_share_memory(array, _ZEROS):
         return Outline(
             shape or array.shape, np.dtype(array.dtype if dtype is None else dtype)

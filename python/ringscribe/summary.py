@@ -199,11 +199,12 @@ def audio(
     call = _admit(name, "audio", step, description)
     if call is None:
         return False
-    rate, clips = (
-        as_count(sample_rate, "sample_rate"),
-        _first(data, max_outputs, "[count, frames, channels]"),
-    )
-    return rehearsed(call, lambda call, samples: call.clips(as_array(samples), rate), clips)
+    rate = as_count(sample_rate, "sample_rate")
+
+    def record(made: _native.Call, samples: Any) -> bool:
+        return made.clips(as_array(samples), rate)
+
+    return rehearsed(call, record, _first(data, max_outputs, "[count, frames, channels]"))
 
 
 def text(name: str, data: Any, step: Any = None, description: str | None = None) -> bool:

@@ -176,3 +176,76 @@ def test_torchrun_and_then_merge(tmp_path):
     expected = np.mean([np.load(tmp_path / f"losses-{rank}.npy") for rank in range(2)], axis=0)
     assert steps == tuple(range(20))
     assert merged == pytest.approx(expected)
+
+
+def test_a_compiled_lightning_module(tmp_path):
+    theirs, ours = run_both(
+        tmp_path,
+        """
+        import lightning, torch
+
+        class Model(lightning.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.layer = torch.nn.Linear(4, 1)
+
+            def training_step(self, batch, index):
+                loss = self.layer(batch).square().mean()
+                self.logger.experiment.add_scalar("loss", loss, index)
+                self.logger.experiment.add_histogram("w", self.layer.weight, index)
+                return loss
+
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters(), 0.1)
+
+        lightning.seed_everything(0)
+        logger = lightning.pytorch.loggers.TensorBoardLogger("logs")
+        trainer = lightning.Trainer(max_epochs=1, logger=logger, enable_checkpointing=False)
+        trainer.fit(torch.compile(Model()), torch.utils.data.DataLoader(torch.randn(40, 4), 8))
+        """,
+    )
+    run = "lightning_logs/version_0"
+    assert curves(ours / run) == curves(theirs / run)
+    assert len(curves(ours / run)["loss"]) == 5
+
+
+def test_fsdp2_on_two_ranks(tmp_path):
+    run_script(
+        tmp_path,
+        """
+        import os, pytest, ringscribe, torch
+        from torch.distributed.fsdp import fully_shard
+
+        def train(rank):
+            store = torch.distributed.FileStore("store", 2)
+            torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
+            torch.manual_seed(0)
+            model, batch = torch.nn.Linear(4, 6), torch.randn(8, 4)
+            model(batch).square().mean().backward()
+            truth = model.weight.grad.norm()
+            model.zero_grad()
+            fully_shard(model)(batch).square().mean().backward()
+            norm = model.weight.grad.norm()
+            whole = norm.full_tensor()
+            if rank == 0:  # Alone, so a collective would hang.
+                with ringscribe.SummaryWriter("run") as writer:
+                    for call in (
+                        lambda: writer.add_scalar("share", norm, 0),
+                        lambda: writer.add_histogram("share", model.weight, 0),
+                        lambda: ringscribe.training.log_model_statistics(writer.writer, model, 0),
+                    ):
+                        with pytest.raises(ValueError, match="full_tensor"):
+                            call()
+                    writer.add_scalar("whole", whole, 0)
+                    writer.add_scalar("truth", truth, 0)
+            torch.distributed.barrier()
+            torch.distributed.destroy_process_group()
+
+        if __name__ == "__main__":
+            os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+            torch.multiprocessing.spawn(train, nprocs=2)
+        """,
+    )
+    found = curves(tmp_path / "run")
+    assert set(values(tmp_path / "run")) == {"whole", "truth"}
+    assert found["whole"][0][1] == pytest.approx(found["truth"][0][1])

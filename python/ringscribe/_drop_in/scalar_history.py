@@ -15,7 +15,7 @@ _MOST_VALUES = 1 << 21
 
 
 class ScalarHistory:
-    """Thread-safe. A copy starts empty."""
+    """Thread-safe. It is not pickled with its values."""
 
     def __init__(self) -> None:
         self.clear()

@@ -53,8 +53,9 @@ class SummaryWriter(MakesSeries):
     0. A tag that is reused for another kind of summary is retagged to `<tag>/<kind>`, with a
     warning. Writing after `close` reopens, and a writer that is left open loses nothing.
 
-    `logdir`, `write_to_disk` and `comet_config` are tensorboardX's. Other keywords, such as `ranks`, `combine` and
-    `sub_run`, are those of `Writer`. Its series and workers go on working after it reopens.
+    `logdir`, `write_to_disk` and `comet_config` are tensorboardX's. Other keywords, such as
+    `ranks`, `combine` and `defer`, are those of `Writer`. Its series and workers go on working
+    after it reopens.
     """
 
     def __init__(
@@ -528,6 +529,9 @@ class SummaryWriter(MakesSeries):
     def __getstate__(self) -> dict[str, Any]:
         """A copy opens at its first call. In a worker process it gets a sub-run."""
         return {**vars(self), "file_writer": None, "all_writers": None, "_parent": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _history=ScalarHistory())
 
     def __copy__(self) -> "Self":
         other = object.__new__(type(self))

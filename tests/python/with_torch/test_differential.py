@@ -194,7 +194,10 @@ def test_every_method_has_torchs_parameters_and_defaults(name):
         if method != "_encode":
             wanted = parameters(function)[1:]
             found = parameters(getattr(getattr(ringscribe, name), method))[1:]
-            assert found[: len(wanted)] == wanted
+            for (name_, kind, default), ours in zip(wanted, found[: len(wanted)], strict=True):
+                # One that tensorboardX names differently has to be optional.
+                optional = default is inspect.Parameter.empty and ours[2] is None
+                assert ours == (name_, kind, None if optional else default)
 
 
 def test_attributes_are_torchs(both):

@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 import torch
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, init_device_mesh
+from torch.distributed.tensor.debug import CommDebugMode
+from torch.testing._internal.distributed.fake_pg import FakeStore
 
 import ringscribe
 from decoding import curves, only, runs, tensor
@@ -126,3 +129,41 @@ def test_an_exit_saves_the_data_of_dataloader_workers_that_still_run(tmp_path):
     )
     (worker,) = (tmp_path / "run").glob("fork-*")
     assert curves(worker) == {"loaded": [(step, 1) for step in range(9)]}
+
+
+@pytest.fixture
+def mesh():
+    """Rank 0 of two. Its collectives exchange nothing."""
+    torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    yield init_device_mesh("cpu", (2,))
+    torch.distributed.destroy_process_group()
+
+
+USES = {
+    "number": lambda writer, given: writer.add_scalar("x", given.sum(), 0),
+    "step": lambda writer, given: writer.add_scalar("x", 1, given.sum()),
+    "histogram": lambda writer, given: writer.add_histogram("x", given, 0),
+    "list": lambda writer, given: writer.add_histogram("x", [given, given], 0),
+    "list_of_numbers": lambda writer, given: writer.add_tensor("x", [given.sum()], 0),
+    "image": lambda writer, given: writer.add_image("x", given, 0, dataformats="HW"),
+    "hparams": lambda writer, given: writer.add_hparams({"a": given.sum()}, {}, run_name="."),
+    "text": lambda writer, given: writer.add_text("x", given.sum(), 0),
+    "many": lambda writer, given: writer.scalar_series("x").record_many(given, step=0),
+    "distribution": lambda writer, given: writer.writer.distribution("x").add(given),
+    "monitor": lambda writer, given: ringscribe.training.LossMonitor(writer.writer).step(
+        given.sum()
+    ),
+}
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_ranks_share_of_a_dtensor_is_refused_and_a_replica_is_not(tmp_path, mesh, use):
+    with ringscribe.SummaryWriter(tmp_path) as writer, CommDebugMode() as collectives:
+        for placement in (Shard(0), Partial()):
+            with pytest.raises(ValueError, match=r"full_tensor\(\)"):
+                USES[use](writer, DTensor.from_local(BASE, mesh, [placement]))
+        assert writer.writer.stats().accepted == 0
+        USES[use](writer, DTensor.from_local(BASE, mesh, [Replicate()]))
+    assert collectives.get_total_counts() == 0
+    if use == "number":
+        assert curves(tmp_path) == {"x": [(0, 66)]}
