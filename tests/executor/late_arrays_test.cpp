@@ -32,11 +32,8 @@ TEST_F(LateArrays, KeepTheOrderOfATagWhateverOrderTheyArriveIn) {
   EXPECT_EQ(writer.stats().written, 0);
   fill(late[0], 0);
   const std::vector<Point> points = flushed(writer, "x");
-  ASSERT_THAT(points, SizeIs(3));
-  for (std::int64_t step = 0; const Point& point : points) {
-    EXPECT_EQ(point.step, step);
-    EXPECT_EQ(point.number, step++);
-  }
+  EXPECT_THAT(steps_of(points), ElementsAre(0, 1, 2));
+  EXPECT_THAT(scalars_of(points), ElementsAre(0, 1, 2));
 }
 
 TEST_F(LateArrays, DoNotHoldUpAnotherWriter) {
@@ -67,7 +64,7 @@ TEST_F(LateArrays, AsAMaskLeaveOutRowsAndTheirCount) {
   const ArrayView mask = detail::late_array(DType::uint8, {3});
   writer.scalar_series("x").record_many(std::array{1, 2, 3}, ArrayView(std::array{1, 2, 3}), mask);
   detail::arrival_of(mask)->fill(std::array<std::uint8_t, 3>{0, 1, 0});
-  EXPECT_EQ(flushed(writer, "x").at(0).number, 2);
+  EXPECT_THAT(scalars_of(flushed(writer, "x")), ElementsAre(2));
   EXPECT_EQ(writer.stats().accepted, 1);
   EXPECT_EQ(writer.stats().written, 1);
 }
@@ -112,7 +109,7 @@ TEST_F(LateArrays, FromManyThreadsAreReducedWhole) {
   const std::vector<Point> points = flushed(writer, "x");
   ASSERT_THAT(points, SizeIs(steps));
   for (const Point& point : points) {
-    EXPECT_EQ(point.number, threads * point.step);
+    EXPECT_EQ(point.value.simple_value(), static_cast<float>(threads * point.step));
   }
 }
 

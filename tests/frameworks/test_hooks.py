@@ -30,7 +30,8 @@ def test_the_callback_of_keras(tmp_path, backend):
     assert runs(logs) == ["train", "validation"]
     for run, name in (("train", "loss"), ("validation", "val_loss")):
         steps, losses = zip(*curves(logs / run)["epoch_loss"], strict=True)
-        assert steps == (0, 1, 2) and losses == pytest.approx(history[name])
+        assert steps == (0, 1, 2)
+        assert losses == pytest.approx(history[name])
         assert all(b"ringscribe" in file.read_bytes()[:100] for file in event_files(logs / run))
     train = values(logs / "train")
     assert "keras" in train

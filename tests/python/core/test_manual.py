@@ -45,8 +45,8 @@ def test_the_reading_example_prints_what_the_guide_wrote(tmp_path):
 
 def test_the_snippets_of_the_python_page_run_one_after_another(tmp_path):
     assert run_script(tmp_path, snippets_of("python")).stderr == ""
-    assert runs(tmp_path / "runs") == ["a", "b", "c", "d"]
-    assert all("loss" in curves(tmp_path / "runs" / name) for name in "abcd")
+    assert runs(tmp_path / "runs") == ["a", "b", "c", "d", "e"]
+    assert all("loss" in curves(tmp_path / "runs" / name) for name in "abcde")
 
 
 def test_the_threads_example_gives_one_falling_curve(tmp_path):

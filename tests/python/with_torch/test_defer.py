@@ -49,7 +49,8 @@ class OnDevice(torch.Tensor):
         if name not in ("copy_", "add_"):
             return super().__torch_function__(function, types, arguments, keywords)
         if name == "copy_":
-            assert keywords == {"non_blocking": True} and arguments[0].pinned
+            assert keywords == {"non_blocking": True}
+            assert arguments[0].pinned
         plain = [a.as_subclass(torch.Tensor) if isinstance(a, cls) else a for a in arguments]
         cls.stream.work.append(lambda: function(*plain))
         return arguments[0]
@@ -97,7 +98,8 @@ def test_what_is_pending_is_bounded_and_dropped_by_the_policy(tmp_path, stream):
         assert writer.histogram("host", [1, 2], 0)  # Other calls have a budget of their own.
         stream.open.set()
     stats = writer.stats()
-    assert 1 <= sum(kept) <= 4 and kept == sorted(kept, reverse=True)
+    assert 1 <= sum(kept) <= 4
+    assert kept == sorted(kept, reverse=True)
     assert (stats.dropped, stats.written) == (20 - sum(kept), sum(kept) + 1)
 
 
