@@ -9,7 +9,7 @@ from ringscribe._lineage import PLAIN_WORKER, Lineage, name_of
 from ringscribe._options import Options
 from ringscribe._origin import Origin
 from ringscribe._run import Resumes, Run
-from ringscribe._shared_writers import raising_interrupts, shared_run
+from ringscribe._shared_writers import raising_from_close, shared_run
 from ringscribe._values import as_number
 from ringscribe._writer import Writer
 
@@ -50,11 +50,11 @@ class Share:
             writer.flush()
 
     def close(self) -> None:
-        """Flushes, and lets go of the files."""
+        """Flushes, and lets go of the files. Raises OSError if either loses data."""
         try:
             self.flush()
         finally:
-            with raising_interrupts():
+            with raising_from_close():
                 (self._parent or self)._let_go()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class _Entry(NamedTuple):
 # An entry stays until its run's files are closed.
 _entries: dict[_Key, _Entry] = {}
 os.register_at_fork(after_in_child=_entries.clear)
-# Python ignores exceptions in a finalizer, even Ctrl-C. Inside `raising_interrupts`, the finalizer
+# Python ignores exceptions in a finalizer, even Ctrl-C. Inside `raising_from_close`, the finalizer
 # stores the exception here.
 _finalizing = threading.local()
 
@@ -67,8 +67,8 @@ def shared_run(directory: str, options: Options) -> Run:
 
 
 @contextlib.contextmanager
-def raising_interrupts() -> Iterator[None]:
-    """Raises a Ctrl-C that came while a run was closing because the block had let go of it."""
+def raising_from_close() -> Iterator[None]:
+    """Raises what went wrong, or a Ctrl-C, while a run closed because the block let go of it."""
     raised: list[BaseException] = []
     outer, _finalizing.raised = getattr(_finalizing, "raised", None), raised
     try:
@@ -80,19 +80,28 @@ def raising_interrupts() -> Iterator[None]:
 
 
 def _finalize(key: _Key, entry: _Entry) -> None:
+    raised = getattr(_finalizing, "raised", None)
     try:
-        _close(key, entry)
+        errors = _close(key, entry)
     except (KeyboardInterrupt, SystemExit) as interrupt:
-        if (raised := getattr(_finalizing, "raised", None)) is None:
+        if raised is None:
             raise
-        raised.append(interrupt)
+        raised.insert(0, interrupt)
+    else:
+        if raised is not None:
+            raised.extend(errors)
 
 
-def _close(key: _Key, entry: _Entry) -> None:
+def _close(key: _Key, entry: _Entry) -> list[OSError]:
+    """Returns the errors, which the error handler or stderr has reported too."""
+    errors = []
     for native in entry.natives[::-1]:
-        with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
+        try:
             native.close(None)
+        except OSError as error:
+            errors.append(error.with_traceback(None))
     _native.remove_if_same(_entries, key, entry)
+    return errors
 
 
 def _suits(opened: Options, wanted: Options) -> bool:

@@ -9,6 +9,7 @@
 #include "compaction/record_output.hpp"
 #include "encode/events.hpp"
 #include "encode/file_names.hpp"
+#include "read/part_files.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::detail {
@@ -38,7 +39,32 @@ bool holds_all(CompactionContext& context, ByteSource archive, const std::string
          original.read(expected) == 0;
 }
 
+void copy_all(CompactionContext& context, ByteSource& source, RecordOutput& out) {
+  std::vector<char> buffer(chunk_size);
+  while (const std::size_t count = source.read(buffer)) {
+    context.checkpoint(count);
+    out.write_bytes({buffer.data(), count});
+  }
+}
+
 }  // namespace
+
+bool complete_part_file(CompactionContext& context, const std::string& name) {
+  const Original found = judge_original(context.index, name);
+  if (found == Original::part_of_archive) {
+    const Segment& segment = context.index.segments().at(name);
+    ByteSource archive(context.files.open(context.path(segment.archive)));
+    context.make({.name = name, .source = name, .source_as_read = segment.file},
+                 [&](RecordOutput& out) {
+                   copy_all(context, archive, out);
+                   if (archive.damaged() || archive.cut_short()) {
+                     throw std::runtime_error(quote_path(context.path(segment.archive).native()) +
+                                              " is damaged or cut short: copy it again");
+                   }
+                 });
+  }
+  return found != Original::part_of_thinned;
+}
 
 FileInfo archive_segment(CompactionContext& context, const std::string& name) {
   ByteSource original(context.files.open(context.path(name)));
@@ -50,13 +76,7 @@ FileInfo archive_segment(CompactionContext& context, const std::string& name) {
   }
   context.make(
       {.name = archive_name(name), .source = name, .source_as_read = original.info(), .gzip = true},
-      [&](RecordOutput& out) {
-        std::vector<char> buffer(chunk_size);
-        while (const std::size_t count = original.read(buffer)) {
-          context.checkpoint(count);
-          out.write_bytes({buffer.data(), count});
-        }
-      });
+      [&](RecordOutput& out) { copy_all(context, original, out); });
   return original.info();
 }
 

@@ -6,6 +6,10 @@
 
 namespace ringscribe::detail {
 
+/// If an event file is only the start of its archive, gives it the rest. Returns false if it is a
+/// part that cannot be completed, because a disk budget has shed the rest.
+bool complete_part_file(CompactionContext& context, const std::string& name);
+
 /// Makes sure that a sealed event file has an archive of its exact bytes. An archive gets its name
 /// only once it is complete and synced; the caller must sync the directory. Returns the state of
 /// the event file when it was read. Throws on failure. It also throws if an archive of that name

@@ -1,6 +1,5 @@
 #include "compaction/compaction_context.hpp"
 
-#include <stdexcept>
 #include <system_error>
 #include <utility>
 
@@ -16,7 +15,8 @@ namespace {
     throw std::system_error(std::make_error_code(std::errc::no_such_file_or_directory),
                             name + " went missing while its run was being compressed");
   }
-  throw std::runtime_error(name + " changed while it was being compressed");
+  throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again),
+                          name + " changed while it was being compressed");
 }
 
 }  // namespace

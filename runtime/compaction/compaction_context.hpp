@@ -50,8 +50,8 @@ struct CompactionContext {
   };
 
   /// Has `write` fill a temporary file, syncs it, and renames it to `product.name`. Throws instead
-  /// if the source has changed since it was read. If a file has gone missing, the error is
-  /// `std::errc::no_such_file_or_directory`.
+  /// if the source has changed since it was read, with `std::errc::resource_unavailable_try_again`.
+  /// If a file has gone missing, the error is `std::errc::no_such_file_or_directory`.
   void make(const Product& product, const std::function<void(RecordOutput&)>& write);
 
  private:

@@ -40,7 +40,8 @@ Compactor::Compactor(FileSystem& files, const std::filesystem::path& directory, 
     : options_(std::move(options)),
       context_{files, RunIndex(files, directory, {}, bytes_kept_in_memory), options_.checkpoint,
                options_.on_notice},
-      budget_(context_, options_.on_shed),
+      others_(options_.writer),
+      budget_(context_, others_, options_.on_shed),
       started_(read_unix_nanos(true)) {}
 
 double Compactor::run_due_work(const std::string& bound) {
@@ -116,8 +117,9 @@ bool Compactor::finish_new_files() {
                        ? std::optional(known->bytes.value_or(0) + budget_.all_bytes())
                        : std::nullopt;
   }
+  // The first preview and the last do not wait to be joined.
   if (!fill_ || failure_ || swapped_ != context_.index.segments().size() ||
-      !is_within_limits(*fill_) || known->previews > most_waiting ||
+      !is_within_limits(*fill_) || known->previews > most_waiting + 2 ||
       known->bytes > options_.budget) {
     scanned_ = false;
     return false;
@@ -129,7 +131,8 @@ bool Compactor::finish_new_files() {
 
 void Compactor::remember(RecentRuns::State state) const {
   const auto& segments = context_.index.segments();
-  if (options_.recent != nullptr && !segments.empty() && segments.rbegin()->first < bound_) {
+  if (options_.recent != nullptr && others_.empty() && !segments.empty() &&
+      segments.rbegin()->first < bound_) {
     state.last = segments.rbegin()->first;
     state.digest = context_.index.digest();
     options_.recent->put(context_.index.directory(), std::move(state));
@@ -150,8 +153,9 @@ void Compactor::rescan() {
   context_.index.refresh();
   context_.touched.clear();
   const bool first = !std::exchange(scanned_, true);
+  others_.find(context_.files, context_.index);
   update_memory(first);
-  if (first) {
+  if (first && others_.empty()) {
     discard_stale_files(context_.files, context_.index.directory(), context_.index.others(),
                         started_);
   }
@@ -177,7 +181,7 @@ void Compactor::update_memory(bool first_scan) {
     // On the first scan, a file's grace period counts from when it was last modified.
     const double since =
         now - (first_scan ? std::max(unix_seconds() - segment.file->modified, 0.0) : 0);
-    if (name < bound_) {
+    if (name < bound_ && !others_.may_share(name, segment)) {
       auto known = memory_.extract(name);
       Memory& one = (known ? memory.insert(memory.begin(), std::move(known))
                            : memory.emplace_hint(memory.begin(), name, Memory{since}))
@@ -231,11 +235,15 @@ bool Compactor::archive(double seconds) {
     const Segment& segment = *memory.segment;
     const Form form = segment.head.form;
     return (form == Form::plain || (options_.foreign && segment.has_original())) &&
-           !segment.gzipped && memory.archived != segment.file;
+           !segment.gzipped && !memory.part && memory.archived != segment.file;
   });
   std::size_t tried = 0;
   for (; tried < names.size() && (tried == 0 || steady_seconds() < deadline); ++tried) {
     attempt([this, &name = names[tried]] {
+      if (!complete_part_file(context_, name)) {
+        memory_.at(name).part = true;
+        return;
+      }
       const FileInfo archived = archive_segment(context_, name);
       context_.files.sync(context_.index.directory());
       memory_.at(name).archived = archived;
@@ -278,9 +286,11 @@ Compactor::Groups Compactor::group_previews(
     const std::function<bool(const std::string&)>& joins) const {
   Groups groups;
   bool after_preview = false;
-  for (const auto& [name, memory] : memory_) {
-    const Segment& segment = *memory.segment;
-    if (!is_own_preview(name, segment)) {
+  for (const auto& [name, segment] : context_.index.segments()) {
+    if (!segment.file) {
+      continue;
+    }
+    if (!is_own_preview(name, segment) || !memory_.contains(name)) {
       // Joining past another file would change the order of their points.
       after_preview =
           after_preview && (is_joined(name, segment) || (segment.file && segment.file->size == 0));
@@ -328,11 +338,7 @@ void Compactor::retire(const std::string& name, bool finishing) {
   const Segment& segment = *memory.segment;
   const bool emptied = segment.head.form != Form::preview;
   if ((emptied || finishing) && waited_since(std::max(memory.changed, memory.left))) {
-    context_.touched.push_back(name);
-    // Another writer may have appended to it since the scan.
-    if (context_.files.info(context_.path(name)) == segment.file) {
-      context_.files.remove(context_.path(name));
-    }
+    remove_joined(name);
   } else if (!emptied) {
     // Empty the file instead of removing it. A viewer that has only just reached it then finds
     // nothing to read, and moves on to the next file.
@@ -343,17 +349,36 @@ void Compactor::retire(const std::string& name, bool finishing) {
   }
 }
 
+void Compactor::remove_joined(const std::string& name) {
+  context_.touched.push_back(name);
+  // Another writer may have appended to it since the scan.
+  if (context_.files.info(context_.path(name)) == memory_.at(name).segment->file) {
+    context_.files.remove(context_.path(name));
+  }
+}
+
 void Compactor::retire_joined(bool finishing) {
   const auto joined = sealed([](const std::string& name, const Memory& memory) {
     return is_joined(name, *memory.segment);
   });
-  for (const std::string& name : joined) {
+  for (std::size_t i = 0; i < joined.size(); ++i) {
+    const std::optional<FileInfo>& file = memory_.at(joined[i]).segment->file;
+    const bool surplus =
+        i + most_waiting < joined.size() || (file && file->type != FileInfo::Type::file);
     attempt([&] {
       context_.checkpoint(0);
-      retire(name, finishing);
+      if (finishing && surplus) {
+        // A finished run has no links to /dev/null, which tar and zip would refuse or mangle.
+        remove_joined(joined[i]);
+      } else {
+        retire(joined[i], finishing);
+      }
     });
   }
   note_changes();
+  if (finishing) {
+    return;
+  }
   // Replace surplus empty files with links to /dev/null. The Python loader reads such a link as an
   // empty file, and the default loader skips it.
   const auto emptied = sealed([](const std::string& name, const Memory& memory) {
@@ -372,7 +397,8 @@ void Compactor::retire_joined(bool finishing) {
 std::uint64_t Compactor::backlog_bytes() const {
   std::uint64_t bytes = 0;
   for (const auto& [name, segment] : context_.index.segments()) {
-    bytes += segment.file && segment.head.form == Form::plain && segment.archive.empty()
+    bytes += segment.file && segment.head.form == Form::plain && segment.archive.empty() &&
+                     !others_.may_own(name)
                  ? segment.file->size
                  : 0;
   }

@@ -11,6 +11,7 @@
 
 #include "compaction/compaction_context.hpp"
 #include "compaction/disk_budget.hpp"
+#include "compaction/other_writers.hpp"
 #include "compaction/preview.hpp"
 #include "compaction/recent_runs.hpp"
 #include "os/clock.hpp"
@@ -45,6 +46,8 @@ class Compactor {
     std::function<void(const Shed&)> on_shed = [](const Shed&) {};
     /// May be null.
     RecentRuns* recent = nullptr;
+    /// The marker of the writer that compresses, if a writer does.
+    std::optional<WriterMarker> writer = {};
   };
 
   Compactor(FileSystem& files, const std::filesystem::path& directory, Options options);
@@ -52,8 +55,9 @@ class Compactor {
   Compactor& operator=(const Compactor&) = delete;
   ~Compactor() = default;
 
-  // The next two methods touch only the segments whose names sort before `bound`. If one file
-  // fails, they continue with the others, and throw the first failure at the end.
+  // The next two methods touch only the segments whose names sort before `bound`, and none of a
+  // writer that may not have finished. If one file fails, they continue with the others, and throw
+  // the first failure at the end.
 
   /// Does about a second of the work that is due in a live run. Returns the time at which to call
   /// it again, in seconds of the steady clock.
@@ -64,6 +68,7 @@ class Compactor {
   /// Whether the run is over its budget with nothing left to shed, or with a backlog of plain
   /// files.
   [[nodiscard]] bool over_budget() const noexcept { return over_budget_; }
+  OtherWriters& other_writers() noexcept { return others_; }
 
  private:
   /// What the compactor remembers about one sealed file. Times are in seconds of the steady clock.
@@ -74,6 +79,8 @@ class Compactor {
     double left = never;
     /// The state of the original when it was archived. Set only if this compactor archived it.
     std::optional<FileInfo> archived = {};
+    /// Whether it is a stale part that cannot be completed, and so is left as it is.
+    bool part = false;
     /// In the index. It is set anew whenever that changes.
     const Segment* segment = nullptr;
   };
@@ -104,6 +111,7 @@ class Compactor {
   PreviewFill join_due_previews(bool finishing);
   Groups group_previews(const std::function<bool(const std::string&)>& joins) const;
   void retire(const std::string& name, bool finishing);
+  void remove_joined(const std::string& name);
   void retire_joined(bool finishing);
   void keep_to_budget(std::uint64_t limit);
   [[nodiscard]] std::uint64_t backlog_bytes() const;
@@ -111,6 +119,7 @@ class Compactor {
 
   Options options_;
   CompactionContext context_;
+  OtherWriters others_;
   DiskBudget budget_;
   /// In nanoseconds since the Unix epoch.
   std::uint64_t started_;

@@ -27,10 +27,10 @@ DiskBudget::Archive* DiskBudget::archive_of(const Segment& segment) {
 std::uint64_t DiskBudget::used() {
   std::uint64_t bytes = 0;
   for (const auto& [name, segment] : context_.index.segments()) {
-    const Archive* const archive = archive_of(segment);
+    const Archive* const archive = others_.may_own(name) ? nullptr : archive_of(segment);
     const bool archived = archive != nullptr && archive->ours;
     bytes += archived ? archive->size : 0;
-    if (segment.file &&
+    if (segment.file && !others_.may_share(name, segment) &&
         (segment.head.form == Form::preview || (archived && segment.head.form == Form::plain))) {
       bytes += segment.file->size;
     }
@@ -62,7 +62,7 @@ void DiskBudget::shed_archives(std::uint64_t limit) {
   std::uint64_t bytes = used();
   for (const Shed::What what : {Shed::What::media, Shed::What::archive}) {
     for (const auto& [name, segment] : context_.index.segments()) {
-      Archive* const archive = archive_of(segment);
+      Archive* const archive = others_.may_own(name) ? nullptr : archive_of(segment);
       if (bytes <= limit || archive == nullptr || !archive->ours || segment.has_original() ||
           !segment.section) {
         continue;

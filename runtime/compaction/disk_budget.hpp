@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compaction/compaction_context.hpp"
+#include "compaction/other_writers.hpp"
 #include "ringscribe/options.hpp"
 
 namespace ringscribe::detail {
@@ -15,8 +16,9 @@ namespace ringscribe::detail {
 /// writer's data.
 class DiskBudget {
  public:
-  DiskBudget(CompactionContext& context, std::function<void(const Shed&)> on_shed)
-      : context_(context), on_shed_(std::move(on_shed)) {}
+  DiskBudget(CompactionContext& context, const OtherWriters& others,
+             std::function<void(const Shed&)> on_shed)
+      : context_(context), others_(others), on_shed_(std::move(on_shed)) {}
 
   /// The bytes of our archives and previews, and of the originals that have an archive.
   std::uint64_t used();
@@ -41,6 +43,7 @@ class DiskBudget {
   std::uint64_t size_of(const std::string& archive);
 
   CompactionContext& context_;
+  const OtherWriters& others_;
   std::function<void(const Shed&)> on_shed_;
   /// A cache by file name, because opening thousands of archives on every check would be slow.
   std::unordered_map<std::string, Archive> archives_;

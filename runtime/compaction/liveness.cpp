@@ -1,5 +1,6 @@
 #include "compaction/liveness.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <system_error>
 
@@ -8,6 +9,8 @@
 #include "os/clock.hpp"
 #include "os/process.hpp"
 #include "read/segment_events.hpp"
+#include "storage/side_files.hpp"
+#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -61,19 +64,51 @@ std::string hint_of_life(FileSystem& files, RunIndex& index, const std::string& 
   return {};
 }
 
+/// Whether a refused lease means anything here. NFS refuses one for a file that nobody has open.
+bool leases_work(FileSystem& files, const std::filesystem::path& directory) {
+  const Staged closed(files, directory);
+  closed.write({});
+  return !files.is_being_written(closed.path());
+}
+
+std::string hint_of_markers(FileSystem& files, const RunIndex& index) {
+  if (std::ranges::none_of(index.others(), [](const std::string& name) {
+        return WriterMarker::parse(name).has_value();
+      })) {
+    return {};
+  }
+  const auto lock = files.try_lock(index.directory());
+  const auto writers = unfinished_writers(files, index.directory(), index.others(),
+                                          new_writer_marker(lock.get()), true);
+  return writers.empty() ? "" : describe_writer(writers.front()) + " has not closed it";
+}
+
 }  // namespace
+
+void declare_finished(FileSystem& files, const RunIndex& index) {
+  for (const std::string& name : index.others()) {
+    if (WriterMarker::parse(name)) {
+      files.remove(index.directory() / name);
+    }
+  }
+}
 
 Liveness liveness_of(FileSystem& files, RunIndex& index) {
   if (files.is_locked(index.directory())) {
     return {"a writer has it open", true};
   }
-  Liveness hinted;
+  Liveness hinted{hint_of_markers(files, index)};
+  bool asks_for_leases = true;
   for (const auto& [name, segment] : index.segments()) {
     if (!segment.has_original() || !segment.file) {
       continue;
     }
-    if (files.is_being_written(index.directory() / name)) {
-      return {quote_path(name) + " is open for writing", true};
+    if (asks_for_leases && files.is_being_written(index.directory() / name)) {
+      if (leases_work(files, index.directory())) {
+        // NFS may grant a lease on a new file, and still refuse one on an old one.
+        return {quote_path(name) + " is open for writing", files.is_local(index.directory())};
+      }
+      asks_for_leases = false;
     }
     if (hinted.reason.empty()) {
       hinted.reason = hint_of_life(files, index, name, segment.head.form != Form::foreign,

@@ -7,8 +7,8 @@
 
 namespace ringscribe::detail {
 
-/// Says whether a run may still be written to. ringscribe's writers hold a lock. Other writers
-/// leave only hints, and torch's writer does not even keep its file open.
+/// Says whether a run may still be written to. ringscribe's writers hold a lock and keep a marker.
+/// Other writers leave only hints, and torch's writer does not even keep its file open.
 struct Liveness {
   /// Why the run seems to be live. Empty for a finished run.
   std::string reason = {};
@@ -19,5 +19,8 @@ struct Liveness {
 /// Refresh `index` before calling this. Then, if the run turns out to be finished, every file in
 /// the index is known to be sealed for good.
 Liveness liveness_of(FileSystem& files, RunIndex& index);
+
+/// Removes the markers in the index, because the user says that their writers have ended.
+void declare_finished(FileSystem& files, const RunIndex& index);
 
 }  // namespace ringscribe::detail

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "base/escape.hpp"
 
@@ -45,6 +46,19 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
   return result.append(text);
 }
 
+/// Removes a dot and a number from the end of `text`.
+template <class Number>
+bool take_last_number(std::string_view& text, Number& number) {
+  const std::size_t dot = text.rfind('.');
+  if (dot == std::string_view::npos) {
+    return false;
+  }
+  const auto [end, error] = std::from_chars(text.begin() + dot + 1, text.end(), number);
+  return end == std::exchange(text, text.substr(0, dot)).end() && error == std::errc();
+}
+
+}  // namespace
+
 std::string safe_host(std::string_view name) {
   constexpr std::string_view plain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-.";
@@ -56,8 +70,6 @@ std::string safe_host(std::string_view name) {
   }
   return host;
 }
-
-}  // namespace
 
 FileNamer::FileNamer(std::string_view host, int pid, std::string_view suffix)
     : host_(safe_host(host)), ending_('.' + std::to_string(pid).append(suffix)) {}
@@ -122,6 +134,34 @@ bool is_event_file_name(std::string_view name) {
   return name.find("tfevents") != std::string_view::npos && !name.ends_with(".gz") &&
          !name.ends_with(".profile-empty") && name.find('/') == std::string_view::npos &&
          name.find('\0') == std::string_view::npos;
+}
+
+std::optional<WriterMarker> WriterMarker::parse(std::string_view name) {
+  WriterMarker marker;
+  std::string_view rest = name;
+  int locked = 0;
+  if (!name.starts_with(open_marker) || !take_last_number(rest, locked) ||
+      !take_last_number(rest, marker.serial) || !take_last_number(rest, marker.pid_space) ||
+      !take_last_number(rest, marker.pid) || rest.size() <= open_marker.size()) {
+    return std::nullopt;
+  }
+  marker.host = safe_host(rest.substr(open_marker.size() + 1));
+  marker.locked = locked != 0;
+  return marker.name() == name ? std::optional(marker) : std::nullopt;
+}
+
+std::string WriterMarker::name() const {
+  return std::string(open_marker) + '.' + host + '.' + std::to_string(pid) + '.' +
+         std::to_string(pid_space) + '.' + std::to_string(serial) + (locked ? ".1" : ".0");
+}
+
+bool WriterMarker::may_have_named(std::string_view event_file_name) const {
+  const std::size_t host_at = event_prefix.size() + seconds_digits;
+  const std::size_t pid_at = host_at + host.size() + number_digits + 2;
+  // A suffix may follow the id at once, and begin with a digit.
+  return event_file_name.size() > pid_at &&
+         event_file_name.substr(host_at).starts_with('.' + host + '.') &&
+         event_file_name.substr(pid_at).starts_with('.' + std::to_string(pid));
 }
 
 FileOrigin origin_of(std::string_view event_file_name, bool ours, std::string_view host) {

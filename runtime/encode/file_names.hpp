@@ -37,6 +37,30 @@ bool is_event_file_name(std::string_view name);
 /// An empty file of this name lies in a run from when its writer opens it until that closes it.
 inline constexpr std::string_view open_marker = ".ringscribe-open";
 
+/// What the name of a writer's own marker says. That empty file lies beside `open_marker`, which
+/// several writers share if no lock keeps them apart.
+struct WriterMarker {
+  std::string host;
+  int pid = 0;
+  /// Equal for processes that share their ids. 0 if that is not known.
+  std::uint32_t pid_space = 0;
+  /// Tells the writer from others with the same host and id.
+  std::uint64_t serial = 0;
+  /// Whether the writer holds a reliable lock on the directory.
+  bool locked = false;
+
+  /// Returns nothing for any other name.
+  static std::optional<WriterMarker> parse(std::string_view name);
+  [[nodiscard]] std::string name() const;
+  /// Whether the writer's process could have given an event file that name.
+  [[nodiscard]] bool may_have_named(std::string_view event_file_name) const;
+
+  bool operator==(const WriterMarker&) const = default;
+};
+
+/// A host's name as it is spelled in the names of files.
+std::string safe_host(std::string_view name);
+
 /// The process that a file's name says wrote it.
 struct FileOrigin {
   bool this_host = false;

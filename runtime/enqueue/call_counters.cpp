@@ -47,7 +47,10 @@ void CallCounters::widen(CountedLane& lane, std::size_t series) {
 Stats CallCounters::stats() const {
   const bool finalized = finalized_.load(std::memory_order_acquire);
   // Outcomes are read before admissions, so they never exceed them.
-  Stats stats{.written = written.get(), .failed = failed.get(), .late = late.get()};
+  // A call can go from written to failed, and is not counted as both if they are read in this
+  // order.
+  const std::uint64_t lost = failed.get();
+  Stats stats{.written = written.get(), .failed = lost, .late = late.get()};
   const std::uint64_t none = withdrawn.get();
   const UninterruptedLock lock(mutex_);
   stats.accepted = departed_.accepted.get() - none;

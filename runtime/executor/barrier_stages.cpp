@@ -141,6 +141,8 @@ void warn_if_removed(Run& run, const Barrier& /*barrier*/, Next next) {
   next();
 }
 
+void push_events(Run& run, const Barrier& /*barrier*/, Next next) { run.files().push(next); }
+
 void sync_files(Run& run, const Barrier& /*barrier*/, Next next) { run.files().sync(next); }
 
 void seal(Run& run, const Barrier& /*barrier*/, Next next) {
@@ -167,7 +169,7 @@ constexpr std::array<BarrierStage, 2> encode_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 11> flush_stages{
+constexpr std::array<BarrierStage, 12> flush_stages{
     end_intervals,
     write_scalars_first,
     await_encoders,
@@ -176,12 +178,13 @@ constexpr std::array<BarrierStage, 11> flush_stages{
     await_copies,
     await_log_files,
     look_at_workers,
+    push_events,
     warn_if_removed,
     await_console,
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 12> sync_stages{
+constexpr std::array<BarrierStage, 13> sync_stages{
     end_intervals,
     write_scalars_first,
     await_encoders,
@@ -190,35 +193,39 @@ constexpr std::array<BarrierStage, 12> sync_stages{
     await_copies,
     await_log_files,
     look_at_workers,
+    push_events,
     warn_if_removed,
     sync_files,
     await_console,
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 5> alarm_stages{
+constexpr std::array<BarrierStage, 6> alarm_stages{
     write_events,
     write_scalars_early,
     write_events,
     await_encoders,  // Scalars in the form of tensors pass through them.
     write_events,
+    push_events,
 };
 
-constexpr std::array<BarrierStage, 11> die_stages{
+constexpr std::array<BarrierStage, 13> die_stages{
     refuse_calls,
     end_measuring,
     write_scalars_first,
     await_encoders,
     end_curves,
     write_events,
+    push_events,
     await_log_files,
     finish_job_curves,
     write_events,
     await_copies,
+    push_events,
     await_console,
 };
 
-constexpr std::array<BarrierStage, 9> resume_stages{
+constexpr std::array<BarrierStage, 10> resume_stages{
     end_intervals,
     await_encoders,
     end_curves,
@@ -226,6 +233,7 @@ constexpr std::array<BarrierStage, 9> resume_stages{
     write_events,
     await_copies,
     await_log_files,
+    push_events,
     await_console,
     await_handlers,
 };

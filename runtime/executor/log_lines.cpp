@@ -21,7 +21,9 @@ std::filesystem::path append_lines(FileSystem& files, RunDirectory& run,
   if (!files.info(path)) {
     files.create_directories(path.parent_path());
   }
-  files.append(path)->write(lines);
+  const auto log = files.append(path);
+  log->write(lines);
+  log->close();
   return path;
 }
 

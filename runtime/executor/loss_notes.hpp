@@ -12,12 +12,16 @@ namespace ringscribe::detail {
 /// grown.
 class LossNotes {
  public:
-  /// `step` is the one that the run has reached.
-  void write(EventSink& sink, const Stats& stats, std::int64_t step, double wall_time);
+  /// `step` is the one that the run has reached. `failed_closes` counts the failures that may have
+  /// lost earlier notes.
+  void write(EventSink& sink, const Stats& stats, std::uint64_t failed_closes, std::int64_t step,
+             double wall_time);
 
  private:
   std::uint64_t dropped_ = 0;
   std::uint64_t failed_ = 0;
+  std::uint64_t written_ = 0;
+  std::uint64_t failed_closes_ = 0;
   /// Notes never go back, or they would erase each other.
   std::int64_t least_step_ = lowest_step;
 };

@@ -262,7 +262,8 @@ void Run::write_out() {
   // A note made while writes fail might be lost with them.
   if (!files_.closed() && !awaits_retry()) {
     LossNotes notes = loss_notes_;
-    notes.write(router_, writer_->counters.stats(), latest_step_, unix_seconds());
+    notes.write(router_, writer_->counters.stats(), files_.failed_closes(), latest_step_,
+                unix_seconds());
     if (files_.segments().flush() || awaits_retry()) {
       loss_notes_ = notes;
     }
@@ -277,10 +278,14 @@ void Run::start_flush() {
 }
 
 void Run::flush_unheld() {
-  write_out();
+  const auto flush = [this] {
+    write_out();
+    files_.request_push();
+  };
+  flush();
   for (JobQueue* const queue : {&encodings_, &copies_}) {
     if (!queue->idle()) {
-      queue->after_all([this] { write_out(); });
+      queue->after_all(flush);
     }
   }
 }

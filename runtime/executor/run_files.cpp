@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -13,25 +12,6 @@
 
 namespace ringscribe::detail {
 namespace {
-
-/// Sets `live_gone` to the failure if `live` is no longer there.
-void sync_all(FileSystem& files, const std::set<std::filesystem::path>& paths,
-              const std::filesystem::path& live, std::optional<std::system_error>& live_gone) {
-  for (const auto& path : paths) {
-    try {
-      files.sync(path);
-    } catch (const std::system_error& error) {
-      // A sealed file may have been moved away, or joined into a preview and left as a link.
-      if (error.code() != std::errc::no_such_file_or_directory &&
-          error.code() != std::errc::invalid_argument) {
-        throw;
-      }
-      if (path == live) {
-        live_gone = error;
-      }
-    }
-  }
-}
 
 SegmentWriter::Options segment_options(const WriterOptions& options, const Place& place) {
   return {options.rotate_bytes, options.retry_bytes, options.keep_file_open, options.file_suffix,
@@ -48,8 +28,8 @@ RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory,
       directory_(std::move(directory)),
       place_(place),
       sealed_(writer, *directory_, reporter, services),
-      syncs_(services.syncers, [this] { return take_sync_batch(); }),
       segments_(files_, *directory_, segment_options(writer.options, place), *this),
+      durability_(segments_, *directory_, reporter, services),
       next_flush_(steady_seconds() + writer.flush_period()),
       displaced_(directory_->path() != directory_->wanted() &&
                  !(writer.options.combine && place.stable)) {
@@ -67,7 +47,7 @@ void RunFiles::write_restart(std::int64_t step) {
 }
 
 void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
-  changed_.insert(paths.begin(), paths.end());
+  durability_.note_changed(paths);
 }
 
 double RunFiles::tick(double now) {
@@ -77,10 +57,11 @@ double RunFiles::tick(double now) {
                    quote(directory_->path().filename().native()) + ". " +
                    advice_on_sharing_a_run(place_.has_rank()));
   }
-  if (now >= next_flush_) {
+  if (now >= next_flush()) {
     next_flush_ = now + writer_.flush_period();
+    durability_.push_if_due(now);
   }
-  const double due = std::min(next_flush_, sealed_.tick(now));
+  const double due = std::min(next_flush(), sealed_.tick(now));
   const double lifetime = writer_.options.rotate_interval.count();
   if (lifetime == 0) {
     return due;
@@ -92,33 +73,14 @@ double RunFiles::tick(double now) {
   return std::min(due, std::min(segments_.started(), now) + lifetime);
 }
 
-void RunFiles::sync(std::function<void()> then) {
-  syncs_.request();
-  syncs_.after_all(std::move(then));
+void RunFiles::push(std::function<void()> then) {
+  durability_.request_push();
+  durability_.after_pushes(std::move(then));
 }
 
-BatchQueue::Batch RunFiles::take_sync_batch() {
-  struct Work {
-    std::set<std::filesystem::path> paths;
-    std::filesystem::path live;
-    std::optional<std::system_error> live_gone = {};
-  };
-  note_changed(directory_->take_changed());
-  changed_.merge(segments_.take_unsynced());
-  const auto work =
-      std::make_shared<Work>(Work{std::exchange(changed_, {}), segments_.live_path()});
-  return {[&files = files_, work] { sync_all(files, work->paths, work->live, work->live_gone); },
-          [this, work](const std::exception* error) {
-            // If it has been sealed meanwhile, it may rightly be gone too.
-            if (error == nullptr && work->live_gone && segments_.live_path() == work->live) {
-              error = &*work->live_gone;
-            }
-            if (error != nullptr) {
-              changed_.merge(work->paths);
-              on_failed(0, *error);
-              segments_.rotate();  // Later records should not share a file that is in doubt.
-            }
-          }};
+void RunFiles::sync(std::function<void()> then) {
+  durability_.request_sync();
+  durability_.after_syncs(std::move(then));
 }
 
 void RunFiles::close(std::function<void()> then) {
@@ -134,7 +96,7 @@ void RunFiles::close(std::function<void()> then) {
   }
   directory_->release();
   closed_ = true;
-  syncs_.after_all(std::move(then));
+  durability_.after_pushes([this, then = std::move(then)] { durability_.after_syncs(then); });
 }
 
 bool RunFiles::has_vanished() {
@@ -173,6 +135,13 @@ void RunFiles::on_written(std::uint64_t calls) { writer_.counters.written.add(ca
 void RunFiles::on_failed(std::uint64_t calls, const std::exception& error) {
   writer_.counters.failed.add(calls);
   reporter_.error(error, calls);
+}
+
+void RunFiles::on_close_failed(std::uint64_t calls, const std::exception& error) {
+  ++failed_closes_;
+  writer_.counters.written.add(-calls);
+  on_failed(calls, error);
+  durability_.note_doubt(error);
 }
 
 void RunFiles::on_sealed(const std::filesystem::path& segment) { sealed_.add(segment); }

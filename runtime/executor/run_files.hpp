@@ -1,14 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <set>
 #include <span>
 #include <string_view>
 
 #include "enqueue/writer_state.hpp"
-#include "executor/batch_queue.hpp"
+#include "executor/durability.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/reporter.hpp"
 #include "executor/sealed_files.hpp"
@@ -30,7 +30,11 @@ class RunFiles final : public SegmentWriter::Observer {
   RunDirectory& directory() noexcept { return *directory_; }
   /// Whether `close` has sealed the last segment.
   [[nodiscard]] bool closed() const noexcept { return closed_; }
-  [[nodiscard]] double next_flush() const noexcept { return next_flush_; }
+  [[nodiscard]] std::uint64_t failed_closes() const noexcept { return failed_closes_; }
+  /// It is put off while a push is under way.
+  [[nodiscard]] double next_flush() const noexcept {
+    return durability_.pushing() ? never : next_flush_;
+  }
 
   /// For a serialized event that stands for no call.
   void write(std::string_view event);
@@ -42,11 +46,14 @@ class RunFiles final : public SegmentWriter::Observer {
   /// are steady seconds.
   double tick(double now);
 
+  /// Has a mount send what has been written to its server.
+  void request_push() { durability_.request_push(); }
+  void push(std::function<void()> then);
   /// Makes what has been flushed survive a power loss, off the executor's thread.
   void sync(std::function<void()> then);
   /// Warns if the run has been removed. It is made again only when there is something to write.
   void notice_removal();
-  /// Seals the live segment for good, and calls `then` when no sync is running.
+  /// Seals the live segment for good, and calls `then` when no push or sync is running.
   void close(std::function<void()> then);
   /// After that, calls `then` when the sealed files are as a finished run has them.
   void finish(std::function<void()> then);
@@ -54,11 +61,11 @@ class RunFiles final : public SegmentWriter::Observer {
   void on_failed(std::uint64_t calls, const std::exception& error) override;
 
   void on_written(std::uint64_t calls) override;
+  void on_close_failed(std::uint64_t calls, const std::exception& error) override;
   void on_sealed(const std::filesystem::path& segment) override;
   void on_vanished() override;
 
  private:
-  BatchQueue::Batch take_sync_batch();
   bool has_vanished();
   void warn_of_removal();
 
@@ -68,11 +75,10 @@ class RunFiles final : public SegmentWriter::Observer {
   std::shared_ptr<RunDirectory> directory_;
   Place place_;
   SealedFiles sealed_;
-  BatchQueue syncs_;
-  /// What the next sync must cover, besides the segments.
-  std::set<std::filesystem::path> changed_;
   SegmentWriter segments_;
+  Durability durability_;
   double next_flush_;
+  std::uint64_t failed_closes_ = 0;
   /// Whether another writer had the directory that was asked for, and this is yet to be said.
   bool displaced_;
   bool warned_of_vanishing_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 #include <system_error>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "os/errors.hpp"
 #include "os/waiting.hpp"
 #include "storage/run_directory.hpp"
+#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -54,18 +56,21 @@ struct SealedFiles::Work {
                    .on_archived =
                        [&writer](const auto& archive) { call_on_sealed(writer.options, archive); },
                    .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); },
-                   .recent = &recent}) {}
+                   .recent = &recent,
+                   .writer = claim.marker}) {}
 
   struct Outcome {
     double due = never;
     std::vector<Shed> shed;
     bool over_budget = false;
+    std::optional<WriterMarker> other_writer;
   };
 
   void run(const std::string& bound, bool finishing, Outcome& out) {
     outcome = &out;
-    // A file or the whole run may be deleted at any step. The compactor then starts over with what
-    // is left. It is a failure only if that happens again and again while the files get no fewer.
+    // A file or the whole run may be deleted at any step, and a mount may give a file a new time
+    // when it has uploaded it. The compactor then starts over with what is left. It is a failure
+    // only if that happens again and again while the files get no fewer.
     constexpr int most_tries = 3;
     std::size_t fewest_files = std::numeric_limits<std::size_t>::max();
     for (int tries = 0; !finished && directory.still_has(claim); sleep_a_millisecond()) {
@@ -78,7 +83,9 @@ struct SealedFiles::Work {
         const std::size_t left = files_left();
         tries = left < fewest_files ? 1 : tries + 1;
         fewest_files = std::min(fewest_files, left);
-        if (code_of(error) != std::errc::no_such_file_or_directory || tries == most_tries) {
+        const bool changed = code_of(error) == std::errc::no_such_file_or_directory ||
+                             code_of(error) == std::errc::resource_unavailable_try_again;
+        if (!changed || tries == most_tries) {
           finished = finishing;
           throw;
         }
@@ -102,6 +109,7 @@ struct SealedFiles::Work {
     }
     finished = finishing;
     outcome->over_budget = compactor.over_budget();
+    outcome->other_writer = compactor.other_writers().one_with_files();
   }
 
   FileSystem& files;
@@ -123,6 +131,7 @@ void SealedFiles::begin(std::string live) {
 void SealedFiles::add(const std::filesystem::path& segment) {
   if (work_) {
     bound_ = segment.filename().native() + '\0';
+    newly_sealed_.push_back(segment.filename());
     due_ = 0;
     tick(0);
   } else if (writer_.options.on_sealed) {
@@ -155,7 +164,11 @@ void SealedFiles::start(bool finishing) {
   due_ = never;
   const auto outcome = std::make_shared<Work::Outcome>();
   jobs_.submit(
-      [work = work_, bound = bound_, finishing, outcome] { work->run(bound, finishing, *outcome); },
+      [work = work_, bound = bound_, sealed = std::exchange(newly_sealed_, {}), finishing,
+       outcome] {
+        work->compactor.other_writers().exempt(sealed);
+        work->run(bound, finishing, *outcome);
+      },
       [this, outcome](const std::exception* error) {
         for (const Shed& shed : outcome->shed) {
           if (const auto& handler = writer_.options.on_shed) {
@@ -168,6 +181,12 @@ void SealedFiles::start(bool finishing) {
           reporter_.warn(quote_path(directory_.path().native()) +
                          " is over its disk budget: it is written faster than it can be "
                          "compressed, or its previews alone are too large");
+        }
+        if (outcome->other_writer && !std::exchange(warned_of_other_writer_, true)) {
+          reporter_.warn(describe_writer(*outcome->other_writer) + " has not closed " +
+                         quote_path(directory_.path().native()) +
+                         ", so compression and the disk budget leave its files alone. If it has "
+                         "ended, run `ringscribe compact --finished` when the run has no writer");
         }
         due_ = std::min(due_, outcome->due);
         if (error != nullptr) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "enqueue/writer_state.hpp"
 #include "executor/job_queue.hpp"
@@ -54,9 +55,12 @@ class SealedFiles {
   std::shared_ptr<Work> work_;
   /// Names before this one are sealed.
   std::string bound_;
+  /// The names that were sealed since the last job began.
+  std::vector<std::string> newly_sealed_;
   double due_ = never;
   bool closed_ = false;
   bool warned_of_budget_ = false;
+  bool warned_of_other_writer_ = false;
 };
 
 }  // namespace ringscribe::detail

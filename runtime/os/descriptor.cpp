@@ -63,6 +63,15 @@ void Descriptor::close() {
   }
 }
 
+std::unique_ptr<File> Descriptor::duplicate() {
+  return std::make_unique<Descriptor>(
+      path_, checked_call("flush", path_, [&] { return ::fcntl(number_, F_DUPFD_CLOEXEC, 0); }));
+}
+
+void Descriptor::sync() {
+  checked_call("sync", path_, [&] { return ::fsync(number_); });
+}
+
 void Descriptor::abandon() noexcept {
   if (number_ >= 0) {
     ::close(std::exchange(number_, -1));

@@ -4,7 +4,9 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <memory>
 #include <string_view>
+#include <utility>
 
 #include "os/file_system.hpp"
 
@@ -33,6 +35,8 @@ class Descriptor final : public File {
  public:
   /// `action` is for the error, and `flags` are those of `open`.
   Descriptor(std::filesystem::path path, std::string_view action, int flags);
+  /// Takes over an open descriptor.
+  Descriptor(std::filesystem::path path, int number) : path_(std::move(path)), number_(number) {}
   ~Descriptor() override { abandon(); }
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
@@ -42,6 +46,8 @@ class Descriptor final : public File {
   void seek(std::uint64_t offset) override;
   FileInfo info() override;
   void close() override;
+  std::unique_ptr<File> duplicate() override;
+  void sync() override;
   /// Closes it without a word of errors.
   void abandon() noexcept;
 

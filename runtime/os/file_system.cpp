@@ -2,16 +2,20 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
 
 #include "base/escape.hpp"
 #include "os/descriptor.hpp"
+#include "os/errors.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -87,6 +91,20 @@ bool FileSystem::writes_are_costly(const Path& directory) {
   return ::statfs(directory.c_str(), &mount) == 0 && mount.f_type == fuse;
 }
 
+bool FileSystem::is_local(const Path& directory) {
+  constexpr std::uint32_t zfs = 0x2fc12fc1;
+  constexpr std::array<std::uint32_t, 7> local{EXT4_SUPER_MAGIC,
+                                               XFS_SUPER_MAGIC,
+                                               BTRFS_SUPER_MAGIC,
+                                               F2FS_SUPER_MAGIC,
+                                               TMPFS_MAGIC,
+                                               OVERLAYFS_SUPER_MAGIC,
+                                               zfs};
+  struct statfs mount{};
+  return ::statfs(directory.c_str(), &mount) == 0 &&
+         std::ranges::find(local, static_cast<std::uint32_t>(mount.f_type)) != local.end();
+}
+
 std::optional<FileInfo> FileSystem::info(const Path& path) {
   struct stat status{};
   const int absent = checked_call("examine", path, [&] {
@@ -151,8 +169,16 @@ void FileSystem::symlink(const Path& target, const Path& link) {
 }
 
 void FileSystem::sync(const Path& path) {
-  const Descriptor file(path, "sync", O_RDONLY);
-  checked_call("sync", path, [&] { return ::fsync(file.number()); });
+  Descriptor file(path, "sync", O_RDONLY);
+  try {
+    file.sync();
+  } catch (const std::system_error& error) {
+    const bool not_offered =
+        error.code() == std::errc::invalid_argument || is_unsupported(error.code());
+    if (!not_offered || file.info().type == FileInfo::Type::file) {
+      throw;
+    }
+  }
 }
 
 void FileSystem::rename(const Path& from, const Path& to) {

@@ -40,6 +40,11 @@ class File {
   virtual FileInfo info() = 0;
   /// Reports what a network file system only finds out on closing.
   virtual void close() = 0;
+  /// Another descriptor for the same open file, which another thread may use. Closing it makes a
+  /// mount send what was written to its server. Null if the file has no descriptor.
+  virtual std::unique_ptr<File> duplicate() { return nullptr; }
+  /// Makes its data survive a power loss. Some mounts do that only on the descriptor that wrote it.
+  virtual void sync() {}
 
   void write(std::string_view bytes) {
     while (!bytes.empty()) {
@@ -54,6 +59,8 @@ class Lock {
   virtual ~Lock() = default;
   /// The `FileInfo::identity` of what is locked.
   virtual std::uint64_t identity() = 0;
+  /// Whether it is on a local disk, and really keeps others out.
+  virtual bool is_reliable() = 0;
 };
 
 struct Copied {
@@ -78,6 +85,8 @@ class FileSystem {
   virtual std::optional<FileInfo> info(const Path& path);
   /// Whether a write there may be an upload, as on the FUSE mount of a bucket.
   virtual bool writes_are_costly(const Path& directory);
+  /// Whether it is on a kind of file system that is known to have no server behind it.
+  virtual bool is_local(const Path& directory);
 
   // On a file system with no locks, every lock is granted.
 
@@ -86,7 +95,8 @@ class FileSystem {
   virtual bool is_locked(const Path& directory);
   /// The same for a file that exists only while the lock is held, or its holder was killed.
   virtual std::unique_ptr<Lock> try_lock_file(const Path& path);
-  /// Whether a process of this machine is known to have the file open for writing.
+  /// Whether the file is refused a lease, as it is while a process of this machine has it open for
+  /// writing. NFS refuses that for other files too.
   virtual bool is_being_written(const Path& path);
 
   /// Fails with `std::errc::file_exists` rather than touch an existing file.
@@ -105,7 +115,8 @@ class FileSystem {
   virtual void copy_access(const Path& from, const Path& to) noexcept;
   virtual void symlink(const Path& target, const Path& link);
 
-  /// Makes a file's data, or a directory's entries, survive a power loss.
+  /// Makes a file's data, or a directory's entries, survive a power loss. It is no failure if the
+  /// file system has no way to do that for a directory.
   virtual void sync(const Path& path);
   virtual void rename(const Path& from, const Path& to);
   /// Removes a file, if it is there.

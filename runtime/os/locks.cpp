@@ -44,7 +44,8 @@ class FileLock final : public Lock {
  public:
   // The descriptor is opened and closed under the mutex, so that no fork comes in between and
   // leaves the child with a copy that it does not know of.
-  FileLock(const std::filesystem::path& path, int flags) {
+  FileLock(FileSystem& files, const std::filesystem::path& path, int flags)
+      : files_(files), path_(path) {
     const std::scoped_lock lock(held_.mutex);
     file_ = std::make_unique<Descriptor>(path, "lock", flags);
     held_.descriptors.insert(file_.get());
@@ -68,10 +69,13 @@ class FileLock final : public Lock {
     return ::flock(file_->number(), mode | LOCK_NB) == 0 || errno != EWOULDBLOCK;
   }
   std::uint64_t identity() override { return file_->info().identity; }
+  bool is_reliable() override { return files_.is_local(path_) && files_.is_locked(path_); }
 
   std::filesystem::path to_remove;
 
  private:
+  FileSystem& files_;
+  std::filesystem::path path_;
   HeldLocks& held_ = held_locks();
   std::unique_ptr<Descriptor> file_;
 };
@@ -79,7 +83,7 @@ class FileLock final : public Lock {
 }  // namespace
 
 std::unique_ptr<Lock> FileSystem::try_lock(const Path& directory) {
-  auto lock = std::make_unique<FileLock>(directory, O_RDONLY | O_DIRECTORY);
+  auto lock = std::make_unique<FileLock>(*this, directory, O_RDONLY | O_DIRECTORY);
   // A shared lock is only someone in `is_locked`, and is worth waiting for.
   for (int tries = 0; !lock->take(LOCK_EX); ++tries) {
     if (tries == 1000 || is_locked(directory)) {
@@ -91,12 +95,12 @@ std::unique_ptr<Lock> FileSystem::try_lock(const Path& directory) {
 }
 
 bool FileSystem::is_locked(const Path& directory) {
-  return !FileLock(directory, O_RDONLY | O_DIRECTORY).take(LOCK_SH);
+  return !FileLock(*this, directory, O_RDONLY | O_DIRECTORY).take(LOCK_SH);
 }
 
 std::unique_ptr<Lock> FileSystem::try_lock_file(const Path& path) {
   for (;;) {
-    auto lock = std::make_unique<FileLock>(path, O_RDWR | O_CREAT | O_NOFOLLOW);
+    auto lock = std::make_unique<FileLock>(*this, path, O_RDWR | O_CREAT | O_NOFOLLOW);
     if (!lock->take(LOCK_EX)) {
       return nullptr;
     }

@@ -15,6 +15,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 
 namespace ringscribe::detail {
@@ -33,6 +35,14 @@ int process_id() noexcept { return ::getpid(); }
 int thread_id() noexcept { return static_cast<int>(::syscall(SYS_gettid)); }
 
 bool process_exists(int id) noexcept { return id > 0 && (::kill(id, 0) == 0 || errno == EPERM); }
+
+std::string process_id_space() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  std::error_code error;
+  const auto container = std::filesystem::read_symlink("/proc/self/ns/pid", error);
+  return boot.empty() || error ? "" : boot + container.native();
+}
 
 std::size_t usable_cores() noexcept {
   cpu_set_t cores;

@@ -13,6 +13,9 @@ int process_id() noexcept;
 int thread_id() noexcept;
 /// Whether a process of this machine has that id.
 bool process_exists(int id) noexcept;
+/// The same text for processes that share their ids: those of one boot of one kernel, in one
+/// container. Empty if that cannot be told.
+std::string process_id_space();
 /// The number of cores on which the calling thread may run, which is at least 1.
 std::size_t usable_cores() noexcept;
 std::string host_name();

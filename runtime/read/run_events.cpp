@@ -74,8 +74,12 @@ bool RunEvents::open_next(const NoticeHandler& on_notice) {
       return false;
     }
     at_ = found->first;
-    if (const Progress& progress = progress_[at_];
-        !progress.done && (!progress.seen || progress.seen != found->second.file)) {
+    Progress& progress = progress_[at_];
+    const bool archived = !found->second.archive.empty();
+    if (std::exchange(progress.archived, archived) != archived) {
+      progress.seen.reset();
+    }
+    if (!progress.done && (!progress.seen || progress.seen != found->second.file)) {
       open_ = index_.open(at_);
     }
   }

@@ -49,6 +49,8 @@ class RunEvents {
     std::uint64_t lasting_events = 0;
     /// The state of the file when it was last read to its end.
     std::optional<FileInfo> seen;
+    /// Whether its archive was there at the last sweep. A new one may hold more than the file did.
+    bool archived = false;
     bool done = false;
   };
 

@@ -7,6 +7,7 @@
 #include "encode/events.hpp"
 #include "encode/file_names.hpp"
 #include "read/event_parser.hpp"
+#include "read/part_files.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -316,7 +317,8 @@ std::optional<OpenSegment> RunIndex::try_open(const std::string& name) {
   // The form is that of the file as it is opened: it may have been swapped since the last look.
   auto own = open_file(name);
   if (own && own->head.form != Form::unknown && own->head.form != Form::preview &&
-      (known == segments_.end() || !known->second.appended_at)) {
+      (known == segments_.end() || !known->second.appended_at) &&
+      !is_part(judge_original(*this, name))) {
     return own;
   }
 

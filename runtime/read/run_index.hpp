@@ -82,8 +82,8 @@ struct OpenSegment {
 };
 
 /// A run directory as a list of segments, each of which is read from one place only: the original
-/// if it is there, or else its archive, or else its section of a preview. So no crash between the
-/// steps of compression can show a record twice. Failures throw `std::system_error`.
+/// if it is there and whole, or else its archive, or else its section of a preview. So no crash
+/// between the steps of compression can show a record twice. Failures throw `std::system_error`.
 class RunIndex {
  public:
   /// `only` restricts it to that file, whatever its name, and to what the file stands for.
@@ -107,6 +107,7 @@ class RunIndex {
   void update(std::span<const std::string> names);
 
   [[nodiscard]] const std::filesystem::path& directory() const noexcept { return directory_; }
+  [[nodiscard]] FileSystem& files() const noexcept { return files_; }
   /// By the name of the event file, which is their order.
   [[nodiscard]] const std::map<std::string, Segment>& segments() const noexcept {
     return segments_;

@@ -25,6 +25,8 @@ class LiveFile {
   /// Whether anything but a whole version event has reached it.
   [[nodiscard]] bool used() const noexcept;
 
+  [[nodiscard]] bool empty() const noexcept { return written_ == 0; }
+
   /// Whether the path no longer leads to the file as it was left.
   [[nodiscard]] bool vanished() const;
 
@@ -32,6 +34,12 @@ class LiveFile {
   void write(std::string_view records, std::size_t& done);
   /// Gives up the descriptor until the next write.
   void close();
+  /// The same, with no word of errors.
+  void abandon() noexcept { file_.reset(); }
+  /// As `File::duplicate`, and null while it is closed.
+  [[nodiscard]] std::unique_ptr<File> duplicate() const {
+    return file_ ? file_->duplicate() : nullptr;
+  }
 
  private:
   void write_all(std::string_view bytes, std::size_t& done);

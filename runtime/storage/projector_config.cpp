@@ -109,7 +109,7 @@ void ProjectorConfig::replace(const std::filesystem::path& path, const std::stri
   const Staged staged(files_, path.parent_path());
   staged.write(text);
   const std::optional<FileInfo> written = files_.info(staged.path());
-  staged.publish(path);
+  staged.publish_or_copy(path);
   left_ = written;
 }
 

@@ -8,6 +8,7 @@
 
 #include "encode/file_names.hpp"
 #include "os/fatal_signals.hpp"
+#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -70,11 +71,13 @@ void RunDirectory::claim_first_free(Path first) {
     }
   }
   try {
-    files_.append(path / open_marker);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the event file will say why
+    files_.create(path / open_marker);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it may be there already
   }
+  WriterMarker marker = new_writer_marker(lock_.get());
+  files_.create(path / marker.name());
   const Claim* const previous = claims_.empty() ? nullptr : &claims_.back();
-  claims_.push_back({std::move(path), lock_ ? lock_->identity() : 0, previous});
+  claims_.push_back({std::move(path), lock_ ? lock_->identity() : 0, previous, std::move(marker)});
   latest_.store(&claims_.back(), std::memory_order_release);
 }
 
@@ -99,6 +102,17 @@ const RunDirectory::Claim& RunDirectory::hold() {
 bool RunDirectory::still_has(const Claim& claim) {
   const std::scoped_lock lock(mutex_);
   return is_intact(claim);
+}
+
+void RunDirectory::tidy_markers(std::span<const std::string> names) {
+  const std::scoped_lock lock(mutex_);
+  const Claim& claim = claims_.back();
+  unfinished_writers(files_, claim.path, names, claim.marker, lock_ != nullptr);
+  // A mount's listing can lack a file that is new.
+  if (const std::string own = claim.marker.name();
+      std::ranges::find(names, own) == names.end() && !files_.info(claim.path / own)) {
+    files_.create(claim.path / own);
+  }
 }
 
 const RunDirectory::Claim* RunDirectory::claim_around(const Path& file) const {
@@ -126,6 +140,7 @@ void RunDirectory::release() {
     // Under the lock of the directory, so that the marker is not that of the next writer.
     if (!std::exchange(released_, true) && !process_is_dying() && is_intact(claims_.back())) {
       files_.discard(claims_.back().path / open_marker);
+      files_.discard(claims_.back().path / claims_.back().marker.name());
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it then looks unclosed
   }

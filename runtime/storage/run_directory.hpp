@@ -6,8 +6,11 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "encode/file_names.hpp"
 #include "os/file_system.hpp"
 #include "storage/artifact_versions.hpp"
 #include "storage/projector_config.hpp"
@@ -29,6 +32,7 @@ class RunDirectory {
     Path path;
     std::uint64_t identity = 0;
     const Claim* previous = nullptr;
+    WriterMarker marker = {};
   };
 
   /// Where a writer goes.
@@ -56,6 +60,10 @@ class RunDirectory {
   const Claim& hold();
   /// Whether the directory at the claim's path is still the one that was claimed.
   bool still_has(const Claim& claim);
+
+  /// Takes the names in the latest claim's directory. It removes the markers of writers that have
+  /// died, and makes this writer's again if somebody has removed it.
+  void tidy_markers(std::span<const std::string> names);
 
   /// Whether a file lies in a directory that the writer has, or once had.
   [[nodiscard]] bool contains(const Path& file) const { return claim_around(file) != nullptr; }

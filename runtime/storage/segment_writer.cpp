@@ -5,6 +5,7 @@
 #include <limits>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "os/errors.hpp"
 #include "os/process.hpp"
@@ -18,6 +19,12 @@ constexpr std::size_t write_size = std::size_t{512} << 10;
 constexpr double retry_interval = 0.1;
 /// About what it costs to keep a buffer, so that many tiny ones are bounded too.
 constexpr std::size_t cost_of_keeping = 128;
+
+/// Whether it is how a mount that writes each file once, from start to end, refuses to append.
+bool refuses_to_append(const std::error_code& code) {
+  return is_unsupported(code) || code == std::errc::operation_not_permitted ||
+         code == std::errc::bad_file_descriptor || code == std::errc::invalid_seek;
+}
 
 }  // namespace
 
@@ -134,22 +141,22 @@ bool SegmentWriter::write(RecordBuffer& records) {
       if (live_ && live_->used() && records.size() > room_in_segment()) {
         seal();
       }
-      open_segment();
-      fresh = !live_->used();
-      unsynced_.insert(live_->path());
-      live_->write(records.finish(), done);
-      if (!options_.keep_file_open) {
-        live_->close();
-      }
-      observer_.on_written(records.calls());
+      write_to_segment(records.finish(), done, fresh);
+      note_written(records.calls());
       started_ = std::min(started_, steady_seconds());
+      // Where it could not be opened again, each flush would need a new file.
+      if (!options_.keep_file_open && !push_ends_segment_ && !close_live()) {
+        seal();
+      }
       return true;
     } catch (const std::exception& error) {
       failure_ = std::current_exception();
       last_try_ = steady_seconds();
       RecordBuffer rest = records.after(done);
-      observer_.on_written(records.calls() - rest.calls());
       const bool advanced = rest.size() != records.size();
+      if (advanced) {
+        note_written(records.calls() - rest.calls());
+      }
       records = std::move(rest);
       // A record that fits no file, under a limit on their size, must not hold up all others.
       const bool hopeless =
@@ -173,6 +180,62 @@ bool SegmentWriter::write(RecordBuffer& records) {
   return true;
 }
 
+void SegmentWriter::write_to_segment(std::string_view records, std::size_t& done, bool& fresh) {
+  for (;; seal()) {
+    open_segment();
+    fresh = !live_->used();
+    unsynced_.insert(live_->path());
+    const bool appending = !live_->empty();
+    try {
+      live_->write(records, done);
+      return;
+    } catch (const std::system_error& error) {
+      if (!appending || done != 0 || !refuses_to_append(error.code())) {
+        throw;
+      }
+      push_ends_segment_ = true;
+      if (!unpushed_calls_) {
+        live_->abandon();  // Closing would only repeat the refusal.
+      }
+    }
+  }
+}
+
+void SegmentWriter::note_written(std::uint64_t calls) {
+  unpushed_calls_ = unpushed_calls_.value_or(0) + calls;
+  observer_.on_written(calls);
+}
+
+SegmentWriter::Push SegmentWriter::begin_push() {
+  if (!unpushed_calls_) {
+    return {};
+  }
+  Push push{duplicate_live(), live_path(), *unpushed_calls_};
+  unpushed_calls_.reset();
+  return push;
+}
+
+void SegmentWriter::on_push_failed(const Push& push, const std::exception& error) {
+  if (push.segment != live_path()) {
+    observer_.on_close_failed(push.calls, error);
+    return;
+  }
+  // Readers give up at a gap, so what was written since is lost too.
+  observer_.on_close_failed(push.calls + std::exchange(unpushed_calls_, {}).value_or(0), error);
+  seal();
+}
+
+bool SegmentWriter::close_live() {
+  const std::uint64_t calls = std::exchange(unpushed_calls_, {}).value_or(0);
+  try {
+    live_->close();
+    return true;
+  } catch (const std::exception& error) {
+    observer_.on_close_failed(calls, error);
+    return false;
+  }
+}
+
 void SegmentWriter::keep_for_retry() {
   if (const std::size_t cost = buffer_.size() + cost_of_keeping;
       cost <= options_.retry_bytes - unwritten_bytes_) {
@@ -194,6 +257,7 @@ void SegmentWriter::open_segment() {
     observer_.on_vanished();
     observe_directory();
     live_.reset();
+    unpushed_calls_.reset();
   }
   while (!live_) {
     try {
@@ -210,21 +274,19 @@ void SegmentWriter::open_segment() {
 }
 
 void SegmentWriter::observe_directory() {
-  for (const std::string& name : files_.list(claim_->path)) {
+  const std::vector<std::string> names = files_.list(claim_->path);
+  for (const std::string& name : names) {
     namer_.observe(name);
   }
+  directory_.tidy_markers(names);
 }
 
 void SegmentWriter::seal() {
   started_ = never;
   buffer_limit_ = 0;
-  if (const auto file = std::move(live_)) {
-    try {
-      file->close();
-    } catch (const std::exception& error) {
-      observer_.on_failed(0, error);
-    }
-    observer_.on_sealed(file->path());
+  if (live_) {
+    close_live();
+    observer_.on_sealed(std::exchange(live_, nullptr)->path());
   }
 }
 

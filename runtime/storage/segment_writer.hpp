@@ -7,9 +7,11 @@
 #include <exception>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "encode/file_names.hpp"
 #include "os/clock.hpp"
@@ -43,6 +45,8 @@ class SegmentWriter {
     virtual void on_written(std::uint64_t calls) = 0;
     /// `calls` are those that are lost for good.
     virtual void on_failed(std::uint64_t calls, const std::exception& error) = 0;
+    /// Says that closing a segment failed, so that `calls` which were written to it are lost.
+    virtual void on_close_failed(std::uint64_t calls, const std::exception& error) = 0;
     virtual void on_sealed(const std::filesystem::path& segment) = 0;
     /// Says that the live segment or the directory was gone, and that writing starts anew.
     virtual void on_vanished() = 0;
@@ -76,6 +80,27 @@ class SegmentWriter {
   /// Flushes, gives up on what still cannot be written, and finishes the live segment.
   void finish();
 
+  /// A mount may keep what was written until a descriptor of the file is closed. To push the live
+  /// segment is to close a duplicate of its descriptor.
+  struct Push {
+    /// Null if there is nothing to push.
+    std::shared_ptr<File> duplicate = {};
+    std::filesystem::path segment = {};
+    /// Those that were written since the last push.
+    std::uint64_t calls = 0;
+  };
+  [[nodiscard]] bool needs_push() const noexcept { return unpushed_calls_.has_value(); }
+  /// The caller closes the duplicate, on any thread. Throws if there is no descriptor to spare.
+  Push begin_push();
+  /// Gives up the segment, if it is still the live one.
+  void on_push_failed(const Push& push, const std::exception& error);
+  /// Whether the mount has been found to take nothing more into a file after a push.
+  [[nodiscard]] bool push_ends_segment() const noexcept { return push_ends_segment_; }
+  /// Null unless the live segment is open. Throws as `begin_push` does.
+  [[nodiscard]] std::unique_ptr<File> duplicate_live() const {
+    return live_ ? live_->duplicate() : nullptr;
+  }
+
   /// Whether the directory had event files when it was opened.
   [[nodiscard]] bool continues_run() const noexcept { return continues_run_; }
   [[nodiscard]] bool has_buffered() const noexcept { return buffer_.size() != 0; }
@@ -97,6 +122,11 @@ class SegmentWriter {
   bool write_unwritten();
   /// Returns whether all went well. If not, `records` are those that remain.
   bool write(RecordBuffer& records);
+  /// Writes to the live segment, which it makes if need be. `fresh` says that it had no records.
+  void write_to_segment(std::string_view records, std::size_t& done, bool& fresh);
+  void note_written(std::uint64_t calls);
+  /// Returns whether all went well.
+  bool close_live();
   void keep_for_retry();
   void open_segment();
   void observe_directory();
@@ -122,6 +152,9 @@ class SegmentWriter {
   double last_try_ = 0;
 
   std::unique_ptr<LiveFile> live_;
+  /// The calls written to it since it was last pushed or closed. Absent if no record was.
+  std::optional<std::uint64_t> unpushed_calls_;
+  bool push_ends_segment_ = false;
   double started_ = never;
   std::set<std::filesystem::path> unsynced_;
 };

@@ -3,8 +3,10 @@
 #include <array>
 #include <atomic>
 #include <charconv>
+#include <system_error>
 #include <utility>
 
+#include "os/errors.hpp"
 #include "os/process.hpp"
 #include "ringscribe/detail/stamp.hpp"
 
@@ -78,11 +80,48 @@ std::unique_ptr<File> Staged::create_like(const std::filesystem::path& model) co
   return file;
 }
 
+void Staged::publish_or_copy(const std::filesystem::path& target) const {
+  try {
+    publish(target);
+    return;
+  } catch (const std::system_error& error) {
+    // Mounts refuse to rename a folder with all sorts of errors, such as gcsfuse's EMFILE.
+    const auto staged = files_.info(path_);
+    const bool folder = staged && staged->type == FileInfo::Type::directory;
+    if (folder ? files_.info(target).has_value() : !is_unsupported(error.code())) {
+      throw;
+    }
+  }
+  files_.remove(target);
+  try {
+    files_.copy(path_, target, target.parent_path());
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::file_exists) {
+      files_.discard(target);
+    }
+    throw;
+  }
+}
+
 void replace_link(FileSystem& files, const std::filesystem::path& link,
                   const std::filesystem::path& target) {
   const Staged staged(files, link.parent_path());
   files.symlink(target, staged.path());
   staged.publish(link);
+}
+
+bool replace_link_or_note(FileSystem& files, const std::filesystem::path& link,
+                          const std::filesystem::path& target) {
+  try {
+    replace_link(files, link, target);
+    return true;
+  } catch (const std::system_error&) {
+    // Mounts refuse links with EPERM and EIO too. Any other cause stops the file as well.
+    const Staged staged(files, link.parent_path());
+    staged.write(target.filename().native() + '\n');
+    staged.publish_or_copy(link);
+    return false;
+  }
 }
 
 std::string read_if_present(FileSystem& files, const std::filesystem::path& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Files that lie beside a run's events. Readers never see one half written.
+// Files that lie beside a run's events. Readers never see one half written, as long as the
+// file system can rename.
 
 #include <cstdint>
 #include <filesystem>
@@ -30,6 +31,8 @@ class Staged {
   [[nodiscard]] std::unique_ptr<File> create_like(const std::filesystem::path& model) const;
   /// Gives it its name, in one step.
   void publish(const std::filesystem::path& target) const { files_.rename(path_, target); }
+  /// The same, but on a mount that cannot rename it, it is copied. A reader may then see a part.
+  void publish_or_copy(const std::filesystem::path& target) const;
 
  private:
   FileSystem& files_;
@@ -44,6 +47,11 @@ void discard_stale_files(FileSystem& files, const std::filesystem::path& run,
 /// Creates or replaces a symbolic link, in one step.
 void replace_link(FileSystem& files, const std::filesystem::path& link,
                   const std::filesystem::path& target);
+
+/// Where there are no links, the next best is a file that names the target's last part. Returns
+/// whether it made a link.
+bool replace_link_or_note(FileSystem& files, const std::filesystem::path& link,
+                          const std::filesystem::path& target);
 
 /// Empty if there is no such file.
 std::string read_if_present(FileSystem& files, const std::filesystem::path& path);

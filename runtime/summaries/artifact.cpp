@@ -54,15 +54,17 @@ void copy_artifact(Encoding& job, const Artifact& artifact) {
   const auto copied = job.files.copy(artifact.source, staged.path() / artifact.file_name, run);
   job.event.set_step(job.directory.artifact_versions().next(folder));
   const std::string version = detail::ArtifactVersions::name_of(job.event.step());
-  staged.publish(folder / version);
+  staged.publish_or_copy(folder / version);
   job.changed = {run, folder.parent_path(), folder, folder / version, folder / "aliases"};
   for (const fs::path& path : copied.paths) {
     job.changed.push_back(folder / version / path.lexically_relative(staged.path()));
   }
   for (const std::string& alias : artifact.options.aliases) {
     job.files.create_directories(folder / "aliases");
-    detail::replace_link(job.files, folder / "aliases" / detail::escape_file_name(alias),
-                         fs::path("..") / version);
+    const fs::path link = folder / "aliases" / detail::escape_file_name(alias);
+    if (!detail::replace_link_or_note(job.files, link, fs::path("..") / version)) {
+      job.changed.push_back(link);
+    }
   }
   wire::Value& value = detail::add_value(job.event, job.tag);
   detail::set_plugin(value, detail::plugin_of(Kind::text));

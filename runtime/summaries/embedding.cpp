@@ -101,7 +101,7 @@ void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
   }
   job.commit = [&run, renames, name = std::string(job.tag) + ':' + step, fields](Encoding& done) {
     for (const auto& [from, to] : renames) {
-      from->publish(to);
+      from->publish_or_copy(to);
     }
     done.directory.projector_config().put(run, name, fields);
     done.changed.insert(done.changed.end(), {run / ProjectorConfig::file_name, run});

@@ -110,14 +110,16 @@ TEST_F(Compressing, PreviewsPastTheGraceAreFoldedWhileTheRunIsLive) {
   expect_every_step(run, 3000);
 }
 
-TEST_F(Compressing, WithinTheGraceNoNameVanishesYetFewAreFilesThatHoldADescriptor) {
+TEST_F(Compressing, WithinTheGraceNoNameVanishesUntilTheCloseWhichLeavesFewFilesAndNoLink) {
   const Writer writer(runtime, run, compressed(100));
   record_curve(writer, 0, 450);
+  writer.flush();
+  const auto is_link = [](const auto& file) { return is_symlink(file); };
+  ASSERT_TRUE(eventually([&] { return std::ranges::count_if(files_in(run), is_link) >= 140; }));
+  EXPECT_THAT(files_in(run), SizeIs(450));
   ASSERT_EQ(writer.close().message(), "");
-  const auto files = files_in(run);
-  EXPECT_THAT(files, SizeIs(450));
-  EXPECT_LE(std::ranges::count_if(files, [](const auto& file) { return is_regular_file(file); }),
-            202);
+  EXPECT_LE(files_in(run).size(), 202);
+  EXPECT_EQ(std::ranges::count_if(files_in(run, ""), is_link), 0);
   EXPECT_EQ(writer.sync().message(), "");
   expect_every_step(run, 450);
 }

@@ -149,7 +149,7 @@ TEST_F(ReadingRawValues, AnArchiveKeepsThemWithoutItsMediaAndAPreviewHasTheMean)
   context.index.refresh();
   detail::PreviewFill fill;
   detail::swap_for_preview(context, file.filename(),
-                           detail::archive_segment(context, file.filename()));
+                           detail::archive_segment(context, file.filename()), fill);
   const auto archive = files_in(run, ".gz").at(0);
   ASSERT_TRUE(detail::shed_media(context, archive.filename()));
   EXPECT_THAT(numbers(), ElementsAre(1, 2));

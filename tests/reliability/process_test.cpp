@@ -93,7 +93,7 @@ TEST_F(Process, KilledWhenIdleItLeavesWhatWasHeldForOtherThreads) {
 }
 
 TEST_F(Process, KilledAtEachStepOfSealingAndCompressingEachRecordIsReadOnce) {
-  int change = 2;  // The first two make the run's first file.
+  int change = 4;  // The first four make the markers and the run's first file.
   for (int status = -SIGKILL; status != 0; change += sanitized ? 5 : 1) {
     SCOPED_TRACE(change);
     remove_all(run);

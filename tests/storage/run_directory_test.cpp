@@ -35,7 +35,7 @@ TEST_F(RunDirectories, AfterATakeoverEveryFileGoesToTheSubRun) {
       EXPECT_TRUE(writer.sync().ok());
       EXPECT_EQ(writer.directory(), run / "writer-2");
     }
-    EXPECT_THAT(files_in(run, ""), SizeIs(3));  // The new owner's file and marker, and the sub-run.
+    EXPECT_THAT(files_in(run, ""), SizeIs(4));  // The owner's file, two markers and the sub-run.
     EXPECT_THAT(read_points(run), IsEmpty());
     EXPECT_THAT(read_points(run / "writer-2"), SizeIs(2));
     for (const char* file : {"artifacts/net/v0/model.bin", "projector_config.pbtxt",

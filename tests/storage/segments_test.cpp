@@ -74,13 +74,17 @@ TEST_F(Segments, SyncCoversSealedFilesAndNewDirectories) {
   EXPECT_THAT(disk->take_synced(), IsEmpty());
 }
 
-TEST_F(Segments, AFailedSyncIsReportedAndTriedAgain) {
+TEST_F(Segments, AfterAFailedSyncNoneVouchesForTheRunButEachStillSyncsWhatIsNew) {
   const Writer writer(runtime, run, messages.collect());
+  record(writer, 0, 1);
   disk->set_sync_fails(true);
   EXPECT_EQ(writer.sync().code(), std::errc::io_error);
   disk->set_sync_fails(false);
-  EXPECT_TRUE(writer.sync().ok());
-  EXPECT_THAT(disk->take_synced(), Contains(files_in(run).at(0)));
+  EXPECT_THAT(writer.sync().message(), HasSubstr("cannot vouch"));
+  record(writer, 1, 2);
+  EXPECT_EQ(writer.sync().code(), std::errc::io_error);
+  EXPECT_THAT(disk->take_synced(), Contains(files_in(run).at(1)));
+  EXPECT_TRUE(writer.close().ok());
 }
 
 TEST_F(Segments, SyncReportsADeletedLiveFileAndTheRunGoesOnInANewOne) {

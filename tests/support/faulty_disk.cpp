@@ -21,6 +21,10 @@ class FaultyDisk::FaultyFile final : public detail::File {
   void seek(std::uint64_t offset) override { real_->seek(offset); }
   detail::FileInfo info() override { return real_->info(); }
   void close() override { real_->close(); }
+  std::unique_ptr<File> duplicate() override {
+    return std::make_unique<FaultyFile>(disk_, path_, real_->duplicate());
+  }
+  void sync() override { disk_.sync(path_); }
 
  private:
   FaultyDisk& disk_;

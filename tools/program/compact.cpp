@@ -22,6 +22,7 @@ void compact_run(detail::FileSystem& files, const detail::FoundRun& run, const A
              " alone: " + reason + (certain ? "" : ". If it has finished, give --finished"));
     return;
   }
+  detail::declare_finished(files, index);
   const std::uint64_t before = index.usage().bytes;
   Progress progress("compressing");
   std::uint64_t compressed = 0;

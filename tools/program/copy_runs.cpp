@@ -80,7 +80,7 @@ class RunCopier {
       copy_records(*source, out);
     }
     out.close();
-    staged.publish(target);
+    staged.publish_or_copy(target);
     ++files_written;
   }
 

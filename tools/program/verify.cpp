@@ -8,6 +8,7 @@
 #include "program/ending.hpp"
 #include "program/selection.hpp"
 #include "read/parallel_jobs.hpp"
+#include "read/part_files.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::program {
@@ -48,11 +49,32 @@ class RunVerifier {
           on_notice_({.message = error.what()});
         }
       }
+      try {
+        compare_with_archive(index, name);
+      } catch (const std::system_error& error) {
+        on_notice_({.message = error.what()});
+      }
       if (segment.section && segment.archive.empty() && !segment.has_original()) {
         if (const auto preview = index.open(*segment.section)) {
           detail::tell_if_incomplete(*preview, name, on_notice_);
         }
       }
+    }
+  }
+
+  void compare_with_archive(detail::RunIndex& index, const std::string& name) {
+    const std::string file = detail::quote_path((index.directory() / name).native());
+    const detail::Original original = detail::judge_original(index, name);
+    if (original == detail::Original::differs) {
+      on_notice_({.message = file + " differs from its archive, which is therefore not read"});
+    } else if (is_part(original)) {
+      on_notice_(
+          {.cause = ReadNotice::Cause::torn_tail,
+           .message = file +
+                      " is a stale part, left by a copy of the live run. ringscribe "
+                      "reads past it, but TensorBoard does not: " +
+                      (original == detail::Original::part_of_archive ? "run ringscribe compact"
+                                                                     : "move it away")});
     }
   }
 
