@@ -26,13 +26,31 @@ run_framework_tests() {
   "$environment/bin/python" -m pytest -q tests/frameworks "$@"
 }
 
-run_python_benchmarks() {
+# with_package REQUIREMENTS ARGUMENT... runs Python with a release build of the package.
+with_package() {
   need_packages "${library_packages[@]}"
-  pip_install "$venv" --requirement python/benchmarks/requirements.txt
+  pip_install "$venv" --requirement "$1"
   configure release -B build/python -DRINGSCRIBE_BUILD_PYTHON=ON \
     -DPython_EXECUTABLE="$PWD/$venv/bin/python"
   cmake --build build/python --target ringscribe_python --parallel "$jobs"
-  PYTHONPATH=build/python/python "$venv/bin/python" python/benchmarks/compare.py "$@"
+  PYTHONPATH=$PWD/build/python/python "$venv/bin/python" "${@:2}"
+}
+
+run_python_benchmarks() {
+  with_package python/benchmarks/requirements.txt python/benchmarks/compare.py "$@"
+}
+
+need_minio() {
+  if [[ -z ${RINGSCRIBE_MINIO:-} ]] && ! need_conda "$PWD/build/minio" minio-server; then
+    echo "MinIO comes from conda-forge, by micromamba or conda. Or set RINGSCRIBE_MINIO to it." >&2
+    exit 1
+  fi
+}
+
+run_mount_tests() {
+  need_packages fuse3 s3fs rclone
+  need_minio
+  with_package tests/mounts/requirements.txt -m pytest -q -rs tests/mounts "$@"
 }
 
 lint_python() {
