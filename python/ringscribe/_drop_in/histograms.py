@@ -73,7 +73,7 @@ def _edges_by_rule(numbers: Array, rule: str) -> Array:
             return _equal_edges(numbers, min(count, _MOST_BY_RULE))
         try:
             edges = np.histogram_bin_edges(numbers, rule)
-        except (ValueError, OverflowError):  # The range is too wide or too narrow for doubles.
+        except (ValueError, OverflowError, IndexError):  # The range is too wide or narrow for it.
             return _equal_edges(numbers, math.ceil(math.log2(numbers.size)) + 1)
     usable = len(edges) - 1 <= _MOST_BY_RULE and np.isfinite(edges).all()
     return edges if usable else _equal_edges(numbers, min(len(edges) - 1, _MOST_BY_RULE))

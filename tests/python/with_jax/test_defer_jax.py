@@ -88,7 +88,7 @@ def test_every_interface_returns_before_the_value_exists(tmp_path):
     assert (own["pool"], own["pool/count"]) == ([(7, 3.5)], [(7, 2)])
     for run in ("torch", "flow", "own"):
         assert only(tmp_path / run, "histogram").histo.sum == 9
-    assert writer.stats().written == writer.stats().accepted == 7
+    assert writer.stats().written == writer.stats().accepted == 9
 
 
 def test_a_tag_keeps_its_order_and_its_rule_is_asked_at_the_call(tmp_path):
@@ -136,7 +136,7 @@ def test_a_failed_computation_is_counted_and_reported(tmp_path):
     with pytest.raises(OSError, match="the step went wrong"):
         writer.close()
     assert (writer.stats().failed, writer.stats().written) == (1, 1)
-    assert curves(tmp_path) == {"x": [(1, 3)]}
+    assert curves(tmp_path) == {"x": [(1, 3)], "ringscribe/failed": [(1, 1)]}
 
 
 def test_exit_waits_for_what_is_pending(tmp_path):

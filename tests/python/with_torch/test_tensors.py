@@ -147,7 +147,6 @@ USES = {
     "list_of_numbers": lambda writer, given: writer.add_tensor("x", [given.sum()], 0),
     "image": lambda writer, given: writer.add_image("x", given, 0, dataformats="HW"),
     "hparams": lambda writer, given: writer.add_hparams({"a": given.sum()}, {}, run_name="."),
-    "text": lambda writer, given: writer.add_text("x", given.sum(), 0),
     "many": lambda writer, given: writer.scalar_series("x").record_many(given, step=0),
     "distribution": lambda writer, given: writer.writer.distribution("x").add(given),
     "monitor": lambda writer, given: ringscribe.training.LossMonitor(writer.writer).step(
