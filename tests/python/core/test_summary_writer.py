@@ -17,7 +17,7 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from decoding import buckets, curves, event_files, events, frames, only, pixels, runs, values
 from ringscribe import SummaryWriter, _shared_writers, summary
-from ringscribe._drop_in import histograms
+from ringscribe._drop_in import histograms, summary_writer
 from scripts import run_script
 
 
@@ -59,7 +59,7 @@ def test_a_histogram_too_large_to_copy_is_counted_in_pieces(tmp_path, monkeypatc
     numbers = np.append(np.random.default_rng(0).normal(size=999), np.nan).reshape(10, 100)
     with SummaryWriter(tmp_path) as writer:
         writer.add_histogram("whole", numbers, bins=bins)
-        monkeypatch.setattr(histograms, "MOST_BYTES", 100)
+        monkeypatch.setattr(summary_writer, "MOST_BYTES", 100)
         monkeypatch.setattr(histograms, "_CHUNK", 64)
         writer.add_histogram("pieces", numbers, bins=bins)
     found = {value.tag: value.histo for event in events(tmp_path) for value in event.summary.value}
@@ -68,7 +68,7 @@ def test_a_histogram_too_large_to_copy_is_counted_in_pieces(tmp_path, monkeypatc
 
 
 def test_pieces_count_values_beyond_the_edges_in_the_outer_buckets(tmp_path, monkeypatch):
-    monkeypatch.setattr(histograms, "MOST_BYTES", 0)
+    monkeypatch.setattr(summary_writer, "MOST_BYTES", 0)
     monkeypatch.setattr(histograms, "_CHUNK", 2)
     with SummaryWriter(tmp_path) as writer:
         writer.add_histogram("x", np.repeat([-9, 0, 1, 2, 9], 2)[::2], bins=[0, 1, 2])
