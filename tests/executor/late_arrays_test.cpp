@@ -28,7 +28,7 @@ TEST_F(LateArrays, KeepTheOrderOfATagWhateverOrderTheyArriveIn) {
   series.record(1, 1);
   record_at(series, late[1], 2);
   fill(late[1], 2);
-  EXPECT_FALSE(writer.flush(std::chrono::milliseconds(20)));
+  EXPECT_FALSE(writer.flush(std::chrono::milliseconds(20)).ok());
   EXPECT_EQ(writer.stats().written, 0);
   fill(late[0], 0);
   const std::vector<Point> points = flushed(writer, "x");
@@ -53,7 +53,7 @@ TEST_F(LateArrays, ThatFailAreCountedAndLetLaterCallsPass) {
   writer.histogram("weights", late, 0);
   writer.scalar("x", 1, 0);
   detail::arrival_of(late)->fail("the device is gone");
-  EXPECT_FALSE(writer.close());
+  EXPECT_FALSE(writer.close().ok());
   EXPECT_EQ(writer.stats().failed, 1);
   EXPECT_EQ(writer.stats().written, 1);
   EXPECT_THAT(messages.errors(), ElementsAre(AllOf(HasSubstr("weights"), HasSubstr("is gone"))));
@@ -82,7 +82,7 @@ TEST_F(LateArrays, BoundTheCallsThatWaitBehindThem) {
     }
   });
   EXPECT_TRUE(eventually([&] { return writer.stats().accepted > held - 10'000; }));
-  EXPECT_FALSE(writer.flush(std::chrono::milliseconds(50)));
+  EXPECT_FALSE(writer.flush(std::chrono::milliseconds(50)).ok());
   EXPECT_LT(writer.stats().accepted, held + 10'000);
   fill(late, 0);
   EXPECT_TRUE(eventually([&] { return writer.stats().written == calls; }));
