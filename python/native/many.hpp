@@ -17,11 +17,16 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "enqueue/admit.hpp"
 #include "ringscribe/ringscribe.hpp"
 #include "training.hpp"
 #include "writer.hpp"
 
 namespace ringscribe::python {
+
+inline bool has_rules(const detail::WriterHead* caller, const Rule* own) noexcept {
+  return caller != nullptr && !detail::rules_always_agree(*caller, own);
+}
 
 /// `read` returns the values and the mask.
 inline bool record_pool(Bound<ScalarSeries>& self, nb::handle read, nb::handle step,
@@ -122,9 +127,15 @@ inline void bind_vector_episodes(nb::module_& module) {
 inline void bind_many(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::borrow<nb::class_<Bound<ScalarSeries>>>(nb::type<Bound<ScalarSeries>>())
+      .def("has_rules",
+           [](Bound<ScalarSeries>& self) {
+             const auto& target = detail::SeriesAccess::target(self.use());
+             return has_rules(target.writer.get(), target.rule.get());
+           })
       .def("record_pool", record_pool, any, any, any)
       .def("record_rows", record_rows, any, any, any, any);
   nb::borrow<nb::class_<BoundWriter>>(nb::type<BoundWriter>())
+      .def("has_rules", [](BoundWriter& self) { return has_rules(head_of(self), nullptr); })
       .def("columns", record_columns, any, any, any, any);
   bind_distribution(module);
   bind_vector_episodes(module);

@@ -49,7 +49,7 @@ class _Fetcher:
         self.pending: collections.OrderedDict[int, _Fetch] = collections.OrderedDict()
         self._threads: dict[None, threading.Thread] = {}
         self._idle = threading.Lock()
-        self._stopping = False
+        self._started = self._stopping = False
 
     def start(self) -> bool:
         if not self._threads and not self._stopping:
@@ -62,9 +62,10 @@ class _Fetcher:
                 try:
                     thread.start()
                 except RuntimeError:
-                    self._stopping = True
-                    atexit.unregister(self._stop)
-        return not self._stopping
+                    return False
+                self._started = True
+        # If a signal has interrupted the start, calls read their values at once.
+        return self._started and not self._stopping
 
     def add(self, key: int, fetch: _Fetch) -> None:
         self.pending[key] = fetch
@@ -78,6 +79,7 @@ class _Fetcher:
     def _run(self) -> None:
         # If the garbage collector closes a writer here, that must not wait for this thread.
         _native.mark_runtime_thread()
+        self._started = True
         stopping = False
         while not stopping:
             self._idle.acquire()  # Whatever comes after this frees the lock again.
@@ -105,7 +107,8 @@ class _Fetcher:
         try:
             self._stopping = True
             self._wake()
-            self._threads[None].join()
+            if self._started:
+                self._threads[None].join()
         finally:
             _native.abandon_late_arrays()  # After Ctrl-C, those that are left count as failed.
 

@@ -113,7 +113,8 @@ class ScalarSeries(_Series[_native.ScalarSeries]):
         if is_many(steps):
             check_size(values, steps)
             check_size(mask)
-            data, chosen = late_or_masked(values, mask, defers)
+            # Rules are asked only about the rows that the mask leaves.
+            data, chosen = late_or_masked(values, mask, defers and not native.has_rules())
 
             def read_rows() -> Any:
                 rows = data

@@ -6,6 +6,7 @@ last of them lets go.
 """
 
 import contextlib
+import errno
 import os
 import threading
 import weakref
@@ -52,6 +53,7 @@ def shared_run(directory: str, options: Options) -> Run:
             run = entry.run()
             if run is None or run.native.closed():
                 _close(key, entry)  # Waits for whoever is closing it to free the directory.
+                _native.remove_if_same(_entries, key, entry)
             elif run.native.enabled() and not has_events(run.native.directory()):
                 # Someone has cleared the directory, as is done between runs in a notebook.
                 _native.remove_if_same(_entries, key, entry)
@@ -100,7 +102,9 @@ def _close(key: _Key, entry: _Entry) -> list[OSError]:
             native.close(None)
         except OSError as error:
             errors.append(error.with_traceback(None))
-    _native.remove_if_same(_entries, key, entry)
+    # On a thread that must not wait, the close has only begun. The next to open waits for it.
+    if all(error.errno != errno.EDEADLK for error in errors):
+        _native.remove_if_same(_entries, key, entry)
     return errors
 
 

@@ -159,7 +159,7 @@ class Writer(Destination, MakesSeries):
                 return [(tag, late_or(as_column, one, defers)) for tag, one in named]
 
             check_size(mask)
-            chosen = late_or_masked(None, mask, defers)[1]
+            chosen = late_or_masked(None, mask, defers and not self._native.has_rules())[1]
             return self._native.columns(read, as_steps(step), chosen, wall_time)
         if mask is not None:
             raise TypeError("ringscribe: a mask needs an array of steps")

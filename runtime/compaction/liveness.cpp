@@ -1,6 +1,5 @@
 #include "compaction/liveness.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <system_error>
 
@@ -71,15 +70,12 @@ bool leases_work(FileSystem& files, const std::filesystem::path& directory) {
   return !files.is_being_written(closed.path());
 }
 
+/// For a directory whose lock has been found free since it was listed. Taking the lock would send a
+/// writer that starts just now to a sub-run.
 std::string hint_of_markers(FileSystem& files, const RunIndex& index) {
-  if (std::ranges::none_of(index.others(), [](const std::string& name) {
-        return WriterMarker::parse(name).has_value();
-      })) {
-    return {};
-  }
-  const auto lock = files.try_lock(index.directory());
-  const auto writers = unfinished_writers(files, index.directory(), index.others(),
-                                          new_writer_marker(lock.get()), true);
+  WriterMarker own = new_writer_marker(nullptr);
+  own.locked = files.is_local(index.directory());
+  const auto writers = unfinished_writers(files, index.directory(), index.others(), own, true);
   return writers.empty() ? "" : describe_writer(writers.front()) + " has not closed it";
 }
 

@@ -66,9 +66,14 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   if (call.lane == nullptr) {
     return false;
   }
-  const WriterState& writer = state_of(call);
+  WriterState& writer = state_of(call);
   const bool late = std::ranges::any_of(arrays, is_late);
-  PayloadPool& usual = late ? writer.queues->late_payloads() : writer.queues->payloads();
+  if (late) {
+    writer.defers.store(true, std::memory_order_relaxed);
+  }
+  PayloadPool& usual = writer.defers.load(std::memory_order_relaxed)
+                           ? writer.queues->late_payloads()
+                           : writer.queues->payloads();
   PayloadPool& pool = extras.copies_files ? *writer.copy_budget : usual;
   // One lease covers all arrays: holding one while waiting for another could deadlock.
   auto payload = std::make_unique<Payload>(Payload{pool.lease(copied, kept, may_wait(writer)),

@@ -31,7 +31,7 @@ class ProducerQueues {
   [[nodiscard]] std::size_t ring_slots() const noexcept { return ring_slots_; }
   [[nodiscard]] const std::shared_ptr<const Wakeup>& wakeup() const noexcept { return wakeup_; }
   PayloadPool& payloads() noexcept { return *payloads_; }
-  /// For calls with late arrays, which must not use up the budget of other calls.
+  /// For writers with late arrays, whose held calls must not use up the budget of other writers.
   PayloadPool& late_payloads() noexcept { return *late_payloads_; }
   WorkerTable& workers() noexcept { return workers_; }
 

@@ -107,6 +107,8 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   std::atomic<double> storage_deadline{never};
   /// Set when a close has timed out, after which nothing waits for the run unasked. Relaxed.
   std::atomic<bool> given_up{false};
+  /// Whether it has had a late array, behind which any of its calls may be held. Relaxed.
+  std::atomic<bool> defers{false};
 
   /// Whether it has a `job_directory`, for a thread that may find it half opened. Relaxed.
   std::atomic<bool> combines{false};

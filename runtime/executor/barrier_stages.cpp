@@ -25,6 +25,8 @@ void await_arrivals(Run& run, const Barrier& barrier, Next next) {
     next();
     return;
   }
+  run.write_out();  // What came before them is saved even if they never come.
+  run.files().request_push();
   run.held().await(next);
   run.services().after_pass([] {});  // The passes that follow it come sooner.
 }
@@ -314,8 +316,20 @@ void reach(std::shared_ptr<Run> run, const Barrier& barrier, std::function<void(
   const auto state =
       std::make_shared<BarrierUnderWay>(BarrierUnderWay{std::move(run), barrier, std::move(done)});
   const auto begin = [state] { run_stages(state, stages_of(state->barrier.goal)); };
-  // An alarm comes from a call that has been released. All others are about every call so far.
-  barrier.goal == Goal::alarm ? begin() : await_arrivals(*state->run, barrier, begin);
+  if (barrier.goal != Goal::alarm) {
+    await_arrivals(*state->run, barrier, begin);
+    return;
+  }
+  // Its value may be held or not, and nobody waits for it.
+  if (HeldCalls& held = state->run->held(); !held.empty()) {
+    held.after_all([weak = std::weak_ptr(state->run), barrier] {
+      if (const auto same = weak.lock()) {
+        run_stages(std::make_shared<BarrierUnderWay>(BarrierUnderWay{same, barrier, [] {}}),
+                   stages_of(barrier.goal));
+      }
+    });
+  }
+  begin();
 }
 
 }  // namespace ringscribe::detail

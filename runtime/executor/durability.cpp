@@ -26,8 +26,9 @@ bool failed_to_open(const std::error_code& code) {
 struct SyncWork {
   std::set<std::filesystem::path> paths;
   std::filesystem::path live;
-  /// Null if the live segment is not open.
-  std::unique_ptr<File> live_duplicate = {};
+  /// Its duplicate is null if the live segment is not open.
+  SegmentWriter::Push of_live = {};
+  bool live_failed = false;
   bool live_gone = false;
   /// Those to try again.
   std::set<std::filesystem::path> unopened = {};
@@ -38,10 +39,12 @@ struct SyncWork {
   void run(FileSystem& files) {
     for (const auto& path : paths) {
       try {
-        if (path == live && live_duplicate) {
-          const auto file = std::move(live_duplicate);
+        if (path == live && of_live.duplicate) {
+          const auto file = std::move(of_live.duplicate);
+          live_failed = true;
           file->sync();
           file->close();  // It sends what was written meanwhile, and a failure is told only once.
+          live_failed = false;
           live_gone = !files.info(path);
         } else {
           files.sync(path);
@@ -69,8 +72,9 @@ Durability::Durability(SegmentWriter& segments, RunDirectory& directory, Reporte
       reporter_(reporter),
       files_(services.files),
       local_(files_.is_local(directory.path())),
-      pushes_(services.syncers, [this] { return take_push(); }),
-      syncs_(services.syncers, [this] { return take_sync(); }) {}
+      in_turn_(one_at_a_time(services.syncers)),
+      pushes_(in_turn_, [this] { return take_push(); }),
+      syncs_(in_turn_, [this] { return take_sync(); }) {}
 
 void Durability::note_changed(std::span<const std::filesystem::path> paths) {
   changed_.insert(paths.begin(), paths.end());
@@ -149,7 +153,9 @@ BatchQueue::Batch Durability::take_sync() {
   const auto work =
       std::make_shared<SyncWork>(SyncWork{std::exchange(changed_, {}), segments_.live_path()});
   try {
-    work->live_duplicate = work->paths.contains(work->live) ? segments_.duplicate_live() : nullptr;
+    if (work->paths.contains(work->live)) {
+      work->of_live = segments_.duplicate_live();
+    }
   } catch (const std::system_error& error) {
     work->unopened.insert(work->paths.extract(work->live));
     work->open_failure = error;
@@ -158,7 +164,9 @@ BatchQueue::Batch Durability::take_sync() {
           [this, work](const std::exception* error) {
             changed_.merge(work->unopened);
             error = work->sync_failure ? &*work->sync_failure : error;
-            if (error != nullptr) {
+            if (error != nullptr && work->live_failed && !local_) {
+              segments_.on_push_failed(work->of_live, *error);
+            } else if (error != nullptr) {
               // The kernel reports a failed write-back once, and then takes the data for clean.
               note_doubt(*error);
               reporter_.error(*error, 0);

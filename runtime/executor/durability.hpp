@@ -51,6 +51,8 @@ class Durability {
   FileSystem& files_;
   /// Then a push takes no time, and needs no other thread.
   bool local_;
+  /// A mount tells only one descriptor of a failed upload, so pushes and syncs take turns.
+  Offload in_turn_;
   BatchQueue pushes_;
   BatchQueue syncs_;
   bool pushing_ = false;

@@ -61,7 +61,11 @@ double RunFiles::tick(double now) {
     next_flush_ = now + writer_.flush_period();
     durability_.push_if_due(now);
   }
-  const double due = std::min(next_flush(), sealed_.tick(now));
+  // Nothing else has it look again once a push has ended.
+  constexpr double look_at_push = 0.02;
+  const double flush_due =
+      durability_.pushing() ? std::max(next_flush_, now + look_at_push) : next_flush_;
+  const double due = std::min(flush_due, sealed_.tick(now));
   const double lifetime = writer_.options.rotate_interval.count();
   if (lifetime == 0) {
     return due;

@@ -203,6 +203,7 @@ void SegmentWriter::write_to_segment(std::string_view records, std::size_t& done
 
 void SegmentWriter::note_written(std::uint64_t calls) {
   unpushed_calls_ = unpushed_calls_.value_or(0) + calls;
+  *live_calls_ += calls;
   observer_.on_written(calls);
 }
 
@@ -210,19 +211,25 @@ SegmentWriter::Push SegmentWriter::begin_push() {
   if (!unpushed_calls_) {
     return {};
   }
-  Push push{duplicate_live(), live_path(), *unpushed_calls_};
+  Push push = duplicate_live();
   unpushed_calls_.reset();
   return push;
 }
 
+SegmentWriter::Push SegmentWriter::duplicate_live() {
+  return {live_ ? live_->duplicate() : nullptr, live_path(), live_calls_,
+          *live_calls_ - unpushed_calls_.value_or(0)};
+}
+
 void SegmentWriter::on_push_failed(const Push& push, const std::exception& error) {
-  if (push.segment != live_path()) {
-    observer_.on_close_failed(push.calls, error);
-    return;
-  }
   // Readers give up at a gap, so what was written since is lost too.
-  observer_.on_close_failed(push.calls + std::exchange(unpushed_calls_, {}).value_or(0), error);
-  seal();
+  const std::uint64_t lost = *push.calls - std::min(*push.calls, push.sound_calls);
+  *push.calls -= lost;
+  observer_.on_close_failed(lost, error);
+  if (push.segment == live_path()) {
+    unpushed_calls_.reset();
+    seal();
+  }
 }
 
 bool SegmentWriter::close_live() {
@@ -231,6 +238,7 @@ bool SegmentWriter::close_live() {
     live_->close();
     return true;
   } catch (const std::exception& error) {
+    *live_calls_ -= calls;
     observer_.on_close_failed(calls, error);
     return false;
   }
@@ -264,6 +272,7 @@ void SegmentWriter::open_segment() {
       live_ = std::make_unique<LiveFile>(
           files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())),
           options_.mark);
+      live_calls_ = std::make_shared<std::uint64_t>(0);
       unsynced_.insert({claim_->path, live_->path()});
     } catch (const std::system_error& error) {
       if (error.code() != std::errc::file_exists) {

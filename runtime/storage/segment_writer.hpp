@@ -86,20 +86,20 @@ class SegmentWriter {
     /// Null if there is nothing to push.
     std::shared_ptr<File> duplicate = {};
     std::filesystem::path segment = {};
-    /// Those that were written since the last push.
-    std::uint64_t calls = 0;
+    /// The segment's count of written calls, and what that was at the last push.
+    std::shared_ptr<std::uint64_t> calls = std::make_shared<std::uint64_t>(0);
+    std::uint64_t sound_calls = 0;
   };
   [[nodiscard]] bool needs_push() const noexcept { return unpushed_calls_.has_value(); }
   /// The caller closes the duplicate, on any thread. Throws if there is no descriptor to spare.
   Push begin_push();
+  /// The same for a sync, which may be told of a failed upload, but does not stand for a push. The
+  /// duplicate is null unless the live segment is open.
+  Push duplicate_live();
   /// Gives up the segment, if it is still the live one.
   void on_push_failed(const Push& push, const std::exception& error);
   /// Whether the mount has been found to take nothing more into a file after a push.
   [[nodiscard]] bool push_ends_segment() const noexcept { return push_ends_segment_; }
-  /// Null unless the live segment is open. Throws as `begin_push` does.
-  [[nodiscard]] std::unique_ptr<File> duplicate_live() const {
-    return live_ ? live_->duplicate() : nullptr;
-  }
 
   /// Whether the directory had event files when it was opened.
   [[nodiscard]] bool continues_run() const noexcept { return continues_run_; }
@@ -154,6 +154,8 @@ class SegmentWriter {
   std::unique_ptr<LiveFile> live_;
   /// The calls written to it since it was last pushed or closed. Absent if no record was.
   std::optional<std::uint64_t> unpushed_calls_;
+  /// All that count as written to it. A push shares this, and may fail after the segment is sealed.
+  std::shared_ptr<std::uint64_t> live_calls_ = std::make_shared<std::uint64_t>(0);
   bool push_ends_segment_ = false;
   double started_ = never;
   std::set<std::filesystem::path> unsynced_;

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <thread>
 #include <vector>
 
@@ -34,6 +35,22 @@ TEST_F(LateArrays, KeepTheOrderOfATagWhateverOrderTheyArriveIn) {
   const std::vector<Point> points = flushed(writer, "x");
   EXPECT_THAT(steps_of(points), ElementsAre(0, 1, 2));
   EXPECT_THAT(scalars_of(points), ElementsAre(0, 1, 2));
+}
+
+TEST_F(LateArrays, DoNotKeepAFlushFromEarlierCallsOrANanFromItsFlush) {
+  const Writer writer(run, {.flush_interval = std::chrono::hours(1)});
+  const ArrayView late = late_number();
+  writer.scalar("before", 1, 0);
+  record_at(writer.scalar_series("x"), late, 0);
+  EXPECT_FALSE(writer.flush(std::chrono::milliseconds(0)).ok());
+  EXPECT_TRUE(eventually([&] { return writer.stats().written == 1; }));
+  const ArrayView later = late_number();
+  record_at(writer.scalar_series("x"), later, 1);
+  writer.scalar("loss", NAN, 0);
+  fill(late, 0);
+  EXPECT_TRUE(eventually([&] { return writer.stats().written == 2; }));
+  fill(later, 0);
+  EXPECT_TRUE(eventually([&] { return writer.stats().written == 4; }));
 }
 
 TEST_F(LateArrays, DoNotHoldUpAnotherWriter) {

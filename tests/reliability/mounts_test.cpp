@@ -73,6 +73,14 @@ TEST_F(Mounts, ThePeriodicFlushReachesTheServerAndASlowOneHoldsUpNoOtherWriter) 
   EXPECT_TRUE(eventually([&] { return uploaded() == steps_between(0, 20); }));
 }
 
+TEST_F(Mounts, ALoneWriterKeepsFlushingAfterAPeriodicPush) {
+  const Writer writer = open({.flush_interval = 1ms});
+  for (int end = 1; end <= 3; ++end) {
+    record(writer, end - 1, end);
+    EXPECT_TRUE(eventually([&] { return uploaded() == steps_between(0, end); }));
+  }
+}
+
 TEST_F(Mounts, AFailedUploadIsCountedAndNoLaterSyncVouchesForIt) {
   for (const bool keep_file_open : {true, false}) {
     remove_all(run);

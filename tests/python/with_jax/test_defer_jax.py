@@ -104,6 +104,15 @@ def test_a_tag_keeps_its_order_and_its_rule_is_asked_at_the_call(tmp_path):
     assert curves(tmp_path) == {"x": [(0, 1), (1, 2), (2, 3), (3, 2), (4, 5)]}
 
 
+def test_a_gate_spends_no_turn_on_a_masked_row(tmp_path):
+    (mask,) = pending(np.arange(12) % 3 == 2)
+    threading.Timer(0.05, OPEN.set).start()
+    with ringscribe.Writer(tmp_path, defer=True) as writer:
+        series = writer.scalar_series("x", record_if=ringscribe.stride_gate(3))
+        series.record_many(np.ones(12), np.arange(12), mask)
+    assert curves(tmp_path) == {"x": [(2, 1), (5, 1), (8, 1), (11, 1)]}
+
+
 def test_a_buffer_may_be_donated_after_the_call(tmp_path):
     update = jax.jit(lambda weights: weights + 100, donate_argnums=0)
     update(jnp.zeros(4096))

@@ -95,12 +95,14 @@ def test_what_is_pending_is_bounded_and_dropped_by_the_policy(tmp_path, stream):
     with ringscribe.Writer(tmp_path, defer=True, overflow="drop", runtime=runtime) as writer:
         weights = on_device([1.0] * (1 << 16))
         kept = [writer.histogram("w", weights, step) for step in range(20)]
-        assert writer.histogram("host", [1, 2], 0)  # Other calls have a budget of their own.
+        kept += [writer.histogram("w", torch.ones(1 << 16), step) for step in range(20, 24)]
+        with ringscribe.Writer(tmp_path / "other", overflow="drop", runtime=runtime) as other:
+            assert other.histogram("w", torch.ones(1 << 16), 0)
         stream.open.set()
     stats = writer.stats()
     assert 1 <= sum(kept) <= 4
     assert kept == sorted(kept, reverse=True)
-    assert (stats.dropped, stats.written) == (20 - sum(kept), sum(kept) + 1)
+    assert (stats.dropped, stats.written) == (24 - sum(kept), sum(kept))
 
 
 def test_a_blocking_writer_waits_for_room_and_loses_nothing(tmp_path, stream):
