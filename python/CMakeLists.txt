@@ -35,8 +35,9 @@ if(RINGSCRIBE_BUILD_TESTS)
   foreach(suite IN ITEMS core with_torch with_jax distribution)
     add_test(NAME python.${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
              COMMAND ${Python_EXECUTABLE} -m pytest -q tests/python/${suite})
-    set_tests_properties(python.${suite} PROPERTIES LABELS python
-                                                    ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR})
+    set_tests_properties(
+      python.${suite} PROPERTIES LABELS python ENVIRONMENT
+      "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};RINGSCRIBE_BUILD_DIR=${PROJECT_BINARY_DIR}")
   endforeach()
   # The longest tests start first.
   set_tests_properties(python.distribution PROPERTIES COST 120)

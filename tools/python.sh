@@ -32,12 +32,17 @@ with_package() {
   pip_install "$venv" --requirement "$1"
   configure release -B build/python -DRINGSCRIBE_BUILD_PYTHON=ON \
     -DPython_EXECUTABLE="$PWD/$venv/bin/python"
-  cmake --build build/python --target ringscribe_python --parallel "$jobs"
+  cmake --build build/python --target ringscribe_python ringscribe_program --parallel "$jobs"
   PYTHONPATH=$PWD/build/python/python "$venv/bin/python" "${@:2}"
 }
 
 run_python_benchmarks() {
   with_package python/benchmarks/requirements.txt python/benchmarks/compare.py "$@"
+}
+
+run_sweep_benchmarks() {
+  need_packages time
+  with_package python/benchmarks/requirements.txt python/benchmarks/sweeps.py build/python/ringscribe
 }
 
 need_minio() {

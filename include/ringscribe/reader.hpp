@@ -46,6 +46,11 @@ struct Event {
   bool from_preview = false;
   /// The serialized `Event`.
   std::string_view bytes = {};
+  /// Whether it shows a window or a reduction as it stood while more values could still come. It
+  /// stands unless a later event replaces it. Only a follower is given events that are replaced.
+  bool draft = false;
+  /// For a follower, whether it replaces the points that its tags have from `step` on.
+  bool replaces = false;
 };
 
 /// Something about a file that a reader's caller should know.
@@ -55,6 +60,7 @@ struct ReadNotice {
     damage,           ///< Bytes that are no record, or a file that cannot be read.
     missing_archive,  ///< Only the thinned points of a preview are left.
     shed_media,       ///< A disk budget has removed the archive's media.
+    abandoned,        ///< `apply_restarts` has left points of a run out.
   };
 
   Cause cause = Cause::damage;
@@ -64,6 +70,8 @@ struct ReadNotice {
   std::uint64_t skipped_bytes = 0;
   /// One line, safe on a terminal, that names the file, and the offset where there is one.
   std::string message = {};
+  /// The number of points that were abandoned.
+  std::uint64_t points = 0;
 };
 
 /// Thrown by `Reader::next`. Calling that again goes on from the next good record.
@@ -86,8 +94,8 @@ struct ReadOptions {
   /// files and runs too. The path need have no event files yet.
   bool follow = false;
   /// Leaves out the points that a later restart, or a later point at the same or an earlier step,
-  /// has abandoned. Each run is then read twice, and each such point takes 16 bytes. It does not go
-  /// with `follow`.
+  /// has abandoned, and gives a notice of how many. Each run is then read twice, and each such
+  /// point takes 16 bytes. It does not go with `follow`.
   bool apply_restarts = false;
   /// The default prints all but torn tails on stderr.
   std::function<void(const ReadNotice&)> on_notice = {};

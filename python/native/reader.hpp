@@ -19,31 +19,33 @@
 #include "arguments.hpp"
 #include "errors.hpp"
 #include "kinds.hpp"
-#include "program/selection.hpp"
+#include "read/name_filter.hpp"
 #include "read/parallel_jobs.hpp"
 #include "read/scalar_table.hpp"
 #include "read/tree_events.hpp"
 #include "ringscribe/reader.hpp"
 #include "scalar_columns.hpp"
+#include "sweeps.hpp"
 
 namespace ringscribe::python {
 
 class BoundReader {
  public:
   /// Empty lists of patterns select all.
-  BoundReader(const nb::bytes& path, const nb::list& runs, const nb::list& tags, bool skip_damage,
+  BoundReader(const nb::list& paths, const nb::list& runs, const nb::list& tags, bool skip_damage,
               bool follow, bool apply_restarts, bool raw)
-      : tag_patterns_(to_strings(tags)), look_again_(follow) {
+      : runs_("run", to_strings(runs)), tags_("tag", to_strings(tags)), look_again_(follow) {
     ReadOptions options{
         .skip_damage = skip_damage, .follow = follow, .apply_restarts = apply_restarts, .raw = raw};
     options.on_notice = [this](const ReadNotice& notice) { notices_.push_back(notice); };
-    options.run_filter = [patterns = to_strings(runs)](std::string_view run) {
-      return program::matches(patterns, run);
-    };
+    options.run_filter = std::ref(runs_);
     add_table();
-    const std::filesystem::path place = to_path(path);
+    const std::vector<std::string> names = to_strings(paths);
+    const std::vector<std::filesystem::path> places(names.begin(), names.end());
     const WithoutGil unlocked;
-    reader_.emplace(place, std::move(options));
+    reader_.emplace(
+        places, std::move(options),
+        detail::RestartRules{.counts = [this](std::string_view tag, Kind) { return tags_(tag); }});
   }
   ~BoundReader() = default;
   BoundReader(const BoundReader&) = delete;
@@ -67,7 +69,8 @@ class BoundReader {
       }
     }
     return nb::make_tuple(to_bytes(event->run), event->step, event->wall_time, values,
-                          event->restart, event->from_preview, to_bytes(event->bytes));
+                          event->restart, event->from_preview, to_bytes(event->bytes), event->draft,
+                          event->replaces);
   }
 
   /// Reads on for a short while, and keeps the scalars. False at the end.
@@ -79,38 +82,59 @@ class BoundReader {
   /// Gathers all the scalars of a new reader, several runs at a time. Every few megabytes it lets
   /// signal handlers run, and gives the notices to `note`. Only `take_scalars` may follow.
   void gather_all_scalars(nb::handle note) {
-    const WithoutGil unlocked;
-    const auto pause = [&] {
-      const WithGil locked;
-      if (parked_at_exit(PyErr_CheckSignals) != 0) {
-        throw nb::python_error();
+    read_all(note, [this](const detail::ReportHandler& on_report) {
+      const std::size_t runs = reader().runs().size();
+      while (tables_.size() < runs) {
+        add_table();
       }
-      call_python(note, take_notices());
-    };
-    reader().tell_of_search();
-    const std::size_t runs = reader().runs().size();
-    while (tables_.size() < runs) {
-      add_table();
-    }
-    std::uint64_t since_pause = 0;
-    detail::run_jobs(runs, std::bind_front(&BoundReader::gather_run, this),
-                     [&](const detail::JobReport& report) {
-                       if (report.notice) {
-                         notices_.push_back(*report.notice);
-                       }
-                       since_pause += report.bytes_read;
-                       if (since_pause >= detail::bytes_between_reports) {
-                         since_pause = 0;
-                         pause();
-                       }
-                     });
-    pause();
+      detail::run_jobs(runs, std::bind_front(&BoundReader::gather_run, this), on_report);
+    });
   }
+
+  // These three read the whole tree in the same way, and leave the reader where it was. Each gives
+  // its result and a list of notes.
+
+  nb::tuple hparams(nb::handle note) {
+    detail::Sweep sweep;
+    read_all(note, [&](const detail::ReportHandler& on_report) {
+      sweep = detail::read_sweep(reader(), {}, on_report);
+    });
+    return nb::make_tuple(to_hparam_tables(sweep), to_messages(sweep.notes));
+  }
+
+  nb::tuple compare(nb::handle note, const detail::GroupBy& group_by, std::size_t last,
+                    bool lowest_is_best) {
+    detail::Comparison comparison;
+    read_all(note, [&](const detail::ReportHandler& on_report) {
+      comparison =
+          detail::compare_runs(reader(), runs_, tags_, group_by, {last, lowest_is_best}, on_report);
+    });
+    return nb::make_tuple(to_rows(comparison), to_messages(comparison.sweep.notes));
+  }
+
+  nb::tuple bands(nb::handle note, const detail::GroupBy& group_by, std::int64_t bin) {
+    detail::Sweep sweep;
+    std::vector<Band> bands;
+    read_all(note, [&](const detail::ReportHandler& on_report) {
+      sweep = detail::read_sweep(reader(), {std::ref(tags_)}, on_report);
+      detail::require_curves(sweep, runs_, tags_);
+      bands = read_bands(sweep, group_by, bin, on_report);
+    });
+    return nb::make_tuple(to_curves(bands), to_messages(sweep.notes));
+  }
+
+  /// Of the patterns that have matched nothing so far.
+  nb::list complaints() {
+    return to_messages(detail::complaints_of(runs_, tags_, !reader().runs().empty()));
+  }
+
+  std::vector<std::size_t> take_drafts() { return tables_.front().take_drafts(); }
 
   nb::tuple take_scalars(nb::handle empty) { return ScalarColumns::take(tables_, empty); }
 
   nb::list take_notices() {
-    constexpr std::array causes{"torn_tail", "damage", "missing_archive", "shed_media"};
+    constexpr std::array causes{"torn_tail", "damage", "missing_archive", "shed_media",
+                                "abandoned"};
     nb::list taken;
     for (const ReadNotice& notice : std::exchange(notices_, {})) {
       taken.append(nb::make_tuple(causes.at(static_cast<std::size_t>(notice.cause)),
@@ -132,20 +156,42 @@ class BoundReader {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor sets it
   detail::TreeEvents& reader() { return *reader_; }
 
+  /// Calls `read` without the GIL, with a handler for its reports.
+  void read_all(nb::handle note, const std::function<void(const detail::ReportHandler&)>& read) {
+    const WithoutGil unlocked;
+    const auto pause = [&] {
+      const WithGil locked;
+      if (parked_at_exit(PyErr_CheckSignals) != 0) {
+        throw nb::python_error();
+      }
+      call_python(note, take_notices());
+    };
+    reader().tell_of_search();
+    std::uint64_t since_pause = 0;
+    read([&](const detail::JobReport& report) {
+      if (report.notice) {
+        notices_.push_back(*report.notice);
+      }
+      since_pause += report.bytes_read;
+      if (since_pause >= detail::bytes_between_reports) {
+        since_pause = 0;
+        pause();
+      }
+    });
+    pause();
+  }
+
   const Event* advance() {
     const Event* const event = reader().next();
     return event == nullptr && std::exchange(look_again_, false) ? reader().next() : event;
   }
 
-  void add_table() {
-    tables_.emplace_back(
-        [this](std::string_view tag) { return program::matches(tag_patterns_, tag); });
-  }
+  void add_table() { tables_.emplace_back(std::ref(tags_)); }
 
   void gather_run(std::size_t run, const detail::ReportHandler& report) {
     ReadOptions options = reader().options();
     options.on_notice = [&report](const ReadNotice& notice) { report({notice}); };
-    detail::TreeEvents events(reader().runs()[run], std::move(options));
+    detail::TreeEvents events(reader().runs()[run], std::move(options), reader().rules());
     for (bool more = true; more;) {
       const std::uint64_t before = events.bytes_read();
       more = tables_[run].gather(events);
@@ -153,7 +199,8 @@ class BoundReader {
     }
   }
 
-  std::vector<std::string> tag_patterns_;
+  detail::NameFilter runs_;
+  detail::NameFilter tags_;
   /// A follower's first sweep has only the runs that there were when it was made.
   bool look_again_;
   std::vector<ReadNotice> notices_;
@@ -167,11 +214,16 @@ inline void bind_reader(nb::module_& module) {
   damaged.attr("__doc__") =
       "Names a file and an offset. Reading on starts at the next good record.";
   nb::class_<BoundReader>(module, "Reader")
-      .def(nb::init<const nb::bytes&, const nb::list&, const nb::list&, bool, bool, bool, bool>())
+      .def(nb::init<const nb::list&, const nb::list&, const nb::list&, bool, bool, bool, bool>())
       .def("next", &BoundReader::next)
       .def("gather_scalars", &BoundReader::gather_scalars)
       .def("gather_all_scalars", &BoundReader::gather_all_scalars)
       .def("take_scalars", &BoundReader::take_scalars)
+      .def("take_drafts", &BoundReader::take_drafts)
+      .def("hparams", &BoundReader::hparams)
+      .def("compare", &BoundReader::compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("bands", &BoundReader::bands, nb::arg(), nb::arg().none(), nb::arg())
+      .def("complaints", &BoundReader::complaints)
       .def("take_notices", &BoundReader::take_notices)
       .def("runs", &BoundReader::runs);
   module.def(

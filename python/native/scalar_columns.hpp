@@ -15,6 +15,7 @@
 #include "interpreter.hpp"
 #include "read/parallel_jobs.hpp"
 #include "read/scalar_table.hpp"
+#include "sweeps.hpp"
 
 namespace ringscribe::python {
 
@@ -86,12 +87,8 @@ class ScalarColumns {
   void add(detail::ScalarTable& table) {
     const std::size_t first_name = names_.size();
     for (const detail::ScalarTable::Curve& curve : table.curves()) {
-      const nb::object run =
-          nb::steal(PyUnicode_DecodeFSDefaultAndSize(curve.run.data(), std::ssize(curve.run)));
-      if (!run) {
-        throw nb::python_error();
-      }
-      names_.push_back({run, nb::str(curve.tag.data(), curve.tag.size()), curve.rows});
+      names_.push_back(
+          {to_run_name(curve.run), nb::str(curve.tag.data(), curve.tag.size()), curve.rows});
     }
     for (detail::ScalarTable::Block& block : table.take_rows()) {
       const std::size_t first_row = std::exchange(size_, size_ + block.size());

@@ -5,6 +5,7 @@ runtime's own interface.
 """
 
 from ringscribe import _compiling, _workers, summary, training
+from ringscribe._compare import compare
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
 from ringscribe._drop_in.file_writer import FileWriter
 from ringscribe._drop_in.summary_writer import SummaryWriter
@@ -12,7 +13,8 @@ from ringscribe._handlers import Shed
 from ringscribe._install import install
 from ringscribe._native import DamagedFile, Rule, Runtime, __version__
 from ringscribe._options import WriterOptions
-from ringscribe._reader import Event, EventValue, Reader, ReadNotice, read_scalars
+from ringscribe._plot import plot
+from ringscribe._reader import Event, EventValue, Reader, ReadNotice, read_hparams, read_scalars
 from ringscribe._rules import every_n_steps, growing_gate, stride_gate, time_gate
 from ringscribe._scopes import get_step, name_scope, record_if, set_step, set_thread_name
 from ringscribe._series import Distribution, HistogramSeries, ScalarSeries, Window
@@ -43,6 +45,7 @@ __all__ = [
     "Writer",
     "WriterOptions",
     "__version__",
+    "compare",
     "every_n_steps",
     "flush_on_fatal_signals",
     "get_step",
@@ -50,6 +53,8 @@ __all__ = [
     "install",
     "launcher_rank",
     "name_scope",
+    "plot",
+    "read_hparams",
     "read_scalars",
     "record_if",
     "set_step",

@@ -89,12 +89,17 @@ std::string repair_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  return rewrite(
-      text, [](char32_t code) { return code >= 0x20 && (code < 0x7F || code > 0x9F); },
-      [](std::string& out, std::uint8_t byte) {
-        constexpr std::string_view digits = "0123456789abcdef";
-        out += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
-      });
+  const auto harmless = [](char32_t code) {
+    const bool control = code < 0x20 || (code >= 0x7F && code <= 0x9F);
+    // These break a line, or turn the text after them around.
+    const bool moves = code == 0x61C || code == 0x200E || code == 0x200F ||
+                       (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return !control && !moves;
+  };
+  return rewrite(text, harmless, [](std::string& out, std::uint8_t byte) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    out += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+  });
 }
 
 std::string quote(std::string_view text) {

@@ -164,7 +164,7 @@ void CombinedCurve::take_released(const Point& point) {
   }
   note_workers(point, keyed.step);
   writer_.window()->show(point, keyed.step, keyed.totals);
-  writer_.window()->write();
+  writer_.window()->write(true);
   commit();
 }
 
@@ -173,7 +173,7 @@ void CombinedCurve::write(const Point& point) {
   if (!pooled_) {
     note_workers(point, point.step);
   }
-  writer_.write(point);
+  rates_ ? writer_.write(point) : writer_.write_reduced(point, false);
   commit();
 }
 

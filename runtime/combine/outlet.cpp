@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "encode/place.hpp"
 #include "read/wire_fields.hpp"
 #include "workers.pb.h"
 
@@ -76,6 +77,10 @@ std::optional<bool> Outlet::commit() {
   // A step that is written again counts only the calls that are new.
   point.values =
       pending_calls_ + (last_ && last_->point.step == point.step ? last_->point.values : 0);
+  // An earlier owner may have written the run's newest point before it had all of its values.
+  if (!earlier_.empty() && earlier_.back().step == point.step && !earlier_.back().stale) {
+    pending_ += replaces_field;
+  }
   // An idle window is made from no value, and is stored as if from one.
   const bool passed =
       passes({point.step, point.wall_time, std::max<std::uint64_t>(point.values, 1)});

@@ -110,6 +110,11 @@ std::string archive_name(std::string_view event_file_name) {
 }
 
 std::optional<std::string> archived_name(std::string_view name) {
+  // That of an archive that has been gunzipped. A data set may be called `events.train.tfrecord`.
+  if (name.ends_with(".tfrecord") && !is_event_file_name(name) &&
+      (name.starts_with(odd_archive_prefix) || number_at(name, archive_prefix.size(), 1))) {
+    return archived_name(std::string(name) + ".gz");
+  }
   if (!name.ends_with(".gz")) {
     return std::nullopt;
   }
@@ -131,7 +136,9 @@ std::optional<std::string> archived_name(std::string_view name) {
 }
 
 bool is_event_file_name(std::string_view name) {
-  return name.find("tfevents") != std::string_view::npos && !name.ends_with(".gz") &&
+  // macOS keeps attributes under `._`. Hadoop's checksums and rsync's partial files add a dot.
+  const bool hidden = name.starts_with("._") || name.starts_with(".events.out.");
+  return name.find("tfevents") != std::string_view::npos && !hidden && !name.ends_with(".gz") &&
          !name.ends_with(".profile-empty") && name.find('/') == std::string_view::npos &&
          name.find('\0') == std::string_view::npos;
 }

@@ -29,9 +29,11 @@ class FileNamer {
 /// The name of an event file's archive. It lacks `tfevents`, or TensorBoard would try to load it.
 std::string archive_name(std::string_view event_file_name);
 /// Returns the name of the event file that an archive holds, whether ringscribe or `gzip` made the
-/// archive. Returns nothing if `name` is not the name of an archive.
+/// archive, and even if it has been gunzipped. Returns nothing if `name` is not the name of an
+/// archive.
 std::optional<std::string> archived_name(std::string_view name);
-/// Whether TensorBoard would load a file of that name, and the name is not an archive's.
+/// Whether TensorBoard would load a file of that name, and the name is neither an archive's nor
+/// that of a hidden file which another tool keeps beside an event file.
 bool is_event_file_name(std::string_view name);
 
 /// An empty file of this name lies in a run from when its writer opens it until that closes it.

@@ -52,5 +52,12 @@ inline constexpr std::uint64_t closed_number = 1005;
 inline constexpr std::uint64_t raw_number = 1006;
 inline constexpr std::uint64_t pooled_number = 1007;
 inline constexpr std::uint64_t idle_number = 1008;
+inline constexpr std::uint64_t stage_number = 1009;
+inline constexpr std::uint64_t replaces_number = 1010;
+
+// The last two, serialized.
+inline constexpr std::string_view finished_field = "\x88\x3F\x01";
+inline constexpr std::string_view draft_field = "\x88\x3F\x02";
+inline constexpr std::string_view replaces_field = "\x90\x3F\x01";
 
 }  // namespace ringscribe::detail

@@ -152,7 +152,7 @@ void Curve::add_tallied(const Point& point, const WindowTotals& totals) {
     share_->add_window(point, totals);
   }
   writer_.window()->show(point, point.step, totals);
-  writer_.window()->write();
+  writer_.window()->write(true);
 }
 
 void Curve::rewind() {
@@ -213,7 +213,13 @@ void Curve::take_late(const Point& point, Trouble trouble) {
 
 void Curve::write(const Point& point) {
   written_ = point.step;
-  writer_.write(point);
+  if (options().reduce == Reduce::none || !merger_) {
+    writer_.write(point);
+    return;
+  }
+  const bool has_all = options().contributors != 0 && point.workers >= options().contributors;
+  const bool open = point.step >= front_ || merger_->released() < point.step;
+  writer_.write_reduced(point, open && !has_all && !ending_);
 }
 
 Curve& Curve::branch_for(const Point& point) {
@@ -330,11 +336,11 @@ void Curve::restart() {
     end_doubt(true);
   }
   if (merger_) {
+    ending_ = true;
     merger_->restart();
+    ending_ = false;
   }
-  if (WindowAggregator* const window = writer_.window()) {
-    window->restart();
-  }
+  writer_.restart();
   for (auto& [name, branches] : branches_) {
     for (Branch& branch : branches) {
       branch.curve->restart();

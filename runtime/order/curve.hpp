@@ -157,6 +157,8 @@ class Curve {
   bool only_merges_ = false;
   /// Whether it has written values of a pool since it last started.
   bool has_raw_values_ = false;
+  /// Whether `restart` is releasing the points, so that no more can come for them.
+  bool ending_ = false;
   std::optional<std::int64_t> written_;
 
   // These are kept while the tag has one worker.

@@ -23,7 +23,7 @@ PointWriter::PointWriter(EventSink& sink, const Declaration& series, std::string
   }
   if (series.options.windowed() && !series.options.per_thread) {
     window_ = std::make_unique<WindowAggregator>(
-        series.options, WindowEvents(series.options, tag_, entry_, exact_, sink));
+        series.options, WindowEvents(series.options, tag_, entry_, exact_, sink_));
   }
 }
 

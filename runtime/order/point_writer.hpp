@@ -6,6 +6,7 @@
 
 #include "encode/scalar_event.hpp"
 #include "order/declaration.hpp"
+#include "order/draft_marks.hpp"
 #include "order/point.hpp"
 #include "order/window_aggregator.hpp"
 
@@ -16,6 +17,9 @@ class PointWriter {
  public:
   /// `suffix` goes after the tag.
   PointWriter(EventSink& sink, const Declaration& series, std::string suffix, bool exact);
+  PointWriter(const PointWriter&) = delete;
+  PointWriter& operator=(const PointWriter&) = delete;
+  ~PointWriter() = default;
 
   void write(const Point& point) {
     if (point.attachment || window_) [[unlikely]] {
@@ -23,6 +27,21 @@ class PointWriter {
     } else {
       write_number(point);
     }
+  }
+  /// For the point of a reduction, which replaces those from its step on. `draft` says that more
+  /// values may still come for the step.
+  void write_reduced(const Point& point, bool draft) {
+    if (!window_) {
+      sink_.mark_next(point.step, draft);
+    }
+    write(point);
+  }
+  /// Writes the open window, and lets steps start again anywhere.
+  void restart() {
+    if (window_) {
+      window_->restart();
+    }
+    sink_.restart();
   }
 
   [[nodiscard]] const std::string& suffix() const noexcept { return suffix_; }
@@ -39,7 +58,7 @@ class PointWriter {
   }
   void write_pooled(const Point& point, const Pool& pool);
 
-  EventSink& sink_;
+  DraftMarks sink_;
   std::string suffix_;
   std::string tag_;
   bool exact_;

@@ -133,7 +133,7 @@ std::optional<Point> WindowAggregator::write_idle(double now, bool expecting) {
   return Point{.step = watch.previous, .wall_time = wall_time, .calls = 0};
 }
 
-void WindowAggregator::write() {
+void WindowAggregator::write(bool complete) {
   if (!open_ || !open_->changed) {
     return;
   }
@@ -142,6 +142,8 @@ void WindowAggregator::write() {
   if (open.latest_value) {
     totals.add(*open.latest_value, window_.percentiles);
   }
+  const bool full = window_.steps != 0 && !replaces_ && open.latest_step >= open.last_step;
+  events_.marks().mark_next(open.step, !complete && !full);
   events_.write({open.wall_time, open.step, open.unwritten_calls},
                 totals.sum / static_cast<double>(totals.count), totals);
   open.unwritten_calls = 0;
@@ -150,7 +152,7 @@ void WindowAggregator::write() {
 }
 
 void WindowAggregator::close() {
-  write();
+  write(true);
   open_.reset();
 }
 

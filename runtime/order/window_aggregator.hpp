@@ -32,7 +32,8 @@ class WindowAggregator {
   /// Call it after `settle`. `expecting` says that points are on their way.
   std::optional<Point> write_idle(double now, bool expecting);
   /// Writes the open window as it stands. It is written again if it gets more points.
-  void write();
+  /// `complete` says that none are expected.
+  void write(bool complete = false);
   /// Writes the open window, and lets steps start again anywhere.
   void restart();
   /// Returns a function that takes back the points that are added from now on, to have them again.

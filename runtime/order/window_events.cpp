@@ -23,7 +23,7 @@ std::string quantile_name(double share) {
 }
 
 WindowEvents::WindowEvents(const TagOptions& options, const std::string& tag, ScalarEntry mean,
-                           bool exact, EventSink& sink)
+                           bool exact, DraftMarks& sink)
     : sink_(sink),
       mean_(std::move(mean)),
       min_(beside(options, tag, "min"), exact),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "encode/scalar_event.hpp"
+#include "order/draft_marks.hpp"
 #include "order/point.hpp"
 #include "order/tag_options.hpp"
 #include "order/window_totals.hpp"
@@ -25,7 +26,7 @@ class WindowEvents {
  public:
   /// `mean` is the entry of the tag itself.
   WindowEvents(const TagOptions& options, const std::string& tag, ScalarEntry mean, bool exact,
-               EventSink& sink);
+               DraftMarks& sink);
 
   struct Head {
     double wall_time;
@@ -34,9 +35,10 @@ class WindowEvents {
     std::uint64_t calls;
   };
   void write(const Head& at, double mean, const WindowTotals& totals);
+  [[nodiscard]] DraftMarks& marks() const noexcept { return sink_; }
 
  private:
-  EventSink& sink_;
+  DraftMarks& sink_;
   ScalarEntry mean_;
   ScalarEntry min_;
   ScalarEntry max_;

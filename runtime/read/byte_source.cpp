@@ -83,6 +83,14 @@ std::size_t ByteSource::inflate_into(std::span<char> buffer) {
       stream.avail_in = static_cast<uInt>(read_file(gzip_->input));
     }
     const bool last = stream.avail_in == 0;
+    // Tapes and block copies pad a file with zeros, which gzip itself accepts after a member.
+    while (!gzip_->in_member && !gzip_->lost && stream.avail_in != 0 && *stream.next_in == 0) {
+      ++stream.next_in;
+      --stream.avail_in;
+    }
+    if (!last && stream.avail_in == 0) {
+      continue;
+    }
     if (gzip_->lost) {
       gzip_->lost = inflateSync(&stream) != Z_OK;
     } else if (const int result = inflate(&stream, Z_NO_FLUSH); result == Z_STREAM_END) {

@@ -12,7 +12,7 @@
 namespace ringscribe::detail {
 
 std::string_view EventParser::parse(std::string_view bytes) {
-  event.restart = false;
+  event.restart = event.draft = event.replaces = false;
   event.bytes = bytes;
   values.clear();
   writer.reset();
@@ -22,7 +22,7 @@ std::string_view EventParser::parse(std::string_view bytes) {
   workers.contribution.reset();
   workers.raw.reset();
   workers.combined = 0;
-  workers.derived = workers.closed = workers.pooled = false;
+  workers.derived = workers.closed = workers.pooled = workers.idle = workers.staged = false;
   PlainScalars scalars;
   if (!scalars.match(bytes)) {
     return parse_fields(bytes);
@@ -96,6 +96,16 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
       case wire_key(pooled_number, WireFields::varint):
         workers.pooled = field.number != 0;
         break;
+      case wire_key(idle_number):
+        workers.idle = true;
+        break;
+      case wire_key(stage_number, WireFields::varint):
+        workers.staged = field.number != 0;
+        event.draft = field.number == static_cast<std::uint64_t>(draft_field.back());
+        break;
+      case wire_key(replaces_number, WireFields::varint):
+        event.replaces = field.number != 0;
+        break;
       default:
         break;
     }
@@ -104,6 +114,8 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
     writer = field_of(source, wire_key(1));
   }
   event.values = values;
+  workers.staged = workers.staged && !values.empty();
+  event.replaces = event.replaces && workers.staged;
   if (malformed_ || bad_tag_) [[unlikely]] {
     return malformed_ ? "a record is not an event" : "a tag is not valid UTF-8";
   }

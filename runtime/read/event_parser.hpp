@@ -48,6 +48,9 @@ class EventParser {
     bool derived = false;
     bool closed = false;
     bool pooled = false;
+    bool idle = false;
+    /// Whether it has a stage, and values.
+    bool staged = false;
   } workers;
 
  private:

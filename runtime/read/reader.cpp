@@ -1,6 +1,7 @@
 #include "ringscribe/reader.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "read/tree_events.hpp"
@@ -13,7 +14,7 @@ class Reader::Walk : public detail::TreeEvents {
 };
 
 Reader::Reader(const std::filesystem::path& path, ReadOptions options)
-    : walk_(std::make_unique<Walk>(path, std::move(options))) {}
+    : walk_(std::make_unique<Walk>(std::span(&path, 1), std::move(options))) {}
 
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;

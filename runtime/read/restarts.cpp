@@ -6,6 +6,18 @@
 #include "encode/place.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+/// Whether the event sums up the values of its step, so that it stands in place of an earlier one.
+/// The first release marked no windows, which are known by their tags.
+bool sums_up_its_step(const EventParser& parsed) {
+  const auto& values = parsed.values;
+  return parsed.workers.staged || parsed.workers.pooled || parsed.workers.combined != 0 ||
+         (values.size() >= 4 && values[1].tag.starts_with(values[0].tag) &&
+          values[1].tag.ends_with("/min") && values[3].tag.ends_with("/count"));
+}
+
+}  // namespace
 
 void Rewinds::add(std::uint64_t position, std::int64_t step) {
   while (!rewinds_.empty() && rewinds_.back().step >= step) {
@@ -46,9 +58,13 @@ void Restarts::learn(const EventParser& parsed) {
     learn_raw(*parsed.workers.raw, event.step);
     return;
   }
+  const bool keeps_repeats = keeps_repeats_ && !sums_up_its_step(parsed);
   for (const EventValue& value : event.values) {
     Tag& tag = entry_of(tags_, value.tag);
-    tag.plain.rewind(learned_, event.step);
+    tag.kind = value.kind;
+    if (!keeps_repeats || tag.plain.highest != event.step) {
+      tag.plain.rewind(learned_, event.step);
+    }
     tag.plain.add(event.step);
     // A point that was made from contributions may be written long after their raw values.
     if (!rewriting_ && !parsed.workers.derived && parsed.workers.combined == 0) {
@@ -89,20 +105,41 @@ void Restarts::apply(const EventParser& parsed, std::vector<EventValue>& values)
   for (const EventValue& value : values) {
     const std::uint64_t position = applied_++;
     // Leave out values that were written after the first pass, since they could contain a rewind.
-    if (position < learned_ && !cut_off &&
-        (!facts_of(value.kind).makes_curve ||
-         !abandons(position, parsed.event.step, value.tag, raw))) {
+    if (position >= learned_) {
+      continue;
+    }
+    Tag& tag = entry_of(tags_, value.tag);
+    if (cut_off || (facts_of(value.kind).makes_curve && abandons(position, event.step, tag, raw))) {
+      ++tag.abandoned.points;
+    } else {
       values[kept++] = value;
     }
   }
   values.resize(kept);
 }
 
-bool Restarts::abandons(std::uint64_t position, std::int64_t step, std::string_view tag, bool raw) {
-  Tag& known = entry_of(tags_, tag);
-  return raw ? of_raw_.abandon(position, step) || known.raw.rewinds.abandon(position, step) ||
-                   known.lives.abandon(position, step)
-             : of_plain_.abandon(position, step) || known.plain.rewinds.abandon(position, step);
+bool Restarts::abandons(std::uint64_t position, std::int64_t step, Tag& known, bool raw) {
+  if (raw) {
+    return of_raw_.abandon(position, step) || known.raw.rewinds.abandon(position, step) ||
+           known.lives.abandon(position, step);
+  }
+  if (of_plain_.abandon(position, step)) {
+    return true;
+  }
+  const bool rewound = known.plain.rewinds.abandon(position, step);
+  known.abandoned.repeats += rewound && known.plain.rewinds.found_step() == step ? 1U : 0U;
+  return rewound;
+}
+
+Restarts::Abandoned Restarts::abandoned(
+    const std::function<bool(std::string_view, Kind)>& counts) const {
+  Abandoned all;
+  for (const auto& [name, tag] : tags_) {
+    if (tag.abandoned.points != 0 && (!counts || counts(name, tag.kind))) {
+      all = {all.points + tag.abandoned.points, all.repeats + tag.abandoned.repeats};
+    }
+  }
+  return all;
 }
 
 }  // namespace ringscribe::detail

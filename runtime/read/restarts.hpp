@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -19,6 +20,8 @@ class Rewinds {
   void add(std::uint64_t position, std::int64_t step);
   /// Returns whether a later rewind abandons this point. `position` must not fall between calls.
   bool abandon(std::uint64_t position, std::int64_t step);
+  /// The step of the rewind that `abandon` has just found.
+  [[nodiscard]] std::int64_t found_step() const noexcept { return rewinds_[next_].step; }
 
  private:
   struct Rewind {
@@ -44,7 +47,9 @@ struct TimedRestart {
 class Restarts {
  public:
   /// `raw` says whether both passes call `EventParser::prefer_raw_values` for each event.
-  explicit Restarts(bool raw = false) : raw_(raw) {}
+  /// With `keeps_repeats`, points that follow each other at one step do not abandon each other.
+  explicit Restarts(bool raw = false, bool keeps_repeats = false)
+      : raw_(raw), keeps_repeats_(keeps_repeats) {}
 
   /// Call this for each event of the first pass.
   void learn(const EventParser& parsed);
@@ -55,6 +60,15 @@ class Restarts {
   /// Call this for each event of the second pass. It removes the abandoned values from `values`,
   /// which are those of the event.
   void apply(const EventParser& parsed, std::vector<EventValue>& values);
+
+  struct Abandoned {
+    std::uint64_t points = 0;
+    /// Those of them whose tag went back no further than to their own step.
+    std::uint64_t repeats = 0;
+  };
+  /// What the second pass has removed, of the tags that `counts` accepts.
+  [[nodiscard]] Abandoned abandoned(
+      const std::function<bool(std::string_view, Kind)>& counts) const;
 
  private:
   /// A tag's plain points, or its raw values.
@@ -76,12 +90,15 @@ class Restarts {
     std::optional<std::int64_t> life_lowest;
     /// Each life as one rewind, from its start to its lowest step.
     Rewinds lives;
+    Kind kind = Kind::scalar;
+    Abandoned abandoned;
   };
 
   void learn_raw(const RawField& raw, std::int64_t step);
-  bool abandons(std::uint64_t position, std::int64_t step, std::string_view tag, bool raw);
+  bool abandons(std::uint64_t position, std::int64_t step, Tag& known, bool raw);
 
   bool raw_;
+  bool keeps_repeats_;
   bool of_child_ = false;
   bool has_raw_ = false;
   std::vector<TimedRestart> of_parent_;

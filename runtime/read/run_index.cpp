@@ -126,6 +126,7 @@ void RunIndex::refresh() {
     }
   }
   segments_ = std::move(found);
+  drop_stray_files();
 }
 
 std::uint64_t RunIndex::digest() const {

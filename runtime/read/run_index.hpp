@@ -142,6 +142,10 @@ class RunIndex {
   /// `info` is what was last found under the name.
   std::optional<OpenSegment> open_if_regular(const std::string& name,
                                              const std::optional<FileInfo>& info);
+  /// Forgets the checksums, backups and the like that other tools name after an event file.
+  void drop_stray_files();
+  /// Returns whichever of two segments adds nothing to the other, or an empty name.
+  std::string stray_of(const std::string& original, const std::string& name);
   std::optional<OpenSegment> open_appended(const std::string& name);
   std::optional<OpenSegment> try_open(const std::string& name);
 
@@ -153,6 +157,8 @@ class RunIndex {
   std::uint64_t digest_of_skipped_ = 0;
   std::map<std::string, Segment> segments_;
   std::vector<std::string> others_;
+  /// The files that were found to be copies, as they were then.
+  std::map<std::string, std::optional<FileInfo>> copies_;
 };
 
 }  // namespace ringscribe::detail

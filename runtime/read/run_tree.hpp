@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,22 +17,30 @@ namespace ringscribe::detail {
 class ParentRun;
 
 struct FoundRun {
-  /// Relative to the path that was searched, which is itself `.`.
+  /// Relative to the path that was searched, which is itself `.`. For several paths, it is relative
+  /// to the deepest directory that holds them all.
   std::string name;
   std::filesystem::path directory;
   /// The file's name, if the path was a file's.
   std::string only = {};
   /// Set by `TreeEvents`. Runs in one directory share it.
   std::shared_ptr<ParentRun> parent = {};
+  /// The directory, with no links in its path.
+  std::filesystem::path real = {};
+  /// The index of the path that it was found under.
+  std::size_t given = 0;
 };
 
-/// The directories at or under `path` that have event files or archives, by name. Links are
-/// followed, each directory once. Throws if the path is missing; a directory under it that cannot
-/// be listed is a notice.
-std::vector<FoundRun> find_runs(FileSystem& files, const std::filesystem::path& path,
-                                const std::function<void(const ReadNotice&)>& on_notice);
+enum class MissingPaths : std::uint8_t { refuse, skip };
 
-/// Throws `std::invalid_argument`, saying that there are no event files at `path`.
-[[noreturn]] void refuse_empty_tree(const std::filesystem::path& path);
+/// The directories at or under `paths` that have event files or archives, by name, but none inside
+/// a run's artifacts. Links are followed, each directory once. To refuse a path is to throw. A
+/// directory under it that cannot be listed is a notice.
+std::vector<FoundRun> find_runs(FileSystem& files, std::span<const std::filesystem::path> paths,
+                                const std::function<void(const ReadNotice&)>& on_notice,
+                                MissingPaths missing = MissingPaths::refuse);
+
+/// Throws `std::invalid_argument`, saying that there are no event files at `paths`.
+[[noreturn]] void refuse_empty_tree(std::span<const std::filesystem::path> paths);
 
 }  // namespace ringscribe::detail

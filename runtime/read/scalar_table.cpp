@@ -32,10 +32,14 @@ bool ScalarTable::gather(TreeEvents& events) {
       return false;
     }
     enter_run(event->run);
+    std::size_t row = event->draft ? size() : 0;
     for (const EventValue& value : event->values) {
       if (value.kind == Kind::scalar && value.number) {
         add(value.tag, event->step, event->wall_time, *value.number);
       }
+    }
+    while (event->draft && row != size()) {
+      drafts_.push_back(row++);
     }
     events.take_plain_scalars([this](const PlainScalars& scalars) {
       scalars.for_each([&](std::string_view tag, double number, std::string_view) {

@@ -54,6 +54,8 @@ class ScalarTable {
   [[nodiscard]] const std::deque<Curve>& curves() const noexcept { return curves_; }
   /// The number of rows.
   [[nodiscard]] std::size_t size() const noexcept;
+  /// The indexes of the rows that are drafts. Take them before the rows.
+  std::vector<std::size_t> take_drafts() noexcept { return std::exchange(drafts_, {}); }
   /// The curves stay.
   std::vector<Block> take_rows() noexcept;
 
@@ -73,6 +75,7 @@ class ScalarTable {
   /// The last curve that was met in `run_`.
   Curve* last_ = nullptr;
   std::vector<Block> blocks_;
+  std::vector<std::size_t> drafts_;
 };
 
 }  // namespace ringscribe::detail

@@ -30,6 +30,7 @@ bool has_one_element(std::string_view shape, bool& malformed) {
 std::optional<double> tensor_number(std::string_view tensor, bool& malformed) {
   std::uint64_t type = 0;
   bool one = true;
+  bool has_halves = false;
   // However the element is encoded, it begins with its little-endian bytes. If absent, it is zero.
   std::array<char, 8> element{};
   for (WireFields field(tensor, malformed); field.next();) {
@@ -44,9 +45,14 @@ std::optional<double> tensor_number(std::string_view tensor, bool& malformed) {
       field.bytes.copy(element.data(), element.size());
     } else if (holds_varints && (is_varint || WireFields::take_varint(field.bytes, field.number))) {
       store(element.data(), field.number);
+      has_halves = id == 13;
     }
   }
   if (one && type == wire::Tensor::TYPE_FLOAT32) [[likely]] {
+    return load<float>(element.data());
+  }
+  // torch gives a half as the bits of a float, where TensorFlow gives its own 16.
+  if (one && has_halves && load<std::uint32_t>(element.data()) > 0xFFFF) {
     return load<float>(element.data());
   }
   const auto* const found = std::ranges::find_if(

@@ -40,7 +40,7 @@ TEST_F(StoredJob, FormatTwoOpensAndGivesTheSameCurvesAgain) {
   }
   const Reading own = read_tag(run / "rank-1", "loss", {.apply_restarts = true});
   EXPECT_EQ(own.steps, steps_between(0, 30));
-  EXPECT_THAT(own.causes, IsEmpty());
+  EXPECT_THAT(own.causes, ElementsAre(ReadNotice::Cause::abandoned));
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ TEST(FileNames, AnyEventFileIsFoundFromItsArchivesName) {
       name += part;
     }
     name += "tfevents";
+    RC_PRE(!name.starts_with(".events.out."));  // That is a side file.
     const std::string archive = detail::archive_name(name);
     RC_ASSERT(archive.find("tfevents") == std::string::npos);
     RC_ASSERT(detail::archived_name(archive).value_or("") == name);

@@ -1,11 +1,9 @@
 """The ringscribe program, held to TensorBoard's own reader and writer and to NumPy."""
 
-import contextlib
 import csv
 import io
 import json
 import os
-import pty
 import shutil
 import subprocess
 import time
@@ -14,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import PROGRAM, SCENARIOS, eventually, ringscribe, write_scenario
+from logs import curve, on_a_terminal, rows, scalar, write_foreign
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -26,22 +25,19 @@ PLUGINS = {
     "image": "images",
     "pr_curve": "pr_curves",
 }
-COMMANDS = ["inspect", "export", "tail", "verify", "repair", "compact", "expand", "merge"]
+COMMANDS = [
+    "inspect",
+    "export",
+    "tail",
+    "verify",
+    "repair",
+    "compact",
+    "expand",
+    "merge",
+    "compare",
+    "watch",
+]
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="other writers' files are absent")
-
-
-def scalar(tag, step, value, wall_time=1000):
-    return Event(
-        wall_time=wall_time, step=step, summary={"value": [{"tag": tag, "simple_value": value}]}
-    )
-
-
-def write_foreign(directory, events, name="events.out.tfevents.1600000000.elsewhere"):
-    directory.mkdir(parents=True, exist_ok=True)
-    with (directory / name).open("wb") as file:
-        for event in [Event(wall_time=999, file_version="brain.Event:2"), *events]:
-            RecordWriter(file).write(event.SerializeToString())
-    return directory / name
 
 
 def contents(directory):
@@ -50,29 +46,6 @@ def contents(directory):
         for file in directory.rglob("*")
         if file.is_file()
     }
-
-
-def rows(*arguments):
-    return [
-        json.loads(line)
-        for line in ringscribe("export", "--format=jsonl", *arguments).stdout.splitlines()
-    ]
-
-
-def curve(*arguments):
-    return [(row["step"], row["value"]) for row in rows(*arguments)]
-
-
-def on_a_terminal(*arguments):
-    ours, theirs = pty.openpty()
-    output = b""
-    with subprocess.Popen([PROGRAM, *arguments], stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        with contextlib.suppress(OSError):  # A terminal with no writer left gives an error.
-            while chunk := os.read(ours, 65536):
-                output += chunk
-    os.close(ours)
-    return output.decode()
 
 
 @pytest.fixture(scope="module")
@@ -417,7 +390,7 @@ def test_raw_values_are_exported_if_asked_for_and_never_lost_in_silence(tmp_path
 
 def test_merge_fails_rather_than_leave_out_runs_that_it_cannot_open(tmp_path):
     for rank in range(40):
-        write_foreign(tmp_path / f"ranks/{rank}", [scalar("x", step, 1) for step in range(200)])
+        write_foreign(tmp_path / f"ranks/{rank}", [scalar("x", step, 1) for step in range(600)])
     merge = [PROGRAM, "merge", tmp_path / "ranks", "--reduce=sum", "-o"]
     subprocess.run(["prlimit", "--nofile=32:1024", *merge, tmp_path / "out"], check=True)
     assert curve(tmp_path / "out", "--to-step=0") == [(0, 40)]

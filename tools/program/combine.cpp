@@ -6,11 +6,13 @@
 #include "program/selection.hpp"
 
 namespace ringscribe::program {
+namespace {
 
-bool combine(const Arguments& arguments) {
+/// `label` goes before what it prints.
+bool combine_job(const std::filesystem::path& path, const std::string& label) {
   detail::FileSystem files;
-  const std::string run = detail::quote_path(arguments.path.native());
-  const auto info = files.info(arguments.path);
+  const std::string run = detail::quote_path(path.native());
+  const auto info = files.info(path);
   if (!info) {
     throw std::system_error(std::make_error_code(std::errc::no_such_file_or_directory),
                             "cannot read " + run);
@@ -20,7 +22,7 @@ bool combine(const Arguments& arguments) {
   }
   bool sound = true;
   const detail::CombineReport report =
-      detail::combine_run(files, arguments.path, [&sound](const std::string& warning) {
+      detail::combine_run(files, path, [&sound](const std::string& warning) {
         complain(warning);
         sound = false;
       });
@@ -41,13 +43,31 @@ bool combine(const Arguments& arguments) {
     complain("some of the values that " + run +
              " was combined from are gone, so its points are left as they are");
   }
-  std::string line = count_text(report.workers, "sub-run") + ": ";
+  std::string line = label + count_text(report.workers, "sub-run") + ": ";
   line +=
       report.events == 0 ? "nothing to add" : "added " + std::to_string(report.events) + " events";
   if (const auto step = report.rewritten_from) {
     line += ", which replace the curves from step " + std::to_string(*step) + " on";
   }
   print(line + '\n');
+  return sound;
+}
+
+}  // namespace
+
+bool combine(const Arguments& arguments) {
+  bool sound = true;
+  for (const std::filesystem::path& path : arguments.paths) {
+    const bool several = arguments.paths.size() > 1;
+    try {
+      sound = combine_job(path, several ? detail::printable(path.native()) + ": " : "") && sound;
+    } catch (const BadUsage&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      complain(error.what());
+      sound = false;
+    }
+  }
   return sound;
 }
 

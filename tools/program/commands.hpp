@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -11,10 +13,9 @@ namespace ringscribe::program {
 
 /// What the command line gave. Each command reads its own part.
 struct Arguments {
-  enum class Format : std::uint8_t { text, csv, jsonl };
+  enum class Format : std::uint8_t { text, csv, jsonl, json };
   enum class Reduction : std::uint8_t { mean, sum, min, max, std };
 
-  std::filesystem::path path;
   std::vector<std::filesystem::path> paths;
   std::filesystem::path output;
   std::filesystem::path media;
@@ -24,11 +25,21 @@ struct Arguments {
   std::int64_t from_step = std::numeric_limits<std::int64_t>::min();
   std::int64_t to_step = std::numeric_limits<std::int64_t>::max();
 
+  std::vector<std::string> group_by;
+  std::size_t last = 1;
+  std::size_t smoothing = 10;
+  std::optional<std::int64_t> bin;
+  double interval = 1;
+  std::optional<double> stalled_after;
+
   Format format = Format::text;
   Reduction reduction = Reduction::mean;
   bool json = false;
   bool apply_restarts = false;
   bool raw = false;
+  bool hparams = false;
+  bool lowest_is_best = false;
+  bool once = false;
   bool from_start = false;
   bool wait = false;
   bool finished = false;
@@ -43,6 +54,8 @@ struct BadUsage : std::runtime_error {
 bool inspect(const Arguments& arguments);
 bool export_values(const Arguments& arguments);
 bool tail(const Arguments& arguments);
+bool compare(const Arguments& arguments);
+bool watch(const Arguments& arguments);
 bool verify(const Arguments& arguments);
 bool repair(const Arguments& arguments);
 bool expand(const Arguments& arguments);

@@ -60,7 +60,7 @@ void compact_run(detail::FileSystem& files, const detail::FoundRun& run, const A
 bool compact(const Arguments& arguments) {
   detail::FileSystem files;
   Notices notices;
-  for (const detail::FoundRun& run : runs_at(files, arguments.path, notices)) {
+  for (const detail::FoundRun& run : runs_at(files, arguments.paths, notices)) {
     if (!run.only.empty()) {
       throw BadUsage("compact takes a run's directory, since its previews are thinned together");
     }

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <functional>
 #include <system_error>
 #include <utility>
 
@@ -77,11 +76,9 @@ void complain(std::string_view message) {
 void Notices::operator()(const ReadNotice& notice) {
   sound_ = sound_ && notice.cause != ReadNotice::Cause::damage;
   if (notice.cause != ReadNotice::Cause::torn_tail) {
-    complain(notice.message);
+    show_(notice.message);
   }
 }
-
-ReadOptions Notices::options() { return {.skip_damage = true, .on_notice = std::ref(*this)}; }
 
 Progress::Progress(const char* doing, bool wanted)
     : doing_(doing),
@@ -113,12 +110,8 @@ std::string size_text(std::uint64_t bytes) {
   return digits_of(size, std::chars_format::fixed, unit == 0 ? 0 : 1) + units[unit];
 }
 
-std::string count_text(std::uint64_t count, std::string_view noun) {
-  return (std::to_string(count) + ' ').append(noun).append(count == 1 ? "" : "s");
-}
-
-std::string rounded_text(double number) {
-  return std::isnan(number) ? "nan" : digits_of(number, std::chars_format::general, 6);
+std::string rounded_text(double number, int digits) {
+  return std::isnan(number) ? "nan" : digits_of(number, std::chars_format::general, digits);
 }
 
 }  // namespace ringscribe::program

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "base/utf8.hpp"
 #include "ringscribe/reader.hpp"
 
 namespace ringscribe::program {
@@ -24,13 +27,13 @@ void complain(std::string_view message);
 class Notices {
  public:
   void operator()(const ReadNotice& notice);
-  /// Returns options for a reader that skips damage and reports it here. This object must outlive
-  /// the reader.
-  ReadOptions options();
+  /// Gives the messages to `show` from now on.
+  void divert(std::function<void(const std::string&)> show) { show_ = std::move(show); }
   [[nodiscard]] bool sound() const noexcept { return sound_; }
 
  private:
   bool sound_ = true;
+  std::function<void(const std::string&)> show_ = complain;
 };
 
 /// A line on stderr, if that is a terminal, that shows how far a long command has come.
@@ -61,9 +64,8 @@ class Progress {
 
 /// Such as `1.5 MB`.
 std::string size_text(std::uint64_t bytes);
-/// Such as `1 file` or `2 files`.
-std::string count_text(std::uint64_t count, std::string_view noun);
-/// Formats a number with six significant digits.
-std::string rounded_text(double number);
+using detail::count_text;
+/// Formats a number with that many significant digits.
+std::string rounded_text(double number, int digits = 6);
 
 }  // namespace ringscribe::program

@@ -31,21 +31,24 @@ class RunCopier {
   RunCopier(const Arguments& arguments, bool exact) : arguments_(arguments), exact_(exact) {}
 
   void copy_all() {
-    const auto runs = runs_at(files_, arguments_.path, notices_);
+    const auto runs = runs_at(files_, arguments_.paths, notices_);
     require_unused(arguments_.output);
     readable = notices_.sound();
     for (const detail::FoundRun& run : runs) {
       detail::RunIndex index(files_, run.directory, run.only);
       index.refresh();
-      const bool file_to_file = !run.only.empty() && index.segments().size() == 1 &&
-                                !files_.info(arguments_.output) &&
+      // Among several paths, a file is a run that has the file's name.
+      const std::filesystem::path place =
+          run.only.empty() ? run.name : std::filesystem::path(run.name).parent_path().native();
+      const bool file_to_file = runs.size() == 1 && !run.only.empty() &&
+                                index.segments().size() == 1 && !files_.info(arguments_.output) &&
                                 detail::is_event_file_name(arguments_.output.filename().native());
       // Opening a segment can refresh the index.
       for (std::string name; index.segments().upper_bound(name) != index.segments().end();) {
         name = index.segments().upper_bound(name)->first;
         copy(index, name,
              file_to_file ? absolute(arguments_.output)
-                          : arguments_.output / run.name / output_name(name));
+                          : arguments_.output / place / output_name(name));
       }
     }
   }

@@ -1,7 +1,10 @@
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/escape.hpp"
+#include "encode/kinds.hpp"
 #include "os/file_system.hpp"
 #include "program/scalar_rows.hpp"
 #include "program/selection.hpp"
@@ -46,44 +49,116 @@ void save(const MediaFile& media, std::int64_t step, ExportedTag& tag) {
   }
 }
 
-}  // namespace
+class Exporter {
+ public:
+  Exporter(const Arguments& arguments, Selection& selection)
+      : arguments_(arguments),
+        selection_(selection),
+        sweep_(arguments.hparams ? selection.read_hparams() : detail::Sweep()),
+        rows_(
+            arguments.format == Arguments::Format::text ? Arguments::Format::csv : arguments.format,
+            detail::hparam_columns(sweep_)) {}
 
-bool export_values(const Arguments& arguments) {
-  Notices notices;
-  Reader reader(arguments.path, read_options(arguments, notices));
-  if (!arguments.media.empty()) {
-    require_unused(arguments.media);
-  }
-  ScalarRows rows(arguments.format == Arguments::Format::text ? Arguments::Format::csv
-                                                              : arguments.format);
-  Progress progress("exporting", !output_is_terminal());
-  std::string run;
-  detail::TagMap<ExportedTag> tags;
-  while (const Event* const event = reader.next()) {
-    progress.update([&reader] { return reader.bytes_read(); });
-    if (event->step < arguments.from_step || event->step > arguments.to_step) {
-      continue;
+  void take(const detail::EventParser& parsed) {
+    const Event& event = parsed.event;
+    if (event.run != run_) {
+      enter_run(event.run);
     }
-    if (event->run != run) {
-      run = event->run;
-      tags.clear();
+    const bool in_range = event.step >= arguments_.from_step && event.step <= arguments_.to_step;
+    if (in_range && !arguments_.raw && parsed.workers.raw &&
+        tag_of(parsed.workers.raw->tag).selected) {
+      raw_values_ += parsed.workers.raw->count;
     }
-    for (const EventValue& value : event->values) {
-      ExportedTag& tag = detail::entry_of(tags, value.tag);
-      if (tag.label.empty()) {
-        tag = {matches(arguments.tags, value.tag), rows.label(run, value.tag),
-               media_folder(arguments.media, run, value.tag)};
-      }
-      if (tag.selected && value.kind == Kind::scalar && value.number) {
-        rows.print_row(tag.label, event->step, event->wall_time, *value.number);
-      } else if (tag.selected && !arguments.media.empty()) {
-        for (const MediaFile& media : media_files(value)) {
-          save(media, event->step, tag);
+    for (const EventValue& value : event.values) {
+      if (ExportedTag& tag = tag_of(value.tag); tag.selected) {
+        ++(in_range ? in_range_ : out_of_range_);
+        if (in_range) {
+          take(event, value, tag);
         }
       }
     }
   }
-  return notices.sound();
+
+  void tell_of_what_is_left_out() const {
+    if (in_range_ == 0 && out_of_range_ != 0) {
+      complain("left out " + count_text(out_of_range_, "value") +
+               ", and none is in the range of steps");
+    }
+    if (other_values_ != 0) {
+      complain("left out " + count_text(other_values_, "value") + " of other kinds than scalars" +
+               (arguments_.media.empty() ? "" : " and media"));
+    }
+    if (raw_values_ != 0) {
+      complain("left out " + count_text(raw_values_, "raw value") +
+               ", and printed the mean of each step that has them: give --raw for each");
+    }
+  }
+
+ private:
+  void enter_run(std::string_view run) {
+    run_ = run;
+    tags_.clear();
+    if (arguments_.hparams) {
+      while (sweep_.runs[in_sweep_].found.name != run) {  // Both have the runs in one order.
+        ++in_sweep_;
+      }
+      rows_.set_hparams(sweep_.hparams_of(sweep_.runs[in_sweep_]));
+    }
+  }
+
+  ExportedTag& tag_of(std::string_view name) {
+    ExportedTag& tag = detail::entry_of(tags_, name);
+    if (tag.label.empty()) {
+      tag = {selection_.tags(name), rows_.label(run_, name),
+             media_folder(arguments_.media, run_, name)};
+    }
+    return tag;
+  }
+
+  void take(const Event& event, const EventValue& value, ExportedTag& tag) {
+    if (value.kind == Kind::scalar && value.number) {
+      rows_.print_row(tag.label, event.step, event.wall_time, *value.number, event.draft);
+      return;
+    }
+    const std::vector<MediaFile> files =
+        arguments_.media.empty() ? std::vector<MediaFile>() : media_files(value);
+    for (const MediaFile& media : files) {
+      save(media, event.step, tag);
+    }
+    const bool describes_run =
+        detail::facts_of(value.kind).stepless || value.tag.starts_with("_hparams_/");
+    other_values_ += files.empty() && !describes_run ? 1U : 0U;
+  }
+
+  const Arguments& arguments_;
+  Selection& selection_;
+  detail::Sweep sweep_;
+  std::size_t in_sweep_ = 0;
+  ScalarRows rows_;
+  std::string run_;
+  detail::TagMap<ExportedTag> tags_;
+  std::uint64_t in_range_ = 0;
+  std::uint64_t out_of_range_ = 0;
+  std::uint64_t other_values_ = 0;
+  std::uint64_t raw_values_ = 0;
+};
+
+}  // namespace
+
+bool export_values(const Arguments& arguments) {
+  Selection selection(arguments);
+  if (!arguments.media.empty()) {
+    require_unused(arguments.media);
+  }
+  Exporter exporter(arguments, selection);
+  Progress progress("exporting", !output_is_terminal());
+  for (detail::TreeEvents& events = selection.events; events.next() != nullptr;) {
+    progress.update([&events] { return events.bytes_read(); });
+    exporter.take(events.parsed());
+  }
+  selection.tell_of_filters();
+  exporter.tell_of_what_is_left_out();
+  return selection.notices.sound();
 }
 
 }  // namespace ringscribe::program

@@ -2,6 +2,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -11,7 +12,6 @@
 #include "program/json_text.hpp"
 #include "program/selection.hpp"
 #include "program/sparkline.hpp"
-#include "read/run_events.hpp"
 #include "read/tag_map.hpp"
 
 namespace ringscribe::program {
@@ -44,6 +44,7 @@ struct TagFacts {
 
 struct RunFacts {
   std::string name;
+  detail::Hparams hparams = {};
   detail::RunIndex::Usage usage = {};
   std::uint64_t events = 0;
   std::uint64_t restarts = 0;
@@ -53,27 +54,45 @@ struct RunFacts {
   std::vector<std::pair<std::string, TagFacts>> tags = {};
 };
 
-RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run,
-                    const Arguments& arguments, Notices& notices) {
-  RunFacts facts{run.name};
-  const detail::NoticeHandler on_notice = [&](const ReadNotice& notice) {
+detail::RunIndex::Usage usage_of(detail::FileSystem& files, const detail::FoundRun& run) {
+  try {
+    detail::RunIndex index(files, run.directory, run.only);
+    index.refresh();
+    return index.usage();
+  } catch (const std::system_error&) {
+    return {};  // Reading the run says what is wrong.
+  }
+}
+
+RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, detail::Hparams hparams,
+                    Selection& selection) {
+  RunFacts facts{run.name, std::move(hparams)};
+  const auto on_notice = [&](const ReadNotice& notice) {
     facts.complete = facts.complete && notice.cause == ReadNotice::Cause::torn_tail;
-    notices(notice);
+    selection.notices(notice);
   };
   detail::TagMap<TagFacts> tags;
-  detail::RunEvents events(files, run, false);
+  detail::TreeEvents events(run, {.skip_damage = true, .on_notice = on_notice});
   Progress progress("reading");
-  for (const Event& event = events.parser().event; events.next(on_notice); ++facts.events) {
+  while (const Event* const event = events.next()) {
     progress.update([&events] { return events.bytes_read(); });
-    facts.restarts += event.restart ? 1 : 0;
-    for (const EventValue& value : event.values) {
-      detail::entry_of(tags, value.tag, value).add(value, event.step);
+    ++facts.events;
+    facts.restarts += event->restart ? 1 : 0;
+    for (const EventValue& value : event->values) {
+      detail::entry_of(tags, value.tag, value).add(value, event->step);
     }
+    events.take_plain_scalars([&](const detail::PlainScalars& scalars) {
+      ++facts.events;
+      scalars.for_each([&](std::string_view tag, double number, std::string_view bytes) {
+        const EventValue value{.tag = tag, .kind = Kind::scalar, .number = number, .bytes = bytes};
+        detail::entry_of(tags, tag, value).add(value, scalars.step);
+      });
+    });
   }
   facts.ending = ending_of(files, run);
-  facts.usage = events.index().usage();
+  facts.usage = usage_of(files, run);
   for (const auto& [tag, found] : tags) {
-    if (matches(arguments.tags, tag)) {
+    if (selection.tags(tag)) {
       facts.tags.emplace_back(tag, found);
     }
   }
@@ -98,7 +117,7 @@ void print_json(const RunFacts& run) {
         ", \"events\": " + std::to_string(run.events) + ", \"restarts\": " +
         std::to_string(run.restarts) + ", \"complete\": " + (run.complete ? "true" : "false") +
         ", \"never_closed\": " + (run.ending == Ending::never_closed ? "true" : "false") +
-        ", \"tags\": [");
+        ", \"hparams\": " + json_settings(run.hparams) + ", \"tags\": [");
   const char* separator = "\n    ";
   for (const auto& [tag, facts] : run.tags) {
     print(std::exchange(separator, ",\n    ") + json_of(tag, facts));
@@ -114,6 +133,11 @@ void print_table(const RunFacts& run) {
       (run.complete ? "" : ", incomplete") +
       (run.ending == Ending::still_open ? ", still open" : "") +
       (run.ending == Ending::never_closed ? ", never closed, so its end may be missing\n" : "\n"));
+  const char* separator = "  hyperparameters: ";
+  for (const auto& [name, value] : run.hparams) {
+    print(std::exchange(separator, ", ") + detail::printable(name + '=' + detail::text_of(value)));
+  }
+  print(run.hparams.empty() ? "" : "\n");
   if (run.tags.empty()) {
     return;
   }
@@ -146,19 +170,21 @@ void print_table(const RunFacts& run) {
 
 bool inspect(const Arguments& arguments) {
   detail::FileSystem files;
-  Notices notices;
-  const auto runs = runs_at(files, arguments.path, notices);
+  Selection selection(arguments);
+  const detail::Sweep sweep = selection.read_hparams();
   print(arguments.json ? "{\"runs\": [" : "");
   const char* separator = "";
-  for (const detail::FoundRun& run : runs) {
-    if (matches(arguments.runs, run.name)) {
+  for (const detail::SweepRun& run : sweep.runs) {
+    if (selection.runs(run.found.name)) {
       print(std::exchange(separator, arguments.json ? "," : "\n"));
-      (arguments.json ? print_json : print_table)(read_facts(files, run, arguments, notices));
+      (arguments.json ? print_json : print_table)(
+          read_facts(files, run.found, sweep.hparams_of(run), selection));
       flush_output();
     }
   }
   print(arguments.json ? "\n]}\n" : "");
-  return notices.sound();
+  selection.tell_of_filters();
+  return selection.notices.sound();
 }
 
 }  // namespace ringscribe::program

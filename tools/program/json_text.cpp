@@ -20,4 +20,16 @@ std::string json_number(double number) {
   return std::isnan(number) ? "\"NaN\"" : nlohmann::json(number).dump();
 }
 
+std::string json_setting(const std::optional<detail::HparamValue>& value) {
+  if (!value) {
+    return "null";
+  }
+  if (const auto* const text = std::get_if<std::string>(&*value)) {
+    return json_string(*text);
+  }
+  const auto* const number = std::get_if<double>(&*value);
+  return number != nullptr && !std::isfinite(*number) ? json_number(*number)
+                                                      : detail::text_of(*value);
+}
+
 }  // namespace ringscribe::program

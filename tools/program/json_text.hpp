@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "read/hparam_values.hpp"
 
 namespace ringscribe::program {
 
@@ -11,5 +14,17 @@ std::string json_string(std::string_view text);
 /// JSON has no non-finite numbers, so those become the strings `"NaN"`, `"Infinity"` and
 /// `"-Infinity"`.
 std::string json_number(double number);
+/// An absent value is `null`.
+std::string json_setting(const std::optional<detail::HparamValue>& value);
+
+/// An object, from pairs of a name and a hyperparameter.
+template <class Pairs>
+std::string json_settings(const Pairs& pairs) {
+  std::string text;
+  for (const auto& [name, value] : pairs) {
+    text += (text.empty() ? "" : ", ") + json_string(name) + ": " + json_setting(value);
+  }
+  return '{' + text + '}';
+}
 
 }  // namespace ringscribe::program

@@ -1,6 +1,7 @@
 #include "program/program.hpp"
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <map>
 #include <sstream>
 #include <string>
@@ -17,16 +18,20 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "ringscribe " RINGSCRIBE_VERSION);
     app_.require_subcommand(0, 1);
-    app_.footer(R"(PATH is an event file, a run or a tree of runs, by any writer, plain or gzip.
+    app_.footer(
+        R"(Each PATH is an event file, a run or a tree of runs, by any writer, plain or gzip.
 No command destroys data or touches a live file.
 The exit status is 0, or 1 for bad data, or 2 for bad usage.
 
 Examples:
   ringscribe inspect runs
   ringscribe export runs --tag 'train/*' > train.csv
-  ringscribe merge runs/seed-* -o runs/mean --reduce mean
+  ringscribe compare runs --tag accuracy --last 10 --group-by lr
+  ringscribe watch runs
+  ringscribe merge runs/seed-* -o runs/mean --bin 1000
   ringscribe export --help)");
     add_readers();
+    add_answers();
     add_writers();
   }
 
@@ -60,10 +65,7 @@ Examples:
     CLI::App& added = *app_.add_subcommand(name, summary);
     added.footer(std::string("Examples:\n") + examples);
     commands_[&added] = command;
-    if (command != merge) {
-      added.add_option("PATH", arguments_.path, "An event file, a run or a tree of runs")
-          ->required();
-    }
+    added.add_option("PATH", arguments_.paths, "Event files, runs or trees of runs")->required();
     return added;
   }
 
@@ -111,6 +113,7 @@ Examples:
                        "Leave out the points that a restart or a rewind abandoned");
     exporting.add_flag("--raw", arguments_.raw,
                        "Where a step has many values, print each in place of their mean");
+    exporting.add_flag("--hparams", arguments_.hparams, "Add a column for each hyperparameter");
     exporting.add_option("--media", arguments_.media,
                          "Save images, audio and text in this new or empty directory");
 
@@ -127,6 +130,63 @@ Examples:
 
     add("verify", verify, "Check every record, and name the file and offset of any damage",
         "  ringscribe verify runs");
+  }
+
+  /// CLI11's own check for a positive number prints its limits with 300 digits.
+  static CLI::Validator positive(bool whole) {
+    return {[whole](const std::string& given) {
+              const char* const end = given.data() + given.size();
+              std::int64_t count = 0;
+              double number = 0;
+              const auto read = whole ? std::from_chars(given.data(), end, count)
+                                      : std::from_chars(given.data(), end, number);
+              const char* const wanted =
+                  whole ? " is not a whole number above 0" : " is not a number above 0";
+              return read.ptr == end && (count > 0 || number > 0) ? "" : given + wanted;
+            },
+            ""};
+  }
+
+  void add_answers() {
+    CLI::App& comparing =
+        add("compare", compare, "Rank runs, or groups of runs, by the end of a curve",
+            "  ringscribe compare runs --tag accuracy --last 10 --group-by lr\n"
+            "  ringscribe compare runs --tag loss --best min --json\n"
+            "  ringscribe compare benchmarks/before benchmarks/after");
+    add_filters(comparing);
+    comparing
+        .add_option("--last", arguments_.last,
+                    "Take the mean of this many last points; the default is 1")
+        ->check(positive(true));
+    comparing
+        .add_option("--group-by", arguments_.group_by,
+                    "Group the runs by this hyperparameter; may be repeated")
+        ->allow_extra_args(false);
+    add_choice(comparing, "--best", arguments_.lowest_is_best, {{"max", false}, {"min", true}},
+               "The default is max; give min for a loss");
+    add_choice(comparing, "--format", arguments_.format,
+               {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}},
+               "The default is text");
+    comparing.add_flag("--json", arguments_.json, "The same as --format json")
+        ->excludes("--format");
+
+    CLI::App& watching =
+        add("watch", watch, "Show on one screen how each run is going",
+            "  ringscribe watch runs\n  ringscribe watch runs --tag reward --stalled-after 600");
+    add_filters(watching);
+    watching
+        .add_option("--last", arguments_.smoothing,
+                    "Smooth over this many points; the default is 10")
+        ->check(positive(true));
+    watching
+        .add_option("--interval", arguments_.interval, "Seconds between looks; the default is 1")
+        ->check(positive(false));
+    watching
+        .add_option("--stalled-after", arguments_.stalled_after,
+                    "Seconds of silence that make a stall")
+        ->check(positive(false));
+    watching.add_flag("--once", arguments_.once, "Print every run once and end, as into a pipe");
+    watching.add_flag("--wait", arguments_.wait, "Wait for a run that does not exist yet");
   }
 
   void add_writers() {
@@ -146,9 +206,13 @@ Examples:
     CLI::App& merging =
         add("merge", merge, "Combine the scalars of separate runs, such as seeds, into one",
             "  ringscribe merge runs/seed-* -o runs/mean\n"
-            "  ringscribe merge runs/seeds -o runs/spread --reduce std");
-    merging.add_option("RUN", arguments_.paths, "Runs, or trees of runs")->required();
+            "  ringscribe merge runs/seeds -o runs/mean --tag return --bin 1000");
     add_output(merging);
+    add_filters(merging);
+    merging
+        .add_option("--bin", arguments_.bin,
+                    "Merge each range of this many steps into one point, and add /std and /count")
+        ->check(positive(true));
     add_choice(merging, "--reduce", arguments_.reduction,
                {{"mean", Reduction::mean},
                 {"sum", Reduction::sum},
@@ -158,7 +222,7 @@ Examples:
                "The default is mean; std is that of a sample");
   }
 
-  CLI::App app_{"Reads, checks, compresses and merges TensorBoard logs.", "ringscribe"};
+  CLI::App app_{"Reads, compares, checks, compresses and merges TensorBoard logs.", "ringscribe"};
   Arguments arguments_;
   std::map<const CLI::App*, Command> commands_;
 };

@@ -9,11 +9,12 @@
 #include "program/json_text.hpp"
 
 namespace ringscribe::program {
-namespace {
 
 using Format = Arguments::Format;
 
-std::string csv_cell(std::string_view text) {
+std::string csv_text(std::string_view given) {
+  static const bool terminal = output_is_terminal();
+  const std::string text = terminal ? detail::printable(given) : detail::repair_utf8(given);
   // A spreadsheet takes quoted text for a formula too, even after leading spaces.
   const std::size_t first = text.find_first_not_of(' ');
   const bool formula = first != std::string_view::npos &&
@@ -25,11 +26,35 @@ std::string csv_cell(std::string_view text) {
   return cell + '"';
 }
 
-}  // namespace
+std::string csv_number(double number) {
+  return std::isnan(number) ? "nan" : detail::text_of(number);
+}
 
-ScalarRows::ScalarRows(Format format) : format_(format), terminal_(output_is_terminal()) {
+std::string csv_setting(const detail::HparamValue& value) {
+  const auto* const text = std::get_if<std::string>(&value);
+  return text != nullptr ? csv_text(*text) : detail::text_of(value);
+}
+
+ScalarRows::ScalarRows(Format format, Columns columns)
+    : format_(format), columns_(std::move(columns)) {
   if (format == Format::csv) {
-    print("run,tag,step,wall_time,value\n");
+    print("run,tag,step,wall_time,value");
+    for (const auto& [title, name] : columns_) {
+      print(',' + csv_text(title));
+    }
+    print("\n");
+  }
+}
+
+void ScalarRows::set_hparams(const detail::Hparams& hparams) {
+  if (format_ == Format::jsonl) {
+    hparams_ = ",\"hparams\":" + json_settings(hparams);
+    return;
+  }
+  hparams_.clear();
+  for (const auto& [title, name] : columns_) {
+    const auto found = hparams.find(name);
+    hparams_ += ',' + (found != hparams.end() ? csv_setting(found->second) : "");
   }
 }
 
@@ -40,24 +65,21 @@ std::string ScalarRows::label(std::string_view run, std::string_view tag) const 
   if (format_ == Format::text) {
     return detail::printable(run) + "  " + detail::printable(tag) + "  ";
   }
-  const auto cell = [this](std::string_view text) {
-    return csv_cell(terminal_ ? detail::printable(text) : detail::repair_utf8(text));
-  };
-  return cell(run) + ',' + cell(tag) + ',';
+  return csv_text(run) + ',' + csv_text(tag) + ',';
 }
 
 void ScalarRows::print_row(const std::string& label, std::int64_t step, double wall_time,
-                           double value) {
+                           double value, bool draft) {
   line_.assign(label).append(std::to_string(step));
   if (format_ == Format::text) {
-    line_.append("  ").append(rounded_text(value));
+    line_.append("  ").append(rounded_text(value)).append(draft ? "  draft" : "");
   } else {
     const bool json = format_ == Format::jsonl;
     line_ += json ? ",\"wall_time\":" : ",";
     append(wall_time);
     line_ += json ? ",\"value\":" : ",";
     append(value);
-    line_ += json ? "}" : "";
+    line_.append(hparams_).append(json && draft ? ",\"draft\":true" : "").append(json ? "}" : "");
   }
   print(line_ += '\n');
 }

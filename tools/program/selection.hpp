@@ -4,26 +4,46 @@
 
 #include <filesystem>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "program/commands.hpp"
 #include "program/console.hpp"
+#include "read/name_filter.hpp"
+#include "read/parallel_jobs.hpp"
 #include "read/run_tree.hpp"
+#include "read/sweep.hpp"
+#include "read/tree_events.hpp"
 
 namespace ringscribe::program {
 
-/// Whether there are no patterns, or `name` is one of them or matches one as in a shell.
-bool matches(std::span<const std::string> patterns, std::string_view name);
+/// The runs and tags that the command line selects, and the reading of them.
+class Selection {
+ public:
+  /// With `follow` and `--wait`, the paths need have no event files yet.
+  explicit Selection(const Arguments& arguments, bool follow = false);
 
-/// Returns options for a reader of the runs that `arguments` select. Both parameters must outlive
-/// the reader.
-ReadOptions read_options(const Arguments& arguments, Notices& notices);
+  /// Prints the notices of a job, and shows `progress`, which must outlive the result.
+  detail::ReportHandler reporter(Progress& progress);
+  /// Reads only the hyperparameters, and leaves damage for a later pass to tell of.
+  [[nodiscard]] detail::Sweep read_hparams() const;
+  /// Says which patterns have matched nothing.
+  void tell_of_filters();
 
-/// The runs at `path`. Throws if there is none.
-std::vector<detail::FoundRun> runs_at(detail::FileSystem& files, const std::filesystem::path& path,
+  Notices notices;
+  detail::NameFilter runs;
+  detail::NameFilter tags;
+  detail::TreeEvents events;
+};
+
+/// The runs at `paths`. Throws if there is none.
+std::vector<detail::FoundRun> runs_at(detail::FileSystem& files,
+                                      std::span<const std::filesystem::path> paths,
                                       Notices& notices);
+
+/// Waits for that long. Throws `ClosedPipe` if the reader of the output has gone.
+void pause_for(int milliseconds);
+/// Waits until the paths exist, if `--wait` was given. Returns whether they did at once.
+bool wait_for_paths(const Arguments& arguments);
 
 /// Throws `BadUsage` unless `path` is new or an empty directory, so that nothing is overwritten.
 void require_unused(const std::filesystem::path& path);

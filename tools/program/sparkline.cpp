@@ -1,10 +1,44 @@
 #include "program/sparkline.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
+#include "program/console.hpp"
+
 namespace ringscribe::program {
+
+void ChartScale::cover(Values values) {
+  for (const std::optional<double>& value : values) {
+    if (value && std::isfinite(*value)) {
+      lowest_ = std::min(lowest_, *value);
+      highest_ = std::max(highest_, *value);
+    }
+  }
+}
+
+std::string ChartScale::bars(Values values) const {
+  constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  // Halved, so that the widest range does not overflow.
+  const double range = (highest_ / 2) - (lowest_ / 2);
+  std::string line;
+  for (const std::optional<double>& value : values) {
+    if (!value || !std::isfinite(*value)) {
+      line += value ? '!' : ' ';
+      continue;
+    }
+    const double height = range > 0 ? ((*value / 2) - (lowest_ / 2)) / range : 0;
+    line += bars[static_cast<std::size_t>(std::lround(height * 7))];
+  }
+  return line;
+}
+
+std::string ChartScale::label() const {
+  if (lowest_ > highest_) {
+    return {};
+  }
+  return ", ▁ is " + rounded_text(lowest_, 4) +
+         (highest_ > lowest_ ? " and █ is " + rounded_text(highest_, 4) : "");
+}
 
 void Sparkline::next_cell() noexcept {
   in_last_ = 0;
@@ -18,25 +52,13 @@ void Sparkline::next_cell() noexcept {
 }
 
 std::string Sparkline::text() const {
-  std::vector<double> means;
-  double lowest = HUGE_VAL;
-  double highest = -HUGE_VAL;
+  std::vector<std::optional<double>> means(width);
   for (std::size_t i = 0; i <= last_ && in_last_ != 0; ++i) {
-    // Halved, so that the widest range does not overflow.
-    const double mean =
-        means.emplace_back(sums_[i] / 2 / static_cast<double>(i == last_ ? in_last_ : per_cell_));
-    if (std::isfinite(mean)) {
-      lowest = std::min(lowest, mean);
-      highest = std::max(highest, mean);
-    }
+    means[i] = sums_[i] / static_cast<double>(i == last_ ? in_last_ : per_cell_);
   }
-  constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  std::string line;
-  for (const double mean : means) {
-    const double height = highest > lowest ? (mean - lowest) / (highest - lowest) : 0;
-    line += std::isfinite(mean) ? bars[static_cast<std::size_t>(std::lround(height * 7))] : "!";
-  }
-  return line.append(width - means.size(), ' ');
+  ChartScale scale;
+  scale.cover(means);
+  return scale.bars(means);
 }
 
 }  // namespace ringscribe::program

@@ -1,11 +1,30 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 
 namespace ringscribe::program {
+
+/// Draws values as bars of one character, on a scale that several charts can share.
+class ChartScale {
+ public:
+  using Values = std::span<const std::optional<double>>;
+
+  void cover(Values values);
+  /// The scale must cover them. An absent value is a space, and one that is not finite is `!`.
+  [[nodiscard]] std::string bars(Values values) const;
+  /// Such as `, ▁ is 0 and █ is 1`, or nothing if it covers no value.
+  [[nodiscard]] std::string label() const;
+
+ private:
+  double lowest_ = HUGE_VAL;
+  double highest_ = -HUGE_VAL;
+};
 
 /// Draws a curve of any length as a few characters. Each shows the mean of some consecutive points.
 class Sparkline {

@@ -1,7 +1,6 @@
 #include <string>
 #include <vector>
 
-#include "os/terminal.hpp"
 #include "program/scalar_rows.hpp"
 #include "program/selection.hpp"
 #include "read/tag_map.hpp"
@@ -15,14 +14,16 @@ struct FollowedCurve {
   std::int64_t step = 0;
   double wall_time = 0;
   double value = 0;
+  bool draft = false;
 };
 
 class Follower {
  public:
-  explicit Follower(const Arguments& arguments) : arguments_(arguments), rows_(arguments.format) {}
+  Follower(const Arguments& arguments, detail::NameFilter& tags)
+      : tags_(tags), rows_(arguments.format) {}
 
   /// Reads what is new. Without `every_point`, it prints only each curve's last.
-  void catch_up(Reader& reader, bool every_point) {
+  void catch_up(detail::TreeEvents& reader, bool every_point) {
     Progress progress("catching up", !every_point);
     while (const Event* const event = reader.next()) {
       progress.update([&reader] { return reader.bytes_read(); });
@@ -31,6 +32,7 @@ class Follower {
           FollowedCurve& curve = curve_of(event->run, value.tag);
           curve.step = event->step;
           curve.wall_time = event->wall_time;
+          curve.draft = event->draft;
           curve.value = *value.number;
           if (every_point) {
             print_last(curve);
@@ -49,7 +51,7 @@ class Follower {
     auto& tags = detail::entry_of(runs_, run);
     const std::size_t known = tags.size();
     FollowedCurve& curve = detail::entry_of(tags, tag);
-    if (tags.size() != known && matches(arguments_.tags, tag)) {
+    if (tags.size() != known && tags_(tag)) {
       curve.label = rows_.label(run, tag);
       in_order_.push_back(&curve);
     }
@@ -58,41 +60,29 @@ class Follower {
 
   void print_last(const FollowedCurve& curve) {
     if (!curve.label.empty()) {
-      rows_.print_row(curve.label, curve.step, curve.wall_time, curve.value);
+      rows_.print_row(curve.label, curve.step, curve.wall_time, curve.value, curve.draft);
     }
   }
 
-  const Arguments& arguments_;
+  detail::NameFilter& tags_;
   ScalarRows rows_;
   detail::TagMap<detail::TagMap<FollowedCurve>> runs_;
   std::vector<const FollowedCurve*> in_order_;
 };
 
-void pause_between_looks() {
-  if (detail::output_closes_within(250)) {
-    throw ClosedPipe();
-  }
-}
-
 }  // namespace
 
 bool tail(const Arguments& arguments) {
-  detail::FileSystem files;
-  Notices notices;
-  const bool existed = files.info(arguments.path).has_value();
+  const bool existed = wait_for_paths(arguments);
+  Selection selection(arguments, true);
+  Follower follower(arguments, selection.tags);
+  follower.catch_up(selection.events, arguments.from_start || !existed);
   if (!arguments.wait) {
-    runs_at(files, arguments.path, notices);
+    selection.tell_of_filters();
   }
-  while (!files.info(arguments.path)) {
-    pause_between_looks();
-  }
-  ReadOptions options = read_options(arguments, notices);
-  options.follow = true;
-  Reader reader(arguments.path, options);
-  Follower follower(arguments);
-  for (bool every_point = arguments.from_start || !existed;; every_point = true) {
-    follower.catch_up(reader, every_point);
-    pause_between_looks();
+  for (;;) {
+    pause_for(250);
+    follower.catch_up(selection.events, true);
   }
 }
 

@@ -118,7 +118,7 @@ bool verify(const Arguments& arguments) {
   detail::FileSystem files;
   Notices notices;
   Progress progress("verifying");
-  const std::vector<detail::FoundRun> runs = runs_at(files, arguments.path, notices);
+  const std::vector<detail::FoundRun> runs = runs_at(files, arguments.paths, notices);
   std::vector<Verified> verified(runs.size());
   std::uint64_t bytes_read = 0;
   std::uint64_t damaged = 0;

@@ -1,9 +1,11 @@
 """Runs the Python of the manual and of the examples."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
+from harness import PROGRAM
 
 from decoding import curves, runs
 from scripts import run_script
@@ -41,6 +43,16 @@ def test_the_recipes_for_workers_give_one_curve_each(tmp_path):
 def test_the_reading_example_prints_what_the_guide_wrote(tmp_path):
     printed = run_script(tmp_path, snippets_of("guide") + snippets_of("reading")).stdout
     assert "a loss 99 0.25" in printed.splitlines()
+
+
+def test_the_page_on_comparing_shows_what_its_commands_print(tmp_path):
+    page = (ROOT / "docs/comparing.md").read_text()
+    run_script(tmp_path, snippets_of("comparing"))
+    commands, table = (page.split(f"```{kind}\n")[1].split("```")[0] for kind in ("sh", "text"))
+    environment = {"PATH": str(PROGRAM.parent)}
+    printed = subprocess.check_output(["/bin/sh", "-ec", commands], cwd=tmp_path, env=environment)
+    assert printed.decode().startswith(table)
+    assert (tmp_path / "sweep.png").exists()
 
 
 def test_the_snippets_of_the_python_page_run_one_after_another(tmp_path):

@@ -30,7 +30,8 @@ def test_scalars_come_as_columns(tmp_path):
     }
     rows = [(run, "train/loss", n, 100 + n, n / 4) for run in ("a", "b/c") for n in range(10)]
     assert list(zip(*columns.values(), strict=True)) == rows
-    assert [len(column) for column in read_scalars(tmp_path, tags="none").values()] == [0] * 5
+    with pytest.warns(RuntimeWarning, match='no tag matches "none"'):
+        assert [len(column) for column in read_scalars(tmp_path, tags="none").values()] == [0] * 5
 
 
 def test_events_give_their_values_and_media(tmp_path):
@@ -74,7 +75,8 @@ def test_restarts_can_be_applied(tmp_path):
     with ringscribe.SummaryWriter(tmp_path, purge_step=5) as writer:
         writer.add_scalar("lr", 2, 5)
     assert len(read_scalars(tmp_path, tags="lr")["step"]) == 11
-    kept = read_scalars(tmp_path, tags="lr", apply_restarts=True)
+    with pytest.warns(RuntimeWarning, match="left out 5 points"):
+        kept = read_scalars(tmp_path, tags="lr", apply_restarts=True)
     assert kept["value"].tolist() == [1] * 5 + [2]
 
 

@@ -1,0 +1,146 @@
+#pragma once
+
+// Hyperparameters, comparisons and the curves of a plot as Python's objects.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "errors.hpp"
+#include "read/comparison.hpp"
+#include "read/curve_merger.hpp"
+
+namespace ringscribe::python {
+
+/// As `os.fsdecode`.
+inline nb::object to_run_name(const std::string& name) {
+  nb::object text = nb::steal(PyUnicode_DecodeFSDefaultAndSize(name.data(), std::ssize(name)));
+  if (!text) {
+    throw nb::python_error();
+  }
+  return text;
+}
+
+inline nb::list to_messages(const std::vector<std::string>& texts) {
+  nb::list messages;
+  for (const std::string& text : texts) {
+    messages.append(to_message(text));
+  }
+  return messages;
+}
+
+inline nb::object to_setting(const std::optional<detail::HparamValue>& value) {
+  // The name of a run need not be UTF-8.
+  const auto* const text = value ? std::get_if<std::string>(&*value) : nullptr;
+  return text != nullptr && !detail::is_utf8(*text) ? to_run_name(*text) : nb::cast(value);
+}
+
+template <class Pairs>
+nb::dict to_settings(const Pairs& pairs) {
+  nb::dict settings;
+  for (const auto& [name, value] : pairs) {
+    settings[nb::cast(name)] = to_setting(value);
+  }
+  return settings;
+}
+
+/// What each run that counts has recorded, what holds for every run, and the columns' titles.
+inline nb::tuple to_hparam_tables(const detail::Sweep& sweep) {
+  const nb::dict recorded;
+  const nb::dict holding;
+  for (const detail::SweepRun& run : sweep.runs) {
+    holding[to_run_name(run.found.name)] = to_settings(sweep.hparams_of(run));
+    if (run.counts && !run.hparams.empty()) {
+      recorded[to_run_name(run.found.name)] = to_settings(run.hparams);
+    }
+  }
+  return nb::make_tuple(recorded, holding, to_settings(detail::hparam_columns(sweep)));
+}
+
+inline nb::list to_rows(const detail::Comparison& comparison) {
+  const auto name_of = [&](std::size_t run) {
+    return to_run_name(comparison.sweep.runs[run].found.name);
+  };
+  nb::list rows;
+  for (const detail::ComparedTag& tag : comparison.tags) {
+    for (const detail::ComparedGroup& group : tag.groups) {
+      nb::list names;
+      for (const std::size_t run : group.group.runs) {
+        names.append(name_of(run));
+      }
+      const std::optional<detail::CurveSummary::Best>& best = group.best;
+      const nb::dict row;
+      row["tag"] = tag.tag;
+      row["group"] = to_settings(group.group.key);
+      row["runs"] = group.means.count();
+      row["mean"] = group.means.mean();
+      row["std"] = group.means.deviation();
+      row["best"] = best ? nb::cast(best->value) : nb::none();
+      row["best_step"] = best ? nb::cast(best->step) : nb::none();
+      row["best_run"] = best ? name_of(group.best_run) : nb::none();
+      row["min_last_step"] = group.min_last_step;
+      row["last_step"] = group.last_step;
+      row["ratio"] = group.ratio;
+      row["names"] = names;
+      row["hparams"] = to_settings(group.hparams);
+      rows.append(row);
+    }
+  }
+  return rows;
+}
+
+/// One tag of one group.
+struct Band {
+  /// As `_POINT` in `_plot.py`.
+  struct Point {
+    std::int64_t step;
+    std::uint64_t runs;
+    double mean;
+    double deviation;
+    double min;
+    double max;
+  };
+
+  std::string tag;
+  detail::RunGroup group;
+  std::vector<Point> points = {};
+};
+
+/// It needs no GIL.
+inline std::vector<Band> read_bands(detail::Sweep& sweep, const detail::GroupBy& group_by,
+                                    std::int64_t bin, const detail::ReportHandler& report) {
+  std::vector<Band> bands;
+  for (auto& [tag, groups] : detail::group_runs(sweep, group_by)) {
+    for (detail::RunGroup& group : groups) {
+      Band& band = bands.emplace_back(Band{tag, std::move(group)});
+      const auto take = [&band](const std::string&, const detail::MergedPoint& point) {
+        const detail::RunStatistics& runs = point.runs;
+        band.points.push_back({point.step, runs.count(), runs.mean(),
+                               runs.deviation().value_or(NAN), runs.min(), runs.max()});
+      };
+      detail::merge_curves(sweep, band.group.runs, bin, take, report, &band.tag);
+    }
+  }
+  return bands;
+}
+
+/// The tag, the group, the number of runs and the points' bytes, for each.
+inline nb::list to_curves(const std::vector<Band>& bands) {
+  nb::list curves;
+  for (const Band& band : bands) {
+    curves.append(
+        nb::make_tuple(band.tag, to_settings(band.group.key), band.group.runs.size(),
+                       nb::bytes(band.points.data(), band.points.size() * sizeof(Band::Point))));
+  }
+  return curves;
+}
+
+}  // namespace ringscribe::python

@@ -1,0 +1,47 @@
+"""Says which run, or which setting, is best."""
+
+import operator
+from typing import Any, Literal
+
+from ringscribe._reader import Names, Paths, Reader
+
+
+def compare(
+    path: Paths,
+    tag: Names = None,
+    *,
+    last: int = 1,
+    group_by: Names = None,
+    best: Literal["max", "min"] = "max",
+    runs: Names = None,
+    skip_damage: bool = False,
+) -> list[dict[str, Any]]:
+    """The rows of `ringscribe compare --json`: one for each tag and group, the best mean first.
+
+    A run's score is the mean of its `last` points. Runs that agree in the hyperparameters
+    `group_by` are a group, and without those each run is its own. What is left out is a
+    RuntimeWarning. Raises ValueError if nothing is selected.
+    """
+    if best not in ("max", "min"):
+        raise ValueError(f"ringscribe: best must be 'max' or 'min', not {best!r}")
+    arguments = as_group_by(group_by), as_count("last", last), best == "min"
+    reader = Reader(path, runs=runs, tags=tag, skip_damage=skip_damage)
+    rows: list[dict[str, Any]] = reader._answer(reader._native.compare, *arguments)
+    return rows
+
+
+def as_group_by(given: Names) -> list[str] | None:
+    if given is None:
+        return None
+    names = [given] if isinstance(given, str) else list(given)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError("ringscribe: group_by takes the names of hyperparameters")
+    return names
+
+
+def as_count(what: str, given: int, least: int = 1) -> int:
+    if not hasattr(given, "__index__"):
+        raise TypeError(f"ringscribe: {what} must be an int, not {given!r}")
+    if not least <= given < 2**63:
+        raise ValueError(f"ringscribe: {what} must be from {least} to 2**63 - 1, not {given}")
+    return operator.index(given)

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace ringscribe::detail {
+
+/// The statistics of one value from each of some runs. A NaN among them makes each a NaN.
+class RunStatistics {
+ public:
+  void add(double value) noexcept {
+    min_ = count_ == 0 || std::isnan(value) ? value : std::min(min_, value);
+    max_ = count_ == 0 || std::isnan(value) ? value : std::max(max_, value);
+    // Welford's way, which keeps its digits when the values are close together.
+    const double before = count_ == 0 ? value : mean();
+    sum_ += value;
+    ++count_;
+    squares_ += (value - before) * (value - mean());
+  }
+
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+  [[nodiscard]] double sum() const noexcept { return sum_; }
+  [[nodiscard]] double mean() const noexcept { return sum_ / static_cast<double>(count_); }
+  [[nodiscard]] double min() const noexcept { return min_; }
+  [[nodiscard]] double max() const noexcept { return max_; }
+  /// The standard deviation of a sample. One value has none.
+  [[nodiscard]] std::optional<double> deviation() const noexcept {
+    if (count_ < 2) {
+      return std::nullopt;
+    }
+    return std::sqrt(std::max(squares_, 0.0) / static_cast<double>(count_ - 1));
+  }
+
+ private:
+  std::size_t count_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+  double min_ = 0;
+  double max_ = 0;
+};
+
+/// What a comparison needs of a curve, in memory that does not grow with it. Steps must not fall.
+class CurveSummary {
+ public:
+  struct Rules {
+    /// How many points make the mean. With 0, nothing is kept.
+    std::size_t last = 0;
+    bool lowest_is_best = false;
+
+    [[nodiscard]] bool beats(double value, double other) const noexcept {
+      return lowest_is_best ? value < other : value > other;
+    }
+  };
+  struct Best {
+    double value;
+    std::int64_t step;
+  };
+  /// Consecutive points, for a chart.
+  struct Cell {
+    std::int64_t first_step;
+    std::int64_t last_step;
+    double sum;
+    std::uint64_t count;
+  };
+
+  void add(const Rules& rules, std::int64_t step, double value) {
+    if (recent_.size() < rules.last) {
+      recent_.push_back(value);
+    } else {
+      recent_[oldest_] = value;
+      oldest_ = oldest_ + 1 == rules.last ? 0 : oldest_ + 1;
+    }
+    if (best_ ? rules.beats(value, best_->value) : !std::isnan(value)) {
+      best_ = {value, step};
+    }
+    add_cell({step, step, value, 1});
+    while (cells_.size() > most_cells) [[unlikely]] {
+      ++shift_;
+      for (const Cell& cell : std::exchange(cells_, {})) {
+        add_cell(cell);
+      }
+    }
+  }
+
+  /// Call this once, after the last point.
+  void finish() {
+    const std::vector<double> recent = std::exchange(recent_, {});
+    mean_ = std::accumulate(recent.begin(), recent.end(), 0.0) / static_cast<double>(recent.size());
+  }
+
+  [[nodiscard]] double mean() const noexcept { return mean_; }
+  /// The first point that has the best value. Absent if all are NaN.
+  [[nodiscard]] const std::optional<Best>& best() const noexcept { return best_; }
+  [[nodiscard]] const std::vector<Cell>& cells() const noexcept { return cells_; }
+
+ private:
+  static constexpr std::size_t most_cells = 127;
+
+  void add_cell(const Cell& added) {
+    if (cells_.empty() || cells_.back().first_step >> shift_ != added.first_step >> shift_) {
+      cells_.push_back(added);
+      return;
+    }
+    Cell& cell = cells_.back();
+    cell = {cell.first_step, added.last_step, cell.sum + added.sum, cell.count + added.count};
+  }
+
+  std::vector<double> recent_;
+  std::size_t oldest_ = 0;
+  double mean_ = 0;
+  std::optional<Best> best_;
+  /// The steps of a cell differ only in this many low bits.
+  unsigned shift_ = 0;
+  std::vector<Cell> cells_;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace ringscribe::detail {
+
+using NameSet = std::set<std::string, std::less<>>;
+
+/// Whether `name` is `pattern`, or matches it as in a shell.
+bool matches(const std::string& pattern, std::string_view name);
+
+/// Says that no `noun` matches `pattern`, and which of `names` come nearest.
+std::string no_match_text(std::string_view noun, std::string_view pattern, const NameSet& names);
+
+/// Selects runs or tags by patterns, and can say afterwards which patterns were in vain.
+/// Thread-safe.
+class NameFilter {
+ public:
+  /// With no patterns, it selects all.
+  NameFilter(const char* noun, std::vector<std::string> patterns)
+      : noun_(noun), patterns_(std::move(patterns)), unmatched_(patterns_) {}
+
+  bool operator()(std::string_view name);
+  [[nodiscard]] bool selects_all() const noexcept { return patterns_.empty(); }
+  /// A message for each pattern that has matched nothing so far.
+  std::vector<std::string> complaints();
+
+ private:
+  const char* noun_;
+  std::vector<std::string> patterns_;
+  std::mutex mutex_;
+  std::vector<std::string> unmatched_;
+  /// Gathered only while a pattern is unmatched.
+  NameSet seen_;
+};
+
+/// The complaints of `runs`, and those of `tags` unless no run was selected to have any.
+std::vector<std::string> complaints_of(NameFilter& runs, NameFilter& tags, bool any_run);
+
+}  // namespace ringscribe::detail

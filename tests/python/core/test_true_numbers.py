@@ -1,0 +1,145 @@
+"""Each point is read once, however the files are kept."""
+
+import gzip
+import shutil
+
+import pytest
+from harness import ringscribe as program
+from logs import curve, scalar, write_foreign
+from tensorboard.compat.proto.event_pb2 import Event
+
+from decoding import curves
+from ringscribe import Reader, Window, Writer, compare, read_scalars
+
+pytestmark = pytest.mark.filterwarnings("error:ringscribe")
+
+
+def points(path, tag=None, **options):
+    columns = read_scalars(path, tags=tag, **options)
+    return list(zip(columns["step"], columns["value"], strict=True))
+
+
+def test_a_window_is_read_once_and_a_follower_can_tell_its_drafts(tmp_path):
+    with Writer(tmp_path) as writer:
+        follower, table = (Reader(tmp_path, tags="r/count", follow=True) for _ in range(2))
+        series = writer.scalar_series("r", window=Window(steps=10))
+        for step in range(15):
+            series.record(step, step)
+            if step in (2, 5, 12):
+                writer.flush()
+        writer.flush()
+        assert [event.draft for event in Reader(tmp_path, tags="r")] == [False, True]
+    seen = [(one.step, one.values[0].number, one.draft, one.replaces) for one in follower]
+    assert seen[:4] == [
+        (0, 3, True, False),
+        (0, 6, True, True),
+        (0, 10, False, True),
+        (10, 3, True, False),
+    ]
+    assert table.scalars(drafts=True)["draft"].tolist() == [one[2] for one in seen]
+    assert len(curves(tmp_path)["r/count"]) == len(seen)
+    assert points(tmp_path, "r/count") == [(0, 10), (10, 5)]
+    assert points(tmp_path, "r/count", apply_restarts=True) == [(0, 10), (10, 5)]
+    assert not any(event.draft for event in Reader(tmp_path))
+    assert compare(tmp_path, "r", last=2)[0]["mean"] == (4.5 + 12) / 2
+    program("compact", tmp_path, "--finished")
+    assert curve(tmp_path, "--tag=r/count") == [(0, 10), (10, 5)]
+
+
+def test_a_reduction_is_read_once_but_a_second_writer_adds_its_own(tmp_path):
+    for _ in range(2):
+        with Writer(tmp_path) as writer:
+            series = writer.scalar_series("r", reduce="sum")
+            for worker in [writer.worker(name) for name in "abc"]:
+                worker.scalar("r", 1, 0)
+                writer.flush()
+            series.record(7, 1)
+    assert points(tmp_path) == [(0, 3), (1, 7)] * 2
+
+
+def test_many_values_of_a_step_give_one_mean_across_flushes(tmp_path):
+    with Writer(tmp_path) as writer:
+        for values in ([10, 20], [300]):
+            writer.scalar_series("r").record_many(values, 64)
+            writer.flush()
+    assert points(tmp_path, "r") == [(64, 110)]
+    assert points(tmp_path, "r", raw=True) == [(64, 10), (64, 20), (64, 300)]
+    assert "left out 3 raw values" in program("export", tmp_path).stderr
+
+
+def test_a_latest_link_takes_no_name_and_repeats_no_point(tmp_path):
+    write_foreign(tmp_path / "run-1", [scalar("x", 1, 1)])
+    (tmp_path / "latest").symlink_to("run-1")
+    follower = Reader(tmp_path, follow=True)
+    assert follower.scalars()["run"].tolist() == ["run-1"]
+    write_foreign(tmp_path / "run-2", [scalar("x", 2, 2)])
+    (tmp_path / "latest").unlink()
+    (tmp_path / "latest").symlink_to("run-2")
+    assert follower.scalars()["run"].tolist() == ["run-2"]
+    assert Reader(sorted(tmp_path.iterdir())).runs() == ["run-1", "run-2"]
+    assert points(tmp_path / "latest") == [(2, 2)]
+
+
+def test_logs_inside_an_artifact_are_no_runs(tmp_path):
+    with Writer(tmp_path / "pretrained/logs", compression="gzip") as writer:
+        writer.scalar("x", 100, 0)
+    with Writer(tmp_path / "run") as writer:
+        writer.scalar("x", 1, 0)
+        writer.artifact("base", tmp_path / "pretrained")
+    assert points(tmp_path / "run") == [(0, 1)]
+
+
+def test_what_other_tools_leave_is_no_damage_and_doubles_nothing(tmp_path):
+    file = write_foreign(tmp_path, [scalar("x", step, 1) for step in range(3)])
+    whole = file.read_bytes()
+    for name, data in {
+        "._{}": b"\0\5\26\7" + bytes(100),
+        ".{}.crc": b"crc\0" + bytes(range(40)),
+        ".{}.Xa81Qz": whole[:90],
+        "{}:Zone.Identifier": b"[ZoneTransfer]\r\nZoneId=3\r\n",
+        "{}.md5": b"d41d8cd98f00b204e9800998ecf8427e\n",
+        "{}.bak": whole,
+        "{}~": whole[:90],
+        "{} (1)": whole,
+        "{}.gz": gzip.compress(whole),
+        ".ipynb_checkpoints/{}": whole,
+    }.items():
+        (tmp_path / name.format(file.name)).parent.mkdir(exist_ok=True)
+        (tmp_path / name.format(file.name)).write_bytes(data)
+    write_foreign(tmp_path, [scalar("x", 3, 2)], f"{file.name}.1")
+    assert points(tmp_path) == [(0, 1), (1, 1), (2, 1), (3, 2)]
+    assert "no damage" in program("verify", tmp_path).stdout
+
+
+@pytest.mark.parametrize("change", ["padded", "gunzipped", "gunzipped and kept"])
+def test_an_archive_reads_as_a_user_has_left_it(tmp_path, change):
+    with Writer(tmp_path / "run", compression="gzip") as writer:
+        writer.scalar_series("x").record_many(range(3000), range(3000))
+    (archive,) = (tmp_path / "run").glob("*.gz")
+    if change == "padded":
+        archive.write_bytes(archive.read_bytes() + bytes(10_240))
+    else:
+        archive.with_suffix("").write_bytes(gzip.decompress(archive.read_bytes()))
+    if change == "gunzipped":
+        archive.unlink()
+    expected = [(step, step) for step in range(3000)]
+    assert points(tmp_path / "run") == expected
+    shutil.copytree(tmp_path / "run", tmp_path / "alone", ignore=shutil.ignore_patterns("*tfev*"))
+    assert points(tmp_path / "alone") == expected
+    program("compact", tmp_path / "run", "--finished")
+    assert points(tmp_path / "run") == expected
+
+
+@pytest.mark.parametrize(
+    ("dtype", "bits"),
+    [
+        ("DT_HALF", 0xBE00),
+        ("DT_BFLOAT16", 0xBFC0),
+        ("DT_HALF", -0x40400000),
+        ("DT_BFLOAT16", -0x40400000),
+    ],
+)
+def test_a_half_reads_in_tensorflows_form_and_in_torchs(tmp_path, dtype, bits):
+    value = {"tag": "x", "tensor": {"dtype": dtype, "half_val": [bits]}}
+    write_foreign(tmp_path, [Event(summary={"value": [value]})])
+    assert [value.number for event in Reader(tmp_path) for value in event.values] == [-1.5]

@@ -1,0 +1,430 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <iterator>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <system_error>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "base/utf8.hpp"
+#include "encode/events.hpp"
+#include "encode/file_names.hpp"
+#include "os/clock.hpp"
+#include "os/process.hpp"
+#include "os/terminal.hpp"
+#include "program/ending.hpp"
+#include "program/recent_points.hpp"
+#include "program/selection.hpp"
+#include "program/table.hpp"
+#include "read/tag_map.hpp"
+
+namespace ringscribe::program {
+namespace {
+
+/// In the order of the rows.
+enum class State : std::uint8_t { stalled, dead, running, silent, ended, finished };
+constexpr std::array state_names{"stalled", "dead", "running", "silent", "ended", "finished"};
+
+/// Of a run's tags, the one with the least of these is shown.
+using Preference = std::tuple<std::size_t, std::size_t, std::string>;
+
+struct WatchedRun {
+  explicit WatchedRun(std::size_t smoothing) : points(smoothing) {}
+
+  const Preference* shown = nullptr;
+  RecentPoints points;
+  std::optional<std::int64_t> step;
+  std::optional<double> last_time;
+  /// The name of its newest file, and whether ringscribe wrote that.
+  std::string file;
+  bool ours = false;
+  bool has_hparams = false;
+  bool has_later_steps = false;
+};
+
+struct WatchRow {
+  std::string name;
+  const WatchedRun* run;
+  State state;
+  bool not_finite;
+  std::optional<double> age;
+
+  [[nodiscard]] bool in_trouble() const { return not_finite || state < State::running; }
+  [[nodiscard]] std::string tag() const {
+    return run->shown != nullptr ? detail::printable(std::get<2>(*run->shown)) : "-";
+  }
+};
+
+/// Follows the runs, and judges each.
+class Watcher {
+ public:
+  Watcher(const Arguments& arguments, Selection& selection)
+      : arguments_(arguments), selection_(selection) {}
+
+  void catch_up(bool first) {
+    detail::TreeEvents& events = selection_.events;
+    Progress progress("catching up", first);
+    while (const Event* const event = events.next()) {
+      progress.update([&events] { return events.bytes_read(); });
+      note(detail::entry_of(runs_, event->run, arguments_.smoothing), events.parsed());
+    }
+  }
+
+  /// Those in trouble come first.
+  std::vector<WatchRow> rows() {
+    const double now = detail::unix_seconds();
+    std::vector<WatchRow> rows;
+    std::map<std::string_view, State> states;
+    for (const detail::FoundRun& found : selection_.events.runs()) {
+      const WatchedRun& run = detail::entry_of(runs_, found.name, arguments_.smoothing);
+      std::optional<State> above;
+      for (auto name = detail::name_above(found.name); name && !above;
+           name = detail::name_above(*name)) {
+        above = states.contains(*name) ? std::optional(states.at(*name)) : std::nullopt;
+      }
+      if (above && run.has_hparams && !run.has_later_steps &&
+          ending_of(files_, found) == Ending::ordinary) {
+        continue;  // It is a call of `add_hparams`.
+      }
+      const auto age = run.last_time ? std::optional(now - *run.last_time) : std::nullopt;
+      const RecentPoints::Point* const last = run.points.last();
+      rows.push_back({found.name, &run, state_of(found, run, age.value_or(0), above),
+                      last != nullptr && !std::isfinite(last->value), age});
+      states[found.name] = rows.back().state;
+    }
+    std::ranges::sort(rows, {}, [](const WatchRow& row) {
+      return std::tuple(!row.in_trouble(), row.state, std::string_view(row.name));
+    });
+    return rows;
+  }
+
+ private:
+  /// Null for a tag that is not selected.
+  const Preference* preference_of(std::string_view tag) {
+    auto known = preferences_.find(tag);
+    if (known == preferences_.end()) {
+      known = preferences_.try_emplace(std::string(tag)).first;
+      if (selection_.tags(tag)) {
+        static const std::vector<std::string> usual{"*[Tt]rain*[Ll]oss*", "*[Ll]oss*[Tt]rain*",
+                                                    "*[Ll]oss*", "[!_]*"};
+        const auto& patterns = arguments_.tags.empty() ? usual : arguments_.tags;
+        const auto first = std::ranges::find_if(
+            patterns, [tag](const std::string& pattern) { return detail::matches(pattern, tag); });
+        known->second.emplace(static_cast<std::size_t>(first - patterns.begin()), tag.size(), tag);
+      }
+    }
+    const std::optional<Preference>& preference = known->second;
+    return preference ? &*preference : nullptr;
+  }
+
+  void note(WatchedRun& run, const detail::EventParser& parsed) {
+    const Event& event = parsed.event;
+    if (parsed.writer) {
+      run.file = std::filesystem::path(event.file).filename();
+      run.ours = *parsed.writer == detail::plain_writer;
+    }
+    if (event.restart) {
+      run.points.rewind(event.step);
+    }
+    // A rate meter and an idle window go on writing zeros in a stall.
+    bool is_work = event.values.empty() && !run.last_time;
+    for (const EventValue& value : event.values) {
+      run.has_hparams = run.has_hparams || value.tag.starts_with("_hparams_/");
+      is_work = is_work || value.number != 0.0;
+      if (value.kind == Kind::scalar && value.number) {
+        is_work = add(run, event, value.tag, *value.number) || is_work;
+      }
+    }
+    if (is_work && std::isfinite(event.wall_time)) {
+      // A caller may give times of its own, so it is the order in the file that counts.
+      run.last_time = event.wall_time;
+    }
+  }
+
+  /// Returns whether it is a point of the tag that is shown.
+  bool add(WatchedRun& run, const Event& event, std::string_view tag, double value) {
+    run.has_later_steps = run.has_later_steps || (run.step && run.step != event.step);
+    run.step = event.step;
+    const Preference* const preference = preference_of(tag);
+    if (preference != nullptr && preference != run.shown &&
+        (run.shown == nullptr || *preference < *run.shown)) {
+      run.shown = preference;
+      run.points = RecentPoints(arguments_.smoothing);
+    }
+    if (preference == nullptr || preference != run.shown) {
+      return false;
+    }
+    if (event.replaces) {
+      run.points.rewind(event.step);
+    }
+    run.points.add({event.step, event.wall_time, value});
+    return true;
+  }
+
+  State state_of(const detail::FoundRun& found, const WatchedRun& run, double age,
+                 std::optional<State> above) {
+    // Other writers may keep their events for two minutes.
+    const double patience = arguments_.stalled_after.value_or(
+        std::max(run.ours ? 60.0 : 180.0, 5 * run.points.usual_gap()));
+    const State alive = age > patience ? State::stalled : State::running;
+    const Ending ending = ending_of(files_, found);
+    if (ending == Ending::still_open) {
+      return alive;
+    }
+    const detail::FileOrigin origin = detail::origin_of(run.file, run.ours, host_);
+    if (run.ours && ending == Ending::ordinary) {
+      // A sub-run of `add_scalars` is not held open.
+      return above == State::running && alive == State::running && !run.has_hparams &&
+                     origin.this_host && detail::process_exists(origin.pid)
+                 ? State::running
+                 : State::finished;
+    }
+    if (!origin.this_host || origin.pid == 0) {
+      return alive == State::running ? alive : State::silent;
+    }
+    if (run.ours) {
+      return State::dead;
+    }
+    constexpr double pid_is_reused_after = 86'400;
+    return age < pid_is_reused_after && detail::process_exists(origin.pid) ? alive : State::ended;
+  }
+
+  const Arguments& arguments_;
+  Selection& selection_;
+  detail::FileSystem files_;
+  std::string host_ = detail::host_name();
+  detail::TagMap<std::optional<Preference>> preferences_;
+  detail::TagMap<WatchedRun> runs_;
+};
+
+std::string age_text(std::optional<double> age) {
+  constexpr std::array<std::pair<double, const char*>, 3> units{
+      {{86'400, " d"}, {3600, " h"}, {60, " min"}}};
+  if (!age) {
+    return "-";
+  }
+  for (const auto& [seconds, name] : units) {
+    if (*age >= 2 * seconds) {
+      return rounded_text(std::floor(*age / seconds)) + name;
+    }
+  }
+  return rounded_text(std::floor(std::max(*age, 0.0))) + " s";
+}
+
+/// Cuts printable text to `width` columns, at its end or at its start.
+std::string cut_to(std::string text, std::size_t width, bool keeps_end) {
+  if (detail::columns_of(text) <= width) {
+    return text;
+  }
+  const auto continues = [&text](std::size_t at) {
+    return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80;
+  };
+  std::size_t begin = keeps_end ? text.size() : 0;
+  std::size_t end = begin;
+  for (std::size_t used = 1;;) {
+    std::size_t next = keeps_end ? begin - 1 : end + 1;
+    while (continues(next)) {
+      next = keeps_end ? next - 1 : next + 1;
+    }
+    used += detail::columns_of(keeps_end ? text.substr(next, begin - next)
+                                         : text.substr(end, next - end));
+    if (used > width) {
+      return keeps_end ? "…" + text.substr(begin) : text.substr(0, end) + "…";
+    }
+    (keeps_end ? begin : end) = next;
+  }
+}
+
+/// What a table leaves out to fit the screen.
+struct Layout {
+  std::size_t name_width;
+  bool has_chart = true;
+  bool has_rate = true;
+};
+
+Table table_of(std::span<const WatchRow> rows, bool one_tag, const Layout& layout) {
+  Table table;
+  const auto add_of_points = [&](const char* title, Table::Align align, auto cell) {
+    table.add(title, align, rows, [&cell](const WatchRow& row) {
+      return row.run->points.last() != nullptr ? cell(row) : "-";
+    });
+  };
+  table.add("run", Table::Align::left, rows, [&](const WatchRow& row) {
+    return cut_to(detail::printable(row.name), layout.name_width, true);
+  });
+  table.add("state", Table::Align::left, rows, [](const WatchRow& row) {
+    return (row.not_finite ? "NaN, " : "") +
+           std::string(state_names.at(static_cast<std::size_t>(row.state)));
+  });
+  table.add("step", Table::Align::right, rows, [](const WatchRow& row) {
+    const RecentPoints::Point* const last = row.run->points.last();
+    const auto step = last != nullptr ? last->step : row.run->step;
+    return step ? std::to_string(*step) : "-";
+  });
+  if (!one_tag) {
+    table.add("tag", Table::Align::left, rows,
+              [&](const WatchRow& row) { return cut_to(row.tag(), layout.name_width, true); });
+  }
+  add_of_points("value", Table::Align::right,
+                [](const WatchRow& row) { return rounded_text(row.run->points.smoothed(), 4); });
+  if (layout.has_chart) {
+    add_of_points("trend", Table::Align::left,
+                  [](const WatchRow& row) { return row.run->points.chart(); });
+  }
+  if (layout.has_rate) {
+    add_of_points("steps/s", Table::Align::right, [](const WatchRow& row) {
+      const auto rate = row.state == State::running ? row.run->points.rate() : std::nullopt;
+      if (!rate) {
+        return std::string("-");
+      }
+      return *rate >= 100 ? rounded_text(std::round(*rate), 9) : rounded_text(*rate, 3);
+    });
+  }
+  table.add("age", Table::Align::right, rows,
+            [](const WatchRow& row) { return age_text(row.age); });
+  return table;
+}
+
+std::string census_of(std::span<const WatchRow> rows) {
+  std::string text;
+  const auto add = [&](const char* name, auto is) {
+    if (const auto count = std::ranges::count_if(rows, is); count != 0) {
+      text += (text.empty() ? ": " : ", ") + std::to_string(count) + ' ' + name;
+    }
+  };
+  add("with NaN", [](const WatchRow& row) { return row.not_finite; });
+  for (std::size_t state = 0; state < state_names.size(); ++state) {
+    add(state_names.at(state),
+        [state](const WatchRow& row) { return row.state == static_cast<State>(state); });
+  }
+  return count_text(rows.size(), "run") + text;
+}
+
+/// The lines of a screen of that size, or of all runs if there is none.
+std::vector<std::string> lines_of(std::span<const WatchRow> all, std::size_t smoothing,
+                                  const std::string& notice,
+                                  std::optional<detail::ScreenSize> screen, bool coloured) {
+  const auto less = [](std::size_t a, std::size_t b) { return a > b ? a - b : 0; };
+  // The last line has the cursor, and a character in the last column could wrap.
+  const std::size_t width = screen ? less(screen->columns, 1) : std::string::npos;
+  const std::size_t height = screen ? less(screen->rows, 1) : std::string::npos;
+  const std::size_t room = less(height, notice.empty() ? 3 : 4);
+  const auto rows = all.first(all.size() <= room ? all.size() : less(room, 1));
+
+  detail::NameSet tags;
+  for (const WatchRow& row : rows) {
+    if (row.run->shown != nullptr) {
+      tags.insert(row.tag());
+    }
+  }
+  Table table;
+  for (const Layout& layout : {Layout{width}, Layout{32}, Layout{20}, Layout{20, false},
+                               Layout{20, false, false}, Layout{8, false, false}}) {
+    table = table_of(rows, tags.size() <= 1, layout);
+    if (table.width() <= width) {
+      break;
+    }
+  }
+  std::vector<std::string> lines{census_of(all), (tags.size() == 1 ? *tags.begin() : "value") +
+                                                     ": the mean of the last " +
+                                                     count_text(smoothing, "point")};
+  std::ranges::move(table.lines(), std::back_inserter(lines));
+  if (rows.size() != all.size()) {
+    lines.push_back("and " + std::to_string(all.size() - rows.size()) +
+                    " more; select with --run, or list all with --once");
+  }
+  if (!notice.empty()) {
+    lines.push_back(notice);
+  }
+  for (std::string& line : lines) {
+    line = cut_to(std::move(line), width, false);
+  }
+  for (std::size_t i = 0; coloured && i < rows.size(); ++i) {
+    if (rows[i].in_trouble()) {
+      const bool worst = rows[i].not_finite || rows[i].state == State::dead;
+      lines[3 + i].insert(0, worst ? "\x1B[31m" : "\x1B[33m").append("\x1B[m");
+    }
+  }
+  lines.resize(std::min(lines.size(), height));
+  return lines;
+}
+
+std::string_view environment(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets one
+  return value != nullptr ? value : "";
+}
+
+/// Sends only the lines that have changed. It changes no mode of the terminal, so that there is
+/// nothing to restore however the program ends.
+class Screen {
+ public:
+  void draw(std::vector<std::string> lines, detail::ScreenSize size) {
+    if (std::exchange(size_, size) != size) {
+      print("\x1B[H\x1B[2J");
+      shown_.clear();
+    }
+    const auto go_to = [](std::size_t line) { print("\x1B[" + std::to_string(line + 1) + 'H'); };
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      if (i >= shown_.size() || lines[i] != shown_[i]) {
+        go_to(i);
+        print(lines[i] + "\x1B[K");
+      }
+    }
+    if (lines != shown_) {
+      go_to(lines.size());
+      print("\x1B[J");
+    }
+    shown_ = std::move(lines);
+    flush_output();
+  }
+
+ private:
+  std::optional<detail::ScreenSize> size_;
+  std::vector<std::string> shown_;
+};
+
+}  // namespace
+
+bool watch(const Arguments& arguments) {
+  wait_for_paths(arguments);
+  Selection selection(arguments, true);
+  Watcher watcher(arguments, selection);
+  const bool is_screen = output_is_terminal() && environment("TERM") != "dumb";
+  const bool coloured = is_screen && environment("NO_COLOR").empty();
+  if (arguments.once || !is_screen) {
+    watcher.catch_up(true);
+    for (const std::string& line :
+         lines_of(watcher.rows(), arguments.smoothing, "", std::nullopt, coloured)) {
+      print(line + '\n');
+    }
+    selection.tell_of_filters();
+    return selection.notices.sound();
+  }
+
+  std::string latest_notice;
+  selection.notices.divert([&](const std::string& message) { latest_notice = message; });
+  Screen screen;
+  for (bool first = true;; first = false) {
+    watcher.catch_up(first);
+    const std::vector<WatchRow> rows = watcher.rows();
+    const auto complaints = detail::complaints_of(selection.runs, selection.tags, !rows.empty());
+    const std::string notice =
+        detail::printable(complaints.empty() ? latest_notice : complaints.front());
+    std::optional<detail::ScreenSize> drawn;
+    for (const double until = detail::steady_seconds() + arguments.interval;
+         !drawn || detail::steady_seconds() < until; pause_for(100)) {
+      if (const detail::ScreenSize size = detail::screen_size();
+          std::exchange(drawn, size) != size) {
+        screen.draw(lines_of(rows, arguments.smoothing, notice, size, coloured), size);
+      }
+    }
+  }
+}
+
+}  // namespace ringscribe::program
