@@ -15,6 +15,7 @@ LAYERS = (
     "storage",
     "compaction",
     "combine",
+    "upload",
     "executor",
     "summaries",
     "handles",

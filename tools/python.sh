@@ -58,6 +58,12 @@ run_mount_tests() {
   with_package tests/mounts/requirements.txt -m pytest -q -rs tests/mounts "$@"
 }
 
+# with_buckets ARGUMENT... runs Python with the package and an S3 server at hand.
+with_buckets() {
+  need_minio
+  AWS_EC2_METADATA_DISABLED=true with_package tests/buckets/requirements.txt "$@"
+}
+
 lint_python() {
   "$venv/bin/ruff" format --check
   "$venv/bin/ruff" check

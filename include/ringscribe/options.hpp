@@ -11,6 +11,7 @@
 
 #include "ringscribe/record_if.hpp"
 #include "ringscribe/status.hpp"
+#include "ringscribe/upload.hpp"
 
 // Designated initializers make the order of members public: only ever append.
 
@@ -131,6 +132,8 @@ struct WriterOptions {
   bool combine = false;
   /// Writes to the sub-run of this name, as a worker of the run, and never claims the run itself.
   std::string sub_run = {};
+  /// Sends the run to a bucket or another store.
+  UploadOptions upload = {};
 };
 
 struct WorkerOptions {

@@ -23,5 +23,6 @@
 #include "ringscribe/training/stage_logger.hpp"
 #include "ringscribe/training/throughput.hpp"
 #include "ringscribe/training/vector_episodes.hpp"
+#include "ringscribe/upload.hpp"
 #include "ringscribe/writer.hpp"
 // IWYU pragma: end_exports

@@ -17,6 +17,7 @@
 #include "reader.hpp"
 #include "rules.hpp"
 #include "scopes.hpp"
+#include "store.hpp"
 #include "training.hpp"
 #include "writer.hpp"
 
@@ -40,5 +41,6 @@ NB_MODULE(_native, module) {
   bind_training(module);
   bind_many(module);
   bind_reader(module);
+  bind_store(module);
   bind_process(module);
 }

@@ -16,6 +16,7 @@
 #include "arguments.hpp"
 #include "notices.hpp"
 #include "ringscribe/options.hpp"
+#include "store.hpp"
 
 namespace ringscribe::python {
 
@@ -51,7 +52,9 @@ class Keywords {
   template <class T>
   static void convert(const char* name, nb::handle value, T& target) {
     const std::string option = std::string("the option ") + name;
-    if constexpr (std::same_as<T, std::chrono::duration<double>>) {
+    if constexpr (std::same_as<T, nb::object>) {
+      target = nb::borrow(value);
+    } else if constexpr (std::same_as<T, std::chrono::duration<double>>) {
       double seconds = 0;
       if (!nb::try_cast(value, seconds) &&
           !(nb::hasattr(value, "total_seconds") &&
@@ -114,6 +117,17 @@ inline void read_handlers(Keywords& given, const std::shared_ptr<Notices>& notic
   }
 }
 
+inline void read_upload(Keywords& given, UploadOptions& options) {
+  if (nb::object bucket; given.read("bucket", bucket)) {
+    options.store = std::make_shared<PythonStore>(bucket.attr("store")());
+    options.root = to_path(nb::cast<nb::bytes>(bucket.attr("root")));
+  }
+  given.read("upload_interval", options.interval);
+  given.read("upload_patience", options.patience);
+  given.read("tail_bytes", options.tail_bytes);
+  given.read("spool_bytes", options.spool_bytes);
+}
+
 inline WriterOptions writer_options(Keywords given, const Rule& rule,
                                     const std::shared_ptr<Notices>& notices) {
   WriterOptions options{.record_if = rule};
@@ -135,6 +149,7 @@ inline WriterOptions writer_options(Keywords given, const Rule& rule,
   given.read("disk_budget", options.disk_budget);
   given.read("combine", options.combine);
   given.read("sub_run", options.sub_run);
+  read_upload(given, options.upload);
   read_handlers(given, notices, options);
   given.refuse_others();
   return options;

@@ -5,6 +5,7 @@ runtime's own interface.
 """
 
 from ringscribe import _compiling, _workers, summary, training
+from ringscribe._bucket import finish_upload
 from ringscribe._compare import compare
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
 from ringscribe._drop_in.file_writer import FileWriter
@@ -47,6 +48,7 @@ __all__ = [
     "__version__",
     "compare",
     "every_n_steps",
+    "finish_upload",
     "flush_on_fatal_signals",
     "get_step",
     "growing_gate",

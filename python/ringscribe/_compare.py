@@ -3,7 +3,7 @@
 import operator
 from typing import Any, Literal
 
-from ringscribe._reader import Names, Paths, Reader
+from ringscribe._reader import Names, Paths, Reader, StorageOptions
 
 
 def compare(
@@ -15,6 +15,7 @@ def compare(
     best: Literal["max", "min"] = "max",
     runs: Names = None,
     skip_damage: bool = False,
+    storage_options: StorageOptions = None,
 ) -> list[dict[str, Any]]:
     """The rows of `ringscribe compare --json`: one for each tag and group, the best mean first.
 
@@ -25,7 +26,9 @@ def compare(
     if best not in ("max", "min"):
         raise ValueError(f"ringscribe: best must be 'max' or 'min', not {best!r}")
     arguments = as_group_by(group_by), as_count("last", last), best == "min"
-    reader = Reader(path, runs=runs, tags=tag, skip_damage=skip_damage)
+    reader = Reader(
+        path, runs=runs, tags=tag, skip_damage=skip_damage, storage_options=storage_options
+    )
     rows: list[dict[str, Any]] = reader._answer(reader._native.compare, *arguments)
     return rows
 

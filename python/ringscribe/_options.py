@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
+import os
 import pickle
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from ringscribe import _handlers, _native
+from ringscribe._bucket import Bucket
 from ringscribe._handlers import Shed
 from ringscribe._native import Runtime
 from ringscribe._rules import Condition, check_picklable
@@ -46,6 +48,15 @@ class WriterOptions(TypedDict, total=False):
     """Writes to the sub-run of this name, as a worker of the run, and never to the run itself."""
     defer: bool
     """Has the values of JAX arrays and CUDA tensors fetched later, so that a call does not wait."""
+    # The rest matter only if the directory is a URL.
+    storage_options: Mapping[str, Any] | None
+    """Goes to fsspec."""
+    spool: str | os.PathLike[str] | None
+    """The local directory under which files wait for their upload."""
+    spool_bytes: int
+    tail_bytes: int
+    upload_interval: float
+    upload_patience: float
 
 
 class _RuntimeRecipe(NamedTuple):
@@ -63,6 +74,11 @@ class Options(dict[str, Any]):
     def placeless(self) -> dict[str, Any]:
         """For a run that goes exactly where it is told, and takes no part in a job."""
         return self.without("ranks", "sub_run", "combine")
+
+    def going_to(self, bucket: Bucket | None) -> "Options":
+        """For a run in a spool, if there is a bucket. That replaces the keywords that chose it."""
+        rest = Options(self.without("storage_options", "spool"))
+        return rest if bucket is None else Options(rest, bucket=bucket)
 
     def runtime(self) -> Runtime | None:
         given = self.get("runtime")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringscribe._compare import as_count, as_group_by
-from ringscribe._reader import Names, Paths, Reader, warn
+from ringscribe._reader import Names, Paths, Reader, StorageOptions, warn
 
 _POINT = np.dtype(
     [("step", "i8"), ("runs", "u8"), ("mean", "f8"), ("std", "f8"), ("min", "f8"), ("max", "f8")]
@@ -26,6 +26,7 @@ def plot(
     runs: Names = None,
     max_points: int = 4000,
     skip_damage: bool = False,
+    storage_options: StorageOptions = None,
     ax: Any = None,
 ) -> Any:
     """Draws a curve for each run, or for each group of runs, and returns matplotlib's axes.
@@ -39,7 +40,9 @@ def plot(
     names, width = as_group_by(group_by), 1 if bin is None else as_count("bin", bin)
     max_points = as_count("max_points", max_points, _KEPT_OF_A_STRETCH)
     pyplot = _pyplot() if ax is None else None
-    reader = Reader(path, runs=runs, tags=tag, skip_damage=skip_damage)
+    reader = Reader(
+        path, runs=runs, tags=tag, skip_damage=skip_damage, storage_options=storage_options
+    )
     curves = reader._answer(reader._native.bands, names, width)
     if pyplot is not None:
         ax = pyplot.subplots(layout="constrained")[1]

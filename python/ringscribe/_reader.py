@@ -4,14 +4,14 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ringscribe import _native
+from ringscribe import _bucket_copy, _native
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -20,6 +20,7 @@ _COLUMNS = ("run", "tag", "step", "wall_time", "value")
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Names = str | Iterable[str] | None
+StorageOptions = Mapping[str, Any] | None
 Hparams = dict[str, bool | float | str]
 
 
@@ -93,6 +94,7 @@ class Reader:
         skip_damage: bool = False,
         follow: bool = False,
         raw: bool = False,
+        storage_options: StorageOptions = None,
     ) -> None:
         """Raises OSError if the path is missing, and ValueError if it has no event files."""
         self.notices: list[ReadNotice] = []
@@ -101,7 +103,12 @@ class Reader:
         self._checks_patterns = not follow
         patterns = _patterns("runs", runs), _patterns("tags", tags)
         flags = bool(skip_damage), bool(follow), bool(apply_restarts), bool(raw)
-        self._native = _native.Reader(_paths(path), *patterns, *flags)
+        self._native = _bucket_copy.open_reader(
+            _paths(path),
+            storage_options,
+            follow,
+            lambda local: _native.Reader(local, *patterns, *flags),
+        )
 
     def __iter__(self) -> "Self":
         return self
@@ -186,6 +193,7 @@ def read_scalars(
     skip_damage: bool = False,
     raw: bool = False,
     hparams: bool = False,
+    storage_options: StorageOptions = None,
 ) -> dict[str, NDArray[Any]]:
     """Every scalar under `path` as columns, as `Reader(path, ...).scalars()` gives them.
 
@@ -195,7 +203,13 @@ def read_scalars(
     if not isinstance(hparams, bool):
         raise TypeError("ringscribe: hparams must be True or False")
     reader = Reader(
-        path, runs=runs, tags=tags, apply_restarts=apply_restarts, skip_damage=skip_damage, raw=raw
+        path,
+        runs=runs,
+        tags=tags,
+        apply_restarts=apply_restarts,
+        skip_damage=skip_damage,
+        raw=raw,
+        storage_options=storage_options,
     )
     columns = reader._all_scalars()
     if hparams:
@@ -206,13 +220,17 @@ def read_scalars(
 
 
 def read_hparams(
-    path: Paths, *, runs: Names = None, skip_damage: bool = False
+    path: Paths,
+    *,
+    runs: Names = None,
+    skip_damage: bool = False,
+    storage_options: StorageOptions = None,
 ) -> dict[str, Hparams]:
     """The hyperparameters of each run that recorded any, as `{run: {name: value}}`.
 
     Those of a sub-run of `add_hparams` are given under the run that it belongs to.
     """
-    reader = Reader(path, runs=runs, skip_damage=skip_damage)
+    reader = Reader(path, runs=runs, skip_damage=skip_damage, storage_options=storage_options)
     recorded: dict[str, Hparams] = reader._answer(reader._native.hparams)[0]
     reader._check_patterns()
     return recorded

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ringscribe import _handlers, _native, _process, _signals
+from ringscribe import _bucket, _handlers, _native, _process, _signals
 from ringscribe._dependents import Dependents
 from ringscribe._options import Options
 from ringscribe._rules import HeldRule
@@ -63,8 +63,9 @@ class Run:
         self.kept: dict[str, object] = {}
         """What a child keeps from one task to the next, by tag."""
         self._sub_runs: dict[bytes, Run] = {}
-        if self._handlers:
-            _with_handlers.add(self)
+        self.bucket: _bucket.Bucket | None = options.get("bucket")
+        if self._handlers or self.bucket:
+            _need_python.add(self)
 
     def open(self) -> "Run":
         """Creates the directory and the first file, unless that has been done."""
@@ -91,7 +92,7 @@ class Run:
         path = self.native.next_directory() + b"/" + os.fsencode(name)
         with _process.opening:
             if (run := self._sub_runs.get(path)) is None:
-                if not has_events(path):
+                if not has_events(path) and self.bucket is None:
                     self.resumes.take_due(path)  # It has nothing to discard.
                 # There may be thousands, so none keeps a descriptor.
                 options = Options(self.options.placeless(), keep_file_open=False)
@@ -171,11 +172,18 @@ def has_events(directory: bytes) -> bool:
 by_directory: "weakref.WeakValueDictionary[bytes, Run]" = weakref.WeakValueDictionary()
 """The latest run that this process, or one that it was forked from, opened in each directory."""
 
-_with_handlers: "weakref.WeakSet[Run]" = weakref.WeakSet()
+_need_python: "weakref.WeakSet[Run]" = weakref.WeakSet()
+"""The runs with handlers or a bucket."""
+
+# Exit handlers run from the last to the first. This registers that of `weakref`, with which s3fs
+# closes its connections, before ours.
+weakref.finalize(_need_python, int).detach()
 
 
 @atexit.register
-def _deliver_last_notices() -> None:
+def _finish_while_python_runs() -> None:
     # Other writers stay open for the exit handlers that run later. The runtime closes them last.
-    for run in list(_with_handlers):
-        run._finish_quietly(close="on_sealed" in run._handlers)
+    # Those inside a run come before it, since its close sends what they have left.
+    for run in sorted(_need_python, key=lambda run: len(run.native.directory()), reverse=True):
+        run._finish_quietly(close="on_sealed" in run._handlers or run.bucket is not None)
+    _bucket.disconnect()

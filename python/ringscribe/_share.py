@@ -1,9 +1,10 @@
 """A handle that can let go of its run and open it again, as torch's writers do."""
 
 import os
+import weakref
 from typing import TYPE_CHECKING, Any
 
-from ringscribe import _process, _trackers
+from ringscribe import _bucket, _process, _trackers
 from ringscribe._dependents import Dependent, Dependents
 from ringscribe._lineage import PLAIN_WORKER, Lineage, name_of
 from ringscribe._options import Options
@@ -34,7 +35,10 @@ class Share:
     """
 
     def __init__(self, directory: str, options: Options, enabled: bool = True) -> None:
-        self._directory, self._options, self._enabled = directory, options, enabled
+        self._options, self._enabled = options, enabled
+        self._directory, self._bucket = (
+            _bucket.locate(directory, options) if enabled else (directory, None)
+        )
         self._lineage: Lineage = ()
         self._number = -1
         """In a copy of a worker, the number that the worker had."""
@@ -51,11 +55,18 @@ class Share:
 
     def close(self) -> None:
         """Flushes, and lets go of the files. Raises OSError if either loses data."""
+        run = self._uploading_run()
         try:
             self.flush()
         finally:
             with raising_from_close():
                 (self._parent or self)._let_go()
+        if run is not None and (kept_open := run()) is not None:
+            kept_open.sync()  # Another handle has it, so no close has waited for the bucket.
+
+    def _uploading_run(self) -> "weakref.ref[Run] | None":
+        writer = (self._parent or self)._current
+        return None if writer is None or writer._run.bucket is None else weakref.ref(writer._run)
 
     def __getstate__(self) -> dict[str, Any]:
         """The copy of a worker stands alone, because it may get a sub-run of its own."""
@@ -96,7 +107,7 @@ class Share:
                     writer = self._current = self._open()
                     writer._run.dependents.add(self._dependents)
                     if writer.enabled and self._parent is None:
-                        _trackers.announce(os.fsdecode(writer._native.directory()))
+                        _trackers.announce(writer.url or os.fsdecode(writer._native.directory()))
         return writer
 
     def _writer_for(self, dependent: Dependent) -> Writer:
@@ -137,7 +148,7 @@ class Share:
                 return original
             if origin.wants_child(name):
                 return origin.child(name, self._number)
-        run = shared_run(self._directory, self._options)
+        run = shared_run(self._directory, self._options.going_to(self._bucket))
         if not os.path.isabs(self._directory):  # The process may change directory.
             self._directory = os.path.join(os.getcwd(), self._directory)
         if origin is not None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from ringscribe import _native
+from ringscribe import _bucket, _native
 from ringscribe._bins import as_edges, buckets_and_edges
 from ringscribe._dashboards import LineChart, MarginChart, Metadata, as_metadata, record_tensor
 from ringscribe._deferring import late_or, late_or_masked
@@ -110,8 +110,10 @@ class Writer(Destination, MakesSeries):
 
         With `combine`, rank 0 or the parent process writes the curves of the whole job. `sub_run`
         gives this writer a fixed place inside the run. `WriterOptions` lists the other keywords.
+        The directory may be a URL, to which the run is then uploaded from a local spool.
         """
-        self._run: Run = Run(os.fsencode(directory), Options(options)).open()
+        local, bucket = _bucket.locate(os.fsdecode(directory), options)
+        self._run: Run = Run(os.fsencode(local), Options(options).going_to(bucket)).open()
         self._native: _native.Writer = self._run.native
 
     @classmethod
@@ -439,7 +441,7 @@ class Writer(Destination, MakesSeries):
             self._run.flush(timeout)
 
     def sync(self, timeout: float | None = None) -> None:
-        """As `flush`, and waits until those calls would survive a power loss."""
+        """As `flush`, and waits until those calls would survive a power loss, or are uploaded."""
         if self._in_use():
             self._run.sync(timeout)
 
@@ -467,6 +469,12 @@ class Writer(Destination, MakesSeries):
     def directory(self) -> Path | None:
         """Where it writes, which may be a sub-run of the one given. None for a disabled writer."""
         return Path(os.fsdecode(self._native.directory())) if self.enabled else None
+
+    @property
+    def url(self) -> str | None:
+        """Where its `directory` is uploaded to. None unless it was opened on a URL."""
+        bucket = self._run.bucket if self.enabled else None
+        return None if bucket is None else bucket.url_of(self._native.directory())
 
     @property
     def enabled(self) -> bool:
@@ -501,7 +509,7 @@ class Writer(Destination, MakesSeries):
         if not self.enabled:
             return "Writer.disabled()"
         workers = "".join(f".worker({repr(one.name) if one.name else ''})" for one in self._lineage)
-        return f"Writer({str(self.directory)!r}){workers}"
+        return f"Writer({self.url or str(self.directory)!r}){workers}"
 
     @classmethod
     def _on(cls, run: Run, lineage: Lineage) -> "Self":

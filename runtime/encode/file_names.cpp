@@ -171,6 +171,11 @@ bool WriterMarker::may_have_named(std::string_view event_file_name) const {
          event_file_name.substr(pid_at).starts_with('.' + std::to_string(pid));
 }
 
+bool is_url(std::string_view path) {
+  const std::size_t scheme_end = path.find("://");
+  return scheme_end != std::string_view::npos && scheme_end != 0 && path.find('/') > scheme_end;
+}
+
 FileOrigin origin_of(std::string_view event_file_name, bool ours, std::string_view host) {
   const std::string before_pid = '.' + (ours ? safe_host(host) : std::string(host));
   const std::size_t host_at = event_prefix.size() + seconds_digits;

@@ -35,9 +35,17 @@ std::optional<std::string> archived_name(std::string_view name);
 /// Whether TensorBoard would load a file of that name, and the name is neither an archive's nor
 /// that of a hidden file which another tool keeps beside an event file.
 bool is_event_file_name(std::string_view name);
+bool is_url(std::string_view path);
 
 /// An empty file of this name lies in a run from when its writer opens it until that closes it.
 inline constexpr std::string_view open_marker = ".ringscribe-open";
+
+/// A store has no locks, and nothing in it is removed. So there a file of this name holds one of
+/// these lines, which says what became of the run's last writer. Each has another length.
+inline constexpr std::string_view upload_state_file = ".ringscribe-state";
+inline constexpr std::string_view upload_open = "open\n";
+inline constexpr std::string_view upload_closed = "closed\n";
+inline constexpr std::string_view upload_unclosed = "never closed\n";
 
 /// What the name of a writer's own marker says. That empty file lies beside `open_marker`, which
 /// several writers share if no lock keeps them apart.

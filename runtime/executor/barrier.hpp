@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "os/clock.hpp"
+#include "ringscribe/status.hpp"
 
 namespace ringscribe::detail {
 
@@ -32,6 +34,8 @@ struct Barrier {
   double deadline = never;
   /// False if a handler may be the one who waits.
   bool after_handlers = true;
+  /// Where a stage leaves a failure that concerns only this barrier's caller. Null if it has none.
+  std::shared_ptr<Status> failure = {};
 };
 
 using Goal = Barrier::Goal;

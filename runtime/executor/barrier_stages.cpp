@@ -157,6 +157,11 @@ void compress(Run& run, const Barrier& /*barrier*/, Next next) {
       [&run, next] { run.job_curves() != nullptr ? run.job_curves()->compress(next) : next(); });
 }
 
+void await_upload(Run& run, const Barrier& barrier, Next next) {
+  RunUpload* const upload = run.files().upload();
+  upload != nullptr ? upload->await(barrier, next) : next();
+}
+
 void await_console(Run& run, const Barrier& /*barrier*/, Next next) {
   run.lines().after_console(next);
 }
@@ -186,7 +191,7 @@ constexpr std::array<BarrierStage, 12> flush_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 13> sync_stages{
+constexpr std::array<BarrierStage, 14> sync_stages{
     end_intervals,
     write_scalars_first,
     await_encoders,
@@ -198,6 +203,7 @@ constexpr std::array<BarrierStage, 13> sync_stages{
     push_events,
     warn_if_removed,
     sync_files,
+    await_upload,
     await_console,
     await_handlers,
 };
@@ -211,7 +217,7 @@ constexpr std::array<BarrierStage, 6> alarm_stages{
     push_events,
 };
 
-constexpr std::array<BarrierStage, 13> die_stages{
+constexpr std::array<BarrierStage, 14> die_stages{
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -224,6 +230,7 @@ constexpr std::array<BarrierStage, 13> die_stages{
     write_events,
     await_copies,
     push_events,
+    await_upload,
     await_console,
 };
 
@@ -254,7 +261,7 @@ constexpr std::array<BarrierStage, 11> close_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 13> finish_stages{
+constexpr std::array<BarrierStage, 14> finish_stages{
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -266,6 +273,7 @@ constexpr std::array<BarrierStage, 13> finish_stages{
     finish_job_curves,
     seal,
     compress,
+    await_upload,
     await_console,
     await_handlers,
 };

@@ -21,6 +21,7 @@
 #include "executor/drainer.hpp"
 #include "executor/signal_flush.hpp"
 #include "executor/thread_pool.hpp"
+#include "executor/upload_threads.hpp"
 #include "os/clock.hpp"
 #include "os/fatal_signals.hpp"
 #include "os/process.hpp"
@@ -46,11 +47,12 @@ constexpr double usual_fill = 0.2;
 
 class Executor::Loop {
  public:
-  Loop(const RuntimeOptions& options, ProducerQueues& queues, FileSystem& files, Console& console)
+  Loop(const RuntimeOptions& options, ProducerQueues& queues,
+       const std::shared_ptr<FileSystem>& files, Console& console)
       : drainer_(queues),
         encoders_(io_, options.encoder_threads, "rs-encode"),
         services_{
-            .files = files,
+            .files = *files,
             .encoders = encoders_.offload(),
             .copiers = copiers_.offload(),
             .syncers = syncers_.offload(),
@@ -58,6 +60,7 @@ class Executor::Loop {
             .archiver = archiver_.offload(),
             .combiner = combiner_.offload(),
             .handlers = handlers_.offload(),
+            .uploaders = std::make_shared<UploadThreads>(files),
             .console = console,
             .recent_runs = recent_runs_,
             .labels = drainer_.labels(),
@@ -86,6 +89,7 @@ class Executor::Loop {
                                       std::optional<std::uint64_t> reported) {
     auto result = std::make_shared<std::promise<Reporter::Report>>();
     auto future = result->get_future();
+    barrier.failure = std::make_shared<Status>();
     const SignalsBlocked blocked;  // Posting takes a lock that a flush from a signal handler needs.
     after_pass([=, this, result = std::move(result)] {
       if (barrier.goal >= Goal::close) {
@@ -101,8 +105,9 @@ class Executor::Loop {
         reach(run, barrier, [] {});
       } else {
         reach(run, barrier, [=] {
-          result->set_value(reported ? run->reporter().report_since(*reported)
-                                     : Reporter::Report());
+          auto report = reported ? run->reporter().report_since(*reported) : Reporter::Report();
+          report.status = report.status.ok() ? *barrier.failure : report.status;
+          result->set_value(std::move(report));
         });
       }
     });
@@ -282,7 +287,7 @@ Executor::Executor(const RuntimeOptions& given, std::shared_ptr<FileSystem> disk
       queues_(std::make_shared<ProducerQueues>(options)) {
   const SignalsBlocked blocked;
   console_ = std::make_unique<Console>(queues_->wakeup());
-  loop_ = std::make_unique<Loop>(options, *queues_, *files, *console_);
+  loop_ = std::make_unique<Loop>(options, *queues_, files, *console_);
 }
 
 Executor::~Executor() {

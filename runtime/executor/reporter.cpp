@@ -42,8 +42,14 @@ void Reporter::error(const std::exception& cause, std::uint64_t lost_calls) {
     firsts_.emplace(errors_, status);
   }
   ++errors_;
+  tell(status);
+}
+
+void Reporter::tell(const Status& status, bool urgent) {
   if (options_.on_error) {
     deliver(status.message(), [this, status] { options_.on_error(status); });
+  } else if (urgent) {
+    deliver(status.message(), [status] { print_diagnostic(status.message()); });
   } else {
     print(status);
   }

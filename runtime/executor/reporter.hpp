@@ -29,6 +29,9 @@ class Reporter {
         deliveries_(std::move(handlers)) {}
 
   void error(const std::exception& cause, std::uint64_t lost_calls);
+  /// For an error that has lost nothing, and that no flush is to return. The default handler never
+  /// holds back one that is `urgent`.
+  void tell(const Status& status, bool urgent = false);
   void warn(std::string_view message);
   /// Has any other handler called. `message` is what it is told of, in case it throws.
   void deliver(std::string message, std::function<void()> handler);

@@ -127,7 +127,8 @@ class Run {
   Reporter reporter_;
   RunFiles files_;
   Router router_;
-  Distributions distributions_{*writer_, router_.context(), files_.segments().continues_run()};
+  Distributions distributions_{*writer_, router_.context(),
+                               files_.segments().continues_run() || files_.upload() != nullptr};
   RateWatch rates_{router_};
   JobQueue encodings_;
   JobQueue copies_;

@@ -27,6 +27,9 @@ RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory,
       files_(services.files),
       directory_(std::move(directory)),
       place_(place),
+      upload_(writer.options.upload.store
+                  ? std::make_unique<RunUpload>(writer, *directory_, reporter, services.uploaders)
+                  : nullptr),
       sealed_(writer, *directory_, reporter, services),
       segments_(files_, *directory_, segment_options(writer.options, place), *this),
       durability_(segments_, *directory_, reporter, services),
@@ -48,6 +51,9 @@ void RunFiles::write_restart(std::int64_t step) {
 
 void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
   durability_.note_changed(paths);
+  if (upload_) {
+    upload_->add_files(paths);
+  }
 }
 
 double RunFiles::tick(double now) {
@@ -65,7 +71,8 @@ double RunFiles::tick(double now) {
   constexpr double look_at_push = 0.02;
   const double flush_due =
       durability_.pushing() ? std::max(next_flush_, now + look_at_push) : next_flush_;
-  const double due = std::min(flush_due, sealed_.tick(now));
+  const double due =
+      std::min({flush_due, sealed_.tick(now), upload_ ? upload_->tick(now, segments_) : never});
   const double lifetime = writer_.options.rotate_interval.count();
   if (lifetime == 0) {
     return due;
@@ -93,7 +100,7 @@ void RunFiles::close(std::function<void()> then) {
     write(closed_event(unix_seconds()));
   }
   sealed_.stop_ticking();
-  segments_.finish();
+  upload_ ? upload_->close(segments_) : segments_.finish();
   if (place_.role != Place::Role::combined) {
     reporter_.print_what_is_left(writer_.counters.failed.get());
     writer_.counters.finalize();
@@ -115,6 +122,9 @@ void RunFiles::finish(std::function<void()> then) { sealed_.finish(std::move(the
 
 void RunFiles::on_vanished() {
   sealed_.begin({});
+  if (upload_) {
+    upload_->begin();
+  }
   warn_of_removal();
 }
 
@@ -148,6 +158,14 @@ void RunFiles::on_close_failed(std::uint64_t calls, const std::exception& error)
   durability_.note_doubt(error);
 }
 
-void RunFiles::on_sealed(const std::filesystem::path& segment) { sealed_.add(segment); }
+void RunFiles::on_sealed(const std::filesystem::path& segment) {
+  upload_ ? upload_->add_sealed(segment) : sealed_.add(segment);
+}
+
+void RunFiles::before_segment() {
+  if (upload_) {
+    upload_->check_room();
+  }
+}
 
 }  // namespace ringscribe::detail

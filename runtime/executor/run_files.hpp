@@ -11,6 +11,7 @@
 #include "executor/durability.hpp"
 #include "executor/job_queue.hpp"
 #include "executor/reporter.hpp"
+#include "executor/run_upload.hpp"
 #include "executor/sealed_files.hpp"
 #include "executor/services.hpp"
 #include "storage/run_directory.hpp"
@@ -28,6 +29,8 @@ class RunFiles final : public SegmentWriter::Observer {
 
   SegmentWriter& segments() noexcept { return segments_; }
   RunDirectory& directory() noexcept { return *directory_; }
+  /// Null unless the directory is a spool.
+  RunUpload* upload() noexcept { return upload_.get(); }
   /// Whether `close` has sealed the last segment.
   [[nodiscard]] bool closed() const noexcept { return closed_; }
   [[nodiscard]] std::uint64_t failed_closes() const noexcept { return failed_closes_; }
@@ -64,6 +67,7 @@ class RunFiles final : public SegmentWriter::Observer {
   void on_close_failed(std::uint64_t calls, const std::exception& error) override;
   void on_sealed(const std::filesystem::path& segment) override;
   void on_vanished() override;
+  void before_segment() override;
 
  private:
   bool has_vanished();
@@ -74,6 +78,7 @@ class RunFiles final : public SegmentWriter::Observer {
   FileSystem& files_;
   std::shared_ptr<RunDirectory> directory_;
   Place place_;
+  std::unique_ptr<RunUpload> upload_;
   SealedFiles sealed_;
   SegmentWriter segments_;
   Durability durability_;

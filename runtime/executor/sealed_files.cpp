@@ -121,7 +121,7 @@ struct SealedFiles::Work {
 };
 
 void SealedFiles::begin(std::string live) {
-  if (writer_.options.compression != Compression::none) {
+  if (writer_.options.compression != Compression::none && !writer_.options.upload.store) {
     work_ = std::make_shared<Work>(writer_, directory_, files_, recent_);
     bound_ = std::move(live);
     due_ = steady_seconds() + seconds_before_first_pass;

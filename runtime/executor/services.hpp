@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "compaction/recent_runs.hpp"
 #include "executor/console.hpp"
@@ -9,6 +10,8 @@
 #include "os/file_system.hpp"
 
 namespace ringscribe::detail {
+
+class UploadThreads;
 
 /// What the executor lends to its runs. Each kind of slow work has threads of its own, so that none
 /// can hold up another.
@@ -21,6 +24,7 @@ struct Services {
   Offload archiver;
   Offload combiner;
   Offload handlers;
+  std::shared_ptr<UploadThreads> uploaders;
   Console& console;
   /// Only the archiver's thread uses it.
   RecentRuns& recent_runs;

@@ -72,7 +72,8 @@ Status close_writer(WriterState& writer, double deadline) {
   const Status stored = shut(writer, {.goal = Goal::finish, .deadline = deadline});
   if (stored.code() == std::errc::timed_out) {
     writer.given_up.store(true, std::memory_order_relaxed);
-    return written;
+    // Compression may be left for later, but an upload is part of the close.
+    return written.ok() && writer.options.upload.store ? stored : written;
   }
   return written.ok() ? stored : written;
 }

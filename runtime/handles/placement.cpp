@@ -12,6 +12,7 @@
 #include "os/process.hpp"
 #include "read/run_index.hpp"
 #include "ringscribe/ranks.hpp"
+#include "upload/spool.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -84,7 +85,9 @@ std::optional<Placement> place_writer(FileSystem& files, Path run, const WriterO
     return Placement{{std::move(own)}, place};
   }
   place.number = place.role == Place::Role::own ? place.rank : place.number;
-  const bool goes_back = is_another_ranks(files, run, *rank);
+  // Each machine has a spool of its own, so its lock cannot decide which rank gets the run.
+  const bool goes_back =
+      options.upload.store ? rank->rank != 0 : is_another_ranks(files, run, *rank);
   return Placement{{std::move(run), std::move(own), goes_back}, place};
 }
 
@@ -102,6 +105,9 @@ Placement place_child(const Path& run, std::string_view name, std::string_view u
 
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement) {
   const WriterOptions& options = writer.options;
+  if (options.upload.store) {
+    check_fit_for_spool(files, placement.wish.wanted);
+  }
   writer.directory = std::make_shared<RunDirectory>(files, placement.wish, options.keep_file_open);
   const Path& path = writer.directory->path();
   writer.flushes_promptly = options.flush_interval == automatic_flush && options.keep_file_open &&
@@ -118,6 +124,9 @@ void settle_in(WriterState& writer, FileSystem& files, const Placement& placemen
         std::bit_cast<std::uint64_t>(loaded) ^ (static_cast<std::uint64_t>(process_id()) << 40U);
     place.locked = options.keep_file_open;
     place.flush_interval = writer.flush_period();
+  }
+  if (options.upload.store) {
+    return;  // The workers' files leave their spools, and may be on other machines.
   }
   if (options.combine && place.role == Place::Role::own) {
     writer.job_directory = path;

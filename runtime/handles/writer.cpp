@@ -33,19 +33,14 @@ void require(bool holds, const std::string& problem) {
   }
 }
 
-bool is_url(std::string_view path) {
-  const std::size_t scheme_end = path.find("://");
-  return scheme_end != std::string_view::npos && scheme_end != 0 && path.find('/') > scheme_end;
-}
-
 /// Absolute, so that the run stays put when the process changes directory.
 std::filesystem::path run_directory(const std::filesystem::path& given) {
   const std::string quoted = detail::quote(given.native());
   require(!given.empty(), "the run directory is empty: use \".\" for the current one");
   require(given.native().find('\0') == std::string::npos,
           "the run directory " + quoted + " holds a NUL byte");
-  require(!is_url(given.native()),
-          quoted + " is a URL: write to a local directory, and copy or mount it");
+  require(!detail::is_url(given.native()),
+          quoted + " is a URL: give a local directory, and a store in the option `upload`");
   const auto directory = std::filesystem::absolute(given);
   return directory.has_filename() ? directory : directory.parent_path();
 }
@@ -74,6 +69,13 @@ void check_options(const WriterOptions& options) {
               detail::quote(sub_run));
   const double lifetime = options.rotate_interval.count();
   require(lifetime == 0 || lifetime >= 0.001, "rotate_interval must be 0 (never) or at least 1 ms");
+  const UploadOptions& upload = options.upload;
+  require(upload.interval.count() >= 0.001, "the interval of uploads must be at least 1 ms");
+  require(upload.patience.count() > 0, "the patience for uploads must be more than 0");
+  require(upload.tail_bytes >= 1024, "tail_bytes must be at least 1 KiB");
+  require(upload.spool_bytes >= (std::uint64_t{64} << 10), "spool_bytes must be at least 64 KiB");
+  require(!upload.store || !options.on_sealed,
+          "on_sealed cannot be used with an upload, which removes each sealed file from the spool");
 }
 
 detail::StampKind stamp_kind(Clock clock) {
@@ -105,7 +107,11 @@ std::shared_ptr<WriterState> new_state(const WriterOptions& options) {
   auto state = std::make_shared<WriterState>();
   state->series.header.set_stamp_kind(stamp_kind(options.clock));
   state->options = options;
-  if (const std::uint64_t eighth = options.disk_budget / 8; eighth != 0) {
+  if (const UploadOptions& upload = options.upload; upload.store) {
+    state->options.rotate_bytes =
+        std::min({options.rotate_bytes != 0 ? options.rotate_bytes : upload.tail_bytes,
+                  upload.tail_bytes, upload.spool_bytes / 4});
+  } else if (const std::uint64_t eighth = options.disk_budget / 8; eighth != 0) {
     state->options.compression = Compression::gzip;
     state->options.rotate_bytes =
         options.rotate_bytes != 0 ? std::min(options.rotate_bytes, eighth) : eighth;
@@ -128,8 +134,11 @@ Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
                const WriterOptions& options) {
   check_options(options);
   detail::FileSystem& files = *detail::RuntimeAccess::executor(runtime)->files;
-  if (const auto placement = detail::place_writer(files, run_directory(directory), options)) {
-    *this = detail::open_placed(runtime, options, *placement);
+  const std::filesystem::path run = run_directory(directory);
+  if (const auto placement = detail::place_writer(files, run, options)) {
+    WriterOptions rooted = options;
+    rooted.upload.root = options.upload.root.empty() ? run : run_directory(options.upload.root);
+    *this = detail::open_placed(runtime, rooted, *placement);
   }
 }
 

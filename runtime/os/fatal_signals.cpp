@@ -49,6 +49,7 @@ constinit std::array<Fatal, 8> fatals{{{SIGTERM, false},
                                        {SIGILL, true}}};
 /// Null while no signal is to be caught.
 constinit std::atomic<SaveBeforeDeath> saver{nullptr};
+constinit std::atomic<PostponeStop> postponer{nullptr};
 /// The process, the thread and the signal of the handler that ends it, or 0. It names the process
 /// so that a forked child does not take itself to be dying.
 constinit std::atomic<std::uint64_t> death{0};
@@ -203,6 +204,12 @@ bool previous_gives_up(Fatal& fatal, siginfo_t* info, void* context) noexcept {
   return now.sa_handler == SIG_DFL || (is_ours(now) && ::sigismember(&pending, fatal.number) == 1);
 }
 
+bool is_postponed(const Fatal& fatal, const siginfo_t* info) noexcept {
+  const PostponeStop postpone = postponer.load();
+  return postpone != nullptr && !fatal.is_crash && info != nullptr &&
+         info->si_pid != process_id() && postpone(fatal.number);
+}
+
 void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
   const int interrupted_errno = errno;
   Fatal& fatal = *std::ranges::find(fatals, number, &Fatal::number);
@@ -217,7 +224,8 @@ void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
              !fatal.is_crash && is_handler(now) && !is_ours(now)) {
     // A later handler has called this one in passing, and decides itself whether the process ends.
     save();
-  } else if (!is_handler(fatal.previous) || previous_gives_up(fatal, info, context)) {
+  } else if (!is_postponed(fatal, info) &&
+             (!is_handler(fatal.previous) || previous_gives_up(fatal, info, context))) {
     save_for_the_last_time(number);
     die(fatal);
   }
@@ -319,6 +327,8 @@ void retake_fatal_signals(bool may_wait) noexcept {
   }
 }
 
+void postpone_stop_requests_by(PostponeStop postpone) noexcept { postponer.store(postpone); }
+
 bool process_is_dying() noexcept { return is_this_process(death.load()); }
 
 void stop_if_dying() noexcept {
@@ -326,8 +336,13 @@ void stop_if_dying() noexcept {
     wait_past(handling_until);
   }
   // A handler that ours calls may exit, on the thread that is to end the process.
-  while (process_is_dying() && death.load() >> 8U != death_of(process_id(), thread_id(), 0) >> 8U) {
-    sleep_a_millisecond();
+  if (process_is_dying() && death.load() >> 8U != death_of(process_id(), thread_id(), 0) >> 8U) {
+    // As a caller's wait, so that a binding gives up its lock, which an upload may need.
+    const UninterruptedWaits uninterrupted;
+    wait_until(never, [](double /*seconds*/) {
+      sleep_a_millisecond();
+      return false;
+    });
   }
 }
 

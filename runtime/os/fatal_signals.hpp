@@ -21,6 +21,11 @@ void release_fatal_signals();
 /// wait, since a thread can be stopped inside the lock.
 void retake_fatal_signals(bool may_wait) noexcept;
 
+/// Is offered each request to stop that comes from outside the process, before anything is saved.
+/// If it returns true, it must soon send the process that signal again. Async-signal-safe.
+using PostponeStop = bool (*)(int signal) noexcept;
+void postpone_stop_requests_by(PostponeStop postpone) noexcept;
+
 /// Whether a handler is saving for the last time. Async-signal-safe.
 [[nodiscard]] bool process_is_dying() noexcept;
 /// Never returns if it is, so that the calling thread can neither record nor end the process.

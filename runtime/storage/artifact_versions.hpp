@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -17,9 +18,14 @@ class ArtifactVersions {
 
   /// The name of a version's folder.
   static std::string name_of(std::int64_t version) { return 'v' + std::to_string(version); }
+  /// The version that such a name stands for, or -1 for any other name.
+  static std::int64_t number_of(const std::string& name);
 
   /// The version after the latest in an artifact's folder, which must exist.
   std::int64_t next(const std::filesystem::path& folder);
+
+  /// Gives the lowest version that an artifact may get. A spool sets it, since versions leave it.
+  std::function<std::int64_t(const std::string& artifact)> first_free;
 
  private:
   FileSystem& files_;

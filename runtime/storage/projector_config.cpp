@@ -85,25 +85,34 @@ bool ProjectorConfig::edit(const std::filesystem::path& path, const std::string&
   return true;
 }
 
-void ProjectorConfig::replace(const std::filesystem::path& path, const std::string& line) {
-  std::string old = read_if_present(files_, path);
-  std::vector<std::string_view> lines = lines_of(old);
-  lines.emplace_back(line);
-  // A name has two entries if a process was killed while it replaced one. The later counts.
+std::string ProjectorConfig::joined(std::string earlier, const std::string& later) {
+  earlier.append(earlier.empty() || earlier.back() == '\n' ? "" : "\n").append(later);
+  const std::vector<std::string_view> lines = lines_of(earlier);
+  // A name also has two entries if a process was killed while it replaced one.
   std::map<std::string_view, const char*> latest;
   for (const std::string_view one : lines) {
     latest[key_of(one)] = one.data();
   }
-  entries_.clear();
-  replaced_bytes_ = 0;
   std::string text;
   for (const std::string_view one : lines) {
-    if (const std::string_view key = key_of(one); !key.empty() && latest[key] == one.data()) {
-      entries_.emplace(key, Entry{text.size(), std::string(one)});
+    const std::string_view key = key_of(one);
+    if (key.empty()
+            ? !is_disabled_entry(one) && one.find_first_not_of(" \n") != std::string_view::npos
+            : latest[key] == one.data()) {
       text += one;
-    } else if (key.empty() && !is_disabled_entry(one) &&
-               one.find_first_not_of(" \n") != std::string_view::npos) {
-      text += one;
+    }
+  }
+  return text;
+}
+
+void ProjectorConfig::replace(const std::filesystem::path& path, const std::string& line) {
+  std::string text = joined(read_if_present(files_, path), line);
+  entries_.clear();
+  replaced_bytes_ = 0;
+  for (const std::string_view one : lines_of(text)) {
+    if (const std::string_view key = key_of(one); !key.empty()) {
+      entries_.emplace(
+          key, Entry{static_cast<std::uint64_t>(one.data() - text.data()), std::string(one)});
     }
   }
   const Staged staged(files_, path.parent_path());

@@ -34,6 +34,9 @@ class ProjectorConfig {
   void put(const std::filesystem::path& run, const std::string& tensor_name,
            const std::string& fields);
 
+  /// Both texts in one. Of two entries for one tensor, the later stays.
+  static std::string joined(std::string earlier, const std::string& later);
+
  private:
   struct Entry {
     std::uint64_t offset = 0;

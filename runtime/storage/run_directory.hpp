@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -74,6 +75,10 @@ class RunDirectory {
   ProjectorConfig& projector_config() noexcept { return projector_config_; }
   /// Only for the writer's copies, which run one at a time.
   ArtifactVersions& artifact_versions() noexcept { return artifact_versions_; }
+
+  /// Called before an artifact or an embedding is written. A spool sets it, and throws if it is
+  /// full.
+  std::function<void()> check_room = [] {};
 
   /// The directories that got a new entry from a claim since the last call.
   std::vector<Path> take_changed();

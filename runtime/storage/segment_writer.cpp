@@ -182,6 +182,9 @@ bool SegmentWriter::write(RecordBuffer& records) {
 
 void SegmentWriter::write_to_segment(std::string_view records, std::size_t& done, bool& fresh) {
   for (;; seal()) {
+    if (!live_) {
+      observer_.before_segment();
+    }
     open_segment();
     fresh = !live_->used();
     unsynced_.insert(live_->path());

@@ -50,6 +50,8 @@ class SegmentWriter {
     virtual void on_sealed(const std::filesystem::path& segment) = 0;
     /// Says that the live segment or the directory was gone, and that writing starts anew.
     virtual void on_vanished() = 0;
+    /// Comes before each segment but the first. It may throw, as a full disk would.
+    virtual void before_segment() {}
   };
 
   /// Creates the first segment, or throws.

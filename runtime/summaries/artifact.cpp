@@ -47,6 +47,7 @@ std::string listing(const Artifact& artifact, const std::string& version,
 /// A writer's copies run one at a time, so versions follow the order of the calls.
 void copy_artifact(Encoding& job, const Artifact& artifact) {
   const fs::path& run = job.directory.hold().path;
+  job.directory.check_room();
   const fs::path folder = run / artifact.folder;
   const detail::Staged staged(job.files, folder);
   job.files.create_directories(staged.path());

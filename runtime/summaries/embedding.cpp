@@ -68,6 +68,7 @@ Grid sprite_grid(const PixelShape& shape) {
 void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
                      const std::optional<PixelShape>& sprite, ProjectorLayout layout) {
   const std::filesystem::path& run = job.directory.hold().path;
+  job.directory.check_room();
   // Padded as torch's are, which sorts them and avoids `:0`, an ending that the projector cuts off.
   std::string step = std::to_string(job.event.step());
   step.insert(step.starts_with('-') ? 1 : 0, 5 - std::min<std::size_t>(step.size(), 5), '0');

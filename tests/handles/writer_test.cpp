@@ -186,7 +186,7 @@ TEST_F(Writing, MistakesInACallThrowWithTheTagAndWriteNothing) {
 }
 
 TEST_F(Writing, MistakesInTheSetUpThrowWithTheCause) {
-  EXPECT_THAT(refusal([] { const Writer writer("s3://bucket/run"); }), HasSubstr("is a URL"));
+  EXPECT_THAT(refusal([] { const Writer writer("memory://bucket/run"); }), HasSubstr("is a URL"));
   EXPECT_THAT(refusal([] { const Writer writer(""); }), HasSubstr("is empty"));
   EXPECT_THAT(refusal([&] { const Writer writer(run, {.flush_interval = {}}); }),
               HasSubstr("flush_interval"));

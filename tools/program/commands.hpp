@@ -62,5 +62,6 @@ bool expand(const Arguments& arguments);
 bool compact(const Arguments& arguments);
 bool combine(const Arguments& arguments);
 bool merge(const Arguments& arguments);
+bool upload(const Arguments& arguments);
 
 }  // namespace ringscribe::program

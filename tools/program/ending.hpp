@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <system_error>
 
 #include "encode/file_names.hpp"
 #include "os/file_system.hpp"
 #include "read/run_tree.hpp"
+#include "storage/side_files.hpp"
 
 namespace ringscribe::program {
 
@@ -23,7 +25,12 @@ inline Ending ending_of(detail::FileSystem& files, const detail::FoundRun& run) 
     // The lock comes first, since a writer that closes removes its marker and then lets go.
     const bool locked = files.is_locked(run.directory);
     if (!files.info(run.directory / detail::open_marker)) {
-      return Ending::ordinary;
+      const std::string state =
+          detail::read_if_present(files, run.directory / detail::upload_state_file);
+      if (state == detail::upload_open) {
+        return Ending::still_open;  // As far as the store knows.
+      }
+      return state == detail::upload_unclosed ? Ending::never_closed : Ending::ordinary;
     }
     return locked ? Ending::still_open : Ending::never_closed;
   } catch (const std::system_error&) {

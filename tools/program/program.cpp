@@ -203,6 +203,12 @@ Examples:
     add("combine", combine, "Write a job's own curves from the sub-runs of its workers",
         "  ringscribe combine runs/job");
 
+    add("upload", upload, "Finish an interrupted upload from the spool at PATH",
+        "  ringscribe upload /tmp/spool/a /mnt/logs/a\n"
+        "  ringscribe upload s3://logs/a    (as installed with Python)")
+        .add_option("DESTINATION", arguments_.output, "The directory or URL that it goes to")
+        ->required();
+
     CLI::App& merging =
         add("merge", merge, "Combine the scalars of separate runs, such as seeds, into one",
             "  ringscribe merge runs/seed-* -o runs/mean\n"

@@ -15,7 +15,7 @@ class SubRunWriter(FileWriter):
     """Writes to a sub-run that the run of `main` owns, and so flushes, resumes and closes."""
 
     def __init__(self, main: FileWriter, name: str) -> None:
-        Share.__init__(self, name, main._options)
+        Share.__init__(self, "", main._options)
         self._main, self._name = main, name
         self._inside: bytes | None = None
 

@@ -238,7 +238,7 @@ class SummaryWriter(MakesSeries):
             for tag, value in metrics.items():
                 trial._add_scalar(tag, value, global_step, None)
         finally:
-            (trial.flush if trial is run else trial.close)()
+            (trial.flush if trial is run or isinstance(trial, SubRunWriter) else trial.close)()
 
     def add_tensor(
         self, tag: str, tensor: Any, global_step: Any = None, walltime: Any = None
@@ -573,12 +573,16 @@ class SummaryWriter(MakesSeries):
         run.reopen()
         if (directory := run._real_directory()) is None:
             return run
-        path, roots = os.path.join(directory, name), (directory, run._directory)
+        inside = name if run._bucket is None else run._bucket.spooled(name)
+        path, roots = os.path.join(directory, inside), (directory, run._directory)
         real = None if "\0" in path else Path(path).resolve()
         if any(real == Path(root).resolve() for root in roots):
             return run
         if real is None or not any(real.is_relative_to(Path(root).resolve()) for root in roots):
             path = os.path.join(directory, confined(os.fsdecode(name)))
+        if run._bucket is not None:
+            # It closes with the run, so that this call does not wait for the bucket.
+            return SubRunWriter(run, os.path.relpath(path, directory))
         trial = self._open(path, self._options.placeless(), True)
         return trial._worker(run._lineage) if run._lineage else trial
 

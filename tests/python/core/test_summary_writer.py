@@ -313,8 +313,8 @@ def test_a_mistake_names_its_cause_and_writes_nothing(tmp_path, method, argument
 
 def test_a_place_that_cannot_be_a_run_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(ValueError, match="is a URL"):
-        SummaryWriter("s3://bucket/run")
+    with pytest.raises(ValueError, match="fsspec cannot open"):
+        SummaryWriter("nowhere://bucket/run")
     assert os.listdir() == []
     (tmp_path / "file").touch()
     with pytest.raises(OSError, match="file"):

@@ -1,0 +1,115 @@
+#pragma once
+
+// A `_bucket_store.Store` as the runtime's `Store`.
+
+#include <nanobind/nanobind.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "arguments.hpp"
+#include "errors.hpp"
+#include "interpreter.hpp"
+#include "ringscribe/upload.hpp"
+#include "stop_requests.hpp"
+
+namespace ringscribe::python {
+
+/// The uploading threads are the only ones of the runtime that take the GIL, and nothing that
+/// records waits for them.
+class PythonStore final : public Store {
+ public:
+  /// Needs the GIL. The package keeps each of its stores for good, so this holds no reference.
+  explicit PythonStore(nb::handle store)
+      : store_(store), location_(view_of(nb::cast<nb::bytes>(store.attr("location")))) {
+    StopRequests::watch();
+  }
+
+  [[nodiscard]] std::string location() const override { return location_; }
+
+  std::vector<std::string> list(const std::string& folder) override {
+    const Gil gil;
+    return to_strings(nb::cast<nb::list>(call("list", to_bytes(folder))));
+  }
+
+  std::string get(const std::string& name) override {
+    const Gil gil;
+    return std::string(view_of(nb::cast<nb::bytes>(call("get", to_bytes(name)))));
+  }
+
+  void put(const std::string& name, const std::filesystem::path& file, std::uint64_t size,
+           std::uint64_t /*unchanged*/) override {
+    const Gil gil;
+    call("put", to_bytes(name), to_bytes(file.native()), nb::int_(size));
+  }
+
+ private:
+  /// Its text is whole, so the description of the code is not added to it.
+  struct Failure : std::system_error {
+    Failure(int number, std::string_view given)
+        : std::system_error(number, std::generic_category()), text(std::string(given)) {}
+    [[nodiscard]] const char* what() const noexcept override { return text.what(); }
+    std::runtime_error text;
+  };
+
+  class Gil {
+   public:
+    Gil() {
+      if (Py_IsInitialized() == 0) {
+        throw Failure(ECANCELED, "Python has ended");
+      }
+      state_ = parked_at_exit(PyGILState_Ensure);
+    }
+    ~Gil() {
+      parked_at_exit([this] {
+        PyGILState_Release(state_);
+        return true;
+      });
+    }
+    Gil(const Gil&) = delete;
+    Gil& operator=(const Gil&) = delete;
+
+   private:
+    PyGILState_STATE state_{};
+  };
+
+  /// `answer` gives an error number, and either the result or the text of the error.
+  template <class... Handles>
+  nb::object call(const char* method, const Handles&... arguments) {
+    StopRequests::watch();  // This may be a forked child.
+    nb::object answer;
+    try {
+      answer = call_python(store_.attr("answer"), nb::str(method), arguments...);
+    } catch (const nb::python_error&) {
+      throw Failure(EIO, "the call was interrupted");  // Its traceback may show credentials.
+    }
+    if (const int number = nb::cast<int>(answer[0]); number != 0) {
+      throw Failure(number, view_of(nb::cast<nb::bytes>(answer[1])));
+    }
+    return answer[1];
+  }
+
+  nb::handle store_;
+  std::string location_;
+};
+
+inline void bind_store(nb::module_& module) {
+  module.def("finish_upload", [](const nb::bytes& spool, nb::handle store) {
+    const auto bound = std::make_shared<PythonStore>(store);
+    const std::filesystem::path path = to_path(spool);
+    raise_if_failed([&] {
+      const WithoutGil unlocked;
+      return finish_upload(path, bound);
+    }());
+  });
+}
+
+}  // namespace ringscribe::python

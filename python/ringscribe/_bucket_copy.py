@@ -1,0 +1,161 @@
+"""Reads a URL through a temporary copy of its event files and archives."""
+
+import itertools
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path, PurePosixPath
+from typing import Any, cast
+
+from ringscribe import _bucket, _native
+from ringscribe._bucket_store import Store
+
+_STATE_FILE = ".ringscribe-state"
+_PIECE_BYTES = 32 << 20
+_OVERLAP_BYTES = 256
+"""How much of a file is fetched again, to tell an object that grew from one that was replaced."""
+
+
+class Copies:
+    """A temporary directory, in which each URL is also the relative path of its copy."""
+
+    def __init__(self, storage_options: Mapping[str, Any] | None = None) -> None:
+        self.directory = tempfile.mkdtemp(prefix="ringscribe-")
+        self.remove = weakref.finalize(self, _remove, self.directory, os.getpid())
+        self._storage_options = _bucket.checked(storage_options)
+        self._stores: dict[str, Store] = {}
+
+    def add(self, url: str) -> str:
+        """Fetches what is under the URL, and returns the path of the copy, which may not exist."""
+        bucket, folders = _bucket.split_url(url)
+        url = "/".join([bucket, *folders])
+        if url not in self._stores:
+            self._stores[url] = Store(url, self._storage_options)
+            self._use(url, "read", _fetch)
+        return f"{self.directory}/{url}"
+
+    def refresh(self) -> None:
+        for url in self._stores:
+            self._use(url, "read", _fetch)
+
+    def send_new_files(self) -> None:
+        """Uploads the event files that have been added at the top of each copy."""
+        for url in self._stores:
+            self._use(url, "write to", _send_new_files)
+
+    def _use(self, url: str, doing: str, action: Callable[[Any, str, Path], None]) -> None:
+        try:
+            self._stores[url].use(lambda files, top: action(files, top, Path(self.directory, url)))
+        except OSError as error:
+            message = f"ringscribe: cannot {doing} {url!r}: {error.strerror}"
+            raise OSError(error.errno, message) from None
+
+
+def open_reader(
+    paths: list[bytes],
+    storage_options: Mapping[str, Any] | None,
+    follow: bool,
+    make: Callable[[list[bytes]], _native.Reader],
+) -> _native.Reader:
+    """Calls `make` with the paths, in which that of a copy stands for each URL."""
+    local = [_bucket.without_file_scheme(os.fsdecode(path)) for path in paths]
+    if not any(map(_bucket.is_url, local)):
+        return make([*map(os.fsencode, local)])
+    copies = Copies(storage_options)
+    for index, url in enumerate(local):
+        if _bucket.is_url(url):
+            local[index] = copies.add(url)
+            if not os.path.exists(local[index]):
+                if not follow:
+                    raise FileNotFoundError(f"ringscribe: there are no event files under {url!r}")
+                os.makedirs(local[index])
+    return cast(_native.Reader, _CopyReader(make([*map(os.fsencode, local)]), copies, follow))
+
+
+class _CopyReader:
+    """Keeps the copy for as long as its reader. With `follow`, each new pass renews it first."""
+
+    def __init__(self, reader: _native.Reader, copies: Copies, follow: bool) -> None:
+        self._reader, self._copies, self._follow = reader, copies, follow
+        self._at_end = True
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reader, name)
+
+    def next(self) -> Any:
+        return self._read(self._reader.next)
+
+    def gather_scalars(self) -> Any:
+        return self._read(self._reader.gather_scalars)
+
+    def _read(self, read: Callable[[], Any]) -> Any:
+        if self._at_end and self._follow:
+            self._copies.refresh()
+        found = read()
+        self._at_end = not found
+        return found
+
+
+def _remove(directory: str, owner: int) -> None:
+    if owner == os.getpid():
+        shutil.rmtree(directory, ignore_errors=True)
+
+
+def _find(files: Any, top: str) -> dict[PurePosixPath, tuple[str, int]]:
+    """The key and the size of each file that reading needs, by its path from `top`."""
+    files.invalidate_cache()
+    found = {}
+    for key, details in files.find(top, detail=True).items():
+        path = PurePosixPath(key)  # A key may have '//' in it, which a path cannot.
+        wanted = "tfevents" in path.name or path.name.endswith((".tfrecord.gz", _STATE_FILE))
+        if wanted and details["type"] == "file" and ".." not in path.parts:
+            found[path.relative_to(top)] = key, details["size"]
+    return found
+
+
+def _fetch(files: Any, top: str, copy: Path) -> None:
+    found = _find(files, top)
+    if not all((copy / name).exists() for name in found):
+        # A listing is no snapshot: it may show a new file beside an old size of the one before.
+        found = {name: one for name, one in _find(files, top).items() if name in found}
+
+    def fetch_in_order(names: list[PurePosixPath]) -> None:
+        for name in names:
+            _fetch_file(files, *found[name], copy / name)
+
+    ordered = sorted(found, key=lambda name: (name.parent, name.name))
+    runs = [list(names) for _, names in itertools.groupby(ordered, lambda name: name.parent)]
+    with ThreadPoolExecutor(8 if files.async_impl else 1) as pool:
+        list(pool.map(fetch_in_order, runs))
+
+
+def _fetch_file(files: Any, path: str, size: int, local: Path) -> None:
+    had = local.stat().st_size if local.exists() else -1
+    if had == size:
+        return
+    local.parent.mkdir(parents=True, exist_ok=True)
+    if 0 < had < size:
+        start = max(had - _OVERLAP_BYTES, 0)
+        with local.open("r+b") as file:
+            file.seek(start)
+            if file.read() == files.cat_file(path, start=start, end=had):
+                _append(files, path, size, file)
+                return
+    with tempfile.NamedTemporaryFile(dir=local.parent, suffix=".tmp", delete=False) as draft:
+        _append(files, path, size, draft)
+    os.replace(draft.name, local)
+
+
+def _append(files: Any, path: str, size: int, file: Any) -> None:
+    for start in range(file.tell(), size, _PIECE_BYTES):
+        file.write(files.cat_file(path, start=start, end=min(start + _PIECE_BYTES, size)))
+
+
+def _send_new_files(files: Any, top: str, copy: Path) -> None:
+    stored = _find(files, top)
+    for file in sorted(copy.glob("*tfevents*")):
+        if file.is_file() and PurePosixPath(file.name) not in stored:
+            files.put_file(str(file), f"{top}/{file.name}")

@@ -1,0 +1,347 @@
+#include "executor/run_upload.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <iterator>
+#include <system_error>
+#include <utility>
+
+#include "base/utf8.hpp"
+#include "os/errors.hpp"
+#include "os/waiting.hpp"
+#include "upload/finish.hpp"
+#include "upload/uploader.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+// All of these are seconds.
+/// How long after the writer opens an artifact may wait to learn which versions the store has.
+constexpr double longest_survey = 5;
+/// How often the executor looks at a round that someone waits for, and at any other.
+constexpr double awaited_look = 0.002;
+constexpr double usual_look = 0.05;
+/// A barrier gives up this long before its caller would, so that the caller hears the cause.
+constexpr double time_to_answer = 0.02;
+/// Waits that follow each other within this time, as those for a run's sub-runs do, share one
+/// patience. Each later one gets only a moment.
+constexpr double same_wait = 1;
+constexpr double moment = 0.02;
+/// A store may retry for minutes by itself, so its silence is reported too, but not before this.
+constexpr double shortest_stall = 10;
+/// How much longer a dying process waits for the store than for other work on its files.
+constexpr double more_before_death = 2;
+
+}  // namespace
+
+/// What the rounds on one directory share. It may outlive the writer.
+struct RunUpload::Work {
+  Work(const std::shared_ptr<FileSystem>& disk, UploadOptions given,
+       const std::filesystem::path& directory, std::string first_own)
+      : files(disk),
+        options(std::move(given)),
+        uploader(*files, options.store, options.root, directory, progress, std::move(first_own)) {}
+
+  std::int64_t next_version(const std::string& artifact) {
+    tried.wait_for(survey_deadline - steady_seconds(), [this] { return has_tried.load(); });
+    return uploader.side_files().next_version(artifact);
+  }
+
+  std::shared_ptr<FileSystem> files;
+  UploadOptions options;
+  UploadProgress progress;
+  Uploader uploader;
+  double survey_deadline = steady_seconds() + longest_survey;
+  std::atomic<bool> has_tried{false};
+  Notifier tried;
+};
+
+struct RunUpload::Round {
+  void run(Work& work) {
+    started.store(steady_seconds(), std::memory_order_relaxed);
+    try {
+      work.uploader.send(request);
+      for (; !left_behind.empty(); left_behind.pop_back()) {
+        std::ranges::move(finish_spool(*work.files, work.options.store, work.options.root,
+                                       left_behind.back(), work.progress),
+                          std::back_inserter(warnings));
+      }
+    } catch (const std::exception& error) {
+      failure = {code_of(error), printable(error.what())};
+      busy = dynamic_cast<const SpoolBusy*>(&error) != nullptr;
+    }
+    work.progress.expected_by.store(-never, std::memory_order_relaxed);
+    work.has_tried = true;
+    work.tried.notify_all();
+    done.store(true, std::memory_order_release);
+  }
+
+  UploadRequest request;
+  std::vector<IdleSpool> left_behind;
+  std::vector<std::string> warnings;
+  Status failure;
+  bool busy = false;
+  /// Only for the executor's thread.
+  bool reported_stall = false;
+  /// In steady seconds.
+  std::atomic<double> started{never};
+  /// The release in `run` pairs with the acquire in `tick`.
+  std::atomic<bool> done{false};
+};
+
+RunUpload::RunUpload(WriterState& writer, RunDirectory& directory, Reporter& reporter,
+                     std::shared_ptr<UploadThreads> threads)
+    : writer_(writer),
+      options_(writer.options.upload),
+      directory_(directory),
+      reporter_(reporter),
+      threads_(std::move(threads)),
+      schedule_(options_.interval.count(),
+                static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(writer.opened))) {
+  begin();
+  directory.artifact_versions().first_free = [work = work_](const std::string& artifact) {
+    return work->next_version(artifact);
+  };
+  directory.check_room = [&directory, limit = side_limit_, files = threads_->files] {
+    limit->check(*files, directory.path());
+  };
+}
+
+void RunUpload::begin() {
+  FileSystem& files = *threads_->files;
+  const std::filesystem::path& path = directory_.path();
+  const SpoolContents earlier = list_spool(files, path);
+  sealed_before_ = earlier.events.empty() ? "" : earlier.events.rbegin()->first + '\0';
+  // If the directory was only made again, what is known of the store still holds.
+  if (!work_ || work_->uploader.directory() != path) {
+    work_ = std::make_shared<Work>(threads_->files, options_, path, sealed_before_);
+    round_.reset();
+  }
+  enter_spool(files, path);
+  find_left_behind();
+}
+
+void RunUpload::find_left_behind() {
+  left_behind_ = find_spools(*threads_->files, directory_.path(), false).idle;
+  std::erase_if(left_behind_, [](const IdleSpool& spool) { return !spool.abandoned; });
+}
+
+void RunUpload::warn_of_unused_options() {
+  const WriterOptions& options = writer_.options;
+  const Place& place = writer_.place;
+  const bool is_rank = place.role == Place::Role::rank;
+  if (!options.keep_file_open || (is_rank ? place.rank != 0 : place.role != Place::Role::own)) {
+    return;  // Once is enough for a run with all its sub-runs.
+  }
+  const std::string location = work_->uploader.destination().location();
+  const std::string run = quote_path(is_rank ? location.substr(0, location.rfind('/')) : location);
+  if (options.compression != Compression::none || options.disk_budget != 0) {
+    reporter_.warn(run +
+                   " gets every point in plain event files. Compression and a disk budget have no "
+                   "effect there, because they would replace files that a viewer may be reading");
+  }
+  if (options.combine) {
+    reporter_.warn("the workers of " + run +
+                   " are not combined while they are uploaded. When the job has ended, run: "
+                   "ringscribe combine " +
+                   run);
+  }
+}
+
+void RunUpload::add_sealed(const std::filesystem::path& segment) {
+  sealed_before_ = segment.filename().native() + '\0';
+  std::error_code gone;
+  const std::uint64_t size = file_size(segment, gone);
+  event_limit_.add(gone ? 0 : size);
+  schedule_.note_backlog();
+  wake();
+}
+
+void RunUpload::add_files(std::span<const std::filesystem::path> paths) {
+  for (const std::filesystem::path& path : paths) {
+    std::error_code no_file;
+    if (const std::uint64_t size = file_size(path, no_file); !no_file) {
+      side_limit_->add(size);
+      new_side_bytes_ += size;
+    }
+  }
+  if (new_side_bytes_ >= options_.spool_bytes / 16) {
+    schedule_.note_backlog();
+    wake();
+  }
+}
+
+void RunUpload::check_room() {
+  if (!closed_) {
+    event_limit_.check(*threads_->files, directory_.path());
+  }
+}
+
+double RunUpload::tick(double now, SegmentWriter& segments) {
+  if (round_ && round_->done.load(std::memory_order_acquire)) {
+    take_outcome(now);
+  } else if (round_) {
+    report_if_stalled(now);
+  }
+  for (Waiter& waiter : std::exchange(waiters_, {})) {
+    now < gives_up_at(waiter) ? waiters_.push_back(std::move(waiter)) : give_up(waiter, now);
+  }
+  if (finished_) {
+    return never;
+  }
+  const double due =
+      schedule_.due(waiters_.empty() ? never : std::min(options_.patience.count() / 8, 2.0));
+  if (!round_ && now >= due) {
+    start(now, segments);
+  }
+  if (!waiters_.empty()) {
+    return now + awaited_look;
+  }
+  return round_ ? now + usual_look : due;
+}
+
+void RunUpload::start(double now, SegmentWriter& segments) {
+  if (rounds_++ == 0) {
+    warn_of_unused_options();
+  }
+  if (work_->uploader.wants_sealed(segments.live_path().filename())) {
+    segments.rotate();
+  }
+  const bool awaited = !waiters_.empty() || closed_;
+  const bool with_tail = schedule_.start(now, awaited);
+  const auto round = std::make_shared<Round>();
+  round->request = {.sealed_before = sealed_before_, .everything = awaited, .last = closed_};
+  if (const std::filesystem::path live = segments.live_path(); !live.empty()) {
+    round->request.sealed_before = live.filename();
+    // This thread is the one that writes it, so the size is that of whole records.
+    std::error_code gone;
+    const std::uint64_t size = with_tail ? file_size(live, gone) : 0;
+    round->request.tail_size = gone ? 0 : size;
+  }
+  round->left_behind = std::exchange(left_behind_, {});
+  round_ = round;
+  new_side_bytes_ = 0;
+  try {
+    threads_->submit([round, work = work_] { round->run(*work); }, work_->progress);
+  } catch (const std::system_error& error) {
+    round->failure = {error.code(), std::string("cannot start a thread: ") + error.what()};
+    round->done.store(true, std::memory_order_relaxed);
+  }
+}
+
+void RunUpload::report_if_stalled(double now) {
+  const double limit = std::max(options_.patience.count(), shortest_stall);
+  const double until = std::max(round_->started.load(std::memory_order_relaxed) + limit,
+                                work_->progress.advancing_until(limit));
+  if (now > until && !abandoned_ && !std::exchange(round_->reported_stall, true)) {
+    reporter_.tell({std::make_error_code(std::errc::timed_out),
+                    "cannot upload to " + quote_path(work_->uploader.destination().location()) +
+                        ", and will go on trying: it has not answered"});
+  }
+}
+
+void RunUpload::take_outcome(double now) {
+  const std::shared_ptr<Round> round = std::move(round_);
+  std::ranges::move(work_->uploader.side_files().take_warnings(),
+                    std::back_inserter(round->warnings));
+  for (const std::string& warning : round->warnings) {
+    reporter_.warn(warning);
+  }
+  cause_ = round->failure;
+  if (!cause_.ok()) {
+    std::ranges::move(round->left_behind, std::back_inserter(left_behind_));
+    schedule_.fail(now);
+    if (!round->busy && !abandoned_ && cause_.code() != std::errc::operation_canceled) {
+      reporter_.tell({cause_.code(), "cannot upload to " +
+                                         quote_path(work_->uploader.destination().location()) +
+                                         ", and will try again: " + cause_.message()});
+    }
+    return;
+  }
+  schedule_.succeed();
+  finished_ = round->request.last;
+  for (Waiter& waiter : std::exchange(waiters_, {})) {
+    waiter.round <= rounds_ || finished_ ? waiter.then() : waiters_.push_back(std::move(waiter));
+  }
+}
+
+void RunUpload::close(SegmentWriter& segments) {
+  const bool again = std::exchange(closed_, true);
+  segments.finish();
+  if (again) {
+    return;
+  }
+  try {
+    find_left_behind();  // Such as the workers of a pool that was terminated.
+  } catch (const std::system_error& error) {
+    reporter_.error(error, 0);
+  }
+  schedule_.note_backlog();
+  wake();
+}
+
+void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
+  if (finished_ || abandoned_ || barrier.goal == Goal::release) {
+    if (!finished_ && barrier.failure) {
+      *barrier.failure = failure();
+    }
+    then();
+    return;
+  }
+  const double now = steady_seconds();
+  const UploadThreads::Outage& outage = threads_->outages[options_.store->location()];
+  const bool spent = now < outage.given_up + same_wait && outage.spool != directory_.path();
+  waiters_.push_back(
+      {std::move(then), rounds_ + 1, barrier, now + (spent ? moment : options_.patience.count())});
+  wake();
+}
+
+double RunUpload::gives_up_at(const Waiter& waiter) const {
+  if (cause_.code() == std::errc::operation_canceled) {
+    return -never;
+  }
+  if (waiter.barrier.goal == Goal::die) {
+    return writer_.storage_deadline.load(std::memory_order_relaxed) + more_before_death;
+  }
+  if (waiter.barrier.deadline != never) {
+    return waiter.barrier.deadline - time_to_answer;
+  }
+  const double patience = options_.patience.count();
+  const bool queued = round_ && round_->started.load(std::memory_order_relaxed) == never;
+  return std::max(waiter.patient_until, queued ? threads_->advancing_until(patience)
+                                               : work_->progress.advancing_until(patience));
+}
+
+void RunUpload::give_up(const Waiter& waiter, double now) {
+  const Barrier& barrier = waiter.barrier;
+  Status status = failure();
+  if (barrier.deadline != never) {
+    status = {std::make_error_code(std::errc::timed_out), status.message()};
+  } else {
+    UploadThreads::Outage& outage = threads_->outages[options_.store->location()];
+    outage = {now, now < outage.given_up + same_wait ? outage.spool : directory_.path()};
+  }
+  abandoned_ = abandoned_ || barrier.goal == Goal::finish;
+  if (barrier.goal != Goal::sync) {
+    reporter_.tell(status, true);  // At exit, nobody looks at the outcome.
+  }
+  if (barrier.failure) {
+    *barrier.failure = std::move(status);
+  }
+  waiter.then();
+}
+
+Status RunUpload::failure() const {
+  const std::string spool = quote_path(directory_.path().native());
+  const std::string store = quote_path(work_->uploader.destination().location());
+  const Status cause =
+      cause_.ok() ? Status(std::make_error_code(std::errc::timed_out), "it has not answered")
+                  : cause_;
+  const bool ends = writer_.closed.load(std::memory_order_relaxed);
+  return {cause.code(),
+          "cannot upload to " + store + ": " + cause.message() + ". The rest waits in the spool" +
+              (ends ? ". To send it, run: ringscribe upload " + spool + ' ' + store : ' ' + spool)};
+}
+
+}  // namespace ringscribe::detail

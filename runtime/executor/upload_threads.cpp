@@ -1,0 +1,51 @@
+#include "executor/upload_threads.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "enqueue/thread_state.hpp"
+#include "os/process.hpp"
+
+namespace ringscribe::detail {
+
+void UploadThreads::submit(std::function<void()> work, const UploadProgress& progress) {
+  constexpr std::size_t most_threads = 4;
+  const std::scoped_lock lock(mutex_);
+  if (threads_ < most_threads) {
+    std::thread([self = shared_from_this()] { self->serve(); }).detach();
+    ++threads_;
+  }
+  jobs_.push_back({std::move(work), &progress});
+}
+
+void UploadThreads::serve() {
+  mark_runtime_thread();
+  set_os_thread_name("rs-upload");
+  for (;;) {
+    Job job{};  // Destroyed without the lock, since it may own the last share of a store.
+    std::unique_lock lock(mutex_);
+    if (jobs_.empty()) {
+      --threads_;
+      return;
+    }
+    job = std::move(jobs_.front());
+    jobs_.pop_front();
+    const auto entry = running_.insert(job.progress);
+    lock.unlock();
+    job.work();
+    lock.lock();
+    running_.erase(entry);
+    last_put_ = std::max(last_put_, job.progress->last_put.load(std::memory_order_relaxed));
+  }
+}
+
+double UploadThreads::advancing_until(double patience) {
+  const std::scoped_lock lock(mutex_);
+  double until = last_put_ + patience;
+  for (const UploadProgress* const progress : running_) {
+    until = std::max(until, progress->advancing_until(patience));
+  }
+  return until;
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "os/file_system.hpp"
+#include "upload/destination.hpp"
+
+namespace ringscribe::detail {
+
+/// What the uploads of one executor share. A call to a store may never return, so unlike the other
+/// threads these are never joined, and their work must own all that it uses. They exist only while
+/// there is work. Thread-safe.
+class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
+ public:
+  explicit UploadThreads(std::shared_ptr<FileSystem> disk) : files(std::move(disk)) {}
+
+  /// `work` must not throw. `progress` is its own, and lives as long as it does.
+  void submit(std::function<void()> work, const UploadProgress& progress);
+  /// Until when the work under way counts as advancing, for work that waits behind it.
+  double advancing_until(double patience);
+
+  const std::shared_ptr<FileSystem> files;
+
+  struct Outage {
+    /// When someone last stopped waiting for the store, in steady seconds.
+    double given_up = -never;
+    /// The spool on which the whole patience was spent.
+    std::filesystem::path spool;
+  };
+  /// By the location of the store. Only for the executor's thread.
+  std::map<std::string, Outage> outages;
+
+ private:
+  struct Job {
+    std::function<void()> work;
+    const UploadProgress* progress;
+  };
+
+  void serve();
+
+  std::mutex mutex_;
+  std::deque<Job> jobs_;
+  std::multiset<const UploadProgress*> running_;
+  std::size_t threads_ = 0;
+  double last_put_ = -never;
+};
+
+}  // namespace ringscribe::detail

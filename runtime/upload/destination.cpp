@@ -1,0 +1,64 @@
+#include "upload/destination.hpp"
+
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "base/utf8.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+constexpr double slowest_bytes_per_second = 256e3;
+
+bool lies_in(const std::filesystem::path& outer, const std::filesystem::path& inner) {
+  const std::filesystem::path relative = inner.lexically_relative(outer);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+}  // namespace
+
+Destination::Destination(std::shared_ptr<Store> store, const Path& root, const Path& directory,
+                         UploadProgress& progress)
+    : store_(std::move(store)), progress_(progress) {
+  const Path top = canonical(root);
+  const Path real = canonical(directory);
+  if (!lies_in(top, real)) {
+    throw std::invalid_argument("ringscribe: " + quote_path(directory.native()) +
+                                " is outside the run that is uploaded to " +
+                                quote_path(store_->location()));
+  }
+  // Lexically, since a look at a mount that is down may never return.
+  if (const Path place = Path(store_->location()).lexically_normal();
+      lies_in(top, place) || lies_in(root.lexically_normal(), place)) {
+    throw std::invalid_argument("ringscribe: the spool " + quote_path(root.native()) +
+                                " cannot be uploaded into itself");
+  }
+  folder_ = real == top ? Path() : real.lexically_relative(top);
+}
+
+std::string Destination::location() const {
+  const std::string top = store_->location();
+  return folder_.empty() ? top : top + (top.ends_with('/') ? "" : "/") + folder_.native();
+}
+
+std::set<std::string> Destination::list(const Path& folder) {
+  const std::vector<std::string> names = store_->list(name_of(folder));
+  return {names.begin(), names.end()};
+}
+
+void Destination::put(const Path& object, const Path& file, std::uint64_t size,
+                      std::uint64_t unchanged) {
+  progress_.expected_by.store(
+      steady_seconds() + (static_cast<double>(size) / slowest_bytes_per_second),
+      std::memory_order_relaxed);
+  store_->put(name_of(object), file, size, unchanged);
+  progress_.last_put.store(steady_seconds(), std::memory_order_relaxed);
+  progress_.expected_by.store(-never, std::memory_order_relaxed);
+}
+
+std::string Destination::name_of(const Path& path) const {
+  return path.empty() ? folder_ : folder_ / path;
+}
+
+}  // namespace ringscribe::detail

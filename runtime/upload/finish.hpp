@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "os/file_system.hpp"
+#include "ringscribe/upload.hpp"
+#include "upload/destination.hpp"
+#include "upload/spool.hpp"
+
+namespace ringscribe::detail {
+
+/// Uploads all that is left in a spool without a writer. Returns its warnings. Throws on failure.
+std::vector<std::string> finish_spool(FileSystem& files, const std::shared_ptr<Store>& store,
+                                      const std::filesystem::path& root, const IdleSpool& spool,
+                                      UploadProgress& progress);
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,176 @@
+#include "upload/uploader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/utf8.hpp"
+#include "encode/file_names.hpp"
+#include "os/process.hpp"
+#include "storage/side_files.hpp"
+#include "upload/spool.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+// Small objects are cheap to overwrite, but TensorBoard's Python loader needs time that grows with
+// the square of their number. So a tail is sealed when it has cost this many times its size, and is
+// large enough that a day at 1 kB/s leaves fewer than 100.
+constexpr std::uint64_t most_uploads_of_a_byte = 15;
+constexpr std::uint64_t smallest_sealed_tail = 950'000;
+
+constexpr const char* upload_lock = ".ringscribe-uploading";
+
+}  // namespace
+
+SpoolBusy::SpoolBusy(const std::filesystem::path& directory)
+    : std::system_error(std::make_error_code(std::errc::device_or_resource_busy),
+                        "another upload of " + quote_path(directory.native()) + " is under way") {}
+
+Uploader::Uploader(FileSystem& files, std::shared_ptr<Store> store, const Path& root,
+                   Path directory, UploadProgress& progress, std::optional<std::string> first_own)
+    : files_(files),
+      directory_(std::move(directory)),
+      destination_(std::move(store), root, directory_, progress),
+      first_own_(std::move(first_own)) {}
+
+void Uploader::survey() {
+  if (!surveyed_) {
+    std::set<std::string> names = destination_.list({});
+    if (names.contains("artifacts")) {
+      side_files_.learn_versions();
+    }
+    for (const std::string& name : names) {
+      if (const std::string original = archived_name(name).value_or(name);
+          original.starts_with("events.out.tfevents.")) {
+        last_stored_ = std::max(last_stored_, original);
+      }
+    }
+    objects_ = std::move(names);
+    surveyed_ = true;
+  }
+}
+
+void Uploader::send(const UploadRequest& request) {
+  if (!files_.info(directory_)) {
+    return;  // Its writer warns of that.
+  }
+  const auto lock = files_.try_lock_file(directory_ / upload_lock);
+  if (!lock) {
+    throw SpoolBusy(directory_);
+  }
+  Journal journal(files_, directory_);
+  const SpoolContents contents = list_spool(files_, directory_);
+  if (first_own_ && !request.last && !announced_) {
+    send_state(journal, upload_open);
+    announced_ = true;
+  }
+  const std::set<std::string> kept = live_elsewhere(files_, directory_);
+  for (const auto& [name, size] : contents.events) {
+    if (name >= request.sealed_before) {
+      break;
+    }
+    if (kept.contains(name)) {
+      send_and_keep(journal, name, size);
+    } else {
+      send_and_remove(journal, name, name == contents.events.rbegin()->first);
+    }
+  }
+  if (request.tail_size != 0) {
+    send_events(journal, request.sealed_before, request.tail_size);
+  }
+  if (!contents.versions.empty()) {
+    survey();
+  }
+  side_files_.send(journal, request.everything, request.last && kept.empty());
+  if (request.last && kept.empty() && !files_.is_locked(directory_)) {
+    send_last_state(journal);
+  }
+}
+
+void Uploader::send_and_keep(Journal& journal, const std::string& name, std::uint64_t size) {
+  const Journal::Entry* const entry = journal.find(name);
+  if (size != 0 && (entry == nullptr || entry->uploaded != std::to_string(size))) {
+    send_events(journal, name, size);
+    journal.set(name, {journal.find(name)->object, std::to_string(size)});
+  }
+}
+
+void Uploader::send_and_remove(Journal& journal, const std::string& name, bool is_last) {
+  const auto info = files_.info(directory_ / name);
+  const std::uint64_t size = info ? info->size : 0;
+  if (size != 0) {
+    send_events(journal, name, size);
+  }
+  if (files_.info(directory_ / name) != info) {
+    return;  // A writer that takes no lock still has it.
+  }
+  if (!is_last) {
+    files_.remove(directory_ / name);
+  } else if (size != 0) {
+    // The last name stays, as an empty file, so that the next writer here chooses a later one.
+    const Staged empty(files_, directory_);
+    empty.write({});
+    empty.publish(directory_ / name);
+  }
+}
+
+void Uploader::send_last_state(Journal& journal) {
+  const std::string_view state =
+      files_.info(directory_ / open_marker) ? upload_unclosed : upload_closed;
+  const Journal::Entry* const known = journal.find(std::string(Journal::file_name));
+  if (!first_own_ && known != nullptr && known->uploaded == state) {
+    return;
+  }
+  survey();
+  // Otherwise the run has gone on elsewhere.
+  if (first_own_ || last_stored_ <= journal.last_event_object()) {
+    send_state(journal, state);
+  }
+}
+
+void Uploader::send_state(Journal& journal, std::string_view state) {
+  const std::string key(Journal::file_name);
+  if (journal.find(key) != nullptr) {
+    journal.set(key, {});  // A put that fails may still have worked.
+  }
+  side_files_.put_text(upload_state_file, std::string(state));
+  if (state != upload_open) {
+    journal.set(key, {.object = {}, .uploaded = std::string(state)});
+  }
+}
+
+bool Uploader::wants_sealed(const std::string& live) const noexcept {
+  return live == sent_.name && sent_.size >= smallest_sealed_tail &&
+         sent_.cost >= most_uploads_of_a_byte * sent_.size;
+}
+
+void Uploader::send_events(Journal& journal, const std::string& name, std::uint64_t size) {
+  if (sent_.name != name) {
+    sent_ = {name};
+  }
+  if (size <= sent_.size) {
+    return;
+  }
+  survey();
+  if (journal.find(name) == nullptr) {
+    journal.set_event_file(name, object_for(journal, name));
+  }
+  // Or a power loss could shorten the file, and the next upload the object.
+  files_.sync(directory_ / name);
+  destination_.put(journal.find(name)->object, directory_ / name, size, sent_.size);
+  sent_.size = size;
+  sent_.cost += size;
+}
+
+std::string Uploader::object_for(const Journal& journal, const std::string& name) {
+  const std::string last = journal.last_event_object();
+  const bool own = first_own_ && name >= *first_own_;
+  FileNamer namer(host_name(), process_id());
+  namer.observe(last);
+  namer.observe(last_stored_);
+  // Otherwise this machine's clock is behind that of an earlier writer, or they opened at once.
+  const bool in_order = name > last && (own ? name > last_stored_ : !objects_.contains(name));
+  return in_order ? name : namer.next(0);
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,351 @@
+"""URLs, on fsspec's own file systems. tests/buckets has the tests with an S3 server."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+
+import ringscribe
+from decoding import curves, events, runs
+from ringscribe import Reader, SummaryWriter, Writer, read_scalars, summary
+from scripts import run_script
+
+PROGRAM = [sys.executable, "-m", "ringscribe"]
+
+
+@pytest.fixture(autouse=True)
+def spool(tmp_path, monkeypatch):
+    monkeypatch.setenv("RINGSCRIBE_SPOOL", str(tmp_path / "spool"))
+    return tmp_path / "spool"
+
+
+@pytest.fixture
+def bucket(tmp_path):
+    return tmp_path / "bucket"
+
+
+@pytest.fixture
+def url(bucket):
+    """Unlike `file://`, this goes through fsspec."""
+    return f"local://{bucket}"
+
+
+class Guarded(MemoryFileSystem):
+    """Takes only the right secret, and is careless with a wrong one."""
+
+    answers = threading.Event()
+
+    def __init__(self, secret=None, **options):
+        super().__init__(**options)
+        self.secret = secret or os.environ["GUARDED_SECRET"]
+
+    @classmethod
+    def _strip_protocol(cls, path):
+        return super()._strip_protocol(path.removeprefix("guarded://"))
+
+    def pipe_file(self, path, value, **options):
+        self.answers.wait()
+        if self.secret != "right-secret":
+            raise PermissionError(f"{self.secret} fails at http://u:p4ss@host/?Signature=s1gn")
+        super().pipe_file(path, value, **options)
+
+
+@pytest.fixture
+def guarded(tmp_path):
+    fsspec.register_implementation("guarded", Guarded, clobber=True)
+    Guarded.answers.set()
+    yield f"guarded://{tmp_path.name}/run"
+    Guarded.answers.set()
+
+
+def line(count, first=0):
+    return [(step, step) for step in range(first, count)]
+
+
+def record(writer, count, first=0):
+    for step in range(first, count):
+        writer.scalar("x", step, step)
+
+
+def program(*arguments, status=0, **options):
+    done = subprocess.run([*PROGRAM, *arguments], capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def test_every_interface_takes_a_url(url, bucket, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9")).write_text("weights")
+    with Writer(f"{url}/own/") as writer:
+        assert (writer.url, repr(writer)) == (f"{url}/own", f"Writer('{url}/own')")
+        record(writer, 3)
+        writer.artifact("model", tmp_path / os.fsdecode(b"caf\xe9"))
+        monitor = ringscribe.training.LossMonitor(writer, console=False, file="loss.log")
+        monitor.step(0.5)
+    with SummaryWriter(f"{url}/torch") as writer:
+        assert writer.get_logdir() == writer.log_dir == f"{url}/torch"
+        writer.add_scalar("x", 1, 1)
+        writer.add_scalars("pair", {"a": 1, "b": 2}, 1)
+        writer.add_hparams({"rate": 1}, {"score": 2}, run_name="trial")
+        writer.add_hparams({"rate": 1}, {"score": 3}, run_name=writer.log_dir)
+        writer.add_embedding(np.eye(2))
+    writer.add_scalar("x", 2, 2)
+    writer.close()
+    writer = summary.create_file_writer(f"{url}/tf")
+    with writer.as_default():
+        summary.scalar("x", 1, 1)
+    writer.close()
+
+    assert runs(bucket) == ["own", "tf", "torch", "torch/pair_a", "torch/pair_b", "torch/trial"]
+    assert curves(bucket / "own") == {"x": line(3)}
+    assert curves(bucket / "torch") == {"x": line(3, 1), "score": [(0, 3)]}
+    assert curves(bucket / "torch/pair_b") == {"pair": [(1, 2)]}
+    assert curves(bucket / "torch/trial") == {"score": [(0, 2)]}
+    assert read_scalars(f"{url}/tf")["value"].tolist() == [1]
+    assert (bucket / "own/artifacts/model/v0/caf%E9").read_text() == "weights"
+    assert "0.5" in (bucket / "own/loss.log").read_text()
+    assert (bucket / "torch/00000/default/tensors.tsv").read_text() == "1\t0\n0\t1\n"
+    assert "00000/default" in (bucket / "torch/projector_config.pbtxt").read_text()
+
+
+def test_a_file_url_is_a_local_directory(bucket, spool):
+    with Writer(f"file://{bucket}", storage_options={"unused": 1}) as writer:
+        assert (writer.directory, writer.url) == (bucket, None)
+        record(writer, 2)
+    assert read_scalars(f"file://{bucket}")["step"].tolist() == [0, 1]
+    assert not spool.exists()
+
+
+def test_closing_one_of_two_handles_waits_for_the_bucket(url, bucket):
+    with SummaryWriter(url) as first:
+        first.writer.sync()
+        with SummaryWriter(url) as second:
+            second.add_scalar("x", 0, 0)
+        assert curves(bucket) == {"x": line(1)}
+
+
+def test_a_restart_on_a_new_machine_reaches_the_sub_runs(url, bucket, tmp_path):
+    for machine, purge_step in [("first", None), ("second", 1)]:
+        with SummaryWriter(url, purge_step=purge_step, spool=tmp_path / machine) as writer:
+            writer.add_scalars("pair", {"a": 1}, 2)
+    assert [one.step for one in events(bucket / "pair_a") if one.HasField("session_log")] == [1, 1]
+
+
+def test_no_call_waits_for_a_bucket_that_hangs(guarded):
+    Guarded.answers.clear()
+    options = {"secret": "right-secret"}
+    with SummaryWriter(guarded, storage_options=options) as writer:
+        writer.add_scalar("x", 1, 1)
+        writer.add_scalars("pair", {"a": 2}, 1)
+        writer.add_hparams({"rate": 1}, {"score": 3})
+        writer.flush()
+        with pytest.raises(TimeoutError):
+            writer.writer.sync(timeout=0.05)
+        Guarded.answers.set()
+    assert sorted(read_scalars(guarded, storage_options=options)["value"]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_credentials_reach_no_message_and_no_spool(guarded, spool, capfd, monkeypatch, given):
+    monkeypatch.setenv("GUARDED_SECRET", "unused-secret" if given else "wrong-secret")
+    options = {"secret": "wrong-secret"} if given else {}
+    writer = Writer(guarded, storage_options=options, upload_patience=0.3)
+    record(writer, 10)
+    with pytest.raises(PermissionError, match=r"\*\*\* fails at .* ringscribe upload") as raised:
+        writer.close()
+    texts = [str(raised.value), repr(writer), repr(writer._run.options), *capfd.readouterr()]
+    texts += [f"{file} {file.is_file() and file.read_bytes()}" for file in spool.rglob("*")]
+    for secret in ("wrong-secret", "p4ss", "s1gn"):
+        assert secret not in "".join(texts)
+    del writer, raised
+    right = {"secret": "right-secret"}
+    ringscribe.finish_upload(guarded, storage_options=right)
+    assert read_scalars(guarded, storage_options=right)["step"].tolist() == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("url", "problem"),
+    [
+        ("memory://key:hid/den@bucket/run", "password"),
+        ("memory://user:hidden@bucket", "password"),
+        ("memory://bucket/run?sig=hidden", "query"),
+        ("memory://bucket/../run", "cannot hold"),
+        ("memory://", "no bucket"),
+        ("nowhere://bucket/run", "fsspec cannot open"),
+    ],
+)
+def test_an_unfit_url_is_refused(url, problem, spool):
+    for use in (Writer, SummaryWriter, read_scalars):
+        with pytest.raises(ValueError, match=problem) as raised:
+            use(url)
+        assert "hid" not in str(raised.value)
+    assert not spool.exists()
+
+
+def test_a_missing_package_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "fsspec", None)
+    with pytest.raises(ImportError, match="install fsspec"):
+        Writer("memory://bucket/run")
+
+
+def test_a_url_that_pathlib_has_mangled_gives_a_warning(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(RuntimeWarning, match="local folder 'memory:'"):
+        SummaryWriter(Path("memory://bucket/run")).close()
+
+
+def test_the_drop_ins_close_raises_if_the_bucket_lacks_anything(guarded):
+    writer = SummaryWriter(guarded, storage_options={"secret": "wrong"}, upload_patience=0.2)
+    writer.add_scalars("pair", {"a": 1}, 0)
+    with pytest.raises(PermissionError, match="ringscribe upload"):
+        writer.close()
+
+
+def test_a_trials_name_cannot_lead_out_of_the_run(url, bucket):
+    with SummaryWriter(f"{url}/run") as writer:
+        for name in (f"{url}/run/inside", f"{url}/other", "../up"):
+            writer.add_hparams({"rate": 1}, {"score": 2}, run_name=name)
+    assert os.listdir(bucket) == ["run"]
+    assert len(runs(bucket)) == 4
+    assert curves(bucket / "run/inside") == {"score": [(0, 2)]}
+
+
+@pytest.mark.parametrize("busy", ["while True: pass", "time.sleep(300)"])
+def test_a_job_that_is_terminated_uploads_its_last_points(url, bucket, busy):
+    source = f"""if True:
+        import sys, threading, time
+        import ringscribe
+
+        def record_for_ever():
+            while True:
+                writer.scalar("other", 0, 0)
+                time.sleep(0.001)
+
+        writer = ringscribe.Writer(sys.argv[1])
+        writer.sync()
+        threading.Thread(target=record_for_ever).start()
+        for step in range(100):
+            writer.scalar("x", step, step)
+        print(flush=True)
+        {busy}
+        """
+    with subprocess.Popen([sys.executable, "-c", source, url], stdout=subprocess.PIPE) as job:
+        job.stdout.readline()
+        job.terminate()
+    assert job.returncode == -signal.SIGTERM
+    assert curves(bucket)["x"] == line(100)
+
+
+def test_a_reader_follows_a_url(url):
+    with pytest.raises(FileNotFoundError, match="no event files"):
+        Reader(url)
+    with Writer(url, tail_bytes=1024) as writer:
+        writer.sync()
+        reader = Reader(url, follow=True)
+        for first in range(0, 90, 15):
+            record(writer, first + 15, first)
+            writer.sync()
+            steps = reader.scalars()["step"] if first % 2 else [e.step for e in reader if e.values]
+            assert list(steps) == list(range(first, first + 15))
+
+
+def test_workers_and_a_writer_that_is_left_open_are_uploaded_at_exit(url, bucket, tmp_path):
+    source = """
+        import multiprocessing, sys
+        import ringscribe
+
+        def work(writer, value):
+            writer.scalar("x", value, 0)
+
+        if __name__ == "__main__":
+            writer = ringscribe.Writer(sys.argv[1])
+            for value, method in enumerate(["fork", "spawn"], 1):
+                start = multiprocessing.get_context(method).Process
+                process = start(target=work, args=(writer, value))
+                process.start()
+                process.join()
+            work(writer, 3)
+        """
+    assert run_script(tmp_path, source, url).stderr == ""
+    names = [name.partition("-")[0] for name in runs(bucket)]
+    assert names == [".", "fork", "process"]
+    assert [curves(bucket / name)["x"] for name in runs(bucket)] == [[(0, 3)], [(0, 1)], [(0, 2)]]
+
+
+def test_a_pickled_copy_writes_to_the_same_run(url, bucket):
+    with Writer(url) as writer:
+        record(pickle.loads(pickle.dumps(writer)), 2)
+    assert curves(bucket) == {"x": line(2)}
+
+
+def test_the_program_finishes_the_upload_of_a_process_that_was_killed(url, bucket, tmp_path):
+    source = """
+        import os, signal, sys
+        import ringscribe
+
+        writer = ringscribe.Writer(sys.argv[1])
+        writer.sync()
+        writer.scalar("x", 0, 0)
+        writer.flush()
+        os.kill(os.getpid(), signal.SIGKILL)
+        """
+    run_script(tmp_path, source, url, status=-signal.SIGKILL)
+    assert curves(bucket) == {}
+    assert "still open" in program("inspect", url).stdout
+    program("upload", url)
+    assert curves(bucket) == {"x": line(1)}
+    assert "never closed" in program("inspect", url).stdout
+    Writer(url, spool=tmp_path / "another machine").close()
+    ringscribe.finish_upload(url)
+    assert (bucket / ".ringscribe-state").read_text() == "closed\n"
+
+
+def test_ranks_on_separate_machines_are_combined_after_the_job(url, bucket, tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    for rank in (1, 0):
+        monkeypatch.setenv("RANK", str(rank))
+        options = {"spool": tmp_path / str(rank), "on_warning": warnings.append, "combine": True}
+        with Writer(f"{url}/job", ranks="sub_runs", **options) as writer:
+            writer.scalar("x", 1 + 2 * rank, 5)
+        with Writer(f"{url}/unasked", **options) as writer:
+            writer.scalar("x", 1 + 2 * rank, 5)
+    assert runs(bucket) == ["job/rank-0", "job/rank-1", "unasked", "unasked/rank-1"]
+    for run, advice in zip(("job", "unasked"), warnings, strict=True):
+        assert f'ringscribe combine "{url}/{run}"' in advice
+        program("combine", f"{url}/{run}")
+        found = read_scalars(f"{url}/{run}", runs=".", tags="x", apply_restarts=True)
+        assert found["value"].tolist() == [2]
+
+
+def test_the_program_reads_urls_and_leaves_no_copy(url, bucket, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    with Writer(f"{url}/a") as writer:
+        record(writer, 3)
+        writer.scalar("nowhere://tag", 7, 0)
+        writer.sync()
+        assert program("export", url).stdout == program("export", bucket).stdout
+        assert program("export", url, "--tag", "nowhere://tag").stdout.count("\n") == 2
+        program("repair", f"{url}/a", "--output=repaired", cwd=tmp_path)
+        assert curves(tmp_path / "repaired")["x"] == line(3)
+        assert f"{url}/b" in program("verify", f"{url}/b", status=1).stderr
+        assert "takes no URL" in program("compact", url, status=2).stderr
+
+        command = [*PROGRAM, "tail", url, "--tag", "x", "--format", "jsonl"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as tail:
+            try:
+                assert '"step":2' in tail.stdout.readline().replace(" ", "")
+                record(writer, 4, 3)
+                writer.sync()
+                assert '"step":3' in tail.stdout.readline().replace(" ", "")
+            finally:
+                tail.terminate()
+    assert list(temporary.iterdir()) == []
