@@ -67,8 +67,11 @@ class PythonStore final : public Store {
         throw Failure(ECANCELED, "Python has ended");
       }
       state_ = parked_at_exit(PyGILState_Ensure);
+      // A signal handler or a finalizer may call the runtime from here, and must give up the GIL.
+      set_aside_ = std::exchange(set_aside, nullptr);
     }
     ~Gil() {
+      set_aside = set_aside_;
       parked_at_exit([this] {
         PyGILState_Release(state_);
         return true;
@@ -79,6 +82,7 @@ class PythonStore final : public Store {
 
    private:
     PyGILState_STATE state_{};
+    PyThreadState* set_aside_ = nullptr;
   };
 
   /// `answer` gives an error number, and either the result or the text of the error.

@@ -15,7 +15,7 @@ from ringscribe._bucket_store import Store, load_fsspec
 
 _URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*::)*[A-Za-z][A-Za-z0-9+.-]*://)([^/]*)(.*)", re.S)
 _URL_AS_PATH = re.compile(r"[a-z][a-z0-9]+:(?=/)")
-_PASSWORD = re.compile(r"[^/:]*:(?!\d+/)(?![^/]*\]).*@", re.S)
+_PASSWORD = re.compile(r"[^/@]*:[^/]*@|[^/:]*:(?!\d+/)(?![^/]*\]).*@", re.S)
 
 # The runtime may use a store until the process ends.
 _stores: list[Store] = []
@@ -31,7 +31,9 @@ def split_url(url: str) -> tuple[str, list[str]]:
     if parts is None:
         raise ValueError(f"ringscribe: {url!r} is not a URL")
     scheme, bucket, path = parts.groups()
-    if _PASSWORD.match(bucket + path) or re.search(r"\?.*=", url):
+    # What looks like a port cannot be one there.
+    keys = scheme in ("s3://", "gs://") and ":" in bucket and "@" in path
+    if keys or _PASSWORD.match(bucket + path) or re.search(r"\?.*=", url):
         raise ValueError(
             f"ringscribe: this {scheme} URL holds a password or a query, which messages would "
             "show: give credentials in storage_options, or in fsspec's configuration"

@@ -148,7 +148,10 @@ def _put(files: Any, path: str, file: bytes, size: int) -> None:
         files.put_file(os.fsdecode(file), path)
     else:  # An event file may be growing.
         with open(file, "rb") as source:
-            files.pipe_file(path, source.read(size))
+            data = source.read(size)
+        if len(data) != size:
+            raise OSError(errno.EIO, f"{os.fsdecode(file)} has become shorter")
+        files.pipe_file(path, data)
 
 
 def _joined(top: str, name: str) -> str:

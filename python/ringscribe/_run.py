@@ -181,7 +181,7 @@ weakref.finalize(_need_python, int).detach()
 
 
 @atexit.register
-def _finish_while_python_runs() -> None:
+def finish_while_python_runs() -> None:
     # Other writers stay open for the exit handlers that run later. The runtime closes them last.
     # Those inside a run come before it, since its close sends what they have left.
     for run in sorted(_need_python, key=lambda run: len(run.native.directory()), reverse=True):

@@ -82,6 +82,12 @@ def raising_from_close() -> Iterator[None]:
 
 
 def _finalize(key: _Key, entry: _Entry) -> None:
+    if threading.current_thread().name.startswith("fsspec"):
+        # The collector may run on any thread, and the last upload needs this one.
+        threading.Thread(
+            target=_close, args=(key, entry), name="ringscribe-close", daemon=False
+        ).start()
+        return
     raised = getattr(_finalizing, "raised", None)
     try:
         errors = _close(key, entry)

@@ -7,7 +7,7 @@ import multiprocessing
 import threading
 from multiprocessing import util
 
-from ringscribe import _native
+from ringscribe import _native, _run
 
 # Finalizers run from the highest priority down, and the program's own may still record.
 _LAST = -(2**31)
@@ -31,14 +31,20 @@ def _close_after_threads() -> None:
     _native.flush_all_writers()
     if _running_threads():
         threading.Thread(target=_flush_when_alone, name="ringscribe-exit").start()
-    elif multiprocessing.get_start_method(allow_none=True) != "spawn":
-        _native.close_all_writers()  # A spawned worker goes on to a normal exit.
+    elif not _exits_normally():
+        _native.close_all_writers()
 
 
 def _flush_when_alone() -> None:
     while running := _running_threads():
         running[0].join()
     _native.flush_all_writers()
+    if not _exits_normally():
+        _run.finish_while_python_runs()
+
+
+def _exits_normally() -> bool:
+    return multiprocessing.get_start_method(allow_none=True) == "spawn"
 
 
 def _running_threads() -> list[threading.Thread]:

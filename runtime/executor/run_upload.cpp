@@ -119,12 +119,13 @@ void RunUpload::begin() {
     round_.reset();
   }
   enter_spool(files, path);
-  find_left_behind();
+  find_left_behind(-never);
 }
 
-void RunUpload::find_left_behind() {
+void RunUpload::find_left_behind(double since) {
   left_behind_ = find_spools(*threads_->files, directory_.path(), false).idle;
-  std::erase_if(left_behind_, [](const IdleSpool& spool) { return !spool.abandoned; });
+  std::erase_if(left_behind_,
+                [since](const IdleSpool& spool) { return spool.quiet_since > since; });
 }
 
 void RunUpload::warn_of_unused_options() {
@@ -273,7 +274,7 @@ void RunUpload::close(SegmentWriter& segments) {
     return;
   }
   try {
-    find_left_behind();  // Such as the workers of a pool that was terminated.
+    find_left_behind(opened_);  // Such as the workers of a pool that was terminated.
   } catch (const std::system_error& error) {
     reporter_.error(error, 0);
   }
@@ -282,6 +283,12 @@ void RunUpload::close(SegmentWriter& segments) {
 }
 
 void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
+  if (barrier.goal == Goal::release) {
+    // There will be no more ticks. These are waits that their callers have broken off.
+    for (const Waiter& waiter : std::exchange(waiters_, {})) {
+      waiter.then();
+    }
+  }
   if (finished_ || abandoned_ || barrier.goal == Goal::release) {
     if (!finished_ && barrier.failure) {
       *barrier.failure = failure();

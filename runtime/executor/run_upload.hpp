@@ -55,7 +55,8 @@ class RunUpload {
     double patient_until = 0;
   };
 
-  void find_left_behind();
+  /// Takes those of other machines too, if they have been quiet since that Unix time.
+  void find_left_behind(double since);
   void warn_of_unused_options();
   void start(double now, SegmentWriter& segments);
   void report_if_stalled(double now);
@@ -72,6 +73,7 @@ class RunUpload {
   Reporter& reporter_;
   std::shared_ptr<UploadThreads> threads_;
   UploadSchedule schedule_;
+  double opened_ = unix_seconds();
   SpoolLimit event_limit_{options_.spool_bytes, event_bytes};
   std::shared_ptr<SpoolLimit> side_limit_ =
       std::make_shared<SpoolLimit>(options_.spool_bytes, side_bytes);

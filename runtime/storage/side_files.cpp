@@ -1,5 +1,6 @@
 #include "storage/side_files.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <charconv>
@@ -66,6 +67,11 @@ Staged::Staged(FileSystem& files, const std::filesystem::path& directory) : file
   path_ =
       directory / (std::to_string(process_id()) + '-' + std::to_string(read_unix_nanos(true)) +
                    '-' + std::to_string(count.fetch_add(1, std::memory_order_relaxed)) + ".tmp");
+}
+
+bool Staged::is_name(std::string_view name) {
+  return name.ends_with(".tmp") && std::ranges::count(name, '-') == 2 &&
+         name.find_first_not_of("-0123456789") == name.size() - 4;
 }
 
 void Staged::write(std::string_view bytes) const {

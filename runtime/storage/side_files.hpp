@@ -24,6 +24,9 @@ class Staged {
   Staged(const Staged&) = delete;
   Staged& operator=(const Staged&) = delete;
 
+  /// Whether it has the form of the last part of such a path.
+  static bool is_name(std::string_view name);
+
   [[nodiscard]] const std::filesystem::path& path() const noexcept { return path_; }
   /// Makes it a file.
   void write(std::string_view bytes) const;

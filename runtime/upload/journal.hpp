@@ -10,7 +10,9 @@
 namespace ringscribe::detail {
 
 /// Says which object each file of a spool goes to. An entry is saved before its object is first
-/// written. So whoever finishes an interrupted upload overwrites that object, and no other.
+/// written. So whoever finishes an interrupted upload overwrites that object, and no other. An
+/// artifact's version gets its entry after its first file, since until then another machine may
+/// take its number.
 ///
 /// The file holds three fields for each entry, each ended by a NUL. Only the holder of the spool's
 /// upload lock changes it.

@@ -48,7 +48,8 @@ std::int64_t SideUploads::next_version(const std::string& artifact) {
 
 std::vector<std::string> SideUploads::take_warnings() { return std::exchange(warnings_, {}); }
 
-void SideUploads::send(Journal& journal, bool everything, bool last) {
+void SideUploads::send(Journal& journal, Occasion occasion) {
+  const auto [everything, last, superseded] = occasion;
   // Read first and sent last, so that it names no file that the store lacks.
   const Path config_file = directory_ / ProjectorConfig::file_name;
   const std::string config = read_if_present(files_, config_file);
@@ -63,7 +64,7 @@ void SideUploads::send(Journal& journal, bool everything, bool last) {
     send_version(journal, version);
   }
   for (const auto& [alias, version] : contents.aliases) {
-    send_alias(alias, version);
+    send_alias(alias, version, superseded);
   }
   for (const Path& file : contents.others) {
     send_other(journal, file, everything);
@@ -75,21 +76,22 @@ void SideUploads::send(Journal& journal, bool everything, bool last) {
   tidy(contents, last);
 }
 
+std::string SideUploads::claim_name(const Journal& journal, const Path& version) {
+  const Journal::Entry* const entry = journal.find(version);
+  const std::int64_t number = entry != nullptr
+                                  ? ArtifactVersions::number_of(entry->object)
+                                  : std::max(ArtifactVersions::number_of(version.filename()),
+                                             next_after(destination_.list(version.parent_path())));
+  const std::scoped_lock lock(mutex_);
+  std::int64_t& next = next_versions_[version.parent_path().filename()];
+  next = std::max(next, number + 1);
+  return ArtifactVersions::name_of(number);
+}
+
 void SideUploads::send_version(Journal& journal, const Path& version) {
-  const std::string artifact = version.parent_path().filename();
-  if (journal.find(version) == nullptr) {
-    const std::int64_t number =
-        std::max(ArtifactVersions::number_of(version.filename()), next_version(artifact));
-    journal.set(version, {ArtifactVersions::name_of(number)});
-  }
-  const std::string name = journal.find(version)->object;
+  const std::string name = claim_name(journal, version);
   const Path folder = version.parent_path() / name;
-  {
-    const std::scoped_lock lock(mutex_);
-    next_versions_[artifact] =
-        std::max(next_versions_[artifact], ArtifactVersions::number_of(name) + 1);
-  }
-  if (folder != version && renumbered_.emplace(version, name).second) {
+  if (folder != version && std::exchange(renumbered_[version], name) != name) {
     warnings_.push_back(quote_path(destination_.location()) + " had the artifact " +
                         quote(version.native()) + " already, so this one is stored as " + name);
   }
@@ -102,6 +104,11 @@ void SideUploads::send_version(Journal& journal, const Path& version) {
       put_text(object, fs::read_symlink(entry.path()));
     } else if (entry.is_regular_file()) {
       destination_.put(object, entry.path(), entry.file_size());
+    } else {
+      continue;
+    }
+    if (journal.find(version) == nullptr) {
+      journal.set(version, {name});
     }
     sent_of_version_.insert(object);
   }
@@ -119,9 +126,11 @@ void SideUploads::remove_unless_replaced(const Path& path, IsSame is_same) {
   }
 }
 
-void SideUploads::send_alias(const Path& alias, const std::string& version) {
+void SideUploads::send_alias(const Path& alias, const std::string& version, bool superseded) {
   const auto renumbered = renumbered_.find(alias.parent_path().parent_path() / version);
-  put_text(alias, (renumbered != renumbered_.end() ? renumbered->second : version) + '\n');
+  if (!superseded || !destination_.list(alias.parent_path()).contains(alias.filename())) {
+    put_text(alias, (renumbered != renumbered_.end() ? renumbered->second : version) + '\n');
+  }
   remove_unless_replaced(directory_ / alias, [&](const Path& link) {
     return version_of_alias(files_, link) == version;
   });

@@ -28,15 +28,24 @@ class SideUploads {
   /// The first number for an artifact's folder that is not known to be taken in the store.
   std::int64_t next_version(const std::string& artifact);
 
-  /// Without `everything`, a large file that has grown only a little waits. With `last`, the
-  /// spool's writer has closed.
-  void send(Journal& journal, bool everything, bool last);
+  struct Occasion {
+    /// Otherwise a large file that has grown only a little waits.
+    bool everything;
+    /// The spool's writer has closed.
+    bool last;
+    /// The run has gone on elsewhere, so the aliases that the store has are the newer ones.
+    bool superseded;
+  };
+
+  void send(Journal& journal, Occasion occasion);
   std::vector<std::string> take_warnings();
   void put_text(const Path& object, const std::string& text);
 
  private:
+  /// Chooses the version's name in the store, anew until a file of it is known to be there.
+  std::string claim_name(const Journal& journal, const Path& version);
   void send_version(Journal& journal, const Path& version);
-  void send_alias(const Path& alias, const std::string& version);
+  void send_alias(const Path& alias, const std::string& version, bool superseded);
   void send_embedding_file(const Path& path);
   void send_config(const std::string& config);
   void send_other(Journal& journal, const Path& path, bool everything);

@@ -7,6 +7,7 @@
 
 #include "base/utf8.hpp"
 #include "encode/file_names.hpp"
+#include "os/clock.hpp"
 #include "os/process.hpp"
 #include "storage/artifact_versions.hpp"
 #include "storage/projector_config.hpp"
@@ -30,7 +31,7 @@ bool has_writer(FileSystem& files, const fs::path& spool, const std::vector<std:
 }
 
 bool is_internal(const std::string& name) {
-  return name.starts_with(".ringscribe") || name.ends_with(".tmp") || name == "ringscribe.lock";
+  return name.starts_with(".ringscribe") || Staged::is_name(name) || name == "ringscribe.lock";
 }
 
 /// A folder that goes away meanwhile has nothing in it.
@@ -102,7 +103,7 @@ struct SpoolWalk {
   void add_artifact(const fs::path& folder) {
     for (const std::string& name : names_in(files, top / folder / "aliases")) {
       const fs::path alias = folder / "aliases" / name;
-      if (!name.ends_with(".tmp")) {
+      if (!Staged::is_name(name)) {
         found.aliases.emplace_back(alias, version_of_alias(files, top / alias));
       }
     }
@@ -130,8 +131,12 @@ struct SpoolSearch {
         return;
       }
       const auto last = std::ranges::find_if(std::views::reverse(names), is_event_file_name);
-      found.idle.push_back({directory, last != names.rend() ? *last + '\0' : "",
-                            live_elsewhere(files, directory).empty()});
+      double quiet_since = -never;
+      for (const std::string& name : live_elsewhere(files, directory)) {
+        const auto info = files.info(directory / name);
+        quiet_since = std::max(quiet_since, info ? info->modified : never);
+      }
+      found.idle.push_back({directory, last != names.rend() ? *last + '\0' : "", quiet_since});
     }
     for (const std::string& name : names) {
       const bool is_version =

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "os/clock.hpp"
 #include "os/file_system.hpp"
 
 namespace ringscribe::detail {
@@ -53,8 +54,8 @@ struct IdleSpool {
   std::filesystem::path directory;
   /// Event files before this name are sealed. A new writer's files would come after it.
   std::string sealed_before;
-  /// False if it may have a writer on another machine.
-  bool abandoned = true;
+  /// If it may have a writer on another machine, when that last wrote, in Unix seconds.
+  double quiet_since = -never;
 };
 
 struct FoundSpools {

@@ -1,6 +1,7 @@
 #include "upload/uploader.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "base/utf8.hpp"
@@ -75,14 +76,19 @@ void Uploader::send(const UploadRequest& request) {
       send_and_remove(journal, name, name == contents.events.rbegin()->first);
     }
   }
-  if (request.tail_size != 0) {
+  // While this round waited for its turn, another uploader may have sent and emptied the file.
+  if (const auto tail = contents.events.find(request.sealed_before);
+      tail != contents.events.end() && tail->second >= request.tail_size &&
+      request.tail_size != 0) {
     send_events(journal, request.sealed_before, request.tail_size);
   }
-  if (!contents.versions.empty()) {
+  if (!contents.versions.empty() || !contents.aliases.empty()) {
     survey();
   }
-  side_files_.send(journal, request.everything, request.last && kept.empty());
-  if (request.last && kept.empty() && !files_.is_locked(directory_)) {
+  side_files_.send(journal, {.everything = request.everything,
+                             .last = request.last && kept.empty(),
+                             .superseded = is_superseded(journal)});
+  if (request.last && (first_own_ || kept.empty()) && !files_.is_locked(directory_)) {
     send_last_state(journal);
   }
 }
@@ -122,10 +128,13 @@ void Uploader::send_last_state(Journal& journal) {
     return;
   }
   survey();
-  // Otherwise the run has gone on elsewhere.
-  if (first_own_ || last_stored_ <= journal.last_event_object()) {
+  if (!is_superseded(journal)) {
     send_state(journal, state);
   }
+}
+
+bool Uploader::is_superseded(const Journal& journal) const {
+  return !first_own_ && last_stored_ > journal.last_event_object();
 }
 
 void Uploader::send_state(Journal& journal, std::string_view state) {
@@ -148,11 +157,14 @@ void Uploader::send_events(Journal& journal, const std::string& name, std::uint6
   if (sent_.name != name) {
     sent_ = {name};
   }
-  if (size <= sent_.size) {
+  // Another machine may have sent more of a file that it kept.
+  const Journal::Entry* const entry = journal.find(name);
+  if (size <= sent_.size ||
+      (entry != nullptr && size <= std::strtoull(entry->uploaded.c_str(), nullptr, 10))) {
     return;
   }
   survey();
-  if (journal.find(name) == nullptr) {
+  if (entry == nullptr) {
     journal.set_event_file(name, object_for(journal, name));
   }
   // Or a power loss could shorten the file, and the next upload the object.
@@ -165,12 +177,16 @@ void Uploader::send_events(Journal& journal, const std::string& name, std::uint6
 std::string Uploader::object_for(const Journal& journal, const std::string& name) {
   const std::string last = journal.last_event_object();
   const bool own = first_own_ && name >= *first_own_;
+  // An earlier writer's file must stay before those of a job that has resumed elsewhere.
+  const std::string after = own ? std::max(last, last_stored_) : last;
   FileNamer namer(host_name(), process_id());
-  namer.observe(last);
-  namer.observe(last_stored_);
-  // Otherwise this machine's clock is behind that of an earlier writer, or they opened at once.
-  const bool in_order = name > last && (own ? name > last_stored_ : !objects_.contains(name));
-  return in_order ? name : namer.next(0);
+  namer.observe(std::max(after, name));
+  std::string object = name;
+  // This machine's clock may be behind that of an earlier writer, or they opened at once.
+  while (object <= after || objects_.contains(object)) {
+    object = namer.next(0);
+  }
+  return object;
 }
 
 }  // namespace ringscribe::detail

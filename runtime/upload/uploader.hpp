@@ -64,6 +64,8 @@ class Uploader {
   /// The journal's own entry has the last state that was sent, unless that is `upload_open`.
   void send_state(Journal& journal, std::string_view state);
   void send_last_state(Journal& journal);
+  /// Whether the survey found that the run has gone on elsewhere.
+  [[nodiscard]] bool is_superseded(const Journal& journal) const;
   std::string object_for(const Journal& journal, const std::string& name);
 
   FileSystem& files_;

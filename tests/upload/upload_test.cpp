@@ -14,6 +14,7 @@
 #include "support/reading.hpp"
 #include "upload/finish.hpp"
 #include "upload/spool.hpp"
+#include "upload/uploader.hpp"
 #include "upload/watched_store.hpp"
 
 namespace ringscribe::test {
@@ -170,7 +171,7 @@ TEST_F(Upload, OnASharedDiskTheLastFileOfAnotherMachineIsSentButStays) {
 
   detail::UploadProgress progress;
   const detail::IdleSpool spool = detail::find_spools(disk, run, true).idle.at(0);
-  EXPECT_FALSE(spool.abandoned);
+  EXPECT_EQ(spool.quiet_since, disk.info(run / live).value_or(detail::FileInfo{}).modified);
   detail::finish_spool(disk, store, run, spool, progress);
   detail::finish_spool(disk, store, run, spool, progress);
   EXPECT_EQ(store->bytes, bytes_in(bucket));
@@ -250,6 +251,51 @@ TEST_F(Upload, ArtifactsAndEmbeddingsOfSeveralMachinesAllStay) {
   }
   EXPECT_EQ(text_of("artifacts/model/aliases/best"), "v2\n");
   EXPECT_THAT(messages.warnings(), ElementsAre(HasSubstr("is stored as v2")));
+}
+
+TEST_F(Upload, ALateSpoolKeepsItsPlaceAndSparesWhatTheResumedJobStored) {
+  // Its objects must go between others, which a `WatchedStore` forbids.
+  const auto mirror = mirror_to(bucket);
+  create_directories(bucket);
+  write_file(bucket / "events.out.tfevents.4000000000.a.1.0", scalar_record("x", 0, 0));
+  const auto save = [this](const Writer& writer, const char* text) {
+    write_file(root / "model", text);
+    writer.artifact("model.tmp", root / "model", {.aliases = {"best.tmp"}});
+    ASSERT_TRUE(writer.flush().ok());
+  };
+  {
+    const Writer old(run, impatient(1024));
+    ASSERT_TRUE(old.sync(std::chrono::minutes(1)).ok());
+    store->down = true;
+    record(old, 1, 100);
+    save(old, "old");
+    ASSERT_FALSE(old.close().ok());
+  }
+  write_file(bucket / "events.out.tfevents.4000000009.c.1.0", scalar_record("x", 100, 100));
+  const Writer resumed(root / "resumed", messages.collect({.upload = {.store = mirror}}));
+  save(resumed, "first");
+  ASSERT_TRUE(resumed.sync().ok());
+  ASSERT_TRUE(eventually([&] { return finish_upload(run, mirror).ok(); }));
+  EXPECT_EQ(text_of("artifacts/model.tmp/aliases/best.tmp"), "v0\n");
+  save(resumed, "second");
+  ASSERT_TRUE(resumed.close().ok());
+  EXPECT_EQ(text_of("artifacts/model.tmp/v0/model"), "first");
+  EXPECT_EQ(text_of("artifacts/model.tmp/v1/model"), "old");
+  EXPECT_EQ(text_of("artifacts/model.tmp/v2/model"), "second");
+  EXPECT_EQ(stored(), steps_between(0, 101));
+}
+
+TEST_F(Upload, ARoundThatAnotherUploaderOvertookLeavesTheObjectWhole) {
+  create_directories(run);
+  detail::enter_spool(files, run);
+  const std::string live = detail::FileNamer("here", 7).next(1'000'000'000);
+  const std::string first = scalar_record("x", 0, 0);
+  write_file(run / live, first + scalar_record("x", 1, 1));
+  detail::UploadProgress progress;
+  detail::Uploader overtaken(files, store, run, run, progress, "");
+  ASSERT_TRUE(finish_upload(run, store).ok());
+  overtaken.send({.sealed_before = live, .tail_size = first.size()});
+  EXPECT_EQ(stored(), steps_between(0, 2));
 }
 
 TEST_F(Upload, WithCompressionTheStoreStillHasEveryPointInPlainFiles) {

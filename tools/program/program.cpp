@@ -203,10 +203,11 @@ Examples:
     add("combine", combine, "Write a job's own curves from the sub-runs of its workers",
         "  ringscribe combine runs/job");
 
-    add("upload", upload, "Finish an interrupted upload from the spool at PATH",
-        "  ringscribe upload /tmp/spool/a /mnt/logs/a\n"
-        "  ringscribe upload s3://logs/a    (as installed with Python)")
-        .add_option("DESTINATION", arguments_.output, "The directory or URL that it goes to")
+    CLI::App& uploading = add("upload", upload, "Finish an interrupted upload from a spool",
+                              "  ringscribe upload /tmp/spool/a /mnt/logs/a\n"
+                              "  ringscribe upload s3://logs/a    (as installed with Python)");
+    uploading.get_option("PATH")->description("The spool")->expected(1)->allow_extra_args(false);
+    uploading.add_option("DESTINATION", arguments_.output, "The directory or URL that it goes to")
         ->required();
 
     CLI::App& merging =

@@ -11,7 +11,7 @@ bool upload(const Arguments& arguments) {
   if (detail::is_url(arguments.output.native())) {
     throw BadUsage("only the ringscribe that comes with the Python package takes URLs");
   }
-  if (const Status status = finish_upload(arguments.path, mirror_to(arguments.output));
+  if (const Status status = finish_upload(arguments.paths.front(), mirror_to(arguments.output));
       !status.ok()) {
     throw std::runtime_error(status.message());
   }

@@ -175,6 +175,9 @@ def test_credentials_reach_no_message_and_no_spool(guarded, spool, capfd, monkey
     [
         ("memory://key:hid/den@bucket/run", "password"),
         ("memory://user:hidden@bucket", "password"),
+        ("memory://user:hid]den@bucket/run", "password"),
+        ("memory://user:hidden@[::1]/run", "password"),
+        ("s3://key:123/hidden@bucket", "password"),
         ("memory://bucket/run?sig=hidden", "query"),
         ("memory://bucket/../run", "cannot hold"),
         ("memory://", "no bucket"),
@@ -277,6 +280,39 @@ def test_workers_and_a_writer_that_is_left_open_are_uploaded_at_exit(url, bucket
     names = [name.partition("-")[0] for name in runs(bucket)]
     assert names == [".", "fork", "process"]
     assert [curves(bucket / name)["x"] for name in runs(bucket)] == [[(0, 3)], [(0, 1)], [(0, 2)]]
+
+
+def test_a_worker_whose_thread_outlasts_it_uploads_its_own_url(url, bucket, tmp_path):
+    source = """
+        import multiprocessing, sys, threading
+        import ringscribe
+
+        def record_last():
+            threading.main_thread().join()
+            writer.scalar("x", 0, 0)
+
+        def work():
+            global writer
+            writer = ringscribe.Writer(sys.argv[1])
+            writer.sync()
+            threading.Thread(target=record_last).start()
+
+        multiprocessing.get_context("fork").Process(target=work).start()
+        """
+    assert run_script(tmp_path, source, url).stderr == ""
+    assert curves(bucket) == {"x": line(1)}
+
+
+def test_a_sweep_in_a_bucket_can_be_compared(guarded):
+    options = {"storage_options": {"secret": "right-secret"}}
+    for rate in (1, 2):
+        with SummaryWriter(f"{guarded}/{rate}", **options) as writer:
+            writer.add_scalar("x", 10 * rate, 0)
+            writer.add_hparams({"rate": rate}, {})
+    assert ringscribe.read_hparams(guarded, **options) == {"1": {"rate": 1}, "2": {"rate": 2}}
+    rows = ringscribe.compare([f"{guarded}/1", f"{guarded}/2"], "x", group_by="rate", **options)
+    assert [(row["group"]["rate"], row["mean"]) for row in rows] == [(2, 20), (1, 10)]
+    assert read_scalars(guarded, hparams=True, **options)["rate"].tolist() == [1, 2]
 
 
 def test_a_pickled_copy_writes_to_the_same_run(url, bucket):
