@@ -36,9 +36,10 @@ def _usable(given: Any) -> list[float]:
     edges = as_edges(given)
     if len(edges) < 2:
         raise ValueError(f"ringscribe: bins needs at least two edges, not {len(edges)}")
-    edges = edges[~np.isnan(edges)].clip(-sys.float_info.max, sys.float_info.max)
-    if np.any(edges[:-1] > edges[1:]):
+    finite = edges[np.isfinite(edges)]
+    if np.any(finite[:-1] > finite[1:]):
         raise ValueError("ringscribe: the edges in bins must not fall")
+    edges = edges[~np.isnan(edges)].clip(-sys.float_info.max, sys.float_info.max)
     distinct: list[float] = np.unique(edges).tolist()
     if len(distinct) == 1:
         beside = math.nextafter(distinct[0], 0 if distinct[0] == sys.float_info.max else math.inf)

@@ -75,6 +75,11 @@ def open_reader(
     return cast(_native.Reader, _CopyReader(make([*map(os.fsencode, local)]), copies, follow))
 
 
+def as_given(reader: _native.Reader, text: str) -> str:
+    """Puts the URLs back in place of their copies' paths."""
+    return reader.with_urls(text) if isinstance(reader, _CopyReader) else text
+
+
 class _CopyReader:
     """Keeps the copy for as long as its reader. With `follow`, each new pass renews it first."""
 
@@ -87,6 +92,9 @@ class _CopyReader:
 
     def next(self) -> Any:
         return self._read(self._reader.next)
+
+    def with_urls(self, text: str) -> str:
+        return text.replace(f"{self._copies.directory}/", "")
 
     def gather_scalars(self) -> Any:
         return self._read(self._reader.gather_scalars)

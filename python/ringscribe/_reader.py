@@ -167,7 +167,7 @@ class Reader:
         """Calls one of the native methods that read the whole tree, and warns of its notes."""
         answer, notes = question(self._note, *arguments)
         for note in notes:
-            warn(note)
+            warn(_bucket_copy.as_given(self._native, note))
         return answer
 
     def _check_patterns(self) -> None:
@@ -178,7 +178,8 @@ class Reader:
                 warn(complaint)
 
     def _note(self, notices: list[tuple[Any, bytes, int, str]]) -> None:
-        for cause, file, offset, message in notices:
+        for cause, file, offset, text in notices:
+            message = _bucket_copy.as_given(self._native, text)
             self.notices.append(ReadNotice(cause, Path(os.fsdecode(file)), offset, message))
             if cause != "torn_tail":
                 warn(message)

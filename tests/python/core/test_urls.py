@@ -357,8 +357,10 @@ def test_ranks_on_separate_machines_are_combined_after_the_job(url, bucket, tmp_
     for run, advice in zip(("job", "unasked"), warnings, strict=True):
         assert f'ringscribe combine "{url}/{run}"' in advice
         program("combine", f"{url}/{run}")
-        found = read_scalars(f"{url}/{run}", runs=".", tags="x", apply_restarts=True)
-        assert found["value"].tolist() == [2]
+    assert read_scalars(f"{url}/job", runs=".", tags="x")["value"].tolist() == [2]
+    with pytest.warns(RuntimeWarning, match=f'left out 1 point of "{url}/unasked"'):
+        found = read_scalars(f"{url}/unasked", runs=".", tags="x", apply_restarts=True)
+    assert found["value"].tolist() == [2]
 
 
 def test_the_program_reads_urls_and_leaves_no_copy(url, bucket, tmp_path, monkeypatch):
