@@ -60,6 +60,8 @@ def plot(
                 f"some runs of {label!r} have no value at {partial} of its {len(points)} points. "
                 f"If their steps do not line up, give {'a wider ' if bin else ''}bin"
             )
+        if lost := np.count_nonzero(~np.isfinite(points["mean"])):
+            warn(f"{label!r} is NaN or infinite at {lost} of its points, which crosses mark")
         label += "" if names is None else f" ({count} run{'s' if count != 1 else ''})"
         lines.append(_draw(ax, points, band if count > 1 else None, max_points, _as_text(label)))
         has_band |= count > 1 and band is not None
@@ -91,6 +93,16 @@ def _draw(ax: Any, points: NDArray[Any], band: str | None, max_points: int, labe
     alone = finite[1:-1] & ~finite[:-2] & ~finite[2:]
     marks = {"marker": ".", "markevery": alone} if alone.any() else {}
     (line,) = ax.plot(steps, mean, label=label, **marks)
+    if not finite[1:-1].all():
+        lost = steps[~finite[1:-1]]
+        ax.scatter(
+            lost,
+            np.full(len(lost), 0.02),
+            marker="x",
+            color=line.get_color(),
+            transform=ax.get_xaxis_transform(),
+        )
+        ax.update_datalim(np.c_[lost, lost], updatey=False)
     if band is not None:
         ax.fill_between(steps, low[kept], high[kept], color=line.get_color(), alpha=0.2, lw=0)
     return line

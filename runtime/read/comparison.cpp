@@ -144,7 +144,8 @@ class TagComparer {
     }
     std::ranges::sort(groups, {}, [this](const ComparedGroup& row) {
       const double mean = rules_.lowest_is_best ? row.means.mean() : -row.means.mean();
-      return std::tuple(std::isnan(mean), std::isnan(mean) ? 0 : mean, row.group.runs.front());
+      const bool diverged = !std::isfinite(mean);
+      return std::tuple(diverged, diverged ? 0 : mean, row.group.runs.front());
     });
     return std::move(compared_);
   }
@@ -211,7 +212,8 @@ class TagComparer {
 void note_short_curves(Sweep& sweep, const std::string& tag, std::span<const std::size_t> runs,
                        std::size_t last) {
   if (const auto count = static_cast<std::uint64_t>(std::ranges::count_if(
-          runs, [&](std::size_t run) { return sweep.runs[run].curves.at(tag).points < last; }));
+          runs,
+          [&](std::size_t run) { return sweep.runs[run].curves.at(tag).summary.count() < last; }));
       count != 0) {
     add_note(sweep, "in " + count_text(count, "run") + ", " + quote(tag) + " has fewer than " +
                         std::to_string(last) + " points, so the mean is of all that there are");

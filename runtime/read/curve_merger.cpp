@@ -123,21 +123,21 @@ class CurveMerger {
         if (const auto found = input.curves.find(value.tag); value.kind == Kind::scalar &&
                                                              found != input.curves.end() &&
                                                              found->second.unread != 0) {
-          add(found->second, *event, value.number.value_or(0));
+          add(found->second, *event, input.events->parsed().values_behind(value));
           ++input.read;
         }
       }
     }
   }
 
-  void add(Part& part, const Event& event, double value) {
+  void add(Part& part, const Event& event, const PointValues& values) {
     if (const std::int64_t step = start_of_bin(event.step); step != part.step) {
       close_bin(part);
       part.step = step;
     }
     shared_ += part.count != 0 ? 1 : 0;
-    part.sum += value;
-    ++part.count;
+    part.sum += values.mean * static_cast<double>(values.count);
+    part.count += values.count;
     if (std::isfinite(event.wall_time)) {
       part.wall_time = std::max(part.wall_time, event.wall_time);
     }

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "read/event_parser.hpp"
+
 namespace ringscribe::detail {
 
 /// The statistics of one value from each of some runs. A NaN among them makes each a NaN.
@@ -69,17 +71,21 @@ class CurveSummary {
     std::uint64_t count;
   };
 
-  void add(const Rules& rules, std::int64_t step, double value) {
-    if (recent_.size() < rules.last) {
-      recent_.push_back(value);
-    } else {
-      recent_[oldest_] = value;
-      oldest_ = oldest_ + 1 == rules.last ? 0 : oldest_ + 1;
+  void add(const Rules& rules, std::int64_t step, const PointValues& values) {
+    for (std::uint64_t left = std::min<std::uint64_t>(values.count, rules.last); left != 0;
+         --left) {
+      if (recent_.size() < rules.last) {
+        recent_.push_back(values.mean);
+      } else {
+        recent_[oldest_] = values.mean;
+        oldest_ = oldest_ + 1 == rules.last ? 0 : oldest_ + 1;
+      }
     }
+    const double value = rules.lowest_is_best ? values.min : values.max;
     if (best_ ? rules.beats(value, best_->value) : !std::isnan(value)) {
       best_ = {value, step};
     }
-    add_cell({step, step, value, 1});
+    add_cell({step, step, values.mean * static_cast<double>(values.count), values.count});
     while (cells_.size() > most_cells) [[unlikely]] {
       ++shift_;
       for (const Cell& cell : std::exchange(cells_, {})) {
@@ -91,10 +97,13 @@ class CurveSummary {
   /// Call this once, after the last point.
   void finish() {
     const std::vector<double> recent = std::exchange(recent_, {});
+    count_ = recent.size();
     mean_ = std::accumulate(recent.begin(), recent.end(), 0.0) / static_cast<double>(recent.size());
   }
 
   [[nodiscard]] double mean() const noexcept { return mean_; }
+  /// How many values that is the mean of.
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
   /// The first point that has the best value. Absent if all are NaN.
   [[nodiscard]] const std::optional<Best>& best() const noexcept { return best_; }
   [[nodiscard]] const std::vector<Cell>& cells() const noexcept { return cells_; }
@@ -114,6 +123,7 @@ class CurveSummary {
   std::vector<double> recent_;
   std::size_t oldest_ = 0;
   double mean_ = 0;
+  std::size_t count_ = 0;
   std::optional<Best> best_;
   /// The steps of a cell differ only in this many low bits.
   unsigned shift_ = 0;

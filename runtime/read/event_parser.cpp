@@ -135,6 +135,17 @@ void EventParser::prefer_raw_values() {
   event.values = values;
 }
 
+PointValues EventParser::values_behind(const EventValue& value) const noexcept {
+  const double mean = value.number.value_or(0);
+  if (workers.pooled && values.size() == 4 && &value == values.data()) {
+    if (const double count = values[3].number.value_or(0); count >= 1 && count < 0x1p53) {
+      return {mean, values[1].number.value_or(mean), values[2].number.value_or(mean),
+              static_cast<std::uint64_t>(count)};
+    }
+  }
+  return PointValues::one(mean);
+}
+
 void EventParser::parse_value(std::string_view bytes) {
   EventValue& value = values.emplace_back();
   value.bytes = bytes;

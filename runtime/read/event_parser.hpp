@@ -23,6 +23,16 @@ inline bool is_media(const EventValue& value) noexcept {
   return !value.number && facts_of(value.kind).bulky;
 }
 
+/// The values that one point stands for.
+struct PointValues {
+  static PointValues one(double value) noexcept { return {value, value, value, 1}; }
+
+  double mean;
+  double min;
+  double max;
+  std::uint64_t count;
+};
+
 /// Decodes the events of one run, whose tags' first metadata it remembers.
 class EventParser {
  public:
@@ -30,6 +40,8 @@ class EventParser {
   std::string_view parse(std::string_view bytes);
   /// Changes the values of the parsed event to those that `ReadOptions::raw` asks for.
   void prefer_raw_values();
+  /// `value` is one of `values`, and a scalar. It stands for several if it is a mean of raw values.
+  [[nodiscard]] PointValues values_behind(const EventValue& value) const noexcept;
 
   /// Its place in a run is left as it was.
   Event event;

@@ -1,7 +1,9 @@
 #include "read/restarts.hpp"
 
+#include <filesystem>
 #include <limits>
 
+#include "encode/file_names.hpp"
 #include "encode/kinds.hpp"
 #include "encode/place.hpp"
 
@@ -48,6 +50,11 @@ void Restarts::learn(const EventParser& parsed) {
   if (parsed.writer || event.restart) {
     rewriting_ = parsed.workers.derived;
   }
+  if (parsed.writer && keeps_repeats_) {
+    std::string process = process_of(std::filesystem::path(event.file).filename().native());
+    attempt_ += process != process_ ? 1U : 0U;
+    process_ = std::move(process);
+  }
   if (event.restart) {
     of_plain_.add(learned_, event.step);
     if (raw_ && !rewriting_) {
@@ -62,7 +69,8 @@ void Restarts::learn(const EventParser& parsed) {
   for (const EventValue& value : event.values) {
     Tag& tag = entry_of(tags_, value.tag);
     tag.kind = value.kind;
-    if (!keeps_repeats || tag.plain.highest != event.step) {
+    const bool resumed = std::exchange(tag.attempt, attempt_) != attempt_;
+    if (!keeps_repeats || resumed || tag.plain.highest != event.step) {
       tag.plain.rewind(learned_, event.step);
     }
     tag.plain.add(event.step);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -47,7 +48,8 @@ struct TimedRestart {
 class Restarts {
  public:
   /// `raw` says whether both passes call `EventParser::prefer_raw_values` for each event.
-  /// With `keeps_repeats`, points that follow each other at one step do not abandon each other.
+  /// With `keeps_repeats`, points that follow each other at one step do not abandon each other,
+  /// unless another process has resumed the run in between.
   explicit Restarts(bool raw = false, bool keeps_repeats = false)
       : raw_(raw), keeps_repeats_(keeps_repeats) {}
 
@@ -90,6 +92,8 @@ class Restarts {
     std::optional<std::int64_t> life_lowest;
     /// Each life as one rewind, from its start to its lowest step.
     Rewinds lives;
+    /// The value of `attempt_` at its last plain point.
+    std::uint64_t attempt = 0;
     Kind kind = Kind::scalar;
     Abandoned abandoned;
   };
@@ -101,6 +105,9 @@ class Restarts {
   bool keeps_repeats_;
   bool of_child_ = false;
   bool has_raw_ = false;
+  /// The process whose file the first pass is in, and how many have come before it.
+  std::string process_;
+  std::uint64_t attempt_ = 0;
   std::vector<TimedRestart> of_parent_;
   /// When the writer of the file that the second pass is in was opened.
   double opened_ = 0;

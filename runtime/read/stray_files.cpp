@@ -57,7 +57,8 @@ void RunIndex::drop_stray_files() {
     while (!stems.empty() && !name.starts_with(*stems.back())) {
       stems.pop_back();
     }
-    if (segment.file && !segment.section && segment.archive.empty()) {
+    if (segment.file && (!segment.section || segment.section->file == name) &&
+        segment.archive.empty()) {
       std::vector<const std::string*> originals = stems;
       std::erase_if(originals, [&](const std::string* stem) { return !extends(name, *stem); });
       if (const auto found = segments_.find(without_remark(name)); found != segments_.end()) {
@@ -92,7 +93,7 @@ std::string RunIndex::stray_of(const std::string& original, const std::string& n
           name.find_first_not_of(".0123456789", original.size()) == std::string::npos;
       return numbered ? "" : name;
     }
-    auto first = try_open(original);
+    auto first = second->head.form == Form::preview ? open_file(original) : try_open(original);
     if (!first || first->head.form == Form::unknown) {
       return {};
     }

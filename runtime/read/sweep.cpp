@@ -31,6 +31,8 @@ struct RunTraits {
   bool is_part = false;
   /// Hyperparameters that were recorded again with another value.
   NameSet changed;
+  /// Those to which its sub-runs of `add_hparams` give different values.
+  NameSet disputed;
 };
 
 /// Adds those of `added` that are new, and notes in `differing` those that have another value.
@@ -51,7 +53,7 @@ class RunSurvey {
   bool read(TreeEvents& events, const ReportHandler& report) {
     const auto take = [this](const PlainScalars& scalars) {
       scalars.for_each([&](std::string_view tag, double number, std::string_view) {
-        add(tag, scalars.step, number);
+        add(tag, scalars.step, PointValues::one(number));
       });
     };
     std::uint64_t reported = 0;
@@ -96,14 +98,14 @@ class RunSurvey {
     return entry_of(tags_, name, Tag{selected});
   }
 
-  void add(std::string_view name, std::int64_t step, double value) {
+  void add(std::string_view name, std::int64_t step, const PointValues& values) {
     Tag& tag = tag_of(name);
     if (tag.selected) {
       went_back_ = went_back_ || (tag.curve.points != 0 && step <= tag.last_step);
       tag.last_step = step;
       highest_ = std::max(step, highest_.value_or(step));
       if (request_.summary.last != 0) {
-        tag.curve.summary.add(request_.summary, step, value);
+        tag.curve.summary.add(request_.summary, step, values);
       }
     }
     ++tag.curve.points;
@@ -116,12 +118,9 @@ class RunSurvey {
     if (parsed.workers.mark) {
       traits_.is_worker = traits_.is_worker || place_in(*parsed.workers.mark).is_worker();
     }
-    if (parsed.workers.raw && tag_of(parsed.workers.raw->tag).selected) {
-      run_.raw_values += parsed.workers.raw->count;
-    }
     for (const EventValue& value : event.values) {
       if (value.kind == Kind::scalar && value.number) {
-        add(value.tag, event.step, *value.number);
+        add(value.tag, event.step, parsed.values_behind(value));
       } else if (const auto hparams = hparams_in(value)) {
         unite(run_.hparams, *hparams, traits_.changed);
         ++traits_.sessions;
@@ -173,15 +172,23 @@ class SweepReader {
         on_report);
     std::map<std::size_t, std::vector<std::size_t>> described_below;
     for (const std::size_t index : needed) {
-      if (const auto above = traits_[index].above) {
-        leave_out_if_combined(index, *above);
-        if (traits_[index].sessions != 0) {
-          described_below[*above].push_back(index);
-        }
+      if (const auto above = traits_[index].above; above && traits_[index].sessions != 0) {
+        described_below[*above].push_back(index);
       }
     }
     for (auto& [above, below] : described_below) {
       adopt(above, std::move(below));
+    }
+    std::map<std::size_t, std::vector<std::size_t>> workers;
+    for (const std::size_t index : needed) {
+      if (const auto above = traits_[index].above;
+          above && traits_[index].is_worker && traits_[*above].has_combined) {
+        workers[*above].push_back(index);
+        leave_out_if_combined(index, *above);
+      }
+    }
+    for (const auto& [job, its_workers] : workers) {
+      take_common_hparams(job, its_workers);
     }
     for (const std::size_t index : needed) {
       if (const auto above = traits_[index].above;
@@ -204,8 +211,11 @@ class SweepReader {
     }
     std::vector<std::size_t> needed;
     for (std::size_t index = 0; index < runs_.size(); ++index) {
-      if (const auto above = traits_[index].above;
-          describes[index] || (above && describes[*above])) {
+      // A job's may be in the sub-run of `add_hparams` of one of its workers.
+      const auto above = traits_[index].above;
+      const auto higher = above ? traits_[*above].above : std::nullopt;
+      if (describes[index] || (above && describes[*above]) ||
+          (higher && describes[*higher] && runs_[*higher].counts)) {
         needed.push_back(index);
       }
     }
@@ -242,8 +252,7 @@ class SweepReader {
 
   void leave_out_if_combined(std::size_t worker, std::size_t job) {
     SweepRun& run = runs_[worker];
-    if (!traits_[worker].is_worker || !traits_[job].has_combined || !runs_[job].counts ||
-        !run.counts) {
+    if (!runs_[job].counts || !run.counts) {
       return;
     }
     std::erase_if(run.curves, [&](const auto& curve) {
@@ -254,6 +263,18 @@ class SweepReader {
     run.counts = !run.curves.empty();
   }
 
+  /// Gives a run those on which `others` agree, and returns the names of the rest.
+  NameSet take_common_hparams(std::size_t index, const std::vector<std::size_t>& others) {
+    Hparams all = runs_[index].hparams;
+    NameSet differing;
+    for (const std::size_t one : others) {
+      unite(all, runs_[one].hparams, differing);
+    }
+    std::erase_if(all, [&](const auto& one) { return differing.contains(one.first); });
+    runs_[index].hparams.merge(all);
+    return differing;
+  }
+
   /// `below` are the sub-runs of `index` that have hyperparameters.
   void adopt(std::size_t index, std::vector<std::size_t> below) {
     // Several sessions in a directory with no curves are the trials of a sweep.
@@ -262,14 +283,10 @@ class SweepReader {
     }
     std::erase_if(below, [this](std::size_t one) { return !traits_[one].is_of_add_hparams(); });
     SweepRun& run = runs_[index];
-    Hparams all = run.hparams;
-    NameSet differing;
-    for (const std::size_t one : below) {
-      unite(all, runs_[one].hparams, differing);
-    }
-    std::erase_if(all, [&](const auto& one) { return differing.contains(one.first); });
-    run.hparams.merge(all);
-    if (!differing.empty()) {
+    if (NameSet differing = take_common_hparams(index, below); !differing.empty()) {
+      if (run.counts && traits_[index].most_points != 0) {
+        traits_[index].disputed = std::move(differing);
+      }
       return;  // So are sessions that contradict each other.
     }
     std::ranges::sort(
@@ -294,6 +311,11 @@ class SweepReader {
         notes.push_back("the run " + quote_path(runs_[index].found.name) + " recorded " +
                         quote(*changed.begin()) +
                         " again with another value: the first counts, as in TensorBoard");
+      }
+      if (const NameSet& disputed = traits_[index].disputed; !disputed.empty()) {
+        notes.push_back("the calls of add_hparams in the run " +
+                        quote_path(runs_[index].found.name) + " disagree on " +
+                        quote(*disputed.begin()) + ", so each counts as a run of its own");
       }
     }
     if (points_of_workers_ != 0) {

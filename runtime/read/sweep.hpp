@@ -43,7 +43,6 @@ struct SweepRun {
   std::map<std::string, SweepCurve> curves = {};
   /// Of the selected tags too, and no part of `curves`.
   std::uint64_t other_values = 0;
-  std::uint64_t raw_values = 0;
 };
 
 struct Sweep {

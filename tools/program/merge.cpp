@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/utf8.hpp"
@@ -33,16 +34,46 @@ std::optional<double> reduced(const detail::RunStatistics& runs, Reduction reduc
   return runs.deviation();
 }
 
+/// Ends the names of a merged run's files.
+constexpr std::string_view merged_suffix = ".merged";
+
+WriterOptions options_of_merged() {
+  WriterOptions options;
+  options.file_suffix = merged_suffix;
+  options.on_error = [](const Status&) {};
+  return options;
+}
+
+/// An earlier result that lies among the seeds is none of them.
+void leave_out_merged(detail::Sweep& sweep) {
+  detail::FileSystem files;
+  std::vector<std::size_t> merged = sweep.counted();
+  const std::size_t all = merged.size();
+  std::erase_if(merged, [&](std::size_t run) {
+    return std::ranges::none_of(
+        files.list(sweep.runs[run].found.directory),
+        [](const std::string& name) { return name.ends_with(merged_suffix); });
+  });
+  if (merged.empty() || merged.size() == all) {
+    return;
+  }
+  for (const std::size_t run : merged) {
+    sweep.runs[run].counts = false;
+  }
+  sweep.notes.push_back("left out " + count_text(merged.size(), "run") + " that merge wrote" +
+                        (merged.size() == 1 ? ": " : ", such as ") +
+                        detail::quote_path(sweep.runs[merged.front()].found.name));
+}
+
 /// Writes the merged run, and counts what the user must be told.
 class MergedRun {
  public:
   MergedRun(const Arguments& arguments, const detail::Sweep& sweep)
-      : arguments_(arguments), writer_(arguments.output, {.on_error = [](const Status&) {}}) {
+      : arguments_(arguments), writer_(arguments.output, options_of_merged()) {
     for (const std::size_t index : sweep.counted()) {
       const detail::SweepRun& run = sweep.runs[index];
       (run.curves.empty() ? empty_runs_ : runs_) += 1;
       other_values_ += run.other_values;
-      raw_values_ += run.raw_values;
       for (const auto& [tag, curve] : run.curves) {
         stems_.try_emplace(tag, tag);
       }
@@ -97,7 +128,6 @@ class MergedRun {
          ", for which only one run had values");
     tell(empty_runs_, "left out ", "run", " with no scalars to merge");
     tell(other_values_, "left out ", "value", " of other kinds than scalars");
-    tell(raw_values_, "left out ", "raw value", ", and merged the mean of each step that has them");
     const auto moved = [](const auto& one) { return one.first != one.second; };
     tell(arguments_.bin ? static_cast<std::uint64_t>(std::ranges::count_if(stems_, moved)) : 0, "",
          "tag", " had a /std or /count already, so those over runs are /runs/std and /runs/count");
@@ -111,7 +141,6 @@ class MergedRun {
   std::size_t runs_ = 0;
   std::size_t empty_runs_ = 0;
   std::uint64_t other_values_ = 0;
-  std::uint64_t raw_values_ = 0;
   std::uint64_t written_ = 0;
   std::uint64_t partial_ = 0;
   std::uint64_t without_spread_ = 0;
@@ -126,6 +155,7 @@ bool merge(const Arguments& arguments) {
   Progress progress("merging");
   const detail::ReportHandler report = selection.reporter(progress);
   detail::Sweep sweep = detail::read_sweep(selection.events, {std::ref(selection.tags)}, report);
+  leave_out_merged(sweep);
   detail::require_curves(sweep, selection.runs, selection.tags);
   std::ranges::for_each(sweep.notes, complain);
   MergedRun merged(arguments, sweep);

@@ -19,6 +19,7 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 import ringscribe
 from ringscribe import SummaryWriter, Writer, compare, plot, read_hparams, read_scalars
+from scripts import run_script
 
 matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error:ringscribe", "ignore:::tbparse")
@@ -117,6 +118,33 @@ def test_values_of_one_step_are_kept_and_a_restart_says_what_it_drops(tmp_path):
         assert read_scalars(tmp_path / "in", apply_restarts=True)["value"].tolist() == [300]
 
 
+def test_a_mean_of_raw_values_weighs_as_much_as_they_do(tmp_path):
+    with Writer(tmp_path / "in") as writer:
+        writer.scalar_series("r").record_many([10, 20, 300], 4)
+        writer.scalar_series("r").record_many([2], 5)
+    (row,) = compare(tmp_path / "in", "r", last=4)
+    assert (row["mean"], row["best"], row["best_step"]) == (83, 300, 4)
+    program("merge", tmp_path / "in", "--tag=r", "--bin=10", "-o", tmp_path / "out")
+    assert curve(tmp_path / "out", "--tag=r") == [(0, 83)]
+
+
+def test_a_resumed_process_replaces_the_step_that_it_repeats(tmp_path):
+    source = "import sys, ringscribe\nringscribe.Writer('run').scalar('x', int(sys.argv[1]), 5)"
+    for value in ("1", "3"):
+        run_script(tmp_path, source, value)
+    with pytest.warns(RuntimeWarning, match="left out 1 point"):
+        assert scores(tmp_path / "run", "x", last=1) == [(".", 3)]
+
+
+def test_an_earlier_merge_is_no_seed(tmp_path):
+    for run, value in {"a": 1, "b": 3}.items():
+        write_foreign(tmp_path / "in" / run, line("x", [value]))
+    program("merge", tmp_path / "in", "-o", tmp_path / "in/mean")
+    done = program("merge", tmp_path / "in", "--reduce=sum", "-o", tmp_path / "out")
+    assert 'left out 1 run that merge wrote: "mean"' in done.stderr
+    assert curve(tmp_path / "out") == [(0, 4)]
+
+
 def test_the_unmarked_drafts_of_an_older_window_are_not_averaged(tmp_path):
     def window(mean):
         tags = ["x", "x/min", "x/max", "x/count"]
@@ -137,6 +165,12 @@ def test_a_nan_ranks_last_and_is_no_best_value(tmp_path):
     assert found == [(["d"], 3, 0), (["b"], 2, 1), (["a"], 9, 0), (["c"], None, None)]
     assert [row["names"] for row in compare(tmp_path, "x", best="min")][:2] == [["b"], ["d"]]
     assert math.isnan(scores(tmp_path, "x", group_by=[])[0][0])
+
+
+def test_an_infinity_ranks_last(tmp_path):
+    for run, value in {"a": math.inf, "b": 1}.items():
+        write_foreign(tmp_path / run, line("x", [value]))
+    assert scores(tmp_path, "x") == [("b", 1), ("a", math.inf)]
 
 
 def test_the_charts_share_one_labelled_scale(tmp_path):
@@ -222,6 +256,28 @@ def test_the_trials_of_one_writer_stay_apart(tmp_path, has_curve):
     assert scores(tmp_path, "score", group_by="lr", runs="trial-*") == [(2, 20), (1, 10)]
 
 
+def test_calls_of_add_hparams_that_disagree_are_pointed_out(tmp_path):
+    with SummaryWriter(tmp_path) as writer:
+        for epoch in (1, 2):
+            writer.add_scalar("loss", epoch, epoch)
+            writer.add_hparams({"lr": 1, "epoch": epoch}, {"score": epoch}, run_name=str(epoch))
+    with pytest.warns(RuntimeWarning, match='disagree on "epoch"'):
+        assert scores(tmp_path, "loss", group_by="lr") == [(1, 2)]
+
+
+def test_a_job_has_the_hparams_that_its_workers_agree_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    for rank in (0, 1):
+        monkeypatch.setenv("RANK", str(rank))
+        with Writer(tmp_path, ranks="sub_runs") as writer:
+            writer.hparams({"lr": 0.5, "rank": rank})
+            writer.scalar("x", 1 + 2 * rank, 0)
+    program("combine", tmp_path)
+    assert read_hparams(tmp_path)["."] == {"lr": 0.5}
+    with pytest.warns(RuntimeWarning, match="of workers' sub-runs"):
+        assert scores(tmp_path, "x", group_by="lr") == [(0.5, 2)]
+
+
 def test_a_job_counts_once():
     job = Path(__file__).parents[2] / "fixtures/format-2/run"
     with pytest.warns(RuntimeWarning) as caught:
@@ -291,7 +347,9 @@ def test_spikes_and_gaps_survive_the_thinning_of_a_plot(tmp_path):
     values[[777, 12_345, 15_001]] = 50, -50, np.nan
     with Writer(tmp_path / "_$a^$") as writer:
         writer.scalar_series("x").record_many(values, np.arange(len(values)))
-    ax = plot(tmp_path, "x", max_points=100)
+    with pytest.warns(RuntimeWarning, match="NaN or infinite at 1 of its points"):
+        ax = plot(tmp_path, "x", max_points=100)
+    assert ax.collections[0].get_offsets()[:, 0].tolist() == [15_001]
     points = dict(ax.lines[0].get_xydata())
     assert len(points) <= 100
     assert (points[777], points[12_345], math.isnan(points[15_001])) == (50, -50, True)

@@ -111,6 +111,14 @@ def test_what_other_tools_leave_is_no_damage_and_doubles_nothing(tmp_path):
     assert "no damage" in program("verify", tmp_path).stdout
 
 
+def test_a_copy_of_an_archives_preview_doubles_nothing(tmp_path):
+    with Writer(tmp_path, compression="gzip") as writer:
+        writer.scalar_series("x").record_many(range(3000), range(3000))
+    for file in list(tmp_path.glob("*tfevents*")):
+        shutil.copy(file, f"{file}.bak")
+    assert points(tmp_path) == [(step, step) for step in range(3000)]
+
+
 @pytest.mark.parametrize("change", ["padded", "gunzipped", "gunzipped and kept"])
 def test_an_archive_reads_as_a_user_has_left_it(tmp_path, change):
     with Writer(tmp_path / "run", compression="gzip") as writer:
