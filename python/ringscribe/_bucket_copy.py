@@ -14,6 +14,7 @@ from ringscribe import _bucket, _native
 from ringscribe._bucket_store import Store
 
 _STATE_FILE = ".ringscribe-state"
+_OPEN_MARKER = ".ringscribe-open"
 _PIECE_BYTES = 32 << 20
 _OVERLAP_BYTES = 256
 """How much of a file is fetched again, to tell an object that grew from one that was replaced."""
@@ -118,7 +119,9 @@ def _find(files: Any, top: str) -> dict[PurePosixPath, tuple[str, int]]:
     found = {}
     for key, details in files.find(top, detail=True).items():
         path = PurePosixPath(key)  # A key may have '//' in it, which a path cannot.
-        wanted = "tfevents" in path.name or path.name.endswith((".tfrecord.gz", _STATE_FILE))
+        wanted = "tfevents" in path.name or path.name.endswith(
+            (".tfrecord.gz", _STATE_FILE, _OPEN_MARKER)
+        )
         if wanted and details["type"] == "file" and ".." not in path.parts:
             found[path.relative_to(top)] = key, details["size"]
     return found
@@ -132,7 +135,15 @@ def _fetch(files: Any, top: str, copy: Path) -> None:
 
     def fetch_in_order(names: list[PurePosixPath]) -> None:
         for name in names:
-            _fetch_file(files, *found[name], copy / name)
+            if name.name != _OPEN_MARKER:
+                _fetch_file(files, *found[name], copy / name)
+        # A run that was written through a mount has a marker, which shows no more than that state.
+        folder = names[0].parent
+        if folder / _STATE_FILE not in found and (copy / folder).is_dir():
+            if folder / _OPEN_MARKER not in found:
+                (copy / folder / _STATE_FILE).unlink(missing_ok=True)
+            elif not (copy / folder / _STATE_FILE).exists():
+                (copy / folder / _STATE_FILE).write_text("open\n")
 
     ordered = sorted(found, key=lambda name: (name.parent, name.name))
     runs = [list(names) for _, names in itertools.groupby(ordered, lambda name: name.parent)]

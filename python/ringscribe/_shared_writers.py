@@ -97,7 +97,7 @@ def _finalize(key: _Key, entry: _Entry) -> None:
         raised.insert(0, interrupt)
     else:
         if raised is not None:
-            raised.extend(errors)
+            raised.extend(reversed(errors))  # That of the run itself covers its sub-runs too.
 
 
 def _close(key: _Key, entry: _Entry) -> list[OSError]:

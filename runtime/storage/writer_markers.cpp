@@ -42,6 +42,16 @@ std::vector<WriterMarker> unfinished_writers(FileSystem& files,
   return unfinished;
 }
 
+bool has_writer(FileSystem& files, const std::filesystem::path& directory,
+                std::span<const std::string> names) {
+  const std::uint32_t pid_space = new_writer_marker(nullptr).pid_space;
+  return files.is_locked(directory) || std::ranges::any_of(names, [&](const std::string& name) {
+           const auto writer = WriterMarker::parse(name);
+           return writer && !writer->locked && writer->pid_space == pid_space &&
+                  process_exists(writer->pid);
+         });
+}
+
 std::string describe_writer(const WriterMarker& writer) {
   return "process " + std::to_string(writer.pid) + " on the host " + quote(writer.host);
 }

@@ -24,6 +24,10 @@ std::vector<WriterMarker> unfinished_writers(FileSystem& files,
                                              std::span<const std::string> names,
                                              const WriterMarker& own, bool holds_lock);
 
+/// Whether a writer is known to be at work. `names` are those in the directory.
+bool has_writer(FileSystem& files, const std::filesystem::path& directory,
+                std::span<const std::string> names);
+
 /// Such as `process 12 on the host "node-3"`.
 std::string describe_writer(const WriterMarker& writer);
 

@@ -8,7 +8,6 @@
 #include "base/utf8.hpp"
 #include "encode/file_names.hpp"
 #include "os/clock.hpp"
-#include "os/process.hpp"
 #include "storage/artifact_versions.hpp"
 #include "storage/projector_config.hpp"
 #include "storage/side_files.hpp"
@@ -19,16 +18,6 @@ namespace ringscribe::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Whether a writer is known to be at work. `names` are those in the spool.
-bool has_writer(FileSystem& files, const fs::path& spool, const std::vector<std::string>& names) {
-  const std::uint32_t pid_space = new_writer_marker(nullptr).pid_space;
-  return files.is_locked(spool) || std::ranges::any_of(names, [&](const std::string& name) {
-           const auto writer = WriterMarker::parse(name);
-           return writer && !writer->locked && writer->pid_space == pid_space &&
-                  process_exists(writer->pid);
-         });
-}
 
 bool is_internal(const std::string& name) {
   return name.starts_with(".ringscribe") || Staged::is_name(name) || name == "ringscribe.lock";

@@ -8,6 +8,7 @@
 #include "os/file_system.hpp"
 #include "read/run_tree.hpp"
 #include "storage/side_files.hpp"
+#include "storage/writer_markers.hpp"
 
 namespace ringscribe::program {
 
@@ -23,7 +24,7 @@ enum class Ending : std::uint8_t {
 inline Ending ending_of(detail::FileSystem& files, const detail::FoundRun& run) {
   try {
     // The lock comes first, since a writer that closes removes its marker and then lets go.
-    const bool locked = files.is_locked(run.directory);
+    const bool alive = detail::has_writer(files, run.directory, files.list(run.directory));
     if (!files.info(run.directory / detail::open_marker)) {
       const std::string state =
           detail::read_if_present(files, run.directory / detail::upload_state_file);
@@ -32,7 +33,7 @@ inline Ending ending_of(detail::FileSystem& files, const detail::FoundRun& run) 
       }
       return state == detail::upload_unclosed ? Ending::never_closed : Ending::ordinary;
     }
-    return locked ? Ending::still_open : Ending::never_closed;
+    return alive ? Ending::still_open : Ending::never_closed;
   } catch (const std::system_error&) {
     return Ending::ordinary;  // Reading the run says what is wrong.
   }

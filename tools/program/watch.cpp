@@ -89,7 +89,7 @@ class Watcher {
         above = states.contains(*name) ? std::optional(states.at(*name)) : std::nullopt;
       }
       if (above && run.has_hparams && !run.has_later_steps &&
-          ending_of(files_, found) == Ending::ordinary) {
+          (above == State::finished || ending_of(files_, found) == Ending::ordinary)) {
         continue;  // It is a call of `add_hparams`.
       }
       const auto age = run.last_time ? std::optional(now - *run.last_time) : std::nullopt;
@@ -143,7 +143,11 @@ class Watcher {
     }
     if (is_work && std::isfinite(event.wall_time)) {
       // A caller may give times of its own, so it is the order in the file that counts.
-      run.last_time = event.wall_time;
+      // That does not hold for a job's curves, which may be written one after the other.
+      const bool derived = parsed.workers.derived || parsed.workers.combined != 0;
+      run.last_time = derived && run.has_later_steps
+                          ? std::max(event.wall_time, run.last_time.value_or(0))
+                          : event.wall_time;
     }
   }
 

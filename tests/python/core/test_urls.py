@@ -207,8 +207,9 @@ def test_a_url_that_pathlib_has_mangled_gives_a_warning(tmp_path, monkeypatch):
 def test_the_drop_ins_close_raises_if_the_bucket_lacks_anything(guarded):
     writer = SummaryWriter(guarded, storage_options={"secret": "wrong"}, upload_patience=0.2)
     writer.add_scalars("pair", {"a": 1}, 0)
-    with pytest.raises(PermissionError, match="ringscribe upload"):
+    with pytest.raises(PermissionError, match="ringscribe upload") as raised:
         writer.close()
+    assert "pair_a" not in str(raised.value)
 
 
 def test_a_trials_name_cannot_lead_out_of_the_run(url, bucket):
@@ -341,6 +342,14 @@ def test_the_program_finishes_the_upload_of_a_process_that_was_killed(url, bucke
     Writer(url, spool=tmp_path / "another machine").close()
     ringscribe.finish_upload(url)
     assert (bucket / ".ringscribe-state").read_text() == "closed\n"
+
+
+def test_a_run_that_is_written_through_a_mount_is_open_by_its_url(url, bucket):
+    with Writer(bucket) as writer:
+        record(writer, 1)
+        writer.flush()
+        assert "still open" in program("inspect", url).stdout
+    assert "still open" not in program("inspect", url).stdout
 
 
 def test_ranks_on_separate_machines_are_combined_after_the_job(url, bucket, tmp_path, monkeypatch):

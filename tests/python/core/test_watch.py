@@ -94,6 +94,14 @@ def test_each_run_has_its_state_and_trouble_comes_first(tmp_path):
     assert list(table_of(patient.splitlines())["stuck"].values())[1:4] == ["running", "152", "5"]
 
 
+def test_the_sub_runs_of_a_live_writer_are_not_dead(tmp_path):
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_scalars("loss", {"a": 1, "b": 2}, 0)
+        writer.flush()
+        table = table_of(program("watch", tmp_path).stdout.splitlines())
+    assert [table[run]["state"] for run in ("loss_a", "loss_b")] == ["running"] * 2
+
+
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_the_screen_is_redrawn_in_place_and_fits_as_it_is_resized(tmp_path, no_color):
     for run in range(500):
