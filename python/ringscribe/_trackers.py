@@ -4,10 +4,12 @@ A tracker such as wandb puts a subclass in the place of TensorBoard's `EventFile
 constructor notes the directory, and the tracker then follows the event files there.
 """
 
+import os
 import sys
 from typing import Any
 
 _MODULE = "tensorboard.summary.writer.event_file_writer"
+_announced: set[tuple[type, object, str]] = set()
 
 
 def announce(directory: str) -> None:
@@ -15,6 +17,11 @@ def announce(directory: str) -> None:
     hooked: Any = getattr(sys.modules.get(_MODULE), "EventFileWriter", None)
     if not isinstance(hooked, type) or hooked.__module__ == _MODULE:
         return
+    # wandb would read a directory once more for each announcement to one of its runs.
+    tracked = getattr(getattr(sys.modules.get("wandb"), "run", None), "id", None)
+    if (key := (hooked, tracked, os.path.abspath(directory))) in _announced:
+        return
+    _announced.add(key)
     for original in hooked.__mro__:
         if original.__module__ == _MODULE:
             idle = type("Idle", (original,), {"__init__": lambda *given, **named: None})

@@ -53,15 +53,15 @@ def wandb_records(file):
         at += -at % 32768 if -at % 32768 < 7 else 0
 
 
-@pytest.mark.parametrize("first", ["ringscribe.install()", ""])
-def test_wandb_syncs_the_run(tmp_path, first):
+@pytest.mark.parametrize("module", ["torch.utils.tensorboard", "ringscribe"])
+def test_wandb_syncs_the_run(tmp_path, module):
     folders = {f"WANDB_{name}DIR": str(tmp_path) for name in ("", "CONFIG_", "CACHE_", "DATA_")}
     run_script(
         tmp_path,
         f"""
         import ringscribe, wandb
-        {first}
-        from torch.utils.tensorboard import SummaryWriter
+        ringscribe.install()
+        from {module} import SummaryWriter
         wandb.init(mode="offline", sync_tensorboard=True)
         writer = SummaryWriter("logs")
         for step in range(6):
@@ -80,6 +80,4 @@ def test_wandb_syncs_the_run(tmp_path, first):
     ]
     synced = [(int(row["global_step"]), float(row["loss"])) for row in rows if "loss" in row]
     assert synced == [(step, step / 2) for step in range(6)]
-    assert all(
-        (b"ringscribe" in f.read_bytes()) == bool(first) for f in event_files(tmp_path / "logs")
-    )
+    assert all(b"ringscribe" in file.read_bytes() for file in event_files(tmp_path / "logs"))
