@@ -213,9 +213,9 @@ class SweepReader {
     for (std::size_t index = 0; index < runs_.size(); ++index) {
       // A job's may be in the sub-run of `add_hparams` of one of its workers.
       const auto above = traits_[index].above;
-      const auto higher = above ? traits_[*above].above : std::nullopt;
+      const std::size_t higher = traits_[above.value_or(index)].above.value_or(index);
       if (describes[index] || (above && describes[*above]) ||
-          (higher && describes[*higher] && runs_[*higher].counts)) {
+          (describes[higher] && runs_[higher].counts)) {
         needed.push_back(index);
       }
     }
