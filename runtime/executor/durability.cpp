@@ -171,7 +171,8 @@ BatchQueue::Batch Durability::take_sync() {
               note_doubt(*error);
               reporter_.error(*error, 0);
               segments_.rotate();  // Later records should not share a file that is in doubt.
-            } else if (work->live_gone && segments_.live_path() == work->live) {
+            } else if (work->live_gone && segments_.live_path() == work->live &&
+                       work->live.parent_path() == directory_.path()) {  // Or it has moved on.
               reporter_.error(
                   std::system_error(std::make_error_code(std::errc::no_such_file_or_directory),
                                     "cannot sync " + quote_path(work->live.native())),

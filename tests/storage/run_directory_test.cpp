@@ -25,7 +25,7 @@ TEST_F(RunDirectories, AfterATakeoverEveryFileGoesToTheSubRun) {
     record(writer, 0, 1);
     writer.flush();
     remove_all(run);
-    const Writer owner(runtime, run);
+    const Writer owner(runtime, run, {.file_suffix = ".owner"});  // Not the removed file's name.
     const std::vector<std::function<void()>> calls{
         [&] { record(writer, 1, 2); }, [&] { writer.artifact("net", root / "model.bin"); },
         [&] { writer.embedding("words", {.vectors = {vectors.data(), {2, 2}}}, 0); },
