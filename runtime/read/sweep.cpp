@@ -16,7 +16,7 @@ namespace {
 struct RunTraits {
   /// `add_hparams` writes a session's start, and one value of each metric.
   [[nodiscard]] bool is_of_add_hparams() const noexcept {
-    return sessions != 0 && most_points <= sessions;
+    return !is_worker && sessions != 0 && most_points <= sessions;
   }
 
   std::optional<std::size_t> above;
@@ -284,7 +284,7 @@ class SweepReader {
     std::erase_if(below, [this](std::size_t one) { return !traits_[one].is_of_add_hparams(); });
     SweepRun& run = runs_[index];
     if (NameSet differing = take_common_hparams(index, below); !differing.empty()) {
-      if (run.counts && traits_[index].most_points != 0) {
+      if (run.counts && !run.curves.empty()) {
         traits_[index].disputed = std::move(differing);
       }
       return;  // So are sessions that contradict each other.

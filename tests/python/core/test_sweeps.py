@@ -261,8 +261,9 @@ def test_calls_of_add_hparams_that_disagree_are_pointed_out(tmp_path):
         for epoch in (1, 2):
             writer.add_scalar("loss", epoch, epoch)
             writer.add_hparams({"lr": 1, "epoch": epoch}, {"score": epoch}, run_name=str(epoch))
-    with pytest.warns(RuntimeWarning, match='disagree on "epoch"'):
+    with pytest.warns(RuntimeWarning) as caught:
         assert scores(tmp_path, "loss", group_by="lr") == [(1, 2)]
+    assert any('disagree on "epoch"' in str(one.message) for one in caught)
 
 
 def test_a_job_has_the_hparams_that_its_workers_agree_on(tmp_path, monkeypatch):
