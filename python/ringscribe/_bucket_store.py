@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from ringscribe import _fork_guard
+
 _Result = TypeVar("_Result")
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
@@ -60,7 +62,8 @@ class Store:
         # A key must be UTF-8, which the name of a file need not be.
         key = re.sub("[\udc80-\udcff]", _percent_encoded, name.decode(errors="surrogateescape"))
         try:
-            return 0, self.use(lambda files, top: action(files, _joined(top, key), *arguments))
+            with _fork_guard.first_of((self.url.partition("://")[0], method)):
+                return 0, self.use(lambda files, top: action(files, _joined(top, key), *arguments))
         except OSError as error:
             return error.errno or errno.EIO, str(error.strerror).encode(errors="replace")
 

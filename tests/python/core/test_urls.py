@@ -283,6 +283,33 @@ def test_workers_and_a_writer_that_is_left_open_are_uploaded_at_exit(url, bucket
     assert [curves(bucket / name)["x"] for name in runs(bucket)] == [[(0, 3)], [(0, 1)], [(0, 2)]]
 
 
+def test_a_child_is_not_forked_in_the_middle_of_an_import_that_it_needs(bucket, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import __main__\n__main__.importing.set()\n__main__.forking.wait()"
+    )
+    source = """
+        import multiprocessing, os, sys, threading
+        import fsspec, ringscribe
+        from fsspec.implementations.local import LocalFileSystem
+
+        class Lazy(LocalFileSystem):
+            def ls(self, *arguments, **options):
+                import slow
+                return super().ls(*arguments, **options)
+
+        importing, forking = threading.Event(), threading.Event()
+        os.register_at_fork(before=forking.set)
+        fsspec.register_implementation("local", Lazy, clobber=True)
+        writer = ringscribe.Writer(sys.argv[1], upload_patience=10)
+        importing.wait()
+        child = multiprocessing.get_context("fork").Process(target=writer.scalar, args=("x", 1, 0))
+        child.start()
+        child.join()
+        """
+    assert run_script(tmp_path, source, f"local://{bucket}").stderr == ""
+    assert curves(bucket / runs(bucket)[1]) == {"x": [(0, 1)]}
+
+
 def test_a_worker_whose_thread_outlasts_it_uploads_its_own_url(url, bucket, tmp_path):
     source = """
         import multiprocessing, sys, threading
