@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import ringscribe as program
@@ -151,3 +152,14 @@ def test_a_half_reads_in_tensorflows_form_and_in_torchs(tmp_path, dtype, bits):
     value = {"tag": "x", "tensor": {"dtype": dtype, "half_val": [bits]}}
     write_foreign(tmp_path, [Event(summary={"value": [value]})])
     assert [value.number for event in Reader(tmp_path) for value in event.values] == [-1.5]
+
+
+def test_the_stored_run_of_many_values_opens_whole():
+    run = Path(__file__).parents[2] / "fixtures/format-2/many"
+    assert points(run, "return", raw=True) == [(64, 10), (64, 20), (64, 300), (128, 0.1)]
+    assert points(run, "return")[0] == (64, 110)
+    assert [value for _, value in points(run, "latency/total/count")] == [100]
+    assert [value for _, value in points(run, "idle/count")][:2] == [1, 0]
+    drafts = [(one.step, one.values[0].number, one.draft) for one in Reader(run, tags="window")]
+    assert drafts == [(0, 4.5, False), (10, 12, True)]
+    assert "never closed" in program("inspect", run).stdout
