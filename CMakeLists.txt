@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(
   ringscribe
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Writes TensorBoard logs from many threads without slowing them"
   LANGUAGES CXX)
 
@@ -20,14 +20,23 @@ if(PROJECT_IS_TOP_LEVEL
    AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
+set(CMAKE_C_STANDARD 99)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/check_protobuf.cmake)
+find_package(Threads REQUIRED)
 ringscribe_find_dependencies(find_package REQUIRED)
-find_package(nlohmann_json 3 CONFIG REQUIRED) # Only headers, so an installed package needs none.
+# These two are only headers, so an installed package needs neither.
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(nlohmann_json 3 CONFIG REQUIRED)
+set(ringscribe_compile_dependencies Boost::headers nlohmann_json::nlohmann_json)
+set(ringscribe_link_dependencies protobuf::libprotobuf-lite ZLIB::ZLIB PNG::PNG GIF::GIF
+                                 Threads::Threads ${CMAKE_DL_LIBS})
+ringscribe_check_protobuf()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
                     $<$<BOOL:${RINGSCRIBE_WARNINGS_AS_ERRORS}>:-Werror>)
@@ -43,6 +52,7 @@ if(RINGSCRIBE_BUILD_PROGRAM
   add_subdirectory(tools/program)
 endif()
 if(RINGSCRIBE_BUILD_EXAMPLES OR RINGSCRIBE_BUILD_TESTS)
+  enable_language(C)
   add_subdirectory(examples)
 endif()
 if(RINGSCRIBE_BUILD_TESTS)

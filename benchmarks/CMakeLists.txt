@@ -16,7 +16,7 @@ endif()
 
 # What is measured in a process of its own. It links the library's code as a shared object.
 add_library(ringscribe_shared SHARED $<TARGET_OBJECTS:ringscribe_objects>)
-target_link_libraries(ringscribe_shared PRIVATE ringscribe_objects PUBLIC Boost::headers)
+target_link_libraries(ringscribe_shared PRIVATE ringscribe_objects)
 target_include_directories(ringscribe_shared PUBLIC ${PROJECT_SOURCE_DIR}/include)
 add_executable(probe probe/probe.cpp)
 target_include_directories(probe PRIVATE .)

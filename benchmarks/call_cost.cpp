@@ -1,5 +1,7 @@
 // What a scalar costs its caller.
 
+#include <ringscribe/ringscribe.h>
+
 #include <boost/lockfree/spsc_queue.hpp>
 #include <ringscribe/ringscribe.hpp>
 #include <semaphore>
@@ -65,6 +67,19 @@ const BurstMeasurement bare("burst/bare_push", bare_push);
 const BurstMeasurement precise("burst/series", [] { return time_bursts({}, 1, series_call); });
 const BurstMeasurement coarse("burst/series_coarse",
                               [] { return time_bursts({.clock = Clock::coarse}, 1, series_call); });
+
+const BurstMeasurement from_c("burst/series_from_c", [] {
+  const Scratch scratch;
+  rs_writer* const writer = rs_writer_open(scratch.path().c_str(), nullptr);
+  rs_series* const series = rs_writer_series(writer, "train/loss", nullptr);
+  const double mean = burst_mean(
+      [series](std::int64_t step) { rs_series_record(series, static_cast<double>(step), step); },
+      [&] { rs_writer_flush(writer); });
+  rs_series_free(series);
+  rs_writer_close(writer);
+  expect_count(scratch.count_events(), bursts * burst);
+  return Figures{{"ns", mean}};
+});
 
 const BurstMeasurement kept_off("burst/series_off", [] {
   const RecordIf off(false);

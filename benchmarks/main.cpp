@@ -29,6 +29,8 @@ constexpr std::array targets{
     Target{"series call / quill", "burst/series: ns", "burst/quill: ns", at_most, 1},
     Target{"series call / bare clock read and push", "burst/series: ns", "burst/bare_push: ns",
            at_most, 1.15},
+    Target{"series call from C / from C++", "burst/series_from_c: ns", "burst/series: ns", at_most,
+           1.3},
     Target{"series call, coarse clock / quill", "burst/series_coarse: ns", "burst/quill: ns",
            at_most, 0.6},
     Target{"call by tag / quill with a string", "burst/by_tag: ns", "burst/quill_with_string: ns",

@@ -13,8 +13,11 @@ endforeach()
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS -w)
 add_custom_target(ringscribe_schemas DEPENDS ${generated_sources})
 
-set(header_dependencies Boost::headers Threads::Threads)
-set(link_dependencies protobuf::libprotobuf-lite ZLIB::ZLIB PNG::PNG GIF::GIF ${CMAKE_DL_LIBS})
+# The linker keeps one copy of each inline function of a name, and a program's Boost may have
+# another version or other macros than ours. So ours gets a namespace of its own, by a macro. That
+# also changes the paths in Boost's computed includes, which this link makes good.
+find_path(RINGSCRIBE_BOOST_INCLUDE_DIR boost/version.hpp HINTS ${Boost_INCLUDE_DIRS} REQUIRED)
+file(CREATE_LINK ${RINGSCRIBE_BOOST_INCLUDE_DIR}/boost ${generated_dir}/ringscribe_boost SYMBOLIC)
 
 # The library's code with its private headers. Tests and benchmarks link this to reach inside.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -31,11 +34,15 @@ set_target_properties(ringscribe_objects PROPERTIES UNITY_BUILD ${RINGSCRIBE_UNI
 add_dependencies(ringscribe_objects ringscribe_schemas)
 target_include_directories(ringscribe_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_include_directories(ringscribe_objects SYSTEM PUBLIC ${generated_dir})
-target_link_libraries(ringscribe_objects PUBLIC ${header_dependencies} ${link_dependencies}
-                      PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(ringscribe_objects PUBLIC ${ringscribe_compile_dependencies}
+                                                ${ringscribe_link_dependencies})
 # A parent project's -ffast-math would remove the checks for NaN.
 target_compile_options(ringscribe_objects PRIVATE -fno-fast-math -ffp-contract=off)
-target_compile_definitions(ringscribe_objects PRIVATE BOOST_ASIO_DISABLE_VISIBILITY)
+target_compile_definitions(
+  ringscribe_objects
+  PUBLIC boost=ringscribe_boost
+  PRIVATE BOOST_ASIO_DISABLE_VISIBILITY nlohmann=ringscribe_json
+          RINGSCRIBE_VERSION="${PROJECT_VERSION}")
 set_target_properties(
   ringscribe_objects
   PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -44,10 +51,12 @@ set_target_properties(
 
 add_library(ringscribe $<TARGET_OBJECTS:ringscribe_objects>)
 add_library(ringscribe::ringscribe ALIAS ringscribe)
+set_target_properties(ringscribe PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(ringscribe PUBLIC cxx_std_20)
-target_include_directories(ringscribe PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(ringscribe PUBLIC ${header_dependencies} PRIVATE ${link_dependencies})
+set(public_headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(ringscribe PUBLIC ${public_headers})
+target_link_libraries(ringscribe PUBLIC Threads::Threads PRIVATE ${ringscribe_link_dependencies})
 # The version script hides the template code of dependencies.
 target_link_options(ringscribe PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -56,3 +65,14 @@ target_link_options(ringscribe PRIVATE
 set_target_properties(
   ringscribe PROPERTIES VERSION ${PROJECT_VERSION}
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# The same library for the C interface. It asks for no C++20, and can be linked by a C compiler.
+add_library(ringscribe_c INTERFACE)
+add_library(ringscribe::c ALIAS ringscribe_c)
+set(ringscribe_cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER ringscribe_cxx_libraries INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+set(ringscribe_cxx_libraries ${ringscribe_cxx_libraries} PARENT_SCOPE)
+set_target_properties(ringscribe_c PROPERTIES EXPORT_NAME c)
+target_include_directories(ringscribe_c INTERFACE ${public_headers})
+target_link_libraries(ringscribe_c INTERFACE $<LINK_ONLY:ringscribe::ringscribe> Threads::Threads
+                                             ${ringscribe_cxx_libraries})

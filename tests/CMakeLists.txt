@@ -1,5 +1,9 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
+find_package(Eigen3 3.4 CONFIG QUIET)
+if(NOT Eigen3_FOUND)
+  find_package(Eigen3 5 CONFIG REQUIRED)
+endif()
 include(GoogleTest)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -16,6 +20,7 @@ endfunction()
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/hot_path_test.cpp$")
 add_test_program(unit_tests ${test_sources} fuzz/targets.cpp)
+target_link_libraries(unit_tests PRIVATE Eigen3::Eigen)
 target_compile_definitions(unit_tests PRIVATE RINGSCRIBE_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 # Optimizing the tests' own code, or checking its arithmetic, takes far longer than running it.
 target_compile_options(unit_tests PRIVATE -O0 -fno-sanitize=undefined,float-cast-overflow)

@@ -20,6 +20,7 @@ LAYERS = (
     "summaries",
     "handles",
     "training",
+    "c",
 )
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](?:\.\./)*(\w+)/')
 

@@ -53,8 +53,19 @@ consteval DType dtype_of() {
   }
 }
 
+/// The optional headers specialize this for other libraries' arrays, with a function `view`.
+template <class T>
+struct ArrayAdapter {};
+
+template <class T>
+concept ForeignArray =
+    requires(T&& array) { ArrayAdapter<std::remove_cvref_t<T>>::view(std::forward<T>(array)); };
+
+/// Throws `std::invalid_argument`.
+[[noreturn]] RINGSCRIBE_API void refuse_array(const char* problem);
+
 template <class R>
-concept ElementRange = std::ranges::contiguous_range<const R> &&
+concept ElementRange = !ForeignArray<R> && std::ranges::contiguous_range<const R> &&
                        std::ranges::sized_range<const R> && Element<std::ranges::range_value_t<R>>;
 
 }  // namespace detail
@@ -123,6 +134,22 @@ class RINGSCRIBE_API ArrayView {
   /// Copies the values, because `std::vector<bool>` packs them into bits.
   ArrayView(const std::vector<bool>& values);
 
+  /// Takes a tensor of libtorch, Eigen or DLPack, once the header for that library is included.
+  template <detail::ForeignArray T>
+  ArrayView(T&& array)  // NOLINT(bugprone-forwarding-reference-overload): constrained
+      : ArrayView(detail::ArrayAdapter<std::remove_cvref_t<T>>::view(std::forward<T>(array))) {}
+
+  /// Keeps `owner` alive as long as the view, so that a callable can return a view of what it has
+  /// made. A call still copies the elements, because others may change them.
+  template <class Owner>
+  ArrayView(ArrayView values, std::shared_ptr<Owner> owner) noexcept
+      : ArrayView(std::move(values)) {
+    if (owner_ == nullptr) {
+      owner_ = std::move(owner);
+      shared_ = true;
+    }
+  }
+
   /// Gives the elements of a row-major array another shape: `{pixels, {height, width, 3}}`.
   ArrayView(ArrayView values, const Dims& shape);
 
@@ -136,7 +163,8 @@ class RINGSCRIBE_API ArrayView {
   [[nodiscard]] std::size_t size_bytes() const noexcept;
   /// Whether the elements lie in row-major order with no gaps.
   [[nodiscard]] bool contiguous() const noexcept;
-  [[nodiscard]] bool owns_data() const noexcept { return owner_ != nullptr; }
+  /// Whether only this view and its copies have the elements, so that a call need not copy them.
+  [[nodiscard]] bool owns_data() const noexcept { return owner_ != nullptr && !shared_; }
 
  private:
   friend struct detail::ArrayAccess;
@@ -148,11 +176,37 @@ class RINGSCRIBE_API ArrayView {
 
   const void* data_ = nullptr;
   DType dtype_ = DType::float32;
+  bool shared_ = false;
   Dims shape_{0};
   Dims strides_{1};
   std::size_t size_ = 0;
   std::shared_ptr<const void> owner_;
 };
+
+namespace detail {
+
+/// Throws `std::invalid_argument` unless there is exactly one.
+RINGSCRIBE_API double only_element(const ArrayView& array);
+
+/// Another library's array stands for a number too, if it has one element.
+template <class V, class T>
+concept Gives = std::convertible_to<V, T> || (std::same_as<T, double> && ForeignArray<V>);
+
+template <class T, class V>
+T convert(V&& value) {
+  if constexpr (ForeignArray<V> && !std::convertible_to<V, T>) {
+    return only_element(std::forward<V>(value));
+  } else {
+    return static_cast<T>(std::forward<V>(value));
+  }
+}
+
+template <class V>
+double to_number(V&& value) {
+  return convert<double>(std::forward<V>(value));
+}
+
+}  // namespace detail
 
 /// An array that may be absent. Unlike a plain `std::optional`, it can be initialized from the same
 /// braced lists as an `ArrayView`.

@@ -95,7 +95,8 @@ struct ChartCategory {
 /// A named number, bool or string. An integer that a double would round is kept as a string.
 struct Hyperparameter {
   template <class T>
-    requires std::is_arithmetic_v<T> || std::convertible_to<const T&, std::string_view>
+    requires std::is_arithmetic_v<T> || std::convertible_to<const T&, std::string_view> ||
+             detail::ForeignArray<T>
   Hyperparameter(std::string key, const T& given) : name(std::move(key)) {
     if constexpr (std::same_as<T, bool>) {
       value = given;
@@ -107,6 +108,8 @@ struct Hyperparameter {
           value = std::to_string(given);
         }
       }
+    } else if constexpr (detail::ForeignArray<T>) {
+      value = detail::to_number(given);
     } else {
       value = std::string(std::string_view(given));
     }

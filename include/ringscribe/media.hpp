@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "ringscribe/detail/export.hpp"
+
 namespace ringscribe {
 
 /// Bytes that are already encoded: a string, or a span or vector of one-byte elements. It does not

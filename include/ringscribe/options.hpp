@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,6 +69,17 @@ struct Shed {
   std::uint64_t bytes = 0;
 };
 
+/// Where a runtime's threads run. By default they run as the process did when it loaded ringscribe,
+/// whatever CPUs and priority the thread that starts them has been given since.
+struct ThreadOptions {
+  /// The numbers of the CPUs on which they may run. The process must be allowed at least one.
+  std::vector<int> cpus = {};
+  /// From -20 to 19. A value below the present one needs a privilege.
+  std::optional<int> nice = {};
+  /// Called first on each thread, once it has its name and its place.
+  std::function<void()> on_start = {};
+};
+
 struct RuntimeOptions {
   /// The size of each producer thread's ring, from 1 KiB to 1 GiB. A scalar takes 32 bytes.
   std::size_t ring_bytes = std::size_t{1} << 20;
@@ -75,6 +87,7 @@ struct RuntimeOptions {
   std::size_t payload_bytes = std::size_t{64} << 20;
   /// Threads that encode everything but scalars, from 1 to 256.
   std::size_t encoder_threads = 2;
+  ThreadOptions threads = {};
 };
 
 /// The default `flush_interval`. It is about 14 ms while calls keep coming, and 1 s where a flush

@@ -20,6 +20,9 @@ namespace detail {
 class Gate;
 struct RuleAccess;
 
+/// Throws `std::invalid_argument`. No header throws, so that all compile with `-fno-exceptions`.
+[[noreturn]] RINGSCRIBE_API void refuse_empty_rule();
+
 template <class F>
 concept StepPredicate = std::is_invocable_r_v<bool, F&, std::int64_t>;
 
@@ -59,7 +62,7 @@ class Rule {
   static F checked(F predicate) {
     if constexpr (std::is_pointer_v<F> || requires { predicate.target_type(); }) {
       if (!predicate) {
-        throw std::invalid_argument("ringscribe: record_if was given an empty function");
+        detail::refuse_empty_rule();
       }
     }
     return predicate;

@@ -16,7 +16,8 @@ struct RuntimeAccess;
 /// A copyable, thread-safe handle. The threads stop when the last handle and writer are gone.
 class RINGSCRIBE_API Runtime {
  public:
-  /// Starts a runtime. Throws `std::invalid_argument` for a bad option.
+  /// Starts a runtime. Throws `std::invalid_argument` for a bad option, `std::system_error` if
+  /// its threads cannot be placed as asked, and what `on_start` throws.
   explicit Runtime(const RuntimeOptions& options = {});
 
   // No move operations, so that no handle is ever empty.

@@ -39,12 +39,12 @@ class ScalarSeries {
 
   /// The same with a weight, such as the size of the thread's batch. `record` has weight 1, and a
   /// value of weight 0 does not count. Throws unless the series has `Reduce::mean`.
-  template <detail::Provides<double> V, std::convertible_to<double> W>
+  template <detail::Provides<double> V, detail::Gives<double> W>
   bool record_weighted(V&& value, const W& weight, const Step& step = {}) const {
     const detail::Call call = target_.admit(step);
     return call && detail::record_weighted(
-                       call, static_cast<double>(detail::evaluate(std::forward<V>(value))),
-                       static_cast<double>(weight));
+                       call, detail::to_number(detail::evaluate(std::forward<V>(value))),
+                       detail::to_number(weight));
   }
 
   /// Records a point for each element of `steps`, as a loop over `record` would: the rules are

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "ringscribe/detail/export.hpp"
+
 namespace ringscribe {
 
 /// A writer's counters. They count calls, so one `scalars` call counts once, and a call with an

@@ -4,6 +4,8 @@
 #include <system_error>
 #include <utility>
 
+#include "ringscribe/detail/export.hpp"
+
 namespace ringscribe {
 
 /// The outcome of `flush`, `sync` or `close`, and what an error handler receives.

@@ -39,9 +39,9 @@ struct WriterAccess;
 
 /// One element of `Writer::scalars`. It does not own its tag.
 struct NamedScalar {
-  template <std::convertible_to<double> V>
+  template <detail::Gives<double> V>
   NamedScalar(std::string_view name, const V& number)
-      : tag(name), value(static_cast<double>(number)) {}
+      : tag(name), value(detail::to_number(number)) {}
 
   std::string_view tag;
   double value;
@@ -69,6 +69,14 @@ class RINGSCRIBE_API Writer {
   Writer(const Runtime& runtime, const std::filesystem::path& directory,
          const WriterOptions& options = {});
 
+  /// Makes this a handle to the writer that the constructor would make, and returns an error where
+  /// that would throw. A bad option gives `std::errc::invalid_argument`. After an error the handle
+  /// is as it was. Like an assignment, it must not race with other calls on this one handle.
+  [[nodiscard]] Status open(const std::filesystem::path& directory,
+                            const WriterOptions& options = {});
+  [[nodiscard]] Status open(const Runtime& runtime, const std::filesystem::path& directory,
+                            const WriterOptions& options = {});
+
   /// Records a number, stored as the float32 that TensorBoard plots.
   template <detail::Provides<double> V>
   bool scalar(std::string_view tag, V&& value, Step step = {}) const {
@@ -94,7 +102,7 @@ class RINGSCRIBE_API Writer {
     if (group.admitted() || (detail::StoredRange<V> && enabled())) {
       detail::for_each_named(detail::evaluate(std::forward<V>(values)),
                              [&group](std::string_view tag, auto&& value) {
-                               group.add(tag, static_cast<double>(value));
+                               group.add(tag, detail::to_number(value));
                              });
     }
     return group.record();

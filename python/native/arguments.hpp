@@ -69,7 +69,11 @@ inline std::vector<std::string> to_strings(const nb::list& texts) {
 /// Reads a number if that is cheap, and runs none of the user's code.
 inline bool read_plain_number(nb::handle value, double& number) noexcept {
   if (PyFloat_Check(value.ptr())) [[likely]] {
+#if defined(Py_LIMITED_API)
+    number = PyFloat_AsDouble(value.ptr());
+#else
     number = PyFloat_AS_DOUBLE(value.ptr());
+#endif
     return true;
   }
   if (!PyLong_CheckExact(value.ptr()) && !is_instance(value, imports.numpy_floating) &&

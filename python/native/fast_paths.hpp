@@ -63,8 +63,8 @@ class FastPath {
   static PyObject* call(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
                         PyObject* keywords) {
     const bool usual = keywords == nullptr ? count == tags + 2
-                                           : count == tags + 1 && PyTuple_GET_SIZE(keywords) == 1 &&
-                                                 PyTuple_GET_ITEM(keywords, 0) == step_name.ptr();
+                                           : count == tags + 1 && PyTuple_Size(keywords) == 1 &&
+                                                 PyTuple_GetItem(keywords, 0) == step_name.ptr();
     if (bool recorded = false; usual && (!DropIn || default_times == 0)) [[likely]] {
       try {
         if (record(self, arguments, recorded)) [[likely]] {
@@ -77,7 +77,9 @@ class FastPath {
         // Nothing was recorded. The Python method picks another tag, or raises the error.
       }
     }
-    PyObject* const method = PyMethod_New(general.ptr(), self);
+    const auto bind =
+        reinterpret_cast<descrgetfunc>(PyType_GetSlot(Py_TYPE(general.ptr()), Py_tp_descr_get));
+    PyObject* const method = bind(general.ptr(), self, nullptr);
     if (method == nullptr) {
       return nullptr;
     }

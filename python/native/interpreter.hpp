@@ -87,9 +87,34 @@ class WithGil {
 
 /// Safe on any thread, and after the interpreter has gone.
 inline bool holds_gil() noexcept {
+#if PY_VERSION_HEX >= 0x030C0000
+  return PyThreadState_GetDict() != nullptr;  // From 3.12, each thread has its own current state.
+#else
   const PyThreadState* const own = PyGILState_GetThisThreadState();
   return own != nullptr && own == _PyThreadState_UncheckedGet();
+#endif
 }
+
+/// Takes the GIL on any thread, while the interpreter runs.
+class GilOnAnyThread {
+ public:
+  GilOnAnyThread()
+      : state_(parked_at_exit(PyGILState_Ensure)), set_aside_(std::exchange(set_aside, nullptr)) {}
+  ~GilOnAnyThread() {
+    set_aside = set_aside_;
+    parked_at_exit([this] {
+      PyGILState_Release(state_);
+      return true;
+    });
+  }
+  GilOnAnyThread(const GilOnAnyThread&) = delete;
+  GilOnAnyThread& operator=(const GilOnAnyThread&) = delete;
+
+ private:
+  PyGILState_STATE state_;
+  /// A signal handler or a finalizer may call the runtime from here, and must give up the GIL.
+  PyThreadState* set_aside_;
+};
 
 /// The runtime's wait hook. Other Python threads run meanwhile, and so do signal handlers.
 inline void wait_interruptibly(const std::function<bool()>& wait_briefly) {

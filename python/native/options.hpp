@@ -9,7 +9,9 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <type_traits>
 
@@ -84,11 +86,64 @@ class Keywords {
   nb::dict left_;
 };
 
+/// A forked child restarts the runtime in the middle of a call, where Python code must not run.
+inline std::function<void()> start_hook(nb::object function) {
+  if (PyCallable_Check(function.ptr()) == 0) {
+    refuse_type("the option on_start must be callable", function);
+  }
+  // It is kept for good, since the last thread to let go of it may not take the GIL.
+  return [kept = function.release(), process = detail::process_id()] {
+    if (process == detail::process_id() && Py_IsInitialized() != 0) {
+      const GilOnAnyThread gil;
+      try {
+        call_python(kept);
+      } catch (const nb::python_error& error) {
+        throw std::runtime_error(std::string("ringscribe: on_start raised ") +
+                                 nb::repr(error.value()).c_str());
+      }
+    }
+  };
+}
+
+inline ThreadOptions thread_options(Keywords given) {
+  const auto integer = [](const char* problem, nb::handle value) {
+    int number = 0;
+    if (!nb::try_cast(value, number)) {
+      refuse_type(problem, value);
+    }
+    return number;
+  };
+  ThreadOptions options;
+  nb::object value;
+  if (given.read("cpus", value)) {
+    if (!nb::isinstance<nb::iterable>(value)) {
+      refuse_type("the option cpus must be a list of integers", value);
+    }
+    for (const nb::handle cpu : value) {
+      options.cpus.push_back(integer("the option cpus must hold integers", cpu));
+    }
+  }
+  if (given.read("nice", value)) {
+    options.nice = integer("the option nice must be an integer", value);
+  }
+  if (given.read("on_start", value)) {
+    options.on_start = start_hook(value);
+  }
+  given.refuse_others();
+  return options;
+}
+
 inline RuntimeOptions runtime_options(Keywords given) {
   RuntimeOptions options;
   given.read("ring_bytes", options.ring_bytes);
   given.read("payload_bytes", options.payload_bytes);
   given.read("encoder_threads", options.encoder_threads);
+  if (nb::object threads; given.read("threads", threads)) {
+    if (!nb::isinstance<nb::dict>(threads)) {
+      refuse_type("the option threads must be a dict", threads);
+    }
+    options.threads = thread_options(Keywords(nb::cast<nb::dict>(threads.attr("copy")())));
+  }
   given.refuse_others();
   return options;
 }

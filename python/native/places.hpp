@@ -104,6 +104,12 @@ inline nb::dict keywords_of(const Runtime& runtime) {
   keywords["ring_bytes"] = options.ring_bytes;
   keywords["payload_bytes"] = options.payload_bytes;
   keywords["encoder_threads"] = options.encoder_threads;
+  nb::list cpus;
+  for (const int cpu : options.threads.cpus) {
+    cpus.append(cpu);
+  }
+  keywords["cpus"] = nb::tuple(cpus);
+  keywords["nice"] = options.threads.nice ? nb::cast(*options.threads.nice) : nb::none();
   return keywords;
 }
 

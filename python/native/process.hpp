@@ -12,6 +12,7 @@
 #include "handles/closing.hpp"
 #include "interpreter.hpp"
 #include "os/fatal_signals.hpp"
+#include "os/thread_placement.hpp"
 #include "program/program.hpp"
 #include "ringscribe/ranks.hpp"
 #include "ringscribe/runtime.hpp"
@@ -36,6 +37,7 @@ inline void bind_process(nb::module_& module) {
   });
   module.def("flush_on_fatal_signals", flush_on_fatal_signals)
       .def("retake_fatal_signals", [] { detail::retake_fatal_signals(true); })
+      .def("begin_helper_thread", detail::begin_helper_thread)
       .def("run_program", run_program)
       .def("close_all_writers", detail::close_all_writers)
       // Errors have gone to each writer's handler, and an ending worker has nobody to raise to.

@@ -20,8 +20,8 @@ namespace ringscribe::python {
 
 /// The GIL guards it.
 struct TaskScopes {
-  /// The context variable. Its value is a tuple, whose first item is a serial number.
-  nb::handle variable;
+  /// The context variable's method. It returns a tuple, whose first item is a serial number.
+  nb::handle get;
   /// Returns the calling task's `Settings`, which `_scopes.py` defines.
   nb::handle resolve;
   /// Counts the changes that give no task a new serial number. It is 0 until a scope is opened.
@@ -68,12 +68,8 @@ inline void follow_task_scopes() {
   if (task_scopes.epoch == 0) {
     return;
   }
-  PyObject* value = nullptr;
-  if (PyContextVar_Get(task_scopes.variable.ptr(), nullptr, &value) != 0) [[unlikely]] {
-    throw nb::python_error();
-  }
-  const Py_ssize_t serial = PyLong_AsSsize_t(PyTuple_GET_ITEM(value, 0));
-  Py_DECREF(value);
+  const nb::object chain = call_python(task_scopes.get);
+  const Py_ssize_t serial = PyLong_AsSsize_t(PyTuple_GetItem(chain.ptr(), 0));
   if (const AppliedScopes applied = applied_scopes;
       applied.serial != serial || applied.epoch != task_scopes.epoch) [[unlikely]] {
     apply_task_scopes();
@@ -83,8 +79,8 @@ inline void follow_task_scopes() {
 inline void bind_scopes(nb::module_& module) {
   module
       .def("follow_scopes",
-           [](nb::object variable, nb::object resolve) {
-             task_scopes.variable = variable.release();
+           [](nb::handle variable, nb::object resolve) {
+             task_scopes.get = nb::object(variable.attr("get")).release();
              task_scopes.resolve = resolve.release();
            })
       .def("refresh_scopes", [] { ++task_scopes.epoch; })

@@ -16,6 +16,7 @@
 #include "interpreter.hpp"
 #include "os/fatal_signals.hpp"
 #include "os/process.hpp"
+#include "os/thread_placement.hpp"
 #include "os/waiting.hpp"
 
 namespace ringscribe::python {
@@ -48,7 +49,7 @@ class StopRequests {
   }
 
   static void serve() {
-    detail::set_os_thread_name("rs-stop");
+    detail::begin_helper_thread("rs-stop");
     while (!arrived.wait_for(detail::never, [] { return postponed != 0; })) {
     }
     try {

@@ -23,8 +23,8 @@
 
 namespace ringscribe::python {
 
-/// The uploading threads are the only ones of the runtime that take the GIL, and nothing that
-/// records waits for them.
+/// Once a runtime has started, only its uploading threads take the GIL, and nothing that records
+/// waits for them.
 class PythonStore final : public Store {
  public:
   /// Needs the GIL. The package keeps each of its stores for good, so this holds no reference.
@@ -36,18 +36,18 @@ class PythonStore final : public Store {
   [[nodiscard]] std::string location() const override { return location_; }
 
   std::vector<std::string> list(const std::string& folder) override {
-    const Gil gil;
+    const GilOnAnyThread gil = take_gil();
     return to_strings(nb::cast<nb::list>(call("list", to_bytes(folder))));
   }
 
   std::string get(const std::string& name) override {
-    const Gil gil;
+    const GilOnAnyThread gil = take_gil();
     return std::string(view_of(nb::cast<nb::bytes>(call("get", to_bytes(name)))));
   }
 
   void put(const std::string& name, const std::filesystem::path& file, std::uint64_t size,
            std::uint64_t /*unchanged*/) override {
-    const Gil gil;
+    const GilOnAnyThread gil = take_gil();
     call("put", to_bytes(name), to_bytes(file.native()), nb::int_(size));
   }
 
@@ -60,30 +60,12 @@ class PythonStore final : public Store {
     std::runtime_error text;
   };
 
-  class Gil {
-   public:
-    Gil() {
-      if (Py_IsInitialized() == 0) {
-        throw Failure(ECANCELED, "Python has ended");
-      }
-      state_ = parked_at_exit(PyGILState_Ensure);
-      // A signal handler or a finalizer may call the runtime from here, and must give up the GIL.
-      set_aside_ = std::exchange(set_aside, nullptr);
+  static GilOnAnyThread take_gil() {
+    if (Py_IsInitialized() == 0) {
+      throw Failure(ECANCELED, "Python has ended");
     }
-    ~Gil() {
-      set_aside = set_aside_;
-      parked_at_exit([this] {
-        PyGILState_Release(state_);
-        return true;
-      });
-    }
-    Gil(const Gil&) = delete;
-    Gil& operator=(const Gil&) = delete;
-
-   private:
-    PyGILState_STATE state_{};
-    PyThreadState* set_aside_ = nullptr;
-  };
+    return {};
+  }
 
   /// `answer` gives an error number, and either the result or the text of the error.
   template <class... Handles>

@@ -327,8 +327,8 @@ inline void bind_series(nb::module_& module) {
 inline void bind_writer(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime",
                       "Background threads, and one ring for each thread that records. Writers "
-                      "share a default one.\n\nIts keywords are `ring_bytes`, `payload_bytes` and "
-                      "`encoder_threads`.")
+                      "share a default one.\n\nIts keywords are `ring_bytes`, `payload_bytes`, "
+                      "`encoder_threads` and `threads`.")
       .def("__init__",
            [](Runtime* self, const nb::kwargs& options) {
              new (self) Runtime(runtime_options(Keywords(options)));

@@ -13,7 +13,7 @@ from ringscribe._drop_in.summary_writer import SummaryWriter
 from ringscribe._handlers import Shed
 from ringscribe._install import install
 from ringscribe._native import DamagedFile, Rule, Runtime, __version__
-from ringscribe._options import WriterOptions
+from ringscribe._options import ThreadOptions, WriterOptions
 from ringscribe._plot import plot
 from ringscribe._reader import Event, EventValue, Reader, ReadNotice, read_hparams, read_scalars
 from ringscribe._rules import every_n_steps, growing_gate, stride_gate, time_gate
@@ -42,6 +42,7 @@ __all__ = [
     "Shed",
     "Stats",
     "SummaryWriter",
+    "ThreadOptions",
     "Window",
     "Writer",
     "WriterOptions",

@@ -79,6 +79,7 @@ class _Fetcher:
     def _run(self) -> None:
         # If the garbage collector closes a writer here, that must not wait for this thread.
         _native.mark_runtime_thread()
+        _native.begin_helper_thread("ringscribe-get")
         self._started = True
         stopping = False
         while not stopping:

@@ -6,7 +6,8 @@ import os
 import pickle
 import threading
 import types
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict
 
@@ -15,6 +16,15 @@ from ringscribe._bucket import Bucket
 from ringscribe._handlers import Shed
 from ringscribe._native import Runtime
 from ringscribe._rules import Condition, check_picklable
+
+
+class ThreadOptions(TypedDict, total=False):
+    """Where the threads of a `Runtime` run. By default that is where the process began."""
+
+    cpus: Iterable[int] | None
+    nice: int | None
+    on_start: Callable[[], object] | None
+    """Is called first on each thread, but not in other processes."""
 
 
 class WriterOptions(TypedDict, total=False):
@@ -62,7 +72,7 @@ class WriterOptions(TypedDict, total=False):
 class _RuntimeRecipe(NamedTuple):
     """Stands for a pickled writer's runtime, whose threads start only if the writer is used."""
 
-    keywords: tuple[tuple[str, int], ...]
+    keywords: tuple[tuple[str, Any], ...]
 
 
 class Options(dict[str, Any]):
@@ -132,4 +142,10 @@ def _unpickle_options(given: dict[str, Any], functions: dict[str, bytes]) -> Opt
 
 @functools.cache
 def _start_runtime(recipe: _RuntimeRecipe) -> Runtime:
-    return Runtime(**dict(recipe.keywords))
+    keywords = dict(recipe.keywords)
+    threads = ThreadOptions(cpus=keywords.pop("cpus", None), nice=keywords.pop("nice", None))
+    try:
+        return Runtime(**keywords, threads=threads)
+    except OSError as error:  # This may be another machine, with other CPUs.
+        warnings.warn(f"{error.strerror}, so they run anywhere", RuntimeWarning, stacklevel=2)
+        return Runtime(**keywords)

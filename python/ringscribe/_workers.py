@@ -36,6 +36,7 @@ def _close_after_threads() -> None:
 
 
 def _flush_when_alone() -> None:
+    _native.begin_helper_thread("ringscribe-end")
     while running := _running_threads():
         running[0].join()
     _native.flush_all_writers()

@@ -1,5 +1,7 @@
 #include "base/crc32c.hpp"
 
+#include <sys/auxv.h>
+
 #include <array>
 
 #include "base/bytes.hpp"
@@ -44,7 +46,11 @@ Crc32c hardware_crc32c() noexcept {
 #if defined(__x86_64__)
   __builtin_cpu_init();  // A static writer can get here before libgcc's own initializer has run.
   if (__builtin_cpu_supports("sse4.2")) {
-    return sse42_crc32c;
+    return instruction_crc32c;
+  }
+#elif defined(__aarch64__)
+  if ((::getauxval(AT_HWCAP) & HWCAP_CRC32) != 0) {
+    return instruction_crc32c;
   }
 #endif
   return nullptr;

@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(__aarch64__)
+#include <arm_acle.h>
+#endif
+
 #include <cstdint>
 #include <string_view>
 
@@ -14,20 +18,50 @@ using Crc32c = std::uint32_t (*)(std::string_view bytes) noexcept;
 
 std::uint32_t portable_crc32c(std::string_view bytes) noexcept;
 
+// Call these only if `hardware_crc32c()` is not null. They are here so that loops inline them.
 #if defined(__x86_64__)
-/// Call this only if `hardware_crc32c()` is not null. It is in the header so that loops inline it.
-[[gnu::target("sse4.2")]] inline std::uint32_t sse42_crc32c(std::string_view bytes) noexcept {
+#define RINGSCRIBE_CRC_TARGET gnu::target("sse4.2")
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint64_t crc_of_8(std::uint64_t crc,
+                                                        std::uint64_t bytes) noexcept {
+  return __builtin_ia32_crc32di(crc, bytes);
+}
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t crc_of_4(std::uint32_t crc,
+                                                        std::uint32_t bytes) noexcept {
+  return __builtin_ia32_crc32si(crc, bytes);
+}
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t crc_of_1(std::uint32_t crc,
+                                                        std::uint8_t byte) noexcept {
+  return __builtin_ia32_crc32qi(crc, byte);
+}
+#elif defined(__aarch64__)
+#define RINGSCRIBE_CRC_TARGET gnu::target("+crc")
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint64_t crc_of_8(std::uint64_t crc,
+                                                        std::uint64_t bytes) noexcept {
+  return __crc32cd(static_cast<std::uint32_t>(crc), bytes);
+}
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t crc_of_4(std::uint32_t crc,
+                                                        std::uint32_t bytes) noexcept {
+  return __crc32cw(crc, bytes);
+}
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t crc_of_1(std::uint32_t crc,
+                                                        std::uint8_t byte) noexcept {
+  return __crc32cb(crc, byte);
+}
+#endif
+
+#if defined(RINGSCRIBE_CRC_TARGET)
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t instruction_crc32c(std::string_view bytes) noexcept {
   std::uint64_t wide = 0xFFFFFFFF;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    wide = __builtin_ia32_crc32di(wide, load<std::uint64_t>(bytes.data()));
+    wide = crc_of_8(wide, load<std::uint64_t>(bytes.data()));
   }
   auto crc = static_cast<std::uint32_t>(wide);
   if (bytes.size() >= 4) {
-    crc = __builtin_ia32_crc32si(crc, load<std::uint32_t>(bytes.data()));
+    crc = crc_of_4(crc, load<std::uint32_t>(bytes.data()));
     bytes.remove_prefix(4);
   }
   for (const char byte : bytes) {
-    crc = __builtin_ia32_crc32qi(crc, static_cast<std::uint8_t>(byte));
+    crc = crc_of_1(crc, static_cast<std::uint8_t>(byte));
   }
   return ~crc;
 }

@@ -34,7 +34,7 @@ template <Crc32c Checksum, Crc32c PayloadChecksum = Checksum>
   return static_cast<std::size_t>(record - bytes.data());
 }
 
-#if defined(__x86_64__)
+#if defined(RINGSCRIBE_CRC_TARGET)
 /// Entry k is the state that 8 - k zero bytes turn into a CRC's initial state.
 constexpr auto states_before_zeros = [] {
   std::array<std::uint32_t, 8> states{};
@@ -51,33 +51,34 @@ constexpr auto states_before_zeros = [] {
 
 /// Pads the payload in front to whole words, so that there is no loop over its last bytes. The
 /// padding is loaded from the record's header, and cleared.
-[[gnu::target("sse4.2")]] inline std::uint32_t payload_crc32c(std::string_view payload) noexcept {
+[[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t payload_crc32c(std::string_view payload) noexcept {
   const std::size_t odd = payload.size() % 8;
   const char* word = payload.data() + odd;
   const std::uint64_t first = load<std::uint64_t>(word - 8) & ~(~std::uint64_t{0} >> (8 * odd));
-  std::uint64_t crc = __builtin_ia32_crc32di(states_before_zeros[odd], first);
+  std::uint64_t crc = crc_of_8(states_before_zeros[odd], first);
   for (; word != payload.data() + payload.size(); word += 8) {
-    crc = __builtin_ia32_crc32di(crc, load<std::uint64_t>(word));
+    crc = crc_of_8(crc, load<std::uint64_t>(word));
   }
   return ~static_cast<std::uint32_t>(crc);
 }
 
-[[gnu::target("sse4.2"), gnu::flatten]] std::size_t sse42_sound_size(
+[[RINGSCRIBE_CRC_TARGET, gnu::flatten]] std::size_t sound_size_by_instruction(
     std::string_view bytes) noexcept {
-  return sound_size_with<sse42_crc32c, payload_crc32c>(bytes);
+  return sound_size_with<instruction_crc32c, payload_crc32c>(bytes);
 }
 
-[[gnu::target("sse4.2"), gnu::flatten]] void checksum_with_sse42(std::span<char> records) noexcept {
-  checksum_with<sse42_crc32c>(records);
+[[RINGSCRIBE_CRC_TARGET, gnu::flatten]] void checksum_by_instruction(
+    std::span<char> records) noexcept {
+  checksum_with<instruction_crc32c>(records);
 }
 #endif
 
 }  // namespace
 
 void checksum_records(std::span<char> records) noexcept {
-#if defined(__x86_64__)
+#if defined(RINGSCRIBE_CRC_TARGET)
   if (best_crc32c() != portable_crc32c) {
-    checksum_with_sse42(records);
+    checksum_by_instruction(records);
     return;
   }
 #endif
@@ -85,9 +86,9 @@ void checksum_records(std::span<char> records) noexcept {
 }
 
 std::size_t sound_records_size(std::string_view bytes) noexcept {
-#if defined(__x86_64__)
+#if defined(RINGSCRIBE_CRC_TARGET)
   if (best_crc32c() != portable_crc32c) {
-    return sse42_sound_size(bytes);
+    return sound_size_by_instruction(bytes);
   }
 #endif
   return sound_size_with<portable_crc32c>(bytes);

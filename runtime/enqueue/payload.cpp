@@ -106,7 +106,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     note_user(call_on(call, *other));
   }
   slot.value = reinterpret_cast<std::uintptr_t>(payload.release());
-  if (!call.lane->push(*call.writer, slot, extras.calls)) {
+  if (!push_slot(*call.lane, *call.writer, slot, extras.calls)) {
     discard_slot(slot);
     return false;
   }

@@ -7,9 +7,9 @@
 #include <string>
 #include <thread>
 
+#include "enqueue/ring.hpp"
 #include "os/waiting.hpp"
 #include "os/wakeup.hpp"
-#include "ringscribe/detail/hot_path.hpp"
 
 namespace ringscribe::detail {
 

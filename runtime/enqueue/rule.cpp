@@ -1,6 +1,7 @@
 #include "enqueue/rule.hpp"
 
 #include <cmath>
+#include <stdexcept>
 #include <string>
 
 #include "enqueue/thread_state.hpp"
@@ -9,6 +10,10 @@
 
 namespace ringscribe {
 namespace detail {
+
+void refuse_empty_rule() {
+  throw std::invalid_argument("ringscribe: record_if was given an empty function");
+}
 
 Rule RuleAccess::gate(const Gate::Pace& pace) {
   Rule rule;

@@ -8,8 +8,8 @@
 
 namespace ringscribe::detail {
 
-Console::Console(std::shared_ptr<const Wakeup> wakeup)
-    : wakeup_(std::move(wakeup)), thread_([this] { run(); }) {}
+Console::Console(std::shared_ptr<const Wakeup> wakeup, ThreadStarter& starter)
+    : wakeup_(std::move(wakeup)), thread_(starter.start("rs-console", [this] { run(); })) {}
 
 Console::~Console() {
   {
@@ -39,7 +39,6 @@ bool Console::print(std::string_view line) {
 }
 
 void Console::run() {
-  set_os_thread_name("rs-console");
   for (;;) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return ending_ || !pending_.empty() || left_out_ != 0; });

@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "executor/thread_starter.hpp"
 #include "os/waiting.hpp"
 #include "os/wakeup.hpp"
 
@@ -24,7 +25,7 @@ class Console {
   static constexpr std::size_t most_bytes = std::size_t{16} << 20;
 
   /// `wakeup` is the executor's.
-  explicit Console(std::shared_ptr<const Wakeup> wakeup);
+  Console(std::shared_ptr<const Wakeup> wakeup, ThreadStarter& starter);
   /// Prints what is left, however long that takes.
   ~Console();
   Console(const Console&) = delete;

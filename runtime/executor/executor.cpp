@@ -48,9 +48,10 @@ constexpr double usual_fill = 0.2;
 class Executor::Loop {
  public:
   Loop(const RuntimeOptions& options, ProducerQueues& queues,
-       const std::shared_ptr<FileSystem>& files, Console& console)
-      : drainer_(queues),
-        encoders_(io_, options.encoder_threads, "rs-encode"),
+       const std::shared_ptr<FileSystem>& files, Console& console, ThreadStarter& starter)
+      : starter_(starter),
+        drainer_(queues),
+        encoders_(io_, starter, options.encoder_threads, "rs-encode"),
         services_{
             .files = *files,
             .encoders = encoders_.offload(),
@@ -60,13 +61,13 @@ class Executor::Loop {
             .archiver = archiver_.offload(),
             .combiner = combiner_.offload(),
             .handlers = handlers_.offload(),
-            .uploaders = std::make_shared<UploadThreads>(files),
+            .uploaders = std::make_shared<UploadThreads>(files, starter.shared_from_this()),
             .console = console,
             .recent_runs = recent_runs_,
             .labels = drainer_.labels(),
             .after_pass = [this](std::function<void()> then) { after_pass(std::move(then)); }},
         wakeups_(io_, queues.wakeup()->duplicate()),
-        thread_([this] { run(); }) {}
+        thread_(starter.start("rs-drain", [this] { run(); })) {}
 
   ~Loop() {
     io_.stop();
@@ -116,8 +117,6 @@ class Executor::Loop {
 
  private:
   void run() {
-    mark_runtime_thread();
-    set_os_thread_name("rs-drain");
     signals_.adopt_thread();
     listen();
     for (;;) {
@@ -254,17 +253,18 @@ class Executor::Loop {
     }
   }
 
+  ThreadStarter& starter_;
   asio::io_context io_{1};
   Drainer drainer_;
   RecentRuns recent_runs_;
   ThreadPool encoders_;
   // Two each, so that one writer's stalled copy or sync leaves a thread to the others.
-  ThreadPool copiers_{io_, 2, "rs-copy"};
-  ThreadPool syncers_{io_, 2, "rs-sync"};
-  ThreadPool line_writer_{io_, 1, "rs-lines"};
-  ThreadPool archiver_{io_, 1, "rs-archive"};
-  ThreadPool combiner_{io_, 1, "rs-combine"};
-  ThreadPool handlers_{io_, 1, "rs-handlers"};
+  ThreadPool copiers_{io_, starter_, 2, "rs-copy"};
+  ThreadPool syncers_{io_, starter_, 2, "rs-sync"};
+  ThreadPool line_writer_{io_, starter_, 1, "rs-lines"};
+  ThreadPool archiver_{io_, starter_, 1, "rs-archive"};
+  ThreadPool combiner_{io_, starter_, 1, "rs-combine"};
+  ThreadPool handlers_{io_, starter_, 1, "rs-handlers"};
   Services services_;
   asio::posix::stream_descriptor wakeups_;
   std::uint64_t wakeup_count_ = 0;
@@ -284,10 +284,10 @@ Executor::Executor(const RuntimeOptions& given, std::shared_ptr<FileSystem> disk
     : options(given),
       files(std::move(disk)),
       pid_(process_id()),
+      starter_(std::make_shared<ThreadStarter>(given.threads)),
       queues_(std::make_shared<ProducerQueues>(options)) {
-  const SignalsBlocked blocked;
-  console_ = std::make_unique<Console>(queues_->wakeup());
-  loop_ = std::make_unique<Loop>(options, *queues_, files, *console_);
+  console_ = std::make_unique<Console>(queues_->wakeup(), *starter_);
+  loop_ = std::make_unique<Loop>(options, *queues_, files, *console_, *starter_);
 }
 
 Executor::~Executor() {

@@ -7,6 +7,7 @@
 #include "enqueue/writer_state.hpp"
 #include "executor/barrier.hpp"
 #include "executor/console.hpp"
+#include "executor/thread_starter.hpp"
 #include "os/file_system.hpp"
 #include "ringscribe/options.hpp"
 #include "ringscribe/status.hpp"
@@ -24,6 +25,7 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
 
   [[nodiscard]] const std::shared_ptr<ProducerQueues>& queues() const noexcept { return queues_; }
+  ThreadStarter& starter() noexcept { return *starter_; }
   Console& console() noexcept { return *console_; }
   /// Whether this is a forked child, which has the executor's memory but not its threads.
   [[nodiscard]] bool inherited() const noexcept;
@@ -44,6 +46,7 @@ class Executor {
   class Loop;
 
   int pid_;
+  std::shared_ptr<ThreadStarter> starter_;
   std::shared_ptr<ProducerQueues> queues_;
   std::unique_ptr<Console> console_;
   std::unique_ptr<Loop> loop_;

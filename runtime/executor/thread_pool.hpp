@@ -9,23 +9,21 @@
 #include <utility>
 #include <vector>
 
-#include "enqueue/thread_state.hpp"
 #include "executor/job_queue.hpp"
-#include "os/process.hpp"
+#include "executor/thread_starter.hpp"
 
 namespace ringscribe::detail {
 
 /// A fixed number of named threads, which complete their work on the executor's.
 class ThreadPool {
  public:
-  ThreadPool(boost::asio::io_context& io, std::size_t threads, const char* name) : io_(io) {
+  ThreadPool(boost::asio::io_context& io, ThreadStarter& starter, std::size_t threads,
+             const char* name)
+      : io_(io) {
+    threads_.reserve(threads);
     try {
       while (threads_.size() < threads) {
-        threads_.emplace_back([this, name] {
-          mark_runtime_thread();
-          set_os_thread_name(name);
-          pool_.attach();
-        });
+        threads_.push_back(starter.start(name, [this] { pool_.attach(); }));
       }
     } catch (...) {
       stop();

@@ -1,10 +1,6 @@
 #include "executor/upload_threads.hpp"
 
 #include <algorithm>
-#include <thread>
-
-#include "enqueue/thread_state.hpp"
-#include "os/process.hpp"
 
 namespace ringscribe::detail {
 
@@ -12,15 +8,13 @@ void UploadThreads::submit(std::function<void()> work, const UploadProgress& pro
   constexpr std::size_t most_threads = 4;
   const std::scoped_lock lock(mutex_);
   if (threads_ < most_threads) {
-    std::thread([self = shared_from_this()] { self->serve(); }).detach();
+    starter_->start("rs-upload", [self = shared_from_this()] { self->serve(); }).detach();
     ++threads_;
   }
   jobs_.push_back({std::move(work), &progress});
 }
 
 void UploadThreads::serve() {
-  mark_runtime_thread();
-  set_os_thread_name("rs-upload");
   for (;;) {
     Job job{};  // Destroyed without the lock, since it may own the last share of a store.
     std::unique_lock lock(mutex_);

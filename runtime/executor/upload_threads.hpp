@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "executor/thread_starter.hpp"
 #include "os/file_system.hpp"
 #include "upload/destination.hpp"
 
@@ -21,7 +22,8 @@ namespace ringscribe::detail {
 /// there is work. Thread-safe.
 class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
  public:
-  explicit UploadThreads(std::shared_ptr<FileSystem> disk) : files(std::move(disk)) {}
+  UploadThreads(std::shared_ptr<FileSystem> disk, std::shared_ptr<ThreadStarter> starter)
+      : files(std::move(disk)), starter_(std::move(starter)) {}
 
   /// `work` must not throw. `progress` is its own, and lives as long as it does.
   void submit(std::function<void()> work, const UploadProgress& progress);
@@ -47,6 +49,7 @@ class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
 
   void serve();
 
+  std::shared_ptr<ThreadStarter> starter_;
   std::mutex mutex_;
   std::deque<Job> jobs_;
   std::multiset<const UploadProgress*> running_;

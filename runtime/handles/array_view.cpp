@@ -15,6 +15,19 @@ namespace {
 
 }  // namespace
 
+void detail::refuse_array(const char* problem) {
+  throw std::invalid_argument(std::string("ringscribe: ") + problem);
+}
+
+double detail::only_element(const ArrayView& array) {
+  if (array.size() != 1) {
+    throw std::invalid_argument("ringscribe: expected one number, got " + describe(array));
+  }
+  double number = 0;
+  read_doubles(array, 0, {&number, 1});
+  return number;
+}
+
 void Dims::push_back(std::int64_t size) {
   if (rank_ == max_rank) {
     throw std::invalid_argument("ringscribe: an array has at most " + std::to_string(max_rank) +
@@ -65,6 +78,7 @@ ArrayView::ArrayView(ArrayView values, const Dims& shape)
                       (size_ == values.size_ ? ", which is not contiguous" : ""));
   }
   owner_ = std::move(values.owner_);
+  shared_ = values.shared_;
 }
 
 std::size_t ArrayView::size_bytes() const noexcept { return size_ * detail::element_size(dtype_); }

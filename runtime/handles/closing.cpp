@@ -48,7 +48,10 @@ void shut_all(const Barrier& barrier) {
   abandon_late_arrays();
   if (on_runtime_thread()) {
     // A handler called exit. Its thread is lost to the runtime, but the draining one is not.
-    std::thread(shut_all, Barrier{.goal = Goal::close, .after_handlers = false}).join();
+    std::thread([] {
+      set_os_thread_name("ringscribe-end");
+      shut_all({.goal = Goal::close, .after_handlers = false});
+    }).join();
   } else {
     close_all_writers();
   }

@@ -6,6 +6,7 @@
 
 #include "enqueue/thread_state.hpp"
 #include "os/process.hpp"
+#include "os/thread_placement.hpp"
 #include "os/waiting.hpp"
 
 namespace ringscribe::detail {
@@ -76,7 +77,10 @@ std::vector<std::shared_ptr<Executor>> own_executors() {
 void off_runtime_threads(std::function<void()> work, bool detach) {
   if (detach || on_runtime_thread()) {
     const SignalsBlocked blocked;
-    std::thread(std::move(work)).detach();
+    std::thread([work = std::move(work)] {
+      begin_helper_thread("ringscribe-end");
+      work();
+    }).detach();
   } else {
     const UninterruptedWaits uninterrupted;
     work();

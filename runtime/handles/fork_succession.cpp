@@ -120,6 +120,7 @@ std::shared_ptr<Executor> current_executor(std::shared_ptr<Executor> executor) {
   std::shared_ptr<Executor>& successor = successors->executors[executor.get()];
   if (!successor) {
     successor = start_executor(executor->options, executor->files);
+    successor->starter().print_failure();
   }
   return successor;
 }

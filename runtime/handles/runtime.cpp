@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 #include "enqueue/thread_state.hpp"
 #include "executor/signal_flush.hpp"
@@ -10,11 +11,14 @@
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 #include "os/fatal_signals.hpp"
+#include "os/thread_placement.hpp"
 
 namespace ringscribe {
 namespace {
 
-void check_range(const char* option, std::size_t value, std::size_t least, std::size_t most) {
+template <class T>
+void check_range(const char* option, T value, std::type_identity_t<T> least,
+                 std::type_identity_t<T> most) {
   if (value < least || value > most) {
     throw std::invalid_argument(std::string("ringscribe: ") + option + " must be from " +
                                 std::to_string(least) + " to " + std::to_string(most) + ", not " +
@@ -29,7 +33,13 @@ Runtime detail::RuntimeAccess::start(const RuntimeOptions& options,
   check_range("ring_bytes", options.ring_bytes, std::size_t{1} << 10, std::size_t{1} << 30);
   check_range("payload_bytes", options.payload_bytes, 1, std::size_t{1} << 40);
   check_range("encoder_threads", options.encoder_threads, 1, 256);
-  return adopt(start_executor(options, std::move(files)));
+  for (const int cpu : options.threads.cpus) {
+    check_range("each of cpus", cpu, 0, most_cpus - 1);
+  }
+  check_range("nice", options.threads.nice.value_or(0), -20, 19);
+  std::shared_ptr<Executor> executor = start_executor(options, std::move(files));
+  executor->starter().await();
+  return adopt(std::move(executor));
 }
 
 Runtime::Runtime(const RuntimeOptions& options)

@@ -16,6 +16,7 @@
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 #include "os/clock.hpp"
+#include "os/status_of.hpp"
 #include "storage/run_directory.hpp"
 
 namespace ringscribe {
@@ -140,6 +141,15 @@ Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
     rooted.upload.root = options.upload.root.empty() ? run : run_directory(options.upload.root);
     *this = detail::open_placed(runtime, rooted, *placement);
   }
+}
+
+Status Writer::open(const std::filesystem::path& directory, const WriterOptions& options) {
+  return detail::status_of([&] { *this = Writer(directory, options); });
+}
+
+Status Writer::open(const Runtime& runtime, const std::filesystem::path& directory,
+                    const WriterOptions& options) {
+  return detail::status_of([&] { *this = Writer(runtime, directory, options); });
 }
 
 void Writer::set_step(std::int64_t step) const noexcept {

@@ -43,6 +43,34 @@ bool note_value(const Call& call, double value, bool pushed) noexcept {
   return series;
 }
 
+/// Whether `push_scalar` can take the value.
+bool is_ready_for(const Lane& lane, const WriterHead& writer, double value) noexcept {
+  return !writer.closed.load(std::memory_order_relaxed) &&
+         (lane.ring->credit != 0 || lane.ring->renew_quickly()) &&
+         !is_non_finite(std::bit_cast<std::uint64_t>(value));
+}
+
+[[gnu::noinline]] bool push_with_kernel_time(Lane& lane, const WriterHead& writer,
+                                             SlotHeader header, double value,
+                                             std::int64_t step) noexcept {
+  const std::uint64_t stamp = read_stamp(header.stamp_kind());
+  return push_slot(lane, writer, {header, stamp, step, std::bit_cast<std::uint64_t>(value)});
+}
+
+/// Accepts a scalar of this moment. Its only call is its last act, so it saves no registers.
+bool push_scalar(Lane& lane, const WriterHead& writer, SlotHeader header, double value,
+                 std::int64_t step) noexcept {
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  if (header.stamp_kind() == StampKind::ticks) {
+    return push_slot(lane, writer, {header, read_ticks(), step, bits});
+  }
+  const std::uint64_t stamp = published_time.nanos.load(std::memory_order_relaxed);
+  if (header.stamp_kind() != StampKind::coarse || stamp == 0) [[unlikely]] {
+    return push_with_kernel_time(lane, writer, header, value, step);
+  }
+  return push_slot(lane, writer, {header, stamp, step, bits});
+}
+
 }  // namespace
 
 bool record_weighted(const Call& call, double value, double weight) {
@@ -79,13 +107,25 @@ bool record_scalar(const Call& call, double value) {
   note_user(call);
   Slot slot = call.slot;
   slot.value = std::bit_cast<std::uint64_t>(value);
-  return note_value(call, value, call.lane->push(*call.writer, slot));
+  return note_value(call, value, push_slot(*call.lane, *call.writer, slot));
 }
 
-bool Lane::push_with_kernel_time(const WriterHead& writer, SlotHeader header, double value,
-                                 std::int64_t step) noexcept {
-  return push(writer,
-              {header, read_stamp(header.stamp_kind()), step, std::bit_cast<std::uint64_t>(value)});
+[[gnu::flatten]] bool push_in_lane(const ScalarTarget& target, double value, std::int64_t step,
+                                   Lane& lane) {
+  if (is_ready_for(lane, *target.run, value) && target.series->knows_user(lane.ring->serial))
+      [[likely]] {
+    return push_scalar(lane, *target.run, target.header, value, step);
+  }
+  return record_at(target, value, step);
+}
+
+[[gnu::flatten]] bool push_in_lane(WriterHead* writer, std::string_view tag, double value,
+                                   std::int64_t step, Lane& lane) {
+  if (const SeriesHead* const series =
+          is_ready_for(lane, *writer, value) ? lane.scalar_tags.confirm(tag) : nullptr) [[likely]] {
+    return push_scalar(lane, *writer, series->header, value, step);
+  }
+  return record_at(writer, tag, value, step);
 }
 
 [[gnu::flatten, gnu::noinline]] bool record_at(WriterHead* writer, std::string_view tag,
@@ -97,7 +137,7 @@ bool Lane::push_with_kernel_time(const WriterHead& writer, SlotHeader header, do
   const unsigned flags = rule_flags(writer->inline_rule.flags);
   if (flags >= InlineRule::must_ask ||
       (flags != 0 && is_kept_off(flags, writer->inline_rule, step)) || !has_lane(run.key) ||
-      !lane_of(run.key).is_ready_for(run, value)) [[unlikely]] {
+      !is_ready_for(lane_of(run.key), run, value)) [[unlikely]] {
     return admit_and_record(writer, tag, value, step);
   }
   Lane& lane = lane_of(run.key);
@@ -114,10 +154,10 @@ bool Lane::push_with_kernel_time(const WriterHead& writer, SlotHeader header, do
     header.set_worker(worker->first_place());
     series.note_worker(worker->first_place());
   }
-  return lane.push_scalar(run, header, value, step);
+  return push_scalar(lane, run, header, value, step);
 }
 
-bool record_at(const ScalarTarget& target, double value, std::int64_t step) {
+[[gnu::noinline]] bool record_at(const ScalarTarget& target, double value, std::int64_t step) {
   const Call call = admit_at(target.writer.get(), target.series, target.rule.get(), step);
   return call && record_scalar(call, value);
 }

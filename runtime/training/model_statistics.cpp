@@ -89,6 +89,13 @@ bool record_parameter(const detail::Call& call, const Parameter& parameter,
 
 bool log_model_statistics(const Writer& writer, const std::vector<Parameter>& parameters,
                           const Step& step) {
+  return detail::log_model_statistics(writer, parameters, step,
+                                      [&](std::size_t index) { return parameters[index]; });
+}
+
+bool detail::log_model_statistics(const Writer& writer, const std::vector<Parameter>& outlines,
+                                  const Step& step,
+                                  const std::function<Parameter(std::size_t)>& fetch) {
   detail::Call call;
   const bool admitted = detail::admit_several(detail::WriterAccess::head(writer), step, call);
   if (!call) {
@@ -97,11 +104,11 @@ bool log_model_statistics(const Writer& writer, const std::vector<Parameter>& pa
   detail::WriterState& state = detail::state_of(call);
 
   bool all = admitted;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
+  for (std::size_t i = 0; i < outlines.size(); ++i) {
     const std::vector<Series*> series =
-        series_of(detail::WriterAccess::head(writer), state, parameters[i], i + 1);
+        series_of(detail::WriterAccess::head(writer), state, outlines[i], i + 1);
     if (admitted) {
-      all = record_parameter(detail::call_on(call, *series.front()), parameters[i], series) && all;
+      all = record_parameter(detail::call_on(call, *series.front()), fetch(i), series) && all;
       continue;
     }
     for (const Series* const skipped : series) {

@@ -80,7 +80,8 @@ TEST_F(SlowOutput, AnUnreadStdoutStopsNoWriterAndLosesNoLine) {
 
 TEST_F(SlowOutput, AFullConsoleQueueSaysHowManyLinesItLeftOut) {
   UnreadStdout output;
-  std::optional<detail::Console> console(std::make_shared<const detail::Wakeup>());
+  std::optional<detail::Console> console(std::in_place, std::make_shared<const detail::Wakeup>(),
+                                         *std::make_shared<detail::ThreadStarter>(ThreadOptions()));
   const std::string line = std::string(999, 'x') + '\n';
   long taken = 0;
   for (int i = 0; i < 20'000; ++i) {

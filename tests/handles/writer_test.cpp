@@ -33,6 +33,19 @@ TEST_F(Writing, ScalarsKeepTheirValuesStepsAndTags) {
   EXPECT_TRUE(points[0].value.has_simple_value());
 }
 
+TEST_F(Writing, OpenReturnsWhatTheConstructorWouldThrow) {
+  std::ofstream(root / "file") << "in the way";
+  Writer writer;
+  EXPECT_EQ(writer.open(root / "file/run").code(), std::errc::not_a_directory);
+  EXPECT_FALSE(writer.enabled());
+  ASSERT_TRUE(writer.open(run).ok());
+  const Status refused = writer.open(default_runtime(), run, {.disk_budget = 1});
+  EXPECT_EQ(refused.code(), std::errc::invalid_argument);
+  EXPECT_THAT(refused.message(), testing::StartsWith("disk_budget"));
+  writer.scalar("x", 1, 0);
+  EXPECT_THAT(scalars_of(flushed(writer)), ElementsAre(1));
+}
+
 TEST_F(Writing, TagsAreComparedByTheirBytes) {
   const Writer writer(run);
   std::string tag = "a";

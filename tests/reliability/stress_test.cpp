@@ -3,6 +3,7 @@
 #include <random>
 #include <set>
 
+#include "c/boundary.hpp"
 #include "os/clock.hpp"
 #include "os/process.hpp"
 #include "support/faulty_disk.hpp"
@@ -25,6 +26,12 @@ class StressRound {
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       Target& target = targets_[i];
       target.may_lose = faulty_ && pick({false, true});
+      UploadOptions upload;
+      if (!faulty_ && pick({false, true})) {
+        target.mirror = root_ / ("mirror" + std::to_string(i));
+        upload.store = mirror_to(target.mirror);
+        upload.interval = pick({5ms, 30'000ms});
+      }
       target.writer = Writer(runtime, root_ / std::to_string(i),
                              {.overflow = pick({Overflow::block, Overflow::drop}),
                               .clock = pick({Clock::precise, Clock::coarse}),
@@ -38,7 +45,9 @@ class StressRound {
                               .pack_scalars = pick({false, true}),
                               .keep_file_open = pick({false, true}),
                               .retry_bytes = target.may_lose ? 500U : 1U << 30U,
-                              .viewer_grace = pick({0ms, 5ms, 60'000ms})});
+                              .viewer_grace = pick({0ms, 5ms, 60'000ms}),
+                              .upload = upload});
+      target.distribution = target.writer.distribution("tally", {.interval = pick({2ms, 1000ms})});
     }
   }
 
@@ -63,6 +72,10 @@ class StressRound {
     std::set<std::int64_t> accepted;
     std::uint64_t refused = 0;
     std::atomic<bool> closed_early = false;
+    Distribution distribution;
+    std::atomic<std::uint64_t> counted = 0;
+    /// Where it is uploaded to, if anywhere.
+    std::filesystem::path mirror;
   };
 
   template <class T>
@@ -79,11 +92,22 @@ class StressRound {
         disturb(target, random);
         continue;
       }
+      if (random() % 10 == 0) {
+        target.counted += target.distribution.add(1) ? 1U : 0U;
+      }
       const std::int64_t step = next_step_++;
-      const bool accepted = call(target.writer, own, step, random() % 8);
+      const bool accepted = call(target.writer, own, step, random() % 15);
       const std::scoped_lock lock(target.mutex);
       accepted ? void(target.accepted.insert(step)) : void(++target.refused);
     }
+  }
+
+  /// The mask leaves one row, of so few that they travel as slots, or of so many that they do not.
+  static bool record_one_row(const ScalarSeries& series, std::int64_t step) {
+    const std::vector<std::int64_t> steps(step % 2 == 0 ? 2 : 3000, step);
+    std::vector<std::uint8_t> mask(steps.size());
+    mask.back() = 1;
+    return series.record_many(steps, steps, mask);
   }
 
   static bool call(const Writer& writer, const std::string& own, std::int64_t step,
@@ -101,6 +125,23 @@ class StressRound {
         return writer.image(own + "-image", {std::vector<std::uint8_t>(16), {4, 4}}, step);
       case 5:
         return writer.scalar_series("reduced", {.reduce = Reduce::max}).record(step, step);
+      case 6:
+        return record_one_row(writer.scalar_series(own + "-rows"), step);
+      case 7:
+        return writer.scalars({{own + "-column", {step}}, {"companion-column", {step}}},
+                              ArrayView{step});
+      case 8:
+        return writer.scalar_series(own + "-pool").record_many({step, step}, step);
+      case 9:
+        return writer.worker({.prefix = own}).scalar("of-worker", step, step);
+      case 10: {
+        const rs_writer handle{writer};
+        return rs_scalar(&handle, (own + "-c").c_str(), static_cast<double>(step), step) == RS_OK;
+      }
+      case 11: {
+        const auto values = std::make_shared<std::vector<float>>(100);
+        return writer.histogram(own + "-shared", ArrayView(*values, values), step);
+      }
       default:
         return writer.scalar_series(own).record(step, step);
     }
@@ -132,7 +173,9 @@ class StressRound {
     const std::size_t accepted = target.accepted.size();
     lock.unlock();
     const Status status = sync ? target.writer.sync() : target.writer.flush();
-    EXPECT_TRUE(faulty_ || status.ok()) << status.message();
+    // A close that has run out of time gives the upload up.
+    const bool given_up = target.closed_early && !target.mirror.empty();
+    EXPECT_TRUE(faulty_ || given_up || status.ok()) << status.message();
     if (status.ok() && !target.closed_early) {
       const Stats stats = target.writer.stats();
       EXPECT_GE(stats.written + stats.failed, accepted);
@@ -145,10 +188,14 @@ class StressRound {
     const auto only_torn = [](const ReadNotice& notice) {
       EXPECT_EQ(notice.cause, ReadNotice::Cause::torn_tail) << notice.message;
     };
-    Reader reader(target.writer.directory(), {.on_notice = only_torn});
+    double total = 0;
+    const bool uploaded = !target.mirror.empty() && !target.closed_early;
+    Reader reader(uploaded ? target.mirror : target.writer.directory(), {.on_notice = only_torn});
     while (const Event* const event = reader.next()) {
       for (const EventValue& value : event->values) {
-        if (value.tag.starts_with("ringscribe/")) {
+        total += value.tag == "tally/total/count" ? value.number.value_or(0) : 0;
+        if (value.tag.starts_with("ringscribe/") || value.tag.starts_with("tally") ||
+            value.tag.find("-pool/") != std::string_view::npos) {
           continue;
         }
         EXPECT_TRUE(value.tag.starts_with("companion") || found.insert(event->step).second)
@@ -168,6 +215,7 @@ class StressRound {
     if (!faulty_ || (!target.may_lose && !target.closed_early)) {
       EXPECT_EQ(stats.failed, 0);
       EXPECT_EQ(found.size(), stats.accepted);
+      EXPECT_EQ(total, target.counted.load());
     }
   }
 

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "ringscribe/array_view.hpp"
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/detail/slot.hpp"
 #include "ringscribe/stats.hpp"
@@ -43,7 +44,7 @@ struct Call {
 };
 
 template <class V>
-concept Lazy = std::invocable<V&>;
+concept Lazy = !ForeignArray<V> && std::invocable<V&>;
 
 /// A value whose conversion runs none of the user's code. That might record, and take the room that
 /// a fast path has found in the ring.
@@ -52,8 +53,7 @@ concept PlainNumber = std::is_arithmetic_v<std::remove_cvref_t<V>>;
 
 /// A `T`, or a callable that returns one.
 template <class V, class T>
-concept Provides = (!Lazy<V> && std::convertible_to<V, T>) ||
-                   (Lazy<V> && std::convertible_to<std::invoke_result_t<V&>, T>);
+concept Provides = (!Lazy<V> && Gives<V, T>) || (Lazy<V> && Gives<std::invoke_result_t<V&>, T>);
 
 /// A range that can be walked without computing or consuming its elements.
 template <class V>

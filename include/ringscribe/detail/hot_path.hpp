@@ -5,7 +5,6 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <boost/lockfree/spsc_queue.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -37,32 +36,7 @@ class Counter {
   std::atomic<std::uint64_t> value_{0};
 };
 
-/// One thread's queue to one runtime. Only the producer uses the members that it can change.
-struct Ring {
-  Ring(std::size_t slots, std::uint32_t number) : serial(number), queue(slots) {}
-
-  /// Renews spent credit if the ring is less than half full. That takes no call, because code that
-  /// runs once in thousands of calls has left the caches, and would take microseconds.
-  bool renew_quickly() noexcept {
-    const std::size_t room = queue.write_available();
-    if (room <= half) [[unlikely]] {
-      return false;
-    }
-    signalled = false;
-    credit = room - half;
-    return true;
-  }
-
-  /// Pushes that are known to fit and need wake nobody.
-  std::size_t credit = 0;
-  /// Half of the capacity, from the first credit on.
-  std::size_t half = ~std::size_t{0};
-  /// Tells the runtime's threads apart. Never 0.
-  const std::uint32_t serial;
-  /// Whether this fill has woken the executor.
-  bool signalled = false;
-  alignas(cache_line) boost::lockfree::spsc_queue<Slot> queue;
-};
+struct Ring;
 
 /// Matches no entry of a thread's cache.
 inline constexpr std::uint64_t no_key = ~std::uint64_t{0};
@@ -114,41 +88,6 @@ struct alignas(cache_line) Lane {
     }
     return true;
   }
-
-  /// Accepts what has one slot. Needs credit.
-  bool push(const WriterHead& writer, const Slot& slot, std::uint64_t calls = 1) noexcept {
-    Ring& target = *ring;
-    if (!accept(writer, calls)) {
-      return false;
-    }
-    --target.credit;
-    target.queue.push(slot);
-    return true;
-  }
-
-  /// Whether `push_scalar` can take the value.
-  [[nodiscard]] bool is_ready_for(const WriterHead& writer, double value) const noexcept {
-    return !writer.closed.load(std::memory_order_relaxed) &&
-           (ring->credit != 0 || ring->renew_quickly()) &&
-           !is_non_finite(std::bit_cast<std::uint64_t>(value));
-  }
-
-  /// Accepts a scalar of this moment. Its only call is its last act, so it saves no registers.
-  bool push_scalar(const WriterHead& writer, SlotHeader header, double value,
-                   std::int64_t step) noexcept {
-    if (header.stamp_kind() == StampKind::ticks) {
-      return push(writer, {header, read_ticks(), step, std::bit_cast<std::uint64_t>(value)});
-    }
-    const std::uint64_t stamp = published_time.nanos.load(std::memory_order_relaxed);
-    if (header.stamp_kind() != StampKind::coarse || stamp == 0) [[unlikely]] {
-      return push_with_kernel_time(writer, header, value, step);
-    }
-    return push(writer, {header, stamp, step, std::bit_cast<std::uint64_t>(value)});
-  }
-
- private:
-  RINGSCRIBE_API bool push_with_kernel_time(const WriterHead& writer, SlotHeader header,
-                                            double value, std::int64_t step) noexcept;
 };
 
 class ThreadState;

@@ -11,14 +11,16 @@
 #include <type_traits>
 #include <utility>
 
+#include "ringscribe/array_view.hpp"
+
 namespace ringscribe::detail {
 
 /// One element of a braced list: a name, and a value or another list. It lasts for one call.
 template <class T>
 struct Nested {
-  template <std::convertible_to<T> V>
+  template <Gives<T> V>
   Nested(std::string_view key, V&& given)
-      : name(key), value(static_cast<T>(std::forward<V>(given))) {}
+      : name(key), value(detail::convert<T>(std::forward<V>(given))) {}
   Nested(std::string_view key, T given) : name(key), value(std::move(given)) {}
   Nested(std::string_view key, std::initializer_list<Nested> list) : name(key), inside(list) {}
 

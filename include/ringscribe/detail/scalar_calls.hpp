@@ -3,9 +3,9 @@
 // The two ways to record a scalar. Each tries the fast path of hot_path.hpp first, and leaves all
 // else to `admit`.
 //
-// A call site has only the test that keeps a call off. The push is one function for the whole
-// program, which takes only the usual case. It is compiled with the caller's code, so
-// that it reaches the thread's state directly even if the library is a shared one.
+// A call site has only the test that keeps a call off. One function for the whole program then
+// finds the thread's lane, and jumps to the library's push. It is compiled with the caller's code,
+// so that it reaches the thread's state directly even if the library is a shared one.
 
 #include <cstdint>
 #include <memory>
@@ -48,7 +48,7 @@ struct StepAccess {
 
 template <class V>
 bool finish_scalar(const Call& call, V&& value) {
-  return call && record_scalar(call, static_cast<double>(evaluate(std::forward<V>(value))));
+  return call && record_scalar(call, to_number(evaluate(std::forward<V>(value))));
 }
 
 /// Both halves of a call with a plain number and step.
@@ -59,15 +59,17 @@ RINGSCRIBE_API bool record_under_rules(WriterHead& writer, std::string_view tag,
 /// Counts a call that the inline rules keep off. False if they do not, or that is left to `admit`.
 RINGSCRIBE_API bool skip_scalar(WriterHead* writer, std::string_view tag, std::int64_t step);
 
+// These two push the usual call, and pass any other to `record_at`. The rules have allowed it.
+RINGSCRIBE_API bool push_in_lane(const ScalarTarget& target, double value, std::int64_t step,
+                                 Lane& lane);
+RINGSCRIBE_API bool push_in_lane(WriterHead* writer, std::string_view tag, double value,
+                                 std::int64_t step, Lane& lane);
+
 /// For a call that the rules are known to allow.
 [[gnu::noinline, gnu::flatten]] inline bool push_to_series(const ScalarTarget& target, double value,
                                                            std::int64_t step) {
   if (has_lane(target.key)) [[likely]] {
-    Lane& lane = lane_of(target.key);
-    if (lane.is_ready_for(*target.run, value) && target.series->knows_user(lane.ring->serial))
-        [[likely]] {
-      return lane.push_scalar(*target.run, target.header, value, step);
-    }
+    return push_in_lane(target, value, step, lane_of(target.key));
   }
   return record_at(target, value, step);
 }
@@ -79,11 +81,7 @@ RINGSCRIBE_API bool skip_scalar(WriterHead* writer, std::string_view tag, std::i
     return record_under_rules(*head, tag, value, step);
   }
   if (head != nullptr && has_lane(head->key) && !thread_cache.has_name_prefix) [[likely]] {
-    Lane& lane = lane_of(head->key);
-    if (const SeriesHead* const series =
-            lane.is_ready_for(*head, value) ? lane.scalar_tags.confirm(tag) : nullptr) [[likely]] {
-      return lane.push_scalar(*head, series->header, value, step);
-    }
+    return push_in_lane(head, tag, value, step, lane_of(head->key));
   }
   return record_at(head, tag, value, step);
 }

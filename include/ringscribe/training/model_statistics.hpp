@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,13 @@ struct Parameter {
 RINGSCRIBE_API bool log_model_statistics(const Writer& writer,
                                          const std::vector<Parameter>& parameters,
                                          const Step& step = {});
+
+namespace detail {
+/// Of `outlines` it uses only names, sizes and whether there is a gradient. If the rules agree, it
+/// calls `fetch` for one parameter after another.
+RINGSCRIBE_API bool log_model_statistics(const Writer& writer,
+                                         const std::vector<Parameter>& outlines, const Step& step,
+                                         const std::function<Parameter(std::size_t)>& fetch);
+}  // namespace detail
 
 }  // namespace ringscribe

@@ -21,3 +21,8 @@ endforeach()
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE ringscribe::ringscribe)
 target_compile_options(consumer PRIVATE -O2 -ffast-math -Wall -Wextra -Werror)
+
+# The library brings no Boost. This program has its own, with other settings.
+find_package(Boost CONFIG REQUIRED)
+add_executable(own_asio own_asio.cpp)
+target_link_libraries(own_asio PRIVATE ringscribe::ringscribe Boost::headers)
