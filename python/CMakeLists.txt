@@ -1,10 +1,15 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+                                         ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
 # The domain keeps our exception translator away from other nanobind modules, such as JAX's.
-nanobind_add_module(ringscribe_python NB_DOMAIN ringscribe NB_SUPPRESS_WARNINGS native/module.cpp)
+if(SKBUILD_SABI_COMPONENT)
+  set(stable_abi STABLE_ABI)
+endif()
+nanobind_add_module(ringscribe_python ${stable_abi} NB_DOMAIN ringscribe NB_SUPPRESS_WARNINGS
+                    native/module.cpp)
 target_link_libraries(ringscribe_python PRIVATE ringscribe_objects ringscribe_program_objects rt)
 target_compile_definitions(ringscribe_python PRIVATE RINGSCRIBE_VERSION="${PROJECT_VERSION}")
 target_link_options(ringscribe_python PRIVATE
@@ -12,13 +17,24 @@ target_link_options(ringscribe_python PRIVATE
 set(package_dir ${CMAKE_CURRENT_BINARY_DIR}/ringscribe)
 set_target_properties(ringscribe_python PROPERTIES OUTPUT_NAME _native UNITY_BUILD OFF
                                                    LIBRARY_OUTPUT_DIRECTORY ${package_dir})
-if(TARGET nanobind-static)
-  target_compile_options(nanobind-static PRIVATE -w)
-  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endif()
+foreach(target IN ITEMS nanobind-static nanobind-static-abi3)
+  if(TARGET ${target})
+    target_compile_options(${target} PRIVATE -w)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+endforeach()
 
 if(SKBUILD)
   install(TARGETS ringscribe_python LIBRARY DESTINATION ringscribe)
+  if(RINGSCRIBE_BUNDLED_LICENSES)
+    set(licenses ${SKBUILD_METADATA_DIR}/licenses/bundled)
+    file(GLOB nanobind_license ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+    install(DIRECTORY ${RINGSCRIBE_BUNDLED_LICENSES}/ DESTINATION ${licenses})
+    install(FILES ${nanobind_license} DESTINATION ${licenses}/nanobind)
+    # Nanobind's hash table has its licence only at the top of its headers.
+    install(FILES ${nanobind_ROOT}/../ext/robin_map/include/tsl/robin_map.h
+            DESTINATION ${licenses}/robin_map)
+  endif()
   return()
 endif()
 
