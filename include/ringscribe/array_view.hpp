@@ -142,12 +142,8 @@ class RINGSCRIBE_API ArrayView {
   /// Keeps `owner` alive as long as the view, so that a callable can return a view of what it has
   /// made. A call still copies the elements, because others may change them.
   template <class Owner>
-  ArrayView(ArrayView values, std::shared_ptr<Owner> owner) noexcept
-      : ArrayView(std::move(values)) {
-    if (owner_ == nullptr) {
-      owner_ = std::move(owner);
-      shared_ = true;
-    }
+  ArrayView(ArrayView values, std::shared_ptr<Owner> owner) : ArrayView(std::move(values)) {
+    share(std::move(owner));
   }
 
   /// Gives the elements of a row-major array another shape: `{pixels, {height, width, 3}}`.
@@ -168,6 +164,8 @@ class RINGSCRIBE_API ArrayView {
 
  private:
   friend struct detail::ArrayAccess;
+
+  void share(std::shared_ptr<const void> owner);
 
   template <class Vector>
   explicit ArrayView(std::shared_ptr<const Vector> values) : ArrayView(*values) {
@@ -195,7 +193,7 @@ concept Gives = std::convertible_to<V, T> || (std::same_as<T, double> && Foreign
 template <class T, class V>
 T convert(V&& value) {
   if constexpr (ForeignArray<V> && !std::convertible_to<V, T>) {
-    return only_element(std::forward<V>(value));
+    return detail::only_element(std::forward<V>(value));
   } else {
     return static_cast<T>(std::forward<V>(value));
   }
@@ -203,7 +201,7 @@ T convert(V&& value) {
 
 template <class V>
 double to_number(V&& value) {
-  return convert<double>(std::forward<V>(value));
+  return detail::convert<double>(std::forward<V>(value));
 }
 
 }  // namespace detail

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ringscribe/detail/hook.hpp"
 #include "ringscribe/record_if.hpp"
 #include "ringscribe/status.hpp"
 #include "ringscribe/upload.hpp"
@@ -76,8 +77,9 @@ struct ThreadOptions {
   std::vector<int> cpus = {};
   /// From -20 to 19. A value below the present one needs a privilege.
   std::optional<int> nice = {};
-  /// Called first on each thread, once it has its name and its place.
-  std::function<void()> on_start = {};
+  /// Any callable with no arguments. It is called first on each thread, once it has its name and
+  /// its place.
+  detail::Hook on_start = {};
 };
 
 struct RuntimeOptions {

@@ -88,7 +88,8 @@ typedef struct rs_runtime_options {
   /* Their nice value, if `has_nice` is not zero or `nice` is not. */
   int32_t nice;
   int32_t has_nice;
-  /* Called first on each of them, with `context`. */
+  /* Called first on each of them, with `context`. Threads may start as long as the runtime or one
+   * of its writers lives, and a forked child starts its own. */
   void (*on_start)(void* context);
   void* context;
 } rs_runtime_options;

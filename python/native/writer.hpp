@@ -331,7 +331,10 @@ inline void bind_writer(nb::module_& module) {
                       "`encoder_threads` and `threads`.")
       .def("__init__",
            [](Runtime* self, const nb::kwargs& options) {
-             new (self) Runtime(runtime_options(Keywords(options)));
+             const RuntimeOptions chosen = runtime_options(Keywords(options));
+             // If it fails, it joins threads that may be waiting for the GIL.
+             const WithoutGil unlocked(static_cast<bool>(chosen.threads.on_start));
+             new (self) Runtime(chosen);
            })
       .def("prepare_thread", &Runtime::prepare_thread,
            "Allocates now what this thread's first calls on the open writers would allocate.");

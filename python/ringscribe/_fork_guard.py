@@ -13,39 +13,41 @@ from collections.abc import Hashable, Iterator
 _LONGEST_WAIT = 5
 """In seconds. A request that takes longer is waiting for the network, and not importing."""
 
-_lock = threading.RLock()
-_guarded_until: dict[Hashable, float] = {}
+_changed = threading.Condition()
+_proven: set[Hashable] = set()
+_first_tried: dict[Hashable, float] = {}
+_under_way: dict[object, float] = {}
+"""Until when a fork waits for each."""
 
 
 @contextlib.contextmanager
 def first_of(kind: Hashable) -> Iterator[None]:
     """Makes a fork wait for the block, unless one of that kind has ended with no exception."""
-    until = _guarded_until.setdefault(kind, time.monotonic() + _LONGEST_WAIT)
-    held = time.monotonic() < until and _acquire(until)
+    request = object()
+    with _changed:
+        if kind not in _proven:
+            _under_way[request] = _first_tried.setdefault(kind, time.monotonic()) + _LONGEST_WAIT
     try:
         yield
-        _guarded_until[kind] = 0
+        _proven.add(kind)
     finally:
-        if held:
-            _release()
+        with _changed:
+            _under_way.pop(request, None)
+            _changed.notify_all()
 
 
-def _acquire(until: float) -> bool:
-    return _lock.acquire(timeout=max(0, until - time.monotonic()))
+def _before_fork() -> None:
+    _changed.acquire()
+    while (left := max(_under_way.values(), default=0) - time.monotonic()) > 0:
+        _changed.wait(left)
 
 
-def _release() -> None:
-    with contextlib.suppress(RuntimeError):  # The time ran out, so this thread does not hold it.
-        _lock.release()
-
-
-def _renew() -> None:
-    global _lock
-    _lock = threading.RLock()
+def _in_child() -> None:
+    global _changed
+    _changed = threading.Condition()
+    _under_way.clear()
 
 
 os.register_at_fork(
-    before=lambda: _acquire(max(list(_guarded_until.values()), default=0)),
-    after_in_parent=_release,
-    after_in_child=_renew,
+    before=_before_fork, after_in_parent=lambda: _changed.release(), after_in_child=_in_child
 )

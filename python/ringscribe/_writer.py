@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from ringscribe import _bucket, _native
+from ringscribe import _bucket, _native, _trackers
 from ringscribe._bins import as_edges, buckets_and_edges
 from ringscribe._dashboards import LineChart, MarginChart, Metadata, as_metadata, record_tensor
 from ringscribe._deferring import late_or, late_or_masked
@@ -115,6 +115,8 @@ class Writer(Destination, MakesSeries):
         local, bucket = _bucket.locate(os.fsdecode(directory), options)
         self._run: Run = Run(os.fsencode(local), Options(options).going_to(bucket)).open()
         self._native: _native.Writer = self._run.native
+        if self.enabled:
+            _trackers.announce(self.url or os.fsdecode(self._native.directory()))
 
     @classmethod
     def disabled(cls) -> "Self":

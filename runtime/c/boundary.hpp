@@ -3,10 +3,13 @@
 // What every function of the C interface needs: its handles, its errors and its arguments.
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <exception>
+#include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -22,6 +25,8 @@ struct rs_runtime {
 struct rs_writer {
   ringscribe::Writer target;
   bool is_worker = false;
+  /// Set when it has been closed. Its series may still cause warnings, but their context is gone.
+  std::shared_ptr<std::atomic<bool>> ended = {};
 };
 struct rs_series {
   ringscribe::ScalarSeries target;
@@ -69,6 +74,15 @@ T* required(T* pointer, const char* what) {
     refuse_null(what);
   }
   return pointer;
+}
+
+/// A list that is given as a pointer and a count. Either without the other is a mistake.
+template <class T>
+std::span<const T> list_of(const T* first, std::uint64_t count, const char* name) {
+  if ((first == nullptr) != (count == 0)) {
+    throw std::invalid_argument(std::string("set both ") + name + " and their count, or neither");
+  }
+  return {first, count};
 }
 
 inline const Writer& target_of(const rs_writer* writer) {

@@ -129,9 +129,9 @@ rs_distribution* rs_writer_distribution(const rs_writer* writer, const char* tag
     const rs_distribution_options given = c::read_options(options);
     ringscribe::DistributionOptions chosen;
     c::set_if_given(chosen.interval, given.interval);
-    if (given.quantile_count != 0) {
-      chosen.quantiles.assign(c::required(given.quantiles, "quantiles"),
-                              given.quantiles + given.quantile_count);
+    if (const std::span quantiles = c::list_of(given.quantiles, given.quantile_count, "quantiles");
+        !quantiles.empty()) {
+      chosen.quantiles.assign(quantiles.begin(), quantiles.end());
     }
     return rs_distribution{c::target_of(writer).distribution(c::required(tag, "the tag"), chosen)};
   });

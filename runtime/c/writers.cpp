@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "c/boundary.hpp"
+#include "os/process.hpp"
 
 namespace c = ringscribe::detail::c;
 
@@ -15,9 +16,8 @@ RuntimeOptions options_of(const rs_runtime_options& given) {
   set_if_given(options.ring_bytes, given.ring_bytes);
   set_if_given(options.payload_bytes, given.payload_bytes);
   set_if_given(options.encoder_threads, given.encoder_threads);
-  if (given.cpu_count != 0) {
-    options.threads.cpus.assign(required(given.cpus, "cpus"), given.cpus + given.cpu_count);
-  }
+  const std::span cpus = list_of(given.cpus, given.cpu_count, "cpus");
+  options.threads.cpus.assign(cpus.begin(), cpus.end());
   if (given.has_nice != 0 || given.nice != 0) {
     options.threads.nice = given.nice;
   }
@@ -27,7 +27,8 @@ RuntimeOptions options_of(const rs_runtime_options& given) {
   return options;
 }
 
-WriterOptions options_of(const rs_writer_options& given) {
+WriterOptions options_of(const rs_writer_options& given,
+                         const std::shared_ptr<std::atomic<bool>>& ended) {
   WriterOptions options{.overflow = enum_of("overflow", given.overflow, Overflow::drop),
                         .clock = enum_of("clock", given.clock, Clock::coarse),
                         .compression = enum_of("compression", given.compression, Compression::gzip),
@@ -45,13 +46,14 @@ WriterOptions options_of(const rs_writer_options& given) {
     options.rotate_bytes = given.rotate_bytes != UINT64_MAX ? given.rotate_bytes : 0;
   }
   if (given.on_error != nullptr) {
-    options.on_error = [given](const Status& status) {
-      given.on_error(given.context, status.code().value(), status.message().c_str());
+    options.on_error = [given, ended](const Status& status) {
+      *ended ? print_diagnostic(status.message())
+             : given.on_error(given.context, status.code().value(), status.message().c_str());
     };
   }
   if (given.on_warning != nullptr) {
-    options.on_warning = [given](std::string_view text) {
-      given.on_warning(given.context, std::string(text).c_str());
+    options.on_warning = [given, ended](std::string_view text) {
+      *ended ? print_diagnostic(text) : given.on_warning(given.context, std::string(text).c_str());
     };
   }
   return options;
@@ -74,9 +76,12 @@ int rs_flush_on_fatal_signals(int on) {
 rs_writer* rs_writer_open(const char* directory, const rs_writer_options* options) {
   return c::make_handle([&] {
     const rs_writer_options given = c::read_options(options);
-    return rs_writer{ringscribe::Writer(
-        given.runtime != nullptr ? given.runtime->target : ringscribe::default_runtime(),
-        c::required(directory, "the directory"), c::options_of(given))};
+    const auto ended = std::make_shared<std::atomic<bool>>(false);
+    return rs_writer{
+        ringscribe::Writer(
+            given.runtime != nullptr ? given.runtime->target : ringscribe::default_runtime(),
+            c::required(directory, "the directory"), c::options_of(given, ended)),
+        false, ended};
   });
 }
 
@@ -94,7 +99,13 @@ int rs_writer_close(rs_writer* writer) {
   const std::unique_ptr<rs_writer> owned(writer);
   return c::attempt([&] {
     const ringscribe::Writer& target = c::target_of(writer);
-    return writer->is_worker ? ringscribe::Status() : target.close();
+    if (writer->is_worker) {
+      return ringscribe::Status();
+    }
+    ringscribe::Status status = target.close();
+    *writer->ended = true;
+    target.close();  // It waits for a callback that began just before.
+    return status;
   });
 }
 

@@ -124,7 +124,8 @@ bool Compactor::finish_new_files() {
     scanned_ = false;
     return false;
   }
-  known->fill = *std::exchange(fill_, {});
+  known->fill = *fill_;
+  fill_.reset();
   remember(*std::move(known));
   return true;
 }

@@ -72,11 +72,12 @@ Arrival* arrival_of(const ArrayView& array) noexcept {
   return mark != nullptr ? mark->arrival : nullptr;
 }
 
-ArrayView part_of(const ArrayView& whole, ArrayView part) noexcept {
+ArrayView part_of(const ArrayView& whole, ArrayView part) {
   if (is_late(whole)) {
     ArrayAccess::owner(part) = ArrayAccess::owner(whole);
+    return part;
   }
-  return part;
+  return {std::move(part), ArrayAccess::owner(whole)};
 }
 
 void abandon_late_arrays() noexcept {

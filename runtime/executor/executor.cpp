@@ -291,6 +291,7 @@ Executor::Executor(const RuntimeOptions& given, std::shared_ptr<FileSystem> disk
 }
 
 Executor::~Executor() {
+  starter_->stop();
   loop_.reset();
   if (!console_->wait()) {
     std::ignore = console_.release();  // Its thread is stuck in a write, and cannot be joined.
@@ -301,7 +302,7 @@ bool Executor::inherited() const noexcept { return pid_ != process_id(); }
 
 void Executor::open(std::shared_ptr<WriterState> writer) { loop_->open(std::move(writer)); }
 
-Status Executor::await(WriterState& writer, Barrier barrier) {
+Status Executor::await(WriterState& writer, const Barrier& barrier) {
   if (on_runtime_thread()) {
     if (barrier.goal >= Goal::close) {
       loop_->start(writer.key, barrier, std::nullopt);

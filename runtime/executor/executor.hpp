@@ -36,7 +36,7 @@ class Executor {
   /// Waits for a barrier. Not for an inherited executor.
   /// On a runtime's thread it returns an error in place of waiting, and
   /// starts only a close: a handler that flushed a failing writer would be called without end.
-  Status await(WriterState& writer, Barrier barrier);
+  Status await(WriterState& writer, const Barrier& barrier);
 
   const RuntimeOptions options;
   const std::shared_ptr<FileSystem> files;

@@ -36,7 +36,9 @@ void ThreadStarter::begin(const char* name) noexcept {
   std::exception_ptr failure;
   try {
     place_thread(options_);
-    if (options_.on_start) {
+    std::unique_lock lock(mutex_);
+    if (options_.on_start && !stopped_) {
+      lock.unlock();
       options_.on_start();
     }
   } catch (...) {
@@ -63,16 +65,30 @@ void ThreadStarter::print_failure() {
   }
 }
 
-void ThreadStarter::await() {
-  if (options_.cpus.empty() && !options_.nice && !options_.on_start) {
-    return;
-  }
+void ThreadStarter::await_begun(double deadline) {
   const auto all_begun = [this] {
     const UninterruptedLock lock(mutex_);
     return starting_ == 0;
   };
   const UninterruptedWaits uninterrupted;
-  wait_until(never, [&](double seconds) { return begun_.wait_for(seconds, all_begun); });
+  wait_until(deadline, [&](double seconds) { return begun_.wait_for(seconds, all_begun); });
+}
+
+void ThreadStarter::stop() {
+  if (options_.on_start) {
+    {
+      const UninterruptedLock lock(mutex_);
+      stopped_ = true;
+    }
+    await_begun(steady_seconds() + 10);  // An interpreter that is ending may never run its hook.
+  }
+}
+
+void ThreadStarter::await() {
+  if (options_.cpus.empty() && !options_.nice && !options_.on_start) {
+    return;
+  }
+  await_begun(never);
   const UninterruptedLock lock(mutex_);
   prints_ = true;  // Threads for uploads start later.
   if (failure_ != nullptr) {

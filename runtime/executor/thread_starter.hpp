@@ -24,11 +24,14 @@ class ThreadStarter : public std::enable_shared_from_this<ThreadStarter> {
 
   /// Waits until the threads so far have come to their work, and throws the first failure.
   void await();
+  /// Ends the calls of `on_start`, whose captures need not outlive the runtime.
+  void stop();
   /// Has the first failure printed, now or when it comes, for a caller that cannot wait.
   void print_failure();
 
  private:
   void begin(const char* name) noexcept;
+  void await_begun(double deadline);
 
   const ThreadOptions options_;
   Notifier begun_;
@@ -36,6 +39,7 @@ class ThreadStarter : public std::enable_shared_from_this<ThreadStarter> {
   std::size_t starting_ = 0;
   std::exception_ptr failure_;
   bool prints_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace ringscribe::detail

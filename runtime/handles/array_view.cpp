@@ -74,11 +74,22 @@ ArrayView::ArrayView(const std::vector<bool>& values)
 ArrayView::ArrayView(ArrayView values, const Dims& shape)
     : ArrayView(values.data_, values.dtype_, shape) {
   if (size_ != values.size_ || !values.contiguous()) {
-    refuse(*this, "cannot be made of " + detail::describe(values) +
-                      (size_ == values.size_ ? ", which is not contiguous" : ""));
+    refuse(*this,
+           "cannot be made of " + detail::describe(values) +
+               (size_ == values.size_ ? ", which is not contiguous in row-major order" : ""));
   }
   owner_ = std::move(values.owner_);
   shared_ = values.shared_;
+}
+
+void ArrayView::share(std::shared_ptr<const void> owner) {
+  if (shared_) {  // Either may be the one that has the memory.
+    owner_ = std::make_shared<const std::array<std::shared_ptr<const void>, 2>>(
+        std::array{owner_, std::move(owner)});
+  } else if (owner_ == nullptr && owner != nullptr) {
+    owner_ = std::move(owner);
+    shared_ = true;
+  }
 }
 
 std::size_t ArrayView::size_bytes() const noexcept { return size_ * detail::element_size(dtype_); }

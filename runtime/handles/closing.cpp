@@ -71,7 +71,7 @@ Status close_writer(WriterState& writer, double deadline) {
     return shut(writer, {Goal::finish});
   }
   writer.executor->console().limit_waits();
-  Status written = shut(writer, {.goal = Goal::close, .deadline = deadline});
+  const Status written = shut(writer, {.goal = Goal::close, .deadline = deadline});
   const Status stored = shut(writer, {.goal = Goal::finish, .deadline = deadline});
   if (stored.code() == std::errc::timed_out) {
     writer.given_up.store(true, std::memory_order_relaxed);

@@ -278,7 +278,7 @@ bool Rows::record_one_by_one() {
 
 bool Rows::record_as_payload() {
   const ArrayView kept = kept_rows_ != steps_.size() ? ArrayView(kept_) : ArrayView();
-  std::vector arrays{steps_, kept, is_late_mask(mask_) ? *mask_ : ArrayView()};
+  std::vector arrays{steps_, kept, mask_ && is_late(*mask_) ? *mask_ : ArrayView()};
   arrays.insert(arrays.end(), columns_.begin(), columns_.end());
   call_.slot.step = static_cast<std::int64_t>(kept_rows_);
   if (!enqueue_payload(call_, arrays, nullptr,

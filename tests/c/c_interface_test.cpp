@@ -130,6 +130,23 @@ TEST_F(CInterface, WorkersAreReducedAndClosingOneLeavesTheRunOpen) {
   EXPECT_THAT(numbers("y"), ElementsAre(1));
 }
 
+TEST_F(CInterface, NoCallbackComesAfterTheClose) {
+  std::atomic<int> warnings = 0;
+  auto options = no_options<rs_writer_options>();
+  options.on_warning = [](void* count, const char*) { ++*static_cast<std::atomic<int>*>(count); };
+  options.context = &warnings;
+  open(&options);
+  rs_writer* const worker = rs_writer_worker(writer, nullptr);
+  remove_all(run);
+  rs_scalar(writer, "x", 1, 0);
+  close();
+  EXPECT_EQ(warnings, 1);
+  EXPECT_EQ(rs_scalar(worker, "x", 1, 1), RS_NOT_RECORDED);
+  rs_writer_flush(worker);
+  rs_writer_close(worker);
+  EXPECT_EQ(warnings, 1);
+}
+
 TEST_F(CInterface, RulesDecideByStep) {
   auto options = no_options<rs_writer_options>();
   options.every_n_steps = 2;
@@ -183,6 +200,10 @@ TEST_F(CInterface, AMistakeGivesACodeAndAMessage) {
   auto options = no_options<rs_writer_options>();
   options.overflow = 7;
   EXPECT_EQ(refused(rs_writer_open(run.c_str(), &options)), "overflow has no choice 7");
+  const std::int32_t cpu = 0;
+  auto uncounted = no_options<rs_runtime_options>();
+  uncounted.cpus = &cpu;
+  EXPECT_THAT(refused(rs_runtime_start(&uncounted)), HasSubstr("cpus and their count"));
   on_threads(1, [](int) { EXPECT_STREQ(rs_error_message(), ""); });
 
   std::ofstream(root / "file") << "in the way";

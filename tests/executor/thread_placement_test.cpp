@@ -26,6 +26,10 @@ std::vector<int> own_cpus() {
 
 int own_nice() { return ::getpriority(PRIO_PROCESS, static_cast<id_t>(::gettid())); }
 
+// Programs may keep their options so.
+constexpr RuntimeOptions kept_options{.ring_bytes = 4096};
+static_assert(!kept_options.threads.on_start);
+
 class ThreadPlacement : public RunTest {
  protected:
   /// Has each thread note how it runs.

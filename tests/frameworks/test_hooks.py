@@ -69,6 +69,8 @@ def test_wandb_syncs_the_run(tmp_path, module):
             if step == 2:
                 writer.close()
         writer.close()
+        with ringscribe.Writer("own") as own:
+            own.scalar("reward", 7, 0)
         wandb.finish()
         """,
         env={**os.environ, **folders, "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"},
@@ -80,4 +82,5 @@ def test_wandb_syncs_the_run(tmp_path, module):
     ]
     synced = [(int(row["global_step"]), float(row["loss"])) for row in rows if "loss" in row]
     assert synced == [(step, step / 2) for step in range(6)]
+    assert [float(row[key]) for row in rows for key in row if key.endswith("reward")] == [7]
     assert all(b"ringscribe" in file.read_bytes() for file in event_files(tmp_path / "logs"))

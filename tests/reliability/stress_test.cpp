@@ -189,7 +189,11 @@ class StressRound {
       EXPECT_EQ(notice.cause, ReadNotice::Cause::torn_tail) << notice.message;
     };
     double total = 0;
-    const bool uploaded = !target.mirror.empty() && !target.closed_early;
+    const bool uploaded = !target.mirror.empty();
+    if (uploaded && target.closed_early) {
+      EXPECT_TRUE(eventually(
+          [&] { return finish_upload(target.writer.directory(), mirror_to(target.mirror)).ok(); }));
+    }
     Reader reader(uploaded ? target.mirror : target.writer.directory(), {.on_notice = only_torn});
     while (const Event* const event = reader.next()) {
       for (const EventValue& value : event->values) {

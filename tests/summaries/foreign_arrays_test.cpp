@@ -4,6 +4,7 @@
 #include <ringscribe/eigen.hpp>
 
 #include "encode/elements.hpp"
+#include "enqueue/late_array.hpp"
 #include "support/fixture.hpp"
 
 namespace ringscribe::test {
@@ -30,6 +31,16 @@ TEST_F(ForeignArrays, ASharedOwnerLivesUntilTheCopyAndLaterChangesAreNotRecorded
   const auto points = flushed(writer, "h");
   EXPECT_EQ(points.at(0).value.histogram().sum(), 1000);
   EXPECT_EQ(points.at(1).value.histogram().sum(), 3000);
+}
+
+TEST_F(ForeignArrays, AViewKeepsEachOfItsOwnersAndAPartKeepsThoseOfTheWhole) {
+  const auto memory = std::make_shared<float>(1);
+  const auto wrapper = std::make_shared<int>();
+  const ArrayView part =
+      detail::part_of({ArrayView({memory.get(), Dims()}, wrapper), memory}, {memory.get(), 5, 0});
+  EXPECT_EQ(memory.use_count(), 2);
+  EXPECT_EQ(wrapper.use_count(), 2);
+  EXPECT_FALSE(part.owns_data());
 }
 
 TEST_F(ForeignArrays, EigenObjectsKeepTheirRowsAndColumns) {

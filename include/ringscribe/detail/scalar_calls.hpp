@@ -48,7 +48,7 @@ struct StepAccess {
 
 template <class V>
 bool finish_scalar(const Call& call, V&& value) {
-  return call && record_scalar(call, to_number(evaluate(std::forward<V>(value))));
+  return call && record_scalar(call, detail::to_number(detail::evaluate(std::forward<V>(value))));
 }
 
 /// Both halves of a call with a plain number and step.

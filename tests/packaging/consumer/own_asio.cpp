@@ -8,7 +8,7 @@
 #include <boost/lockfree/spsc_queue.hpp>
 #include <ringscribe/ringscribe.hpp>
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): that fails the test too
   constexpr int steps = 100'000;
   boost::asio::io_context io;
   boost::asio::steady_timer timer(io, std::chrono::milliseconds(1));
