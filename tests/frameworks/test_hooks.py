@@ -80,7 +80,9 @@ def test_wandb_syncs_the_run(tmp_path, module):
         {"/".join(item.nested_key) or item.key: item.value_json for item in record.history.item}
         for record in wandb_records(file)
     ]
+    # With several directories, wandb puts the name of each before its tags.
+    rows = [{key.rpartition("/")[2]: value for key, value in row.items()} for row in rows]
     synced = [(int(row["global_step"]), float(row["loss"])) for row in rows if "loss" in row]
     assert synced == [(step, step / 2) for step in range(6)]
-    assert [float(row[key]) for row in rows for key in row if key.endswith("reward")] == [7]
+    assert [float(row["reward"]) for row in rows if "reward" in row] == [7]
     assert all(b"ringscribe" in file.read_bytes() for file in event_files(tmp_path / "logs"))
