@@ -115,7 +115,13 @@ def test_a_terminated_job_leaves_its_points_in_the_bucket_and_can_be_compacted(s
     job = subprocess.run([sys.executable, "-c", script, mount / "run"])
     assert job.returncode == -signal.SIGTERM
     assert steps_in_bucket(server) == list(range(3000))
-    subprocess.run([sys.executable, "-m", "ringscribe", "compact", mount / "run"], check=True)
+    # The mount may still be giving the dead job's file its time, and then compact leaves it alone.
+    compact = [sys.executable, "-m", "ringscribe", "compact", mount / "run"]
+    done = eventually(
+        lambda: subprocess.run(compact, capture_output=True, text=True),
+        lambda done: "changed while" not in done.stderr,
+    )
+    assert done.returncode == 0, done.stderr
     assert sum(key.endswith(".gz") for key in server.objects()) == 1
     assert steps_in_bucket(server) == list(range(3000))
 
