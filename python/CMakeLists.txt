@@ -48,7 +48,7 @@ endforeach()
 
 if(RINGSCRIBE_BUILD_TESTS)
   # One process for each folder: only one of them pays for importing torch.
-  foreach(suite IN ITEMS core with_torch with_jax distribution)
+  foreach(suite IN ITEMS core with_torch with_jax)
     add_test(NAME python.${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
              COMMAND ${Python_EXECUTABLE} -m pytest -q tests/python/${suite})
     set_tests_properties(
@@ -56,6 +56,5 @@ if(RINGSCRIBE_BUILD_TESTS)
       "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};RINGSCRIBE_BUILD_DIR=${PROJECT_BINARY_DIR}")
   endforeach()
   # The longest tests start first.
-  set_tests_properties(python.distribution PROPERTIES COST 120)
   set_tests_properties(python.core python.with_torch PROPERTIES COST 60)
 endif()

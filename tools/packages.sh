@@ -87,6 +87,7 @@ run_package_tests() {
 
   with_python
   build test --target ringscribe_program scenarios # The core tests compare with these.
+  "$venv/bin/python" -m pytest -q tests/python/distribution
   test_wheel 3.10 3.10
   test_wheel 3.12 3.14
 }

@@ -147,7 +147,8 @@ def test_the_columns_own_one_reference_for_each_row(tmp_path):
     tag = columns["tag"][0]
     before = sys.getrefcount(tag)
     del columns
-    assert sys.getrefcount(tag) == before - 1000 == 2
+    alone = str(tmp_path) + "!"  # What counts as one reference depends on the version of Python.
+    assert sys.getrefcount(tag) == before - 1000 == sys.getrefcount(alone)
 
 
 def test_a_path_without_events_is_refused(tmp_path):
