@@ -23,17 +23,22 @@ enum class Ending : std::uint8_t {
 
 inline Ending ending_of(detail::FileSystem& files, const detail::FoundRun& run) {
   try {
-    // The lock comes first, since a writer that closes removes its marker and then lets go.
-    const bool alive = detail::has_writer(files, run.directory, files.list(run.directory));
-    if (!files.info(run.directory / detail::open_marker)) {
-      const std::string state =
-          detail::read_if_present(files, run.directory / detail::upload_state_file);
-      if (state == detail::upload_open) {
-        return Ending::still_open;  // As far as the store knows.
+    const std::filesystem::path marker = run.directory / detail::open_marker;
+    if (files.info(marker)) {
+      if (detail::has_writer(files, run.directory, files.list(run.directory))) {
+        return Ending::still_open;
       }
-      return state == detail::upload_unclosed ? Ending::never_closed : Ending::ordinary;
+      // A writer that closes removes its marker and then lets go, so this looks again.
+      if (files.info(marker)) {
+        return Ending::never_closed;
+      }
     }
-    return alive ? Ending::still_open : Ending::never_closed;
+    const std::string state =
+        detail::read_if_present(files, run.directory / detail::upload_state_file);
+    if (state == detail::upload_open) {
+      return Ending::still_open;  // As far as the store knows.
+    }
+    return state == detail::upload_unclosed ? Ending::never_closed : Ending::ordinary;
   } catch (const std::system_error&) {
     return Ending::ordinary;  // Reading the run says what is wrong.
   }
