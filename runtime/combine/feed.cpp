@@ -199,9 +199,8 @@ bool Feed::is_abandoned(Stream& stream, const Contributed& value, std::uint64_t 
       return true;
     }
   }
-  return std::ranges::any_of(worker_->cuts, [&](const Attempts::Cut& cut) {
-    return cut.abandons(value, position, session);
-  });
+  return std::ranges::any_of(
+      worker_->cuts, [&](const Attempts::Cut& cut) { return cut.abandons(value, session); });
 }
 
 void Feed::feed(Stream& stream, const Contributed& value) {

@@ -1,7 +1,6 @@
 #include "combine/history.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace ringscribe::detail {
@@ -122,22 +121,26 @@ void Attempts::add_restarts(const Source& source, std::span<const Restart> resta
 std::vector<Attempts::Cut> Attempts::cuts_for(const Source& source,
                                               std::span<const Restart> own) const {
   std::vector<Cut> cuts = cuts_;
-  // The workers of a job do not resume at one instant. Each restart goes with the lead's nearest.
+  std::erase_if(cuts, [&source](const Cut& cut) { return cut.source == &source; });
+  // A worker may be any time ahead of its lead, or behind it. So the restarts to one step in one
+  // attempt are paired in order, and so are the two events that each call writes.
   for (const Restart& restart : own) {
-    const auto nearest = std::ranges::min_element(
-        cuts, {}, [&](const Cut& cut) { return std::abs(cut.wall_time - restart.wall_time); });
-    if (nearest != cuts.end() && nearest->step == restart.step) {
-      nearest->until = restart.position;
+    const Session& session = source.sessions[restart.session];
+    const auto same = std::ranges::find_if(cuts, [&](const Cut& cut) {
+      const bool joined_later =
+          !session.place.has_rank() && !restart.at_start && cut.wall_time < session.place.opened;
+      return cut.step == restart.step && cut.attempt >= session.attempt &&
+             cut.attempt <= last_of(session) && !joined_later;
+    });
+    if (same != cuts.end()) {
+      cuts.erase(same);
     }
   }
-  std::erase_if(cuts, [&source](const Cut& cut) { return cut.source == &source; });
   return cuts;
 }
 
-bool Attempts::Cut::abandons(const Contributed& value, std::uint64_t position,
-                             const Session& session) const noexcept {
-  if (value.step < step || position >= until ||
-      std::max(value.wall_time, session.place.opened) >= wall_time) {
+bool Attempts::Cut::abandons(const Contributed& value, const Session& session) const noexcept {
+  if (value.step < step || std::max(value.wall_time, session.place.opened) >= wall_time) {
     return false;
   }
   // A worker of the new attempt may have recorded while its lead was still loading the checkpoint.

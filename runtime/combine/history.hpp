@@ -60,7 +60,6 @@ class TagHistory {
 
 /// A `resume_from` of one worker.
 struct Restart {
-  std::uint64_t position = 0;
   double wall_time = 0;
   std::int64_t step = 0;
   std::size_t session = 0;
@@ -103,8 +102,6 @@ class Attempts {
   struct Cut {
     std::int64_t step = 0;
     double wall_time = 0;
-    /// The position of the worker's own restart for the same occasion, if it has one.
-    std::uint64_t until = std::numeric_limits<std::uint64_t>::max();
     std::size_t attempt = 0;
     /// When the lead opened its writer, if the restart was the first thing that it did.
     std::optional<double> first_after = {};
@@ -112,9 +109,9 @@ class Attempts {
     bool of_rank = false;
     const Source* source = nullptr;
 
-    [[nodiscard]] bool abandons(const Contributed& value, std::uint64_t position,
-                                const Session& session) const noexcept;
+    [[nodiscard]] bool abandons(const Contributed& value, const Session& session) const noexcept;
   };
+  /// The lead's restarts that a worker has not made itself, given its `own`.
   [[nodiscard]] std::vector<Cut> cuts_for(const Source& source, std::span<const Restart> own) const;
 
  private:

@@ -98,8 +98,8 @@ void Survey::on_value(const Contributed& value) {
 
 void Survey::on_restart(const Event& event) {
   worker_->own_restarts.add(worker_->surveyed, event.step);
-  worker_->restarts.push_back({worker_->surveyed, event.wall_time, event.step,
-                               worker_->source.session(), !worker_->session().has_values});
+  worker_->restarts.push_back(
+      {event.wall_time, event.step, worker_->source.session(), !worker_->session().has_values});
 }
 
 void Survey::on_shown(const EventParser& parsed) {
