@@ -24,8 +24,8 @@ struct rs_runtime {
 };
 struct rs_writer {
   ringscribe::Writer target;
-  bool is_worker = false;
   /// Set when it has been closed. Its series may still cause warnings, but their context is gone.
+  /// Null for a worker, which does not close the run.
   std::shared_ptr<std::atomic<bool>> ended = {};
 };
 struct rs_series {

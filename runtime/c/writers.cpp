@@ -81,7 +81,7 @@ rs_writer* rs_writer_open(const char* directory, const rs_writer_options* option
         ringscribe::Writer(
             given.runtime != nullptr ? given.runtime->target : ringscribe::default_runtime(),
             c::required(directory, "the directory"), c::options_of(given, ended)),
-        false, ended};
+        ended};
   });
 }
 
@@ -89,9 +89,8 @@ rs_writer* rs_writer_worker(const rs_writer* writer, const rs_worker_options* op
   return c::make_handle([&] {
     const rs_worker_options given = c::read_options(options);
     return rs_writer{c::target_of(writer).worker(
-                         {c::text_of(given.name), c::text_of(given.prefix),
-                          c::rule_of(given.every_n_steps, given.record_if, given.context)}),
-                     true};
+        {c::text_of(given.name), c::text_of(given.prefix),
+         c::rule_of(given.every_n_steps, given.record_if, given.context)})};
   });
 }
 
@@ -99,7 +98,7 @@ int rs_writer_close(rs_writer* writer) {
   const std::unique_ptr<rs_writer> owned(writer);
   return c::attempt([&] {
     const ringscribe::Writer& target = c::target_of(writer);
-    if (writer->is_worker) {
+    if (!writer->ended) {
       return ringscribe::Status();
     }
     ringscribe::Status status = target.close();

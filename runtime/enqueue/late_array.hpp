@@ -50,7 +50,8 @@ Arrival* arrival_of(const ArrayView& array) noexcept;
 
 inline bool is_late(const ArrayView& array) noexcept { return arrival_of(array) != nullptr; }
 
-/// `part` views some of the elements of `whole`. The result is late if `whole` is.
+/// `part` views some of the elements of `whole`. The result shares its owner, and so is late if
+/// `whole` is.
 ArrayView part_of(const ArrayView& whole, ArrayView part);
 
 /// Says that nobody is left to fill late arrays, so nothing may wait for one any longer.
