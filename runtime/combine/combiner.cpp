@@ -129,6 +129,9 @@ void Combiner::end_look(Aim aim) {
       tag.outlet.finish();
     }
   }
+  if (aim == Aim::finish) {
+    round.feed.warn_of_missed_restarts();
+  }
   round.feed.limit_memory();
 }
 

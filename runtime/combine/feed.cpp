@@ -168,8 +168,25 @@ void Feed::on_value(const Contributed& value) {
   }
   if (is_abandoned(stream, value, position)) {
     tag.outlet.mark_stale(value.step);
-  } else {
-    feed(stream, value);
+    return;
+  }
+  for (const Attempts::Cut& cut : worker_->cuts) {
+    if (const Session& session = worker_->session();
+        cut.leaves_in_doubt(value, session) && worker_->source.is_job_rank(session.place)) {
+      worker_->missed_restart = cut.step;
+    }
+  }
+  feed(stream, value);
+}
+
+void Feed::warn_of_missed_restarts() {
+  for (const JobWorker& worker : job_.workers) {
+    if (worker.missed_restart && outdated_ == Outdated::no) {
+      job_.warn(name_of(worker) + " did not call resume_from(" +
+                std::to_string(*worker.missed_restart) +
+                ") when rank 0 did, so all that it recorded after that moment counts as new. If it "
+                "was behind and then died, the job's curves hold values that were abandoned");
+    }
   }
 }
 

@@ -24,6 +24,8 @@ class Feed final : Source::Listener {
   /// Releases the lowest steps while more than the memory limit is held. Before the end of a look,
   /// it releases only those that no worker has more of.
   void limit_memory();
+  /// For when the job is over. Until then, a rank may only be behind.
+  void warn_of_missed_restarts();
 
   [[nodiscard]] Outdated outdated() const noexcept { return outdated_; }
 

@@ -9,6 +9,11 @@ namespace {
 /// The ranks of one attempt start within this many seconds of each other.
 constexpr double start_up = 600;
 
+/// The ranks of one launch have one world size.
+bool is_of_another_launch(const Source& source, const Place& place, const Place& lead) noexcept {
+  return source.is_job_rank(place) && lead.has_rank() && place.world_size != lead.world_size;
+}
+
 }  // namespace
 
 std::optional<std::int64_t> TagHistory::learn(const Contributed& value, std::uint64_t position,
@@ -84,20 +89,33 @@ void Attempts::assign(Source& source) {
   const Session* before = nullptr;
   for (Session& session : source.sessions) {
     const Place& place = session.place;
-    session.attempt = attempt_at(place.opened);
+    session.attempt = std::max(attempt_at(place.opened), before != nullptr ? before->attempt : 0);
     // A child starts after its parent. Any other worker may be a little earlier than its lead.
     if (session.attempt < latest() && place.role != Place::Role::child && !leads(source, session) &&
-        place.opened > starts_[session.attempt].end) {
-      const double next = starts_[session.attempt + 1].time;
-      const bool second_try = before != nullptr && before->attempt == session.attempt &&
-                              place.has_rank() && before->place.process != place.process &&
-                              next - place.opened < start_up;
-      const bool yet_to_record = !session.closed && !session.has_values;
-      session.attempt += session.end >= next || second_try || yet_to_record ? 1 : 0;
+        place.opened > starts_[session.attempt].end && belongs_to_next(source, session, before)) {
+      ++session.attempt;
     }
+    session.superseded = session.attempt < latest() &&
+                         is_of_another_launch(source, place, starts_[session.attempt + 1].place);
     before = &session;
   }
   source.attempt_of_new_sessions = latest();
+}
+
+bool Attempts::belongs_to_next(const Source& source, const Session& session,
+                               const Session* before) const noexcept {
+  const Place& place = session.place;
+  const Start& next = starts_[session.attempt + 1];
+  if (is_of_another_launch(source, place, next.place)) {
+    return false;
+  }
+  const bool resized = source.is_job_rank(place) && place.world_size == next.place.world_size &&
+                       place.world_size != starts_[session.attempt].place.world_size;
+  const bool second_try = before != nullptr && before->attempt == session.attempt &&
+                          place.has_rank() && before->place.process != place.process;
+  const bool yet_to_record = !session.closed && !session.has_values;
+  return session.end >= next.time || yet_to_record ||
+         ((resized || second_try) && next.time - place.opened < start_up);
 }
 
 void Attempts::add_restarts(const Source& source, std::span<const Restart> restarts) {
@@ -140,7 +158,10 @@ std::vector<Attempts::Cut> Attempts::cuts_for(const Source& source,
 }
 
 bool Attempts::Cut::abandons(const Contributed& value, const Session& session) const noexcept {
-  if (value.step < step || std::max(value.wall_time, session.place.opened) >= wall_time) {
+  // A rank of an earlier launch may go on recording for a while.
+  const bool outdated = (session.superseded && session.attempt < attempt) ||
+                        std::max(value.wall_time, session.place.opened) < wall_time;
+  if (value.step < step || !outdated) {
     return false;
   }
   // A worker of the new attempt may have recorded while its lead was still loading the checkpoint.

@@ -81,12 +81,13 @@ class Attempts {
   [[nodiscard]] std::size_t latest() const noexcept {
     return starts_.empty() ? 0 : starts_.size() - 1;
   }
-  /// Whether the session was over before the next attempt began.
+  /// Whether the session has no part in the next attempt.
   [[nodiscard]] bool precedes_next(const Session& session) const noexcept {
     // A pool's process closes its sub-run only when it is given the next attempt's writer.
     const bool ended_late = session.closed && session.place.role == Place::Role::child;
-    return session.attempt < latest() &&
-           (ended_late ? session.last_active : session.end) < starts_[session.attempt + 1].time;
+    return session.superseded ||
+           (session.attempt < latest() &&
+            (ended_late ? session.last_active : session.end) < starts_[session.attempt + 1].time);
   }
 
   /// The last attempt that the session is part of.
@@ -110,6 +111,11 @@ class Attempts {
     const Source* source = nullptr;
 
     [[nodiscard]] bool abandons(const Contributed& value, const Session& session) const noexcept;
+    /// Whether a rank may have recorded the value either before it went back, or after.
+    [[nodiscard]] bool leaves_in_doubt(const Contributed& value,
+                                       const Session& session) const noexcept {
+      return of_rank && !first_after && value.step >= step && session.place.opened < wall_time;
+    }
   };
   /// The lead's restarts that a worker has not made itself, given its `own`.
   [[nodiscard]] std::vector<Cut> cuts_for(const Source& source, std::span<const Restart> own) const;
@@ -122,6 +128,9 @@ class Attempts {
   };
 
   [[nodiscard]] std::size_t attempt_at(double time) const noexcept;
+  /// For a session that opened between two leads. `before` is the last of its source, or null.
+  [[nodiscard]] bool belongs_to_next(const Source& source, const Session& session,
+                                     const Session* before) const noexcept;
 
   /// By time.
   std::vector<Start> starts_;

@@ -129,6 +129,8 @@ struct JobWorker {
   std::vector<Restart> restarts;
   Rewinds own_restarts;
   std::vector<Attempts::Cut> cuts;
+  /// The step of a restart of rank 0 that this rank has recorded past without making it.
+  std::optional<std::int64_t> missed_restart;
   /// The number of values that the survey saw, and that the feed has seen.
   std::uint64_t surveyed = 0;
   std::uint64_t position = 0;

@@ -87,8 +87,7 @@ void Roster::update(double now) {
       continue;
     }
     longest_flush_ = std::max(longest_flush_, place.flush_interval);
-    if (place.role != Place::Role::named && worker.source.name().find('/') == std::string::npos &&
-        (place.has_rank() || is_owner(worker))) {
+    if (worker.source.is_job_rank(place) || is_owner(worker)) {
       ranks.insert(place.rank);
       world_size = std::max(world_size, place.world_size);
     }

@@ -32,6 +32,8 @@ struct Session {
   bool has_values = false;
   /// Which start of the job it belongs to, from 0.
   std::size_t attempt = 0;
+  /// Whether it is a rank, and the next attempt has another world size.
+  bool superseded = false;
 };
 
 /// What a worker gave one tag at one step, or in one window.
@@ -79,6 +81,11 @@ class Source {
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] bool is_run() const noexcept { return name_.empty(); }
+  /// Whether a writer of it is a rank of the job itself, and not of a job within the run.
+  [[nodiscard]] bool is_job_rank(const Place& place) const noexcept {
+    return place.has_rank() && place.role != Place::Role::named &&
+           name_.find('/') == std::string::npos;
+  }
   [[nodiscard]] const std::filesystem::path& directory() const noexcept { return directory_; }
   /// The names in the directory that could be sub-runs, as of the last `read`.
   [[nodiscard]] const std::vector<std::string>& others() const noexcept {

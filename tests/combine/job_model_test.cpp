@@ -44,6 +44,7 @@ class JobModel : public JobTest, public testing::WithParamInterface<unsigned> {
   void resume(std::deque<Process>& processes, int checkpoint) {
     truth_.erase(truth_.lower_bound(checkpoint), truth_.end());
     const bool all = below(2) == 0;
+    a_rank_missed_a_restart = a_rank_missed_a_restart || (by_ranks_ && !all);
     for (Process& process : processes) {
       if (all || &process == &processes.front()) {
         ASSERT_TRUE(process.writer.resume_from(checkpoint).ok());

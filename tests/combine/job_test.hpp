@@ -52,8 +52,10 @@ class JobTest : public RunTest {
   /// What `ringscribe combine` does.
   detail::CombineReport combine() {
     detail::FileSystem files;
-    return detail::combine_run(files, run,
-                               [](const std::string& warning) { ADD_FAILURE() << warning; });
+    return detail::combine_run(files, run, [this](const std::string& warning) {
+      EXPECT_TRUE(a_rank_missed_a_restart && warning.find("did not call") != std::string::npos)
+          << warning;
+    });
   }
 
   void expect_curve(std::string_view tag, const Points& expected) const {
@@ -68,6 +70,8 @@ class JobTest : public RunTest {
   }
 
   Messages messages;
+  /// Allows the one warning that says so.
+  bool a_rank_missed_a_restart = false;
 };
 
 }  // namespace ringscribe::test

@@ -40,6 +40,7 @@ TEST_P(Resuming, TheCurveIsTheSameHoweverFarARankIsAheadOrBehind) {
     EXPECT_EQ(in_default_loader(run, "x"), expected);
     expect_nothing_to_add();
   } while (std::ranges::next_permutation(turns).found);
+  EXPECT_THAT(messages.warnings(), testing::IsEmpty());
 }
 
 INSTANTIATE_TEST_SUITE_P(Lives, Resuming,
@@ -57,6 +58,17 @@ TEST_F(Resuming, ARankThatIsBehindAndEndsHasNotMadeTheLastRestart) {
   ranks[0].close();
   EXPECT_EQ(in_default_loader(run, "x"), curve_of(0, 10, [](int) { return 3; }));
   expect_nothing_to_add();
+}
+
+TEST_F(Resuming, ARankThatRecordsPastARestartWithoutMakingItIsWarnedOf) {
+  const std::vector<Writer> ranks = open_ranks(2);
+  live(ranks[0], 0, 1);
+  ASSERT_TRUE(ranks[1].resume_from(0).ok());
+  live(ranks[0], 5, 2);
+  record_line(ranks[1], 0, 10, 100);
+  close_all(ranks);
+  EXPECT_THAT(messages.warnings(),
+              testing::ElementsAre(testing::HasSubstr("\"rank-1\" did not call resume_from(5)")));
 }
 
 TEST_F(Resuming, AWorkerThatJoinedAfterARestartMayBeFirstAtTheNext) {
