@@ -114,7 +114,7 @@ class Attempts {
     /// Whether a rank may have recorded the value either before it went back, or after.
     [[nodiscard]] bool leaves_in_doubt(const Contributed& value,
                                        const Session& session) const noexcept {
-      return of_rank && !first_after && value.step >= step && session.place.opened < wall_time;
+      return of_rank && !first_after && value.step >= step && session.attempt <= attempt;
     }
   };
   /// The lead's restarts that a worker has not made itself, given its `own`.

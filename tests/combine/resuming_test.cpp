@@ -61,12 +61,12 @@ TEST_F(Resuming, ARankThatIsBehindAndEndsHasNotMadeTheLastRestart) {
 }
 
 TEST_F(Resuming, ARankThatRecordsPastARestartWithoutMakingItIsWarnedOf) {
-  const std::vector<Writer> ranks = open_ranks(2);
-  live(ranks[0], 0, 1);
-  ASSERT_TRUE(ranks[1].resume_from(0).ok());
-  live(ranks[0], 5, 2);
-  record_line(ranks[1], 0, 10, 100);
-  close_all(ranks);
+  const WriterOptions options = patient({.ranks = Ranks::sub_runs});
+  const Writer lead = open_rank(0, 2, run, options);
+  live(lead, 0, 1);
+  live(lead, 5, 2);
+  live(open_rank(1, 2, run, options), 0, 100);
+  lead.close();
   EXPECT_THAT(messages.warnings(),
               testing::ElementsAre(testing::HasSubstr("\"rank-1\" did not call resume_from(5)")));
 }
