@@ -38,7 +38,7 @@ void CallCounters::leave(CountedLane& lane) {
   add_skips(lane.skipped, departed_.skipped);
 }
 
-void CallCounters::widen(CountedLane& lane, std::size_t series) {
+[[gnu::noinline]] void CallCounters::widen(CountedLane& lane, std::size_t series) {
   const UninterruptedLock lock(mutex_);
   grow(lane.skipped, std::bit_ceil(series + 64));
   lane.skips = lane.skipped;

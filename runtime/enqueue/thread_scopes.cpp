@@ -133,7 +133,7 @@ void ThreadScopes::catch_up() {
   }
 }
 
-void ThreadScopes::read_notes() {
+[[gnu::noinline]] void ThreadScopes::read_notes() {
   std::vector<std::uint64_t> notes;
   {
     const std::scoped_lock lock(threads().mutex);

@@ -30,7 +30,7 @@ const ThreadExitHook& ThreadState::exit_hook() {
   return hook;
 }
 
-ThreadState& ThreadState::make() {
+[[gnu::noinline]] ThreadState& ThreadState::make() {
   std::unique_ptr<ThreadState> state(new ThreadState);
   exit_hook().arm(state.get());
   thread_cache.state = state.release();
@@ -98,7 +98,7 @@ void ThreadState::set_name(std::string_view name) {
   }
 }
 
-CountedLane& ThreadState::find_lane(WriterState& writer) {
+[[gnu::noinline]] CountedLane& ThreadState::find_lane(WriterState& writer) {
   if (const auto found = lanes_.find(writer.key); found != lanes_.end()) {
     return *found->second.lane;
   }

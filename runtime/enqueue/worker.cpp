@@ -38,7 +38,7 @@ Membership::~Membership() {
   }
 }
 
-bool Membership::ask(const Gate& gate, std::int64_t step) {
+[[gnu::noinline]] bool Membership::ask(const Gate& gate, std::int64_t step) {
   const std::scoped_lock lock(mutex_);
   return gate.ask(gates_[gate.index()], step, steady_seconds);
 }
@@ -66,7 +66,7 @@ Worker::~Worker() {
   }
 }
 
-Membership& Worker::join(WriterState& writer, Membership* inherited) {
+[[gnu::noinline]] Membership& Worker::join(WriterState& writer, Membership* inherited) {
   auto made = std::make_unique<Membership>(writer, name, number);
   if (membership_.compare_exchange_strong(inherited, made.get(), std::memory_order_acq_rel)) {
     return *made.release();
