@@ -194,8 +194,9 @@ void JobCurves::go_on(const Combined& piece, double seconds) {
     due_ = std::min(due_, now + std::max(0.05, seconds));
     if (piece.awaited == 0 || has_waited_enough(now, piece.wait)) {
       if (piece.awaited != 0) {
-        advise_combining(std::to_string(piece.awaited) +
-                         " of its workers had not closed when its owner did");
+        advise_combining(
+            std::to_string(piece.awaited) +
+            " of its workers had not closed, or had yet to open, when its owner closed");
       }
       stage_ = Stage::finishing;
       at_once = true;
