@@ -78,8 +78,7 @@ class TreeSearch {
       std::ranges::sort(links, {}, [](const FoundRun& link) {
         std::error_code error;
         const Path target = link.directory.parent_path() / read_symlink(link.directory, error);
-        return std::tuple(link.directory.filename().native().starts_with("latest"), is_link(target),
-                          link.name);
+        return std::tuple(is_named_latest(link.directory), is_link(target), link.name);
       });
       for (const FoundRun& link : links) {
         guarded(link.directory, [&] { visit(link); });

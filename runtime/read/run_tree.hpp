@@ -31,6 +31,11 @@ struct FoundRun {
   std::size_t given = 0;
 };
 
+/// Whether a folder has the name that people give to a link to their newest run.
+inline bool is_named_latest(const std::filesystem::path& folder) {
+  return folder.filename().native().starts_with("latest");
+}
+
 enum class MissingPaths : std::uint8_t { refuse, skip };
 
 /// The directories at or under `paths` that have event files or archives, by name, but none inside

@@ -1,11 +1,13 @@
 #include "read/sweep.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "base/utf8.hpp"
 #include "encode/kinds.hpp"
 #include "encode/place.hpp"
+#include "read/copied_runs.hpp"
 #include "read/name_filter.hpp"
 #include "read/tag_map.hpp"
 
@@ -53,7 +55,7 @@ class RunSurvey {
   bool read(TreeEvents& events, const ReportHandler& report) {
     const auto take = [this](const PlainScalars& scalars) {
       scalars.for_each([&](std::string_view tag, double number, std::string_view) {
-        add(tag, scalars.step, PointValues::one(number));
+        add(tag, scalars.step, scalars.wall_time, PointValues::one(number));
       });
     };
     std::uint64_t reported = 0;
@@ -72,6 +74,7 @@ class RunSurvey {
   void finish(std::size_t index, SweepRun& run, RunTraits& traits) {
     for (auto& [name, tag] : tags_) {
       traits_.most_points = std::max(traits_.most_points, tag.curve.points);
+      run_.points += tag.curve.points;
       if (tag.selected && tag.curve.points != 0) {
         tag.curve.source = index;
         tag.curve.summary.finish();
@@ -98,7 +101,12 @@ class RunSurvey {
     return entry_of(tags_, name, Tag{selected});
   }
 
-  void add(std::string_view name, std::int64_t step, const PointValues& values) {
+  void add(std::string_view name, std::int64_t step, double wall_time, const PointValues& values) {
+    if (!run_.origin) [[unlikely]] {
+      const auto bits = [](double number) { return std::bit_cast<std::uint64_t>(number); };
+      run_.origin.emplace(bits(opened_.value_or(0)), bits(wall_time), step, bits(values.mean),
+                          name);
+    }
     Tag& tag = tag_of(name);
     if (tag.selected) {
       went_back_ = went_back_ || (tag.curve.points != 0 && step <= tag.last_step);
@@ -113,6 +121,7 @@ class RunSurvey {
 
   void note(const EventParser& parsed) {
     const Event& event = parsed.event;
+    opened_ = opened_.value_or(event.wall_time);
     went_back_ = went_back_ || (event.restart && highest_ >= event.step);
     traits_.has_combined = traits_.has_combined || parsed.workers.combined != 0;
     if (parsed.workers.mark) {
@@ -120,7 +129,7 @@ class RunSurvey {
     }
     for (const EventValue& value : event.values) {
       if (value.kind == Kind::scalar && value.number) {
-        add(value.tag, event.step, parsed.values_behind(value));
+        add(value.tag, event.step, event.wall_time, parsed.values_behind(value));
       } else if (const auto hparams = hparams_in(value)) {
         unite(run_.hparams, *hparams, traits_.changed);
         ++traits_.sessions;
@@ -136,6 +145,8 @@ class RunSurvey {
   const SweepRequest& request_;
   RunTraits traits_;
   TagMap<Tag> tags_;
+  /// The time of the first event.
+  std::optional<double> opened_;
   std::optional<std::int64_t> highest_;
   bool went_back_ = false;
 };
@@ -351,7 +362,9 @@ std::vector<std::size_t> Sweep::counted() const {
 
 Sweep read_sweep(const TreeEvents& tree, const SweepRequest& request,
                  const ReportHandler& on_report) {
-  return SweepReader(tree, request).read(on_report);
+  Sweep sweep = SweepReader(tree, request).read(on_report);
+  note_copied_runs(sweep);
+  return sweep;
 }
 
 std::optional<std::string_view> name_above(std::string_view run) {

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -29,6 +30,11 @@ struct SweepCurve {
   CurveSummary summary = {};
 };
 
+/// How a run begins: the time of its first event, and the time, step, value and tag of its first
+/// scalar. The times and the value are the bits of doubles. Only copies have all that alike.
+using RunOrigin =
+    std::tuple<std::uint64_t, std::uint64_t, std::int64_t, std::uint64_t, std::string>;
+
 struct SweepRun {
   FoundRun found;
   /// Whether it passes the filter, and is no part of another run that does.
@@ -43,6 +49,9 @@ struct SweepRun {
   std::map<std::string, SweepCurve> curves = {};
   /// Of the selected tags too, and no part of `curves`.
   std::uint64_t other_values = 0;
+  /// These two are of its own scalars, selected or not.
+  std::optional<RunOrigin> origin = {};
+  std::uint64_t points = 0;
 };
 
 struct Sweep {

@@ -10,7 +10,7 @@ from logs import curve, scalar, write_foreign
 from tensorboard.compat.proto.event_pb2 import Event
 
 from decoding import curves
-from ringscribe import Reader, Window, Writer, compare, read_scalars
+from ringscribe import Reader, SummaryWriter, Window, Writer, compare, read_scalars
 
 pytestmark = pytest.mark.filterwarnings("error:ringscribe")
 
@@ -79,6 +79,47 @@ def test_a_latest_link_takes_no_name_and_repeats_no_point(tmp_path):
     assert follower.scalars()["run"].tolist() == ["run-2"]
     assert Reader(sorted(tmp_path.iterdir())).runs() == ["run-1", "run-2"]
     assert points(tmp_path / "latest") == [(2, 2)]
+
+
+def seeds_and_a_copy(sweep, copy, folder=""):
+    """Copies the second of two seeds, whose scores are 1 and 3, and returns the original."""
+    for seed, score in enumerate([1, 3]):
+        with SummaryWriter(sweep / f"seed{seed}" / folder) as writer:
+            writer.add_scalar("x", 0, 0)
+            writer.add_scalar("x", score, 1)
+            writer.add_hparams({"lr": 0.1}, {})
+    shutil.copytree(sweep / "seed1", sweep / copy)
+    return sweep / "seed1" / folder
+
+
+@pytest.mark.parametrize("folder", ["", "train"])
+def test_a_latest_link_that_was_copied_is_no_seed(tmp_path, folder):
+    sweep = tmp_path / "sweep"
+    original = seeds_and_a_copy(sweep, "latest-run", folder)
+    with Writer(original) as writer:  # The copy is out of date.
+        writer.scalar("x", 5, 2)
+    with pytest.warns(match="left out 2 points of 1 copied run: .latest-run.* as .seed1"):
+        (row,) = compare(sweep, "x", group_by=["lr"], last=1)
+    assert (row["runs"], row["mean"]) == (2, 3)
+    assert "1 copied run" in program("merge", sweep, "-o", tmp_path / "mean").stderr
+    assert points(tmp_path / "mean") == [(0, 0), (1, 2), (2, 5)]
+    assert compare(sweep, "x", runs="latest*", last=1)[0]["mean"] == 3
+
+
+@pytest.mark.parametrize("copy", ["branch", "latest"])
+def test_a_copy_that_went_on_counts_with_a_warning(tmp_path, copy):
+    seeds_and_a_copy(tmp_path, copy)
+    with Writer(tmp_path / copy) as writer:
+        writer.scalar("x", 8, 2)
+    with pytest.warns(match="counted 1 run that may have been copied"):
+        (row,) = compare(tmp_path, "x", group_by=["lr"], last=1)
+    assert (row["runs"], row["mean"]) == (3, 4)
+
+
+def test_equal_curves_of_one_call_are_no_copies(tmp_path):
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_scalars("x", dict.fromkeys(["best", "last", "latest"], 1.0), 0, walltime=5)
+    assert len(compare(tmp_path, "x", runs="x_*")) == 3
 
 
 def test_logs_inside_an_artifact_are_no_runs(tmp_path):
