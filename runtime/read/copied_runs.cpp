@@ -1,65 +1,152 @@
 #include "read/copied_runs.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <deque>
 #include <map>
+#include <ranges>
+#include <system_error>
 
 #include "base/utf8.hpp"
+#include "read/run_index.hpp"
 
 namespace ringscribe::detail {
 namespace {
 
-bool is_under_latest(const SweepRun& run) {
-  return std::ranges::any_of(std::filesystem::path(run.found.name), is_named_latest);
+/// A segment's name, and the bits of its first event's time.
+using FileKey = std::pair<std::string, std::uint64_t>;
+
+bool is_under_latest(const SweepRun* run) {
+  return std::ranges::any_of(std::filesystem::path(run->found.name), is_named_latest);
 }
 
-/// Counts copies, and describes the first.
-struct CopiesNote {
-  void add(const SweepRun& copy, const SweepRun& original) {
-    if (count++ == 0) {
-      example = quote_path(copy.found.name) + " begins as " + quote_path(original.found.name) +
-                " does, at the same instant";
+std::vector<SweepRun*> runs_with_curves(Sweep& sweep) {
+  std::vector<SweepRun*> runs;
+  for (SweepRun& run : sweep.runs) {
+    if (run.counts && !run.curves.empty()) {
+      runs.push_back(&run);
+    }
+  }
+  return runs;
+}
+
+/// A run's segments, whether they are plain or archived by now.
+struct RunSegments {
+  RunSegments(FileSystem& files, SweepRun& of)
+      : run(of), index(files, of.found.directory, of.found.only) {
+    index.refresh();
+    const auto names = index.segments() | std::views::keys;
+    // Opening may refresh the index.
+    for (const std::string& name : std::vector<std::string>(names.begin(), names.end())) {
+      if (const auto file = index.open(name); file && file->head.form != Form::unknown) {
+        keys.emplace_back(name, std::bit_cast<std::uint64_t>(file->head.wall_time));
+      }
     }
   }
 
+  SweepRun& run;
+  RunIndex index;
+  std::vector<FileKey> keys;
+};
+
+using SegmentHolders = std::multimap<FileKey, RunSegments*>;
+
+struct CopiedFrom {
+  SweepRun* original = nullptr;
+  /// Whether the copy has the same files as that run, and more in them.
+  bool is_newer = false;
+};
+
+/// Gives no original unless other runs have all the segments of `copy`. A folder that was fetched
+/// again after its link had moved has those of several.
+CopiedFrom find_original(RunSegments& copy, const SegmentHolders& holders) {
+  CopiedFrom from;
+  for (const FileKey& key : copy.keys) {
+    bool found = false;
+    for (auto [at, end] = holders.equal_range(key); at != end; ++at) {
+      RunSegments& other = *at->second;
+      auto theirs = other.index.open(key.first);
+      auto ours = copy.index.open(key.first);
+      const Likeness likeness = theirs && ours
+                                    ? likeness_of(std::move(theirs->scanner).take_source(),
+                                                  std::move(ours->scanner).take_source())
+                                    : Likeness::none;
+      if (likeness != Likeness::none && (!found || other.keys == copy.keys)) {
+        found = true;
+        from = {&other.run, likeness == Likeness::second_has_more && other.keys == copy.keys};
+      }
+    }
+    if (!found) {
+      return {};
+    }
+  }
+  return from;
+}
+
+void leave_out_copy(SweepRun& copy, const CopiedFrom& from, std::vector<std::string>& notes) {
+  if (from.is_newer) {
+    std::swap(copy.curves, from.original->curves);
+  }
+  std::uint64_t points = 0;
+  for (const auto& [tag, curve] : copy.curves) {
+    points += curve.points;
+  }
+  copy.counts = false;
+  notes.push_back("left out " + count_text(points, "point") + " of " + quote_path(copy.found.name) +
+                  ", which is a copy of " + quote_path(from.original->found.name) +
+                  (from.is_newer ? ". Its newer points count for that run" : ""));
+}
+
+void leave_out_latest(FileSystem& files, Sweep& sweep) {
+  std::vector<SweepRun*> runs = runs_with_curves(sweep);
+  const auto others = std::ranges::stable_partition(runs, is_under_latest);
+  if (others.empty() || others.size() == runs.size()) {
+    return;
+  }
+  std::deque<RunSegments> originals;
+  SegmentHolders holders;
+  for (SweepRun* const run : others) {
+    for (const FileKey& key : originals.emplace_back(files, *run).keys) {
+      holders.emplace(key, &originals.back());
+    }
+  }
+  for (SweepRun* const run : std::ranges::subrange(runs.begin(), others.begin())) {
+    RunSegments copy(files, *run);
+    if (const CopiedFrom from = find_original(copy, holders); from.original != nullptr) {
+      leave_out_copy(*run, from, sweep.notes);
+    }
+  }
+}
+
+void note_shared_origins(Sweep& sweep) {
+  std::map<RunOrigin, const SweepRun*> firsts;
   std::uint64_t count = 0;
   std::string example;
-};
+  for (const SweepRun* const run : runs_with_curves(sweep)) {
+    if (!run->origin) {
+      continue;
+    }
+    if (const auto [first, is_new] = firsts.emplace(*run->origin, run); !is_new && count++ == 0) {
+      example = quote_path(first->second->found.name) + " and " + quote_path(run->found.name);
+    }
+  }
+  if (count != 0) {
+    sweep.notes.push_back("counted " + count_text(count, "run") +
+                          " that may have been copied from another: " + example +
+                          " begin with the same events. To leave a run out, select the others by "
+                          "name");
+  }
+}
 
 }  // namespace
 
-void note_copied_runs(Sweep& sweep) {
-  std::vector<std::size_t> runs = sweep.counted();
-  std::erase_if(runs, [&](std::size_t run) { return sweep.runs[run].curves.empty(); });
-  std::ranges::stable_partition(runs,
-                                [&](std::size_t run) { return !is_under_latest(sweep.runs[run]); });
-  std::map<RunOrigin, const SweepRun*> originals;
-  CopiesNote left_out;
-  CopiesNote kept;
-  std::uint64_t points = 0;
-  for (const std::size_t index : runs) {
-    SweepRun& run = sweep.runs[index];
-    if (!run.origin) {
-      continue;
-    }
-    const auto [first, is_new] = originals.emplace(*run.origin, &run);
-    if (is_new) {
-      continue;
-    }
-    run.counts = !is_under_latest(run) || run.points > first->second->points;
-    (run.counts ? kept : left_out).add(run, *first->second);
-    for (const auto& [tag, curve] : run.curves) {
-      points += run.counts ? 0 : curve.points;
-    }
+void leave_out_copied_runs(FileSystem& files, Sweep& sweep) {
+  try {
+    leave_out_latest(files, sweep);
+  } catch (const std::system_error& error) {
+    sweep.notes.push_back(std::string("cannot tell which runs are copies: ") + error.what());
   }
-  if (left_out.count != 0) {
-    sweep.notes.push_back("left out " + count_text(points, "point") + " of " +
-                          count_text(left_out.count, "copied run") + ": " + left_out.example);
-  }
-  if (kept.count != 0) {
-    sweep.notes.push_back("counted " + count_text(kept.count, "run") +
-                          " that may have been copied from another: " + kept.example +
-                          ". If it is no seed, select the runs that are");
-  }
+  note_shared_origins(sweep);
 }
 
 }  // namespace ringscribe::detail

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "os/file_system.hpp"
 #include "read/sweep.hpp"
 
 namespace ringscribe::detail {
 
-/// Finds the runs that count and have one origin, which a copy of a directory gives them. A copy
-/// under a `latest` folder stops counting if it has no more points than its original, because tools
-/// such as `scp -r` make it from a link. Any other may be meant, and only gets a note.
-void note_copied_runs(Sweep& sweep);
+/// Tools such as `scp -r` turn a `latest` link into a folder. A run under such a folder stops
+/// counting if each of its event files is that of another run, copied a little sooner or later.
+/// Other runs with one origin may be meant to count, as branches are, and only get a note.
+void leave_out_copied_runs(FileSystem& files, Sweep& sweep);
 
 }  // namespace ringscribe::detail

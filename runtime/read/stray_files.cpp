@@ -26,27 +26,6 @@ std::string without_remark(const std::string& name) {
   return space < dot && dot != std::string::npos ? name.substr(0, space) + name.substr(dot) : "";
 }
 
-enum class Likeness : std::uint8_t { none, first_has_all, second_has_more };
-
-/// Whether one source is the start of the other.
-Likeness likeness_of(ByteSource first, ByteSource second) {
-  std::string buffer(std::size_t{64} << 10, '\0');
-  std::string other = buffer;
-  while (const std::size_t count = second.read(buffer)) {
-    for (std::string_view rest(buffer.data(), count); !rest.empty();) {
-      const std::size_t found = first.read({other.data(), rest.size()});
-      if (found == 0) {
-        return Likeness::second_has_more;
-      }
-      if (!rest.starts_with({other.data(), found})) {
-        return Likeness::none;
-      }
-      rest.remove_prefix(found);
-    }
-  }
-  return Likeness::first_has_all;
-}
-
 }  // namespace
 
 void RunIndex::drop_stray_files() {

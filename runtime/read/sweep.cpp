@@ -74,7 +74,6 @@ class RunSurvey {
   void finish(std::size_t index, SweepRun& run, RunTraits& traits) {
     for (auto& [name, tag] : tags_) {
       traits_.most_points = std::max(traits_.most_points, tag.curve.points);
-      run_.points += tag.curve.points;
       if (tag.selected && tag.curve.points != 0) {
         tag.curve.source = index;
         tag.curve.summary.finish();
@@ -363,7 +362,8 @@ std::vector<std::size_t> Sweep::counted() const {
 Sweep read_sweep(const TreeEvents& tree, const SweepRequest& request,
                  const ReportHandler& on_report) {
   Sweep sweep = SweepReader(tree, request).read(on_report);
-  note_copied_runs(sweep);
+  FileSystem files;
+  leave_out_copied_runs(files, sweep);
   return sweep;
 }
 

@@ -49,9 +49,8 @@ struct SweepRun {
   std::map<std::string, SweepCurve> curves = {};
   /// Of the selected tags too, and no part of `curves`.
   std::uint64_t other_values = 0;
-  /// These two are of its own scalars, selected or not.
+  /// Absent if it has no scalars of its own, selected or not.
   std::optional<RunOrigin> origin = {};
-  std::uint64_t points = 0;
 };
 
 struct Sweep {

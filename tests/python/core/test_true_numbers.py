@@ -92,28 +92,69 @@ def seeds_and_a_copy(sweep, copy, folder=""):
     return sweep / "seed1" / folder
 
 
+def compared(sweep):
+    """Each run's last score, and the warnings as one text."""
+    with pytest.warns(RuntimeWarning) as notes:
+        rows = compare(sweep, "x")
+    scores = {row["group"]["run"]: row["mean"] for row in rows}
+    return scores, "\n".join(str(note.message) for note in notes)
+
+
 @pytest.mark.parametrize("folder", ["", "train"])
 def test_a_latest_link_that_was_copied_is_no_seed(tmp_path, folder):
     sweep = tmp_path / "sweep"
     original = seeds_and_a_copy(sweep, "latest-run", folder)
     with Writer(original) as writer:  # The copy is out of date.
         writer.scalar("x", 5, 2)
-    with pytest.warns(match="left out 2 points of 1 copied run: .latest-run.* as .seed1"):
+    with pytest.warns(match="left out 2 points of .latest-run.*copy of .seed1"):
         (row,) = compare(sweep, "x", group_by=["lr"], last=1)
     assert (row["runs"], row["mean"]) == (2, 3)
-    assert "1 copied run" in program("merge", sweep, "-o", tmp_path / "mean").stderr
+    assert "is a copy of" in program("merge", sweep, "-o", tmp_path / "mean").stderr
     assert points(tmp_path / "mean") == [(0, 0), (1, 2), (2, 5)]
     assert compare(sweep, "x", runs="latest*", last=1)[0]["mean"] == 3
 
 
 @pytest.mark.parametrize("copy", ["branch", "latest"])
-def test_a_copy_that_went_on_counts_with_a_warning(tmp_path, copy):
+def test_a_branch_counts_with_a_warning_however_short_it_is(tmp_path, copy):
     seeds_and_a_copy(tmp_path, copy)
-    with Writer(tmp_path / copy) as writer:
+    with SummaryWriter(tmp_path / copy, purge_step=1) as writer:
+        writer.add_scalar("x", 8, 1)
+    rows, notes = compared(tmp_path)
+    assert rows == {"seed0": 1, "seed1": 3, copy: 8}
+    assert "counted 1 run that may have been copied" in notes
+
+
+def test_a_latest_copy_of_a_branch_is_left_out(tmp_path):
+    seeds_and_a_copy(tmp_path, "tuned")
+    with Writer(tmp_path / "tuned") as writer:
         writer.scalar("x", 8, 2)
-    with pytest.warns(match="counted 1 run that may have been copied"):
-        (row,) = compare(tmp_path, "x", group_by=["lr"], last=1)
-    assert (row["runs"], row["mean"]) == (3, 4)
+    shutil.copytree(tmp_path / "tuned", tmp_path / "latest")
+    rows, notes = compared(tmp_path)
+    assert rows == {"seed0": 1, "seed1": 3, "tuned": 8}
+    assert '"latest", which is a copy of "tuned"' in notes
+
+
+def test_a_latest_folder_that_was_fetched_for_two_runs_is_left_out(tmp_path):
+    seeds_and_a_copy(tmp_path, "latest")
+    for file in (tmp_path / "seed0").glob("events.*"):
+        shutil.copy(file, tmp_path / "latest")
+    assert compared(tmp_path)[0] == {"seed0": 1, "seed1": 3}
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+def test_a_live_run_has_the_newer_points_of_its_latest_copy(tmp_path, compression):
+    sweep = tmp_path / "sweep"
+    with Writer(tmp_path / "live", compression=compression) as w:
+        w.scalar("x", 1, 0)
+        w.flush()
+        shutil.copytree(tmp_path / "live", sweep / "run")
+        w.scalar("x", 2, 1)
+    shutil.copytree(tmp_path / "live", sweep / "latest")
+    rows, notes = compared(sweep)
+    assert rows == {"run": 2}
+    assert "newer points count" in notes
+    program("merge", sweep, "-o", tmp_path / "mean")
+    assert points(tmp_path / "mean") == [(0, 1), (1, 2)]
 
 
 def test_equal_curves_of_one_call_are_no_copies(tmp_path):
