@@ -83,18 +83,22 @@ CopiedFrom find_original(RunSegments& copy, const SegmentHolders& holders) {
   return from;
 }
 
-void leave_out_copy(SweepRun& copy, const CopiedFrom& from, std::vector<std::string>& notes) {
+void leave_out_copy(Sweep& sweep, SweepRun& copy, const CopiedFrom& from) {
   if (from.is_newer) {
     std::swap(copy.curves, from.original->curves);
+    if (sweep.hparams_of(*from.original).empty()) {
+      from.original->described_by = copy.described_by;
+    }
   }
   std::uint64_t points = 0;
   for (const auto& [tag, curve] : copy.curves) {
     points += curve.points;
   }
   copy.counts = false;
-  notes.push_back("left out " + count_text(points, "point") + " of " + quote_path(copy.found.name) +
-                  ", which is a copy of " + quote_path(from.original->found.name) +
-                  (from.is_newer ? ". Its newer points count for that run" : ""));
+  sweep.notes.push_back("left out " + count_text(points, "point") + " of " +
+                        quote_path(copy.found.name) + ", which is a copy of " +
+                        quote_path(from.original->found.name) +
+                        (from.is_newer ? ". Its newer points count for that run" : ""));
 }
 
 void leave_out_latest(FileSystem& files, Sweep& sweep) {
@@ -113,7 +117,7 @@ void leave_out_latest(FileSystem& files, Sweep& sweep) {
   for (SweepRun* const run : std::ranges::subrange(runs.begin(), others.begin())) {
     RunSegments copy(files, *run);
     if (const CopiedFrom from = find_original(copy, holders); from.original != nullptr) {
-      leave_out_copy(*run, from, sweep.notes);
+      leave_out_copy(sweep, *run, from);
     }
   }
 }

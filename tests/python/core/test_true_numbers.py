@@ -149,10 +149,13 @@ def test_a_live_run_has_the_newer_points_of_its_latest_copy(tmp_path, compressio
         w.flush()
         shutil.copytree(tmp_path / "live", sweep / "run")
         w.scalar("x", 2, 1)
+        w.hparams({"lr": 0.1})
     shutil.copytree(tmp_path / "live", sweep / "latest")
     rows, notes = compared(sweep)
     assert rows == {"run": 2}
     assert "newer points count" in notes
+    with pytest.warns(RuntimeWarning):
+        assert compare(sweep, "x")[0]["hparams"] == {"lr": 0.1}
     program("merge", sweep, "-o", tmp_path / "mean")
     assert points(tmp_path / "mean") == [(0, 1), (1, 2)]
 
