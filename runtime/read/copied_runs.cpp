@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <iterator>
 #include <map>
 #include <ranges>
 #include <system_error>
@@ -102,9 +103,11 @@ void leave_out_copy(Sweep& sweep, SweepRun& copy, const CopiedFrom& from) {
 }
 
 void leave_out_latest(FileSystem& files, Sweep& sweep) {
-  std::vector<SweepRun*> runs = runs_with_curves(sweep);
-  const auto others = std::ranges::stable_partition(runs, is_under_latest);
-  if (others.empty() || others.size() == runs.size()) {
+  std::vector<SweepRun*> latest;
+  std::vector<SweepRun*> others;
+  std::ranges::partition_copy(runs_with_curves(sweep), std::back_inserter(latest),
+                              std::back_inserter(others), is_under_latest);
+  if (latest.empty() || others.empty()) {
     return;
   }
   std::deque<RunSegments> originals;
@@ -114,7 +117,7 @@ void leave_out_latest(FileSystem& files, Sweep& sweep) {
       holders.emplace(key, &originals.back());
     }
   }
-  for (SweepRun* const run : std::ranges::subrange(runs.begin(), others.begin())) {
+  for (SweepRun* const run : latest) {
     RunSegments copy(files, *run);
     if (const CopiedFrom from = find_original(copy, holders); from.original != nullptr) {
       leave_out_copy(sweep, *run, from);
