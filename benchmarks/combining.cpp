@@ -82,11 +82,73 @@ Figures own_a_job() {
       figures[2].second;
   viewer.reload();
   expect_count(viewer.true_points, std::int64_t{job_seconds} * steps_a_second * job_tags);
-  figures.emplace_back("all again by the program s",
-                       run_process({PROGRAM, "combine", scratch.path()}).seconds);
   return figures;
 }
 
+/// Has `workers` sub-runs, which no writer has folded yet, record each tag at each step.
+void write_workers(const std::filesystem::path& run, int workers, int tags, int steps) {
+  for (int worker = 0; worker < workers; ++worker) {
+    const Writer writer(run, {.sub_run = "actor-" + std::to_string(worker)});
+    for (int tag = 0; tag < tags; ++tag) {
+      const ScalarSeries series = writer.scalar_series("train/metric_" + std::to_string(tag));
+      for (int step = 0; step < steps; ++step) {
+        series.record(worker, step);
+      }
+    }
+  }
+}
+
+double seconds_to_fold(int tags) {
+  const Scratch scratch;
+  write_workers(scratch.path(), 4, tags, 20);
+  const double seconds = run_process({PROGRAM, "combine", scratch.path()}).seconds;
+  expect_count(scratch.count_events(), (std::int64_t{5} * 20 * tags) + 1);
+  return seconds;
+}
+
+/// From opening a job's run to the end of a `resume_from` that goes back by 100 steps.
+double seconds_to_resume(int steps) {
+  constexpr int workers = 16;
+  constexpr int steps_at_once = 100;
+  const Scratch scratch;
+  {
+    const Writer owner(scratch.path(), {.combine = true});
+    std::vector<Writer> writers;
+    std::vector<ScalarSeries> all;
+    for (int worker = 0; worker < workers; ++worker) {
+      writers.emplace_back(scratch.path(), WriterOptions{.sub_run = std::to_string(worker)});
+      for (int tag = 0; tag < job_tags; ++tag) {
+        all.push_back(writers.back().scalar_series("train/metric_" + std::to_string(tag)));
+      }
+    }
+    for (int step = 0; step < steps; ++step) {
+      std::ranges::for_each(all, [step](const ScalarSeries& series) { series.record(1, step); });
+      if (step % steps_at_once == 0) {
+        std::ranges::for_each(writers, [](const Writer& writer) { writer.flush(); });
+        owner.flush();
+      }
+    }
+  }
+  const double began = detail::steady_seconds();
+  const Writer owner(scratch.path(), {.combine = true});
+  expect_count(owner.resume_from(steps - steps_at_once).ok() ? 1 : 0, 1);
+  return detail::steady_seconds() - began;
+}
+
+const Measurement folding(
+    "folding",
+    [] {
+      return Figures{{"1,000 tags s", seconds_to_fold(1000)},
+                     {"10,000 tags s", seconds_to_fold(10'000)}};
+    },
+    3);
+const Measurement resuming(
+    "resuming",
+    [] {
+      return Figures{{"5,000 steps s", seconds_to_resume(5000)},
+                     {"50,000 steps s", seconds_to_resume(50'000)}};
+    },
+    3);
 const Measurement combining("combining", own_a_job, 1);
 
 }  // namespace

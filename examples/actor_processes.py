@@ -26,7 +26,7 @@ def act(seed: int, episodes: EpisodeLogger, frames: RateMeter) -> None:
 
 def main(directory: str) -> None:
     # Each actor writes to a sub-run of its own, and this process combines them into the run.
-    with ringscribe.Writer(directory, combine=True, merge_wait=10) as writer:
+    with ringscribe.Writer(directory) as writer:
         episodes = EpisodeLogger(writer)  # Its copies share one count, so no number is used twice.
         frames = RateMeter(writer.scalar_series("frames_per_second"), interval=0.1)
         context = multiprocessing.get_context("spawn")

@@ -23,11 +23,8 @@ def main(directory: str) -> None:
     optimizer = torch.optim.SGD(model.parameters(), lr=0.03)
     torch.manual_seed(1 + rank)
 
-    # Each rank writes to rank-<N>, and rank 0 also writes the job's curves to the run itself.
-    # A step waits up to `merge_wait` seconds for a rank that lags, and no rank waits for another.
-    with ringscribe.SummaryWriter(
-        directory, ranks="sub_runs", combine=True, merge_wait=30
-    ) as writer:
+    # The run shows the job's curves, and `sub_runs` keeps each rank's own beside them.
+    with ringscribe.SummaryWriter(directory, ranks="sub_runs") as writer:
         losses = writer.scalar_series("loss", reduce="mean", spread=True)
         for step in range(STEPS):
             size = int(torch.randint(4, 32 * (rank + 1), ()))  # The batches are uneven.

@@ -35,15 +35,16 @@ enum class Compression : std::uint8_t {
   gzip,  ///< Each sealed file becomes a `.tfrecord.gz` archive, and a preview for TensorBoard.
 };
 
-/// What a process does under torchrun, Open MPI, MPICH or Slurm. Under none it records as usual.
+/// Where the ranks of a launch write. A process that is no rank records as usual.
 enum class Ranks : std::uint8_t {
-  ignore,
+  ignore,      ///< The first to open writes to the directory, and the others to `rank-<N>` in it.
   sub_runs,    ///< Each rank writes to `rank-<N>` in the directory.
   first_only,  ///< Rank 0 writes to the directory, and the others get a disabled writer.
 };
 
-/// How the values of one step, from all workers, become one point.
-enum class Reduce : std::uint8_t { none, mean, sum, min, max };
+/// How the values of one step, from all workers, become one point. `none` is the mean too, but lets
+/// a worker start over. `last` takes each worker's last value, and then their mean.
+enum class Reduce : std::uint8_t { none, mean, sum, min, max, last };
 
 /// Aggregates a run of steps or seconds into its mean, under the tag, and `<tag>/min`, `/max` and
 /// `/count`. Set `steps` or `time`.
@@ -114,10 +115,11 @@ struct WriterOptions {
   std::function<void(std::string_view)> on_warning = {};
   /// Keeps each scalar's double too, as a tensor under `__exact__/<tag>` that no dashboard shows.
   bool exact_scalars = false;
-  /// How long a point of a shared or reduced tag waits for those of other workers.
+  /// How long a tag's first points wait for workers that have not recorded it yet. It decides when
+  /// points are shown, and never what they are.
   std::chrono::duration<double> merge_wait = std::chrono::seconds(1);
-  /// The memory for scalars that wait, and as much again for other kinds. Past it, the lowest steps
-  /// wait no longer.
+  /// The memory for values that wait for a slower worker, and as much again for media. Past it,
+  /// values wait in a temporary file, and media wait no longer.
   std::size_t merge_bytes = std::size_t{8} << 20;
   /// Puts a thread's scalars of one step into one event, which halves the file.
   bool pack_scalars = false;
@@ -142,9 +144,9 @@ struct WriterOptions {
   std::function<void(const std::filesystem::path&)> on_sealed = {};
   /// Hears what the disk budget removes, as `on_warning` would otherwise.
   std::function<void(const Shed&)> on_shed = {};
-  /// Has the process that owns the run, which is rank 0 or the parent, follow its workers' sub-runs
-  /// and write the curves of the whole job. Other processes ignore it.
-  bool combine = false;
+  /// The run shows the curves of its ranks and children. True adds its named sub-runs, and false
+  /// keeps all apart.
+  std::optional<bool> combine = {};
   /// Writes to the sub-run of this name, as a worker of the run, and never claims the run itself.
   std::string sub_run = {};
   /// Sends the run to a bucket or another store.
@@ -164,8 +166,8 @@ struct WorkerOptions {
 /// call on it.
 struct SeriesOptions {
   Reduce reduce = Reduce::none;
-  /// How many workers of this process record each step. A step then closes as soon as all have. 0
-  /// is unknown.
+  /// How many workers of this process record the tag. Its first points then wait no longer than it
+  /// takes all of them to come. 0 is unknown.
   std::size_t contributors = 0;
   /// Gives each thread or worker its own curve, `<tag>/<its name>`.
   bool per_thread = false;

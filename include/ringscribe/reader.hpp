@@ -34,6 +34,7 @@ struct EventValue {
 struct Event {
   /// The run's directory, relative to the reader's path, which is itself `.`.
   std::string_view run = {};
+  /// Empty for an event that the reader has folded.
   std::string_view file = {};
   /// Of the record in the file, or in its decompressed bytes.
   std::uint64_t offset = 0;
@@ -93,16 +94,16 @@ struct ReadOptions {
   /// Lets `next` be called again after it has returned null, for what was written since, in new
   /// files and runs too. The path need have no event files yet.
   bool follow = false;
-  /// Leaves out the points that a later restart, or a later point at the same or an earlier step,
-  /// has abandoned, and gives a notice of how many. Each run is then read twice, and each such
-  /// point takes 16 bytes. It does not go with `follow`.
-  bool apply_restarts = false;
+  /// Gives the true points of each run. It leaves out those that were abandoned, with a notice of
+  /// how many, and folds the values that nobody has folded yet. Each run is read twice for that.
+  /// False gives the events as they are stored, and so does `follow`.
+  bool apply_restarts = true;
   /// The default prints all but torn tails on stderr.
   std::function<void(const ReadNotice&)> on_notice = {};
   /// If set, says which runs to read.
   std::function<bool(std::string_view run)> run_filter = {};
-  /// Where a tag got many values at one step, gives each of them as a scalar, in place of their
-  /// mean. A preview has only the mean, and so gives that.
+  /// Gives each value of a scalar in place of the point of its step. A preview has only the points,
+  /// and so gives those.
   bool raw = false;
 };
 

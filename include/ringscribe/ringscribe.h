@@ -110,6 +110,8 @@ enum { RS_OVERFLOW_BLOCK, RS_OVERFLOW_DROP };
 enum { RS_CLOCK_PRECISE, RS_CLOCK_COARSE };
 enum { RS_COMPRESSION_NONE, RS_COMPRESSION_GZIP };
 enum { RS_RANKS_IGNORE, RS_RANKS_SUB_RUNS, RS_RANKS_FIRST_ONLY };
+/* Ranks and children are workers of their run; or nothing is; or named sub-runs are too. */
+enum { RS_COMBINE_USUAL = 0, RS_COMBINE_NONE = -1, RS_COMBINE_NAMED = 1 };
 
 /* The members are those of the C++ `WriterOptions`. Times are in seconds. */
 typedef struct rs_writer_options {
@@ -221,7 +223,14 @@ RS_API int rs_encoded_image(const rs_writer* writer, const char* tag, const void
 
 /* Series. A series is a scalar's tag that is looked up once, and is the fastest way to record. */
 
-enum { RS_REDUCE_NONE, RS_REDUCE_MEAN, RS_REDUCE_SUM, RS_REDUCE_MIN, RS_REDUCE_MAX };
+enum {
+  RS_REDUCE_NONE,
+  RS_REDUCE_MEAN,
+  RS_REDUCE_SUM,
+  RS_REDUCE_MIN,
+  RS_REDUCE_MAX,
+  RS_REDUCE_LAST
+};
 
 /* The members are those of the C++ `SeriesOptions` and `Window`. */
 typedef struct rs_series_options {

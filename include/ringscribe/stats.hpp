@@ -19,8 +19,8 @@ struct Stats {
   std::uint64_t dropped = 0;
   /// Accepted calls that were lost to an error.
   std::uint64_t failed = 0;
-  /// Points that came too late for a shared tag, and were written to a series of their worker, or
-  /// to a later window. With `combine`, also those that came too late from another process.
+  /// Values, of any process, that came after their point was shown and had it written again. Also
+  /// media that came too late for a shared tag, and went to a series of their worker.
   std::uint64_t late = 0;
 };
 

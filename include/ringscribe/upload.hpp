@@ -40,7 +40,7 @@ RINGSCRIBE_API std::shared_ptr<Store> mirror_to(const std::filesystem::path& dir
 
 /// With a store, a writer's directory is only a spool: files leave it once they are uploaded.
 /// `flush` stays local, while `sync` and `close` wait for the store. The store gets plain event
-/// files, so `compression`, `disk_budget` and `combine` give a warning and have no effect.
+/// files, so `compression` and `disk_budget` give a warning and have no effect.
 struct UploadOptions {
   std::shared_ptr<Store> store = {};
   /// How often the live file is uploaded, if it has grown.

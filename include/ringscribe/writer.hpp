@@ -303,10 +303,10 @@ class RINGSCRIBE_API Writer {
   Status resume_from(std::int64_t step) const;
   Status resume_from(std::floating_point auto step) const = delete;
   /// Asks for a flush and returns at once, with no lock or allocation. Unlike `flush`, it
-  /// lets the points of shared tags finish their wait.
+  /// writes no drafts.
   void request_flush() const noexcept;
   /// Flushes, seals the live file and finishes compression. Later recording calls return false.
-  /// With `combine`, the run's owner first waits up to 30 s for other processes to close.
+  /// The last process of a job to close finishes the job's curves.
   Status close() const;
   /// The same within a time: `std::errc::timed_out` if the calls are not flushed by then.
   /// Compression that is left over is no error, and falls to the run's next writer or to

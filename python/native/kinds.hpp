@@ -26,6 +26,7 @@
 #include "summaries/embedding.hpp"
 #include "summaries/image.hpp"
 #include "summaries/raw.hpp"
+#include "summaries/scalar.hpp"
 #include "torch_forms.hpp"
 
 namespace ringscribe::python {
@@ -191,8 +192,8 @@ inline void bind_torch_forms(nb::module_& module, nb::class_<OpenCall>& calls) {
   using Doubles = const std::vector<double>&;
   calls
       .def("scalar_tensor",
-           [](Self self, nb::handle number, bool double_precision) {
-             return record_scalar_tensor(self.call, number, double_precision);
+           [](Self self, double number, bool double_precision) {
+             return detail::record_as_tensor(self.call, number, double_precision);
            })
       .def("complex_tensor",
            [](Self self, nb::handle parts, const nb::tuple& shape) {

@@ -64,6 +64,8 @@ class Keywords {
         refuse_type(option + " must be a number of seconds", value);
       }
       target = T(seconds);
+    } else if constexpr (std::same_as<T, std::optional<bool>>) {
+      convert(name, value, target.emplace());
     } else if constexpr (std::same_as<T, bool> || std::same_as<T, std::string>) {
       if (!nb::try_cast(value, target)) {
         refuse_type(option + (std::same_as<T, bool> ? " must be a bool" : " must be a str"), value);
@@ -212,7 +214,7 @@ inline WriterOptions writer_options(Keywords given, const Rule& rule,
 
 inline SeriesOptions series_options(Keywords given, const Rule& rule) {
   SeriesOptions options{.record_if = rule};
-  given.read("reduce", options.reduce, {"none", "mean", "sum", "min", "max"});
+  given.read("reduce", options.reduce, {"none", "mean", "sum", "min", "max", "last"});
   given.read("contributors", options.contributors);
   given.read("per_thread", options.per_thread);
   given.read("steps", options.window.steps);

@@ -4,6 +4,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -20,37 +21,117 @@
 #include "enqueue/worker.hpp"
 #include "handles/children.hpp"
 #include "handles/placement.hpp"
+#include "handles/ranks.hpp"
 #include "handles/runtime_access.hpp"
+#include "job/finish.hpp"
 #include "os/file_system.hpp"
 #include "os/waiting.hpp"
+#include "ringscribe/detail/load.hpp"
 #include "storage/run_directory.hpp"
 #include "workers.pb.h"
 #include "writer.hpp"
 
 namespace ringscribe::python {
 
+/// Empty until a writer has been opened with it. The next one is then of the same life.
+struct BoundLife {
+  std::shared_ptr<detail::Life> life;
+};
+
 /// Does nothing if the writer has been opened. No signal handler runs between that check and the
-/// opening, so a handler may finish an opening that it has interrupted. With a `child_name`, the
-/// writer is that of a worker of the run in `directory`.
-inline void open_once(BoundWriter& self, const nb::bytes& directory, const Runtime* given,
-                      const Rule& rule, nb::dict keywords,
-                      const std::optional<std::string>& child_name, std::int64_t number,
-                      double parent_opened) {
+/// opening, so a handler may finish an opening that it has interrupted.
+template <class Open>
+void open_once(BoundWriter& self, const Rule& rule, nb::dict keywords, const Open& open) {
   Keywords given_options(std::move(keywords));
   given_options.read("defer", self.defers);
   const auto options = writer_options(std::move(given_options), rule, self.notices);
-  const std::filesystem::path path = to_path(directory);
   if (self.target.enabled()) {
     return;
   }
   self.target = [&] {
     const detail::UninterruptedWaits uninterrupted;
     const WithoutGil unlocked;
-    const Runtime runtime = given != nullptr ? *given : default_runtime();
-    return child_name
-               ? detail::open_child(runtime, path, options, *child_name, number, parent_opened)
-               : Writer(runtime, path, options);
+    return open(options);
   }();
+}
+
+inline void open_run(BoundWriter& self, const Rule& rule, nb::dict keywords,
+                     const nb::bytes& directory, const Runtime* runtime, BoundLife& past) {
+  open_once(self, rule, std::move(keywords),
+            [&, path = to_path(directory), life = past.life](const WriterOptions& options) {
+              return detail::open_in_life(runtime != nullptr ? *runtime : default_runtime(), path,
+                                          options, life);
+            });
+  past.life = detail::life_of(self.target);
+}
+
+/// For a worker of the run in `directory`.
+inline void open_child(BoundWriter& self, const Rule& rule, nb::dict keywords,
+                       const nb::bytes& directory, const Runtime* runtime, const std::string& name,
+                       std::int64_t number, double parent_opened) {
+  open_once(self, rule, std::move(keywords),
+            [&, path = to_path(directory)](const WriterOptions& options) {
+              return detail::open_child(runtime != nullptr ? *runtime : default_runtime(), path,
+                                        options, name, number, parent_opened);
+            });
+}
+
+inline void open_part(BoundWriter& self, const Rule& rule, nb::dict keywords,
+                      const BoundWriter& whole, const nb::bytes& name, bool is_trial,
+                      BoundLife& past) {
+  open_once(self, rule, std::move(keywords),
+            [&, path = std::string(view_of(name)), life = past.life](const WriterOptions& options) {
+              return detail::open_part(whole.target, options, path, is_trial, life);
+            });
+  past.life = detail::life_of(self.target);
+}
+
+/// The sub-runs of `add_scalars` that a directory has.
+inline nb::list keys_in(const nb::bytes& directory) {
+  detail::FileSystem files;
+  nb::list keys;
+  for (const std::string& part : detail::parts_in(files, to_path(directory))) {
+    const auto place = detail::latest_place_in(files, to_path(directory) / part);
+    if (place && !place->trial) {
+      keys.append(to_bytes(part));
+    }
+  }
+  return keys;
+}
+
+/// The directory that shows the writer's curves, which for a rank is the job's, and the world size.
+inline nb::tuple job_of(const BoundWriter& self) {
+  const detail::WriterState& state = detail::state_of(*detail::WriterAccess::head(self.target));
+  const bool joins = state.place.role == detail::Place::Role::rank &&
+                     state.place.joining != detail::Place::Joining::none;
+  const auto run = joins ? state.directory->path().parent_path() : self.target.directory();
+  return nb::make_tuple(to_bytes(run.native()), state.place.world_size);
+}
+
+/// Whether the bytes are the start of an event file of a rank in a sub-run, or of a child.
+inline bool begins_file_of_worker(const nb::bytes& head) {
+  constexpr std::size_t before_event = 12;
+  const std::string_view bytes = view_of(head);
+  detail::EventParser parser;
+  if (bytes.size() < before_event ||
+      !parser.parse(bytes.substr(before_event, detail::load<std::uint64_t>(bytes.data())))
+           .empty()) {
+    return false;
+  }
+  const detail::Place place = detail::place_in(parser.workers.mark.value_or(""));
+  return place.is_worker() && place.sub_run.empty() && place.part.empty();
+}
+
+inline void finish_job(const nb::bytes& run) {
+  const std::filesystem::path path = to_path(run);
+  const WithoutGil unlocked;
+  detail::finish_job(*detail::local_file_system(), path, {});
+}
+
+inline void set_process_facts(const std::optional<std::pair<std::int64_t, std::int64_t>>& rank,
+                              int parent) {
+  detail::set_process_facts(rank ? std::optional(Rank{rank->first, rank->second}) : std::nullopt,
+                            parent);
 }
 
 /// The directory that a writer with these options would ask for. None if it would be disabled.
@@ -122,8 +203,12 @@ inline void remove_if_same(const nb::dict& table, nb::handle key, nb::handle val
 
 inline void bind_places(nb::module_& module) {
   const auto any = nb::arg().none();
+  nb::class_<BoundLife>(module, "Life").def(nb::init<>());
   nb::borrow<nb::class_<BoundWriter>>(nb::type<BoundWriter>())
-      .def("open", open_once, any, any, any, any, any, any, any)
+      .def("open", open_run, any, any, any, any, any)
+      .def("open_child", open_child, any, any, any, any, any, any, any)
+      .def("open_part", open_part)
+      .def("job", job_of)
       .def("next_directory", next_directory)
       .def("first_directory", first_directory)
       .def("declarations",
@@ -139,6 +224,10 @@ inline void bind_places(nb::module_& module) {
            })
       .def("is_event_file_name",
            [](const nb::bytes& name) { return detail::is_event_file_name(view_of(name)); })
+      .def("finish_job", finish_job)
+      .def("begins_file_of_worker", begins_file_of_worker)
+      .def("keys_in", keys_in)
+      .def("set_process_facts", set_process_facts, any, any)
       .def("keywords_of", keywords_of)
       .def("remove_if_same", remove_if_same);
 }

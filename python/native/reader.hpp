@@ -19,10 +19,10 @@
 #include "arguments.hpp"
 #include "errors.hpp"
 #include "kinds.hpp"
-#include "read/name_filter.hpp"
-#include "read/parallel_jobs.hpp"
-#include "read/scalar_table.hpp"
-#include "read/tree_events.hpp"
+#include "query/name_filter.hpp"
+#include "query/parallel_jobs.hpp"
+#include "query/scalar_table.hpp"
+#include "query/tree_events.hpp"
 #include "ringscribe/reader.hpp"
 #include "scalar_columns.hpp"
 #include "sweeps.hpp"
@@ -191,12 +191,9 @@ class BoundReader {
   void gather_run(std::size_t run, const detail::ReportHandler& report) {
     ReadOptions options = reader().options();
     options.on_notice = [&report](const ReadNotice& notice) { report({notice}); };
-    detail::TreeEvents events(reader().runs()[run], std::move(options), reader().rules());
-    for (bool more = true; more;) {
-      const std::uint64_t before = events.bytes_read();
-      more = tables_[run].gather(events);
-      report({.bytes_read = events.bytes_read() - before});
-    }
+    detail::TreeEvents events(reader().runs()[run], std::move(options),
+                              {.counts = reader().rules().counts, .hopeful = true});
+    tables_[run].gather_run(events, report);
   }
 
   detail::NameFilter runs_;

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "interpreter.hpp"
-#include "read/parallel_jobs.hpp"
-#include "read/scalar_table.hpp"
+#include "query/parallel_jobs.hpp"
+#include "query/scalar_table.hpp"
 #include "sweeps.hpp"
 
 namespace ringscribe::python {

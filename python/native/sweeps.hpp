@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "errors.hpp"
-#include "read/comparison.hpp"
-#include "read/curve_merger.hpp"
+#include "sweep/comparison.hpp"
+#include "sweep/curve_merger.hpp"
 
 namespace ringscribe::python {
 

@@ -8,7 +8,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -21,7 +20,6 @@
 #include "encode/elements.hpp"
 #include "encode/events.hpp"
 #include "encode/hparams.hpp"
-#include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
 #include "plugins.pb.h"
 #include "summaries/raw.hpp"
@@ -70,35 +68,6 @@ inline wire::Value listed_tensor(const detail::Call& call, const ArrayView& elem
     fill(complex ? tensor.mutable_complex_doubles() : tensor.mutable_doubles());
   }
   return value;
-}
-
-inline wire::Value scalar_tensor(double number, bool double_precision) {
-  wire::Value value;
-  wire::Tensor& tensor = *value.mutable_tensor();
-  tensor.mutable_shape();
-  tensor.set_type(double_precision ? wire::Tensor::TYPE_FLOAT64 : wire::Tensor::TYPE_FLOAT32);
-  double_precision ? tensor.add_doubles(number) : tensor.add_floats(static_cast<float>(number));
-  detail::set_plugin(value, "scalars");
-  return value;
-}
-
-/// `add_scalar` with `new_style`, of a float or a late array.
-inline bool record_scalar_tensor(const detail::Call& call, nb::handle given,
-                                 bool double_precision) {
-  if (nb::isinstance<LateArray>(given)) {
-    const ArrayView& late = nb::cast<const LateArray&>(given).view;
-    return detail::enqueue_payload(call, {&late, 1}, [double_precision](detail::Encoding& job) {
-      wire::Value& value = *job.event.mutable_summary()->add_values();
-      value = scalar_tensor(detail::converted<double>(job.arrays[0])[0], double_precision);
-      value.set_tag(std::string(job.tag));
-    });
-  }
-  const double number = to_number(given);
-  const bool recorded = record_value(call, scalar_tensor(number, double_precision));
-  if (recorded && detail::is_non_finite(std::bit_cast<std::uint64_t>(number))) {
-    detail::note_non_finite(*call.writer, *call.series);
-  }
-  return recorded;
 }
 
 /// `add_tensor` of complex numbers. `parts` has the real and the imaginary part of each in turn.

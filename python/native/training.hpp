@@ -3,8 +3,10 @@
 // The training helpers. `training.py` gives them their public form.
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -155,10 +157,12 @@ inline void bind_training(nb::module_& module) {
 
   using Episodes = Bound<EpisodeLogger>;
   nb::class_<Episodes>(module, "EpisodeLogger")
-      .def("__init__",
-           [](Episodes* self, BoundWriter& writer, std::int64_t first) {
-             new (self) Episodes{EpisodeLogger(writer.target, first), writer.notices};
-           })
+      .def(
+          "__init__",
+          [](Episodes* self, BoundWriter& writer, std::optional<std::int64_t> first) {
+            new (self) Episodes{EpisodeLogger(writer.target, first), writer.notices};
+          },
+          any, any)
       .def("log",
            [](Episodes& self, const nb::list& metrics, const nb::list& samples) {
              EpisodeLogger& logger = self.use();

@@ -53,15 +53,24 @@ inline std::optional<OpenCall> opened(const BoundWriter& self, nb::handle owner,
   return call ? std::optional(OpenCall{nb::borrow(owner), call, self.defers}) : std::nullopt;
 }
 
-/// `SummaryWriter.add_scalar`.
-inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::handle step,
-                       nb::handle wall_time) {
+/// As with torch's writer, a scalar with no step is at step 0, where the last one stands.
+inline detail::Call admit_as_torch(BoundWriter& self, nb::handle tag, Kind kind, nb::handle step,
+                                   nb::handle wall_time, const detail::Caption& caption = {}) {
   detail::WriterHead* const head = head_of(self);
   const std::string_view name = to_tag(tag);
   const StepArgument when(step, wall_time, Steps::as_in_torch);
   const detail::Call call =
-      admit_retagging(head, detail::ThreadState::scoped(head, name), Kind::scalar, when.get());
-  if (call) {
+      admit_retagging(head, detail::ThreadState::scoped(head, name), kind, when.get(), caption);
+  if (call && step.is_none() && kind == Kind::scalar) {
+    detail::keep_last(call);
+  }
+  return call;
+}
+
+/// `SummaryWriter.add_scalar`.
+inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::handle step,
+                       nb::handle wall_time) {
+  if (const detail::Call call = admit_as_torch(self, tag, Kind::scalar, step, wall_time)) {
     record_number(call, self.defers, value);
   }
 }
@@ -167,12 +176,9 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
           "admit_as_torch",
           [](Self self, Any owner, Any tag, Text kind, Any step, Any wall_time, Text name,
              Text description) {
-            detail::WriterHead* const head = head_of(self);
-            const StepArgument when(step, wall_time, Steps::as_in_torch);
-            return opened(
-                self, owner,
-                admit_retagging(head, ThreadState::scoped(head, to_tag(tag)), to_kind(kind),
-                                when.get(), {std::string(name), std::string(description)}));
+            return opened(self, owner,
+                          admit_as_torch(self, tag, to_kind(kind), step, wall_time,
+                                         {std::string(name), std::string(description)}));
           },
           any, any, any, any, any, any, any)
       .def(

@@ -1,5 +1,6 @@
 """Reads a URL through a temporary copy of its event files and archives."""
 
+import functools
 import itertools
 import os
 import shutil
@@ -13,7 +14,7 @@ from typing import Any, cast
 from ringscribe import _bucket, _native
 from ringscribe._bucket_store import Store
 
-_STATE_FILE = ".ringscribe-state"
+STATE_FILE = ".ringscribe-state"
 _OPEN_MARKER = ".ringscribe-open"
 _PIECE_BYTES = 32 << 20
 _OVERLAP_BYTES = 256
@@ -23,7 +24,10 @@ _OVERLAP_BYTES = 256
 class Copies:
     """A temporary directory, in which each URL is also the relative path of its copy."""
 
-    def __init__(self, storage_options: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, storage_options: Mapping[str, Any] | None = None, threads: bool = True
+    ) -> None:
+        self._fetch = functools.partial(_fetch, threads=threads)
         self.directory = tempfile.mkdtemp(prefix="ringscribe-")
         self.remove = weakref.finalize(self, _remove, self.directory, os.getpid())
         self._storage_options = _bucket.checked(storage_options)
@@ -35,15 +39,15 @@ class Copies:
         url = "/".join([bucket, *folders])
         if url not in self._stores:
             self._stores[url] = Store(url, self._storage_options)
-            self._use(url, "read", _fetch)
+            self._use(url, "read", self._fetch)
         return f"{self.directory}/{url}"
 
     def refresh(self) -> None:
         for url in self._stores:
-            self._use(url, "read", _fetch)
+            self._use(url, "read", self._fetch)
 
     def send_new_files(self) -> None:
-        """Uploads the event files that have been added at the top of each copy."""
+        """Uploads the event files that have been added to each copy."""
         for url in self._stores:
             self._use(url, "write to", _send_new_files)
 
@@ -113,25 +117,25 @@ def _remove(directory: str, owner: int) -> None:
         shutil.rmtree(directory, ignore_errors=True)
 
 
-def _find(files: Any, top: str) -> dict[PurePosixPath, tuple[str, int]]:
+def find_logs(files: Any, top: str) -> dict[PurePosixPath, tuple[str, int]]:
     """The key and the size of each file that reading needs, by its path from `top`."""
     files.invalidate_cache()
     found = {}
     for key, details in files.find(top, detail=True).items():
         path = PurePosixPath(key)  # A key may have '//' in it, which a path cannot.
         wanted = "tfevents" in path.name or path.name.endswith(
-            (".tfrecord.gz", _STATE_FILE, _OPEN_MARKER)
+            (".tfrecord.gz", STATE_FILE, _OPEN_MARKER)
         )
         if wanted and details["type"] == "file" and ".." not in path.parts:
             found[path.relative_to(top)] = key, details["size"]
     return found
 
 
-def _fetch(files: Any, top: str, copy: Path) -> None:
-    found = _find(files, top)
+def _fetch(files: Any, top: str, copy: Path, threads: bool) -> None:
+    found = find_logs(files, top)
     if not all((copy / name).exists() for name in found):
         # A listing is no snapshot: it may show a new file beside an old size of the one before.
-        found = {name: one for name, one in _find(files, top).items() if name in found}
+        found = {name: one for name, one in find_logs(files, top).items() if name in found}
 
     def fetch_in_order(names: list[PurePosixPath]) -> None:
         for name in names:
@@ -139,16 +143,16 @@ def _fetch(files: Any, top: str, copy: Path) -> None:
                 _fetch_file(files, *found[name], copy / name)
         # A run that was written through a mount has a marker, which shows no more than that state.
         folder = names[0].parent
-        if folder / _STATE_FILE not in found and (copy / folder).is_dir():
+        if folder / STATE_FILE not in found and (copy / folder).is_dir():
             if folder / _OPEN_MARKER not in found:
-                (copy / folder / _STATE_FILE).unlink(missing_ok=True)
-            elif not (copy / folder / _STATE_FILE).exists():
-                (copy / folder / _STATE_FILE).write_text("open\n")
+                (copy / folder / STATE_FILE).unlink(missing_ok=True)
+            elif not (copy / folder / STATE_FILE).exists():
+                (copy / folder / STATE_FILE).write_text("open\n")
 
     ordered = sorted(found, key=lambda name: (name.parent, name.name))
     runs = [list(names) for _, names in itertools.groupby(ordered, lambda name: name.parent)]
-    with ThreadPoolExecutor(8 if files.async_impl else 1) as pool:
-        list(pool.map(fetch_in_order, runs))
+    with ThreadPoolExecutor(8) as pool:
+        list((pool.map if threads and files.async_impl else map)(fetch_in_order, runs))
 
 
 def _fetch_file(files: Any, path: str, size: int, local: Path) -> None:
@@ -174,7 +178,9 @@ def _append(files: Any, path: str, size: int, file: Any) -> None:
 
 
 def _send_new_files(files: Any, top: str, copy: Path) -> None:
-    stored = _find(files, top)
-    for file in sorted(copy.glob("*tfevents*")):
-        if file.is_file() and PurePosixPath(file.name) not in stored:
-            files.put_file(str(file), f"{top}/{file.name}")
+    stored = find_logs(files, top)
+    for file in sorted(copy.rglob("*tfevents*")):
+        if file.is_file() and (name := PurePosixPath(file.relative_to(copy))) not in stored:
+            if not files.async_impl:  # An object store has no folders to make.
+                files.makedirs(f"{top}/{name.parent}".removesuffix("/."), exist_ok=True)
+            files.put_file(str(file), f"{top}/{name}")

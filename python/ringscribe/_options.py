@@ -52,8 +52,8 @@ class WriterOptions(TypedDict, total=False):
     retry_bytes: int
     viewer_grace: float
     disk_budget: int
-    combine: bool
-    """Has rank 0, or the parent process, write the curves of the whole job from its sub-runs."""
+    combine: bool | None
+    """True adds named sub-runs to the ranks and children that join the run. False keeps all out."""
     sub_run: str | None
     """Writes to the sub-run of this name, as a worker of the run, and never to the run itself."""
     defer: bool
@@ -80,10 +80,6 @@ class Options(dict[str, Any]):
 
     def without(self, *names: str) -> dict[str, Any]:
         return {name: value for name, value in self.items() if name not in names}
-
-    def placeless(self) -> dict[str, Any]:
-        """For a run that goes exactly where it is told, and takes no part in a job."""
-        return self.without("ranks", "sub_run", "combine")
 
     def going_to(self, bucket: Bucket | None) -> "Options":
         """For a run in a spool, if there is a bucket. That replaces the keywords that chose it."""

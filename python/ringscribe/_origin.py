@@ -4,7 +4,7 @@ import multiprocessing
 import os
 from typing import NamedTuple
 
-from ringscribe import _native, _process
+from ringscribe import _native, _process, _ranks
 from ringscribe._options import Options
 from ringscribe._run import Child, Run, by_directory
 
@@ -74,9 +74,7 @@ class Origin(NamedTuple):
             return False
         if name or (self.directory, name) in _children:
             return True
-        if multiprocessing.parent_process() is not None and (
-            self.options.get("combine") or self.options.get("keep_file_open") is False
-        ):
+        if multiprocessing.parent_process() is not None:
             return True
         try:
             return _native.is_locked(self.directory)
@@ -86,4 +84,4 @@ class Origin(NamedTuple):
 
 def _rank(options: Options) -> tuple[int, int] | None:
     """This process's rank, if that decides where a writer with these options goes."""
-    return None if options.get("ranks") in (None, "ignore") else _native.launcher_rank()
+    return None if options.get("ranks") in (None, "ignore") else _ranks.present_rank()

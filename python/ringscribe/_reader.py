@@ -75,9 +75,9 @@ class Reader:
     """Iterates over the events of files, runs or trees of runs, and checks their CRCs.
 
     `runs` and `tags` select by names or shell patterns. With `tags`, only restarts and the events
-    that hold one of them are given. `apply_restarts` leaves out the points that a restart
-    abandoned. With `follow`, it can be used again after its end, for what was written since.
-    Where a tag got many values at one step, `raw` gives each of them in place of their mean.
+    that hold one of them are given. Points that a restart abandoned are left out and counted,
+    unless `apply_restarts` is false. With `follow`, it can be used again after its end, for what
+    was written since. `raw` gives each value of a step in place of their point.
 
     Damage raises `DamagedFile`, after which reading can go on, unless `skip_damage` makes it a
     notice. Notices gather in `notices`, and all but torn tails are also a RuntimeWarning. So
@@ -90,7 +90,7 @@ class Reader:
         *,
         runs: Names = None,
         tags: Names = None,
-        apply_restarts: bool = False,
+        apply_restarts: bool = True,
         skip_damage: bool = False,
         follow: bool = False,
         raw: bool = False,
@@ -190,7 +190,7 @@ def read_scalars(
     *,
     runs: Names = None,
     tags: Names = None,
-    apply_restarts: bool = False,
+    apply_restarts: bool = True,
     skip_damage: bool = False,
     raw: bool = False,
     hparams: bool = False,

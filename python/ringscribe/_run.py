@@ -6,10 +6,12 @@ import os
 import time
 import warnings
 import weakref
-from collections.abc import Callable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from ringscribe import _bucket, _handlers, _native, _process, _signals
+from ringscribe import _bucket, _handlers, _native, _process, _ranks, _signals
+from ringscribe._bucket_jobs import JobEnd
 from ringscribe._dependents import Dependents
 from ringscribe._options import Options
 from ringscribe._rules import HeldRule
@@ -26,17 +28,20 @@ class Child(NamedTuple):
     """When the owner opened the run."""
 
 
-class Resumes:
-    """The steps that a run has resumed from, and how many of them each sub-run has followed."""
+class Life:
+    """What a run leaves to the one that takes its place when a closed handle is used again."""
 
     def __init__(self) -> None:
-        self.steps: list[int] = []
+        self.natives: defaultdict[bytes, _native.Life] = defaultdict(_native.Life)
+        """By the name of the sub-run, which is empty for the run itself."""
+        self.resumes: list[int] = []
         self._followed: dict[bytes, int] = {}
 
     def take_due(self, sub_run: bytes) -> int | None:
-        due = self.steps[self._followed.get(sub_run, 0) :]
+        """The step to resume from, if the run has resumed since the sub-run last asked."""
+        due = self.resumes[self._followed.get(sub_run, 0) :]
         if due:
-            self._followed[sub_run] = len(self.steps)
+            self._followed[sub_run] = len(self.resumes)
         return min(due, default=None)
 
 
@@ -46,7 +51,13 @@ class Run:
     It is disabled until `open`, and is closed by `close`, by its last reference, or at exit.
     """
 
-    def __init__(self, directory: bytes, options: Options, child: Child | None = None) -> None:
+    def __init__(
+        self,
+        directory: bytes,
+        options: Options,
+        child: Child | None = None,
+        life: Life | None = None,
+    ) -> None:
         self.directory, self.options, self.child = directory, options, child
         self.owner = _process.identity if child is None else child.owner
         self._rule = HeldRule(options.get("record_if", True))
@@ -58,7 +69,8 @@ class Run:
         self.native = _native.Writer()
         self.natives = [self.native]
         """Those of the run and of its sub-runs. Close them from the last to the first."""
-        self.resumes = Resumes()
+        self.life = life or Life()
+        self.job_end = JobEnd()
         self.dependents = Dependents()
         self.kept: dict[str, object] = {}
         """What a child keeps from one task to the next, by tag."""
@@ -71,13 +83,16 @@ class Run:
         """Creates the directory and the first file, unless that has been done."""
         if not self.native.enabled():
             _signals.apply_default()
-            keywords = self.options.without("record_if", "runtime")
-            keywords.update((name, callback.key) for name, callback in self._handlers.items())
-            child = (None, -1, 0.0) if self.child is None else self.child[1:]
-            runtime = self.options.runtime()
-            self.native.open(self.directory, runtime, self._rule.rule, keywords, *child)
-            if self.child is None and self.native.enabled():
-                by_directory[self.native.first_directory()] = self
+            _ranks.refresh()
+            given = self._rule.rule, self._keywords(), self.directory, self.options.runtime()
+            if self.child is not None:
+                self.native.open_child(*given, *self.child[1:])
+            else:
+                self.native.open(*given, self.life.natives[b""])
+                if self.native.enabled():
+                    by_directory[self.native.first_directory()] = self
+                    if self.bucket is not None and self.options.get("combine") is not False:
+                        self.job_end.expect(self.bucket, *self.native.job())
         return self
 
     def declare(self, declarations: bytes) -> None:
@@ -85,22 +100,36 @@ class Run:
         for problem in self.native.declare(declarations):
             warnings.warn(problem, RuntimeWarning, stacklevel=2)
 
-    def sub_run(self, name: str) -> "Run":
-        """A plain run inside the directory that this one has, whose lock therefore covers it."""
+    def sub_run(self, name: str, is_trial: bool = False) -> "Run":
+        """A part of this run, inside the directory that it has, whose lock therefore covers it."""
         if not self.native.enabled():
             return self
-        path = self.native.next_directory() + b"/" + os.fsencode(name)
+        path = self.native.next_directory() + b"/" + (part := os.fsencode(name))
         with _process.opening:
             if (run := self._sub_runs.get(path)) is None:
-                if not has_events(path) and self.bucket is None:
-                    self.resumes.take_due(path)  # It has nothing to discard.
                 # There may be thousands, so none keeps a descriptor.
-                options = Options(self.options.placeless(), keep_file_open=False)
+                options = Options(self.options.without("ranks", "sub_run"), keep_file_open=False)
                 run = self._sub_runs.setdefault(path, Run(path, options))
                 self.natives.append(run.native)
-            run.open()
-            self._catch_up(path, run)
+            life = self.life.natives[path]
+            run.native.open_part(run._rule.rule, run._keywords(), self.native, part, is_trial, life)
+            if not is_trial and (step := self.life.take_due(path)) is not None:
+                run.native.resume_from(step)
         return run
+
+    @contextlib.contextmanager
+    def trial(self, name: str) -> Iterator["Run"]:
+        """A sub-run for one call. In a bucket it closes with the run, so that no call waits."""
+        with _process.opening:
+            known = len(self.natives)
+            run = self.sub_run(name, is_trial=True)
+            own = self.bucket is None and len(self.natives) > known
+            if own:
+                self.natives.remove(self._sub_runs.pop(run.directory).native)
+        try:
+            yield run
+        finally:
+            (run.close if own else run.flush)()
 
     def flush(self, timeout: float | None = None) -> None:
         self._wait(_native.Writer.flush, timeout)
@@ -111,6 +140,8 @@ class Run:
     def close(self, timeout: float | None = None) -> None:
         try:
             self._wait(_native.Writer.close, timeout)
+            if timeout is None:
+                self.job_end()
         finally:
             self.dependents._let_go()
 
@@ -119,14 +150,14 @@ class Run:
             native.request_flush()
 
     def resume_from(self, step: int) -> None:
-        """A sub-run that is not open follows when it is next written."""
+        """Resumes the sub-runs of `add_scalars` too. Those that are made later follow then."""
         self.native.resume_from(step)
+        if not self.native.enabled() or self.native.closed():
+            return
         with _process.opening:
-            self.resumes.steps.append(step)
-            inside = self.native.directory() + b"/"  # A forked child leaves its parent's alone.
-            for path, run in list(self._sub_runs.items()):
-                if path.startswith(inside) and run.native.enabled():
-                    self._catch_up(path, run)
+            self.life.resumes.append(step)
+            for key in _native.keys_in(self.native.directory()):
+                self.sub_run(os.fsdecode(key))
 
     def __del__(self) -> None:
         # The native writer would close by itself, but only after the handlers are gone, and so
@@ -134,9 +165,9 @@ class Run:
         if getattr(self, "_handlers", None) and hasattr(self, "_sub_runs"):
             self._finish_quietly(close=True)
 
-    def _catch_up(self, path: bytes, sub_run: "Run") -> None:
-        if (step := self.resumes.take_due(path)) is not None:
-            sub_run.native.resume_from(step)
+    def _keywords(self) -> dict[str, Any]:
+        keys = {name: callback.key for name, callback in self._handlers.items()}
+        return self.options.without("record_if", "runtime") | keys
 
     def _wait(
         self, wait: Callable[[_native.Writer, float | None], None], timeout: float | None

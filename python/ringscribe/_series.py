@@ -191,7 +191,7 @@ class MakesSeries:
         self,
         tag: str,
         *,
-        reduce: Literal["mean", "sum", "min", "max"] | None = None,
+        reduce: Literal["mean", "sum", "min", "max", "last"] | None = None,
         contributors: int = 0,
         per_thread: bool = False,
         window: Window | None = None,

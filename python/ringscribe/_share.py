@@ -4,12 +4,12 @@ import os
 import weakref
 from typing import TYPE_CHECKING, Any
 
-from ringscribe import _bucket, _process, _trackers
+from ringscribe import _bucket, _process
 from ringscribe._dependents import Dependent, Dependents
 from ringscribe._lineage import PLAIN_WORKER, Lineage, name_of
 from ringscribe._options import Options
 from ringscribe._origin import Origin
-from ringscribe._run import Resumes, Run
+from ringscribe._run import Life, Run
 from ringscribe._shared_writers import raising_from_close, shared_run
 from ringscribe._values import as_number
 from ringscribe._writer import Writer
@@ -74,7 +74,7 @@ class Share:
         top._remember()
         state = {**vars(top), "_lineage": self._lineage, "_copied": True}
         state["_number"] = self._number if writer is None else writer._number_and_step()[0]
-        held = ("_current", "_parent", "_dependents", "_resumes", "_last_directory")
+        held = ("_current", "_parent", "_dependents", "_life", "_last_directory")
         return {name: value for name, value in state.items() if name not in held}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -86,7 +86,7 @@ class Share:
         self._parent = parent
         """For a worker, the handle that opens and closes the run."""
         self._dependents = Dependents()
-        self._resumes: Resumes | None = None
+        self._life: Life | None = None
         self._last_directory: bytes | None = None
 
     def _worker(self, calls: Lineage) -> "Self":
@@ -107,7 +107,7 @@ class Share:
                     writer = self._current = self._open()
                     writer._run.dependents.add(self._dependents)
                     if writer.enabled and self._parent is None:
-                        _trackers.announce(writer.url or os.fsdecode(writer._native.directory()))
+                        writer._announce()
         return writer
 
     def _writer_for(self, dependent: Dependent) -> Writer:
@@ -126,7 +126,7 @@ class Share:
     def _remember(self) -> None:
         writer = self._current
         if writer is not None and writer.enabled and self._parent is None:
-            self._origin, self._resumes = Origin.of(writer._run), writer._run.resumes
+            self._origin, self._life = Origin.of(writer._run), writer._run.life
             self._last_directory = writer._native.directory()
 
     def _open(self) -> Writer:
@@ -135,8 +135,6 @@ class Share:
         if not self._enabled:
             return Writer.disabled()
         run = self._find_run()
-        if self._resumes is not None and not run.resumes.steps:
-            run.resumes = self._resumes
         # The copies in a child process share a sub-run, and each is a contributor of its own.
         return Writer._on(run, self._lineage or (() if run.child is None else PLAIN_WORKER))
 
@@ -148,7 +146,8 @@ class Share:
                 return original
             if origin.wants_child(name):
                 return origin.child(name, self._number)
-        run = shared_run(self._directory, self._options.going_to(self._bucket))
+        life = self._life if origin is not None and origin.owner == _process.identity else None
+        run = shared_run(self._directory, self._options.going_to(self._bucket), life)
         if not os.path.isabs(self._directory):  # The process may change directory.
             self._directory = os.path.join(os.getcwd(), self._directory)
         if origin is not None:

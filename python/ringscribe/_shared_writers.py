@@ -13,9 +13,10 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from ringscribe import _native, _process
+from ringscribe import _native, _process, _ranks
+from ringscribe._bucket_jobs import JobEnd
 from ringscribe._options import Options
-from ringscribe._run import Run, has_events
+from ringscribe._run import Life, Run, has_events
 
 _Key: TypeAlias = tuple[bytes, int]
 """The real path of the wanted directory, and a number for each set of options that wants it."""
@@ -24,6 +25,7 @@ _Key: TypeAlias = tuple[bytes, int]
 class _Entry(NamedTuple):
     run: "weakref.ref[Run]"
     natives: list[_native.Writer]
+    job_end: JobEnd
 
 
 # An entry stays until its run's files are closed.
@@ -34,10 +36,11 @@ os.register_at_fork(after_in_child=_entries.clear)
 _finalizing = threading.local()
 
 
-def shared_run(directory: str, options: Options) -> Run:
+def shared_run(directory: str, options: Options, life: Life | None) -> Run:
     """The run that this process has open in the place that the options choose, or a new one."""
     given = os.fsencode(directory)
     place = {name: options.get(name) for name in ("ranks", "sub_run")}
+    _ranks.refresh()
     wanted = _native.wanted_directory(given, place)
     if wanted is None or not given:
         return Run(given, options).open()
@@ -46,8 +49,8 @@ def shared_run(directory: str, options: Options) -> Run:
         while True:
             key = path, number
             if (entry := _entries.get(key)) is None:
-                made = Run(given, options)
-                entry = _Entry(weakref.ref(made), made.natives)
+                made = Run(given, options, life=life)
+                entry = _Entry(weakref.ref(made), made.natives, made.job_end)
                 weakref.finalize(made, _finalize, key, entry).atexit = False
                 entry = _entries.setdefault(key, entry)
             run = entry.run()
@@ -111,17 +114,19 @@ def _close(key: _Key, entry: _Entry) -> list[OSError]:
     # On a thread that must not wait, the close has only begun. The next to open waits for it.
     if all(error.errno != errno.EDEADLK for error in errors):
         _native.remove_if_same(_entries, key, entry)
+    if not errors:
+        entry.job_end()
     return errors
 
 
 def _suits(opened: Options, wanted: Options) -> bool:
     """Whether a handle can use a run that is open in its place. Flush intervals may differ."""
-    combines = opened.get("combine") or not wanted.get("combine")
-    return bool(combines) and _layout(opened) == _layout(wanted)
+    combines = wanted.get("combine") in (None, opened.get("combine"))
+    return combines and _layout(opened) == _layout(wanted)
 
 
 def _layout(options: Options) -> dict[str, Any]:
-    layout = Options(options.placeless()).without("flush_interval")
+    layout = options.without("ranks", "sub_run", "combine", "flush_interval")
     if layout.get("file_suffix") == ".v2":  # TensorFlow's default, where torch has none.
         layout["file_suffix"] = ""
     return layout

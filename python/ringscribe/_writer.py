@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from ringscribe import _bucket, _native, _trackers
+from ringscribe import _bucket, _native, _ranks, _trackers
 from ringscribe._bins import as_edges, buckets_and_edges
 from ringscribe._dashboards import LineChart, MarginChart, Metadata, as_metadata, record_tensor
 from ringscribe._deferring import late_or, late_or_masked
@@ -54,7 +54,7 @@ class Stats(NamedTuple):
     """Refused under `overflow="drop"`, and so not accepted."""
     failed: int
     late: int
-    """Points that came too late for a shared tag, and went to a side series."""
+    """Values that came after their point was shown, and media that went to a side series."""
 
 
 class SeriesInfo(NamedTuple):
@@ -74,8 +74,8 @@ class Rank(NamedTuple):
 
 
 def launcher_rank() -> Rank | None:
-    """This process's place under torchrun, Lightning, Open MPI, MPICH or Slurm, or else None."""
-    place = _native.launcher_rank()
+    """This process's place in `torch.distributed` or JAX, or else under its launcher, or None."""
+    place = _ranks.present_rank()
     return None if place is None else Rank(*place)
 
 
@@ -108,15 +108,15 @@ class Writer(Destination, MakesSeries):
     ) -> None:
         """Creates the directory and the first file. Raises OSError if it cannot.
 
-        With `combine`, rank 0 or the parent process writes the curves of the whole job. `sub_run`
-        gives this writer a fixed place inside the run. `WriterOptions` lists the other keywords.
+        The directory shows the curves of all ranks and children. `sub_run` gives this writer a
+        fixed place inside the run. `WriterOptions` lists the other keywords.
         The directory may be a URL, to which the run is then uploaded from a local spool.
         """
         local, bucket = _bucket.locate(os.fsdecode(directory), options)
         self._run: Run = Run(os.fsencode(local), Options(options).going_to(bucket)).open()
         self._native: _native.Writer = self._run.native
         if self.enabled:
-            _trackers.announce(self.url or os.fsdecode(self._native.directory()))
+            self._announce()
 
     @classmethod
     def disabled(cls) -> "Self":
@@ -457,7 +457,7 @@ class Writer(Destination, MakesSeries):
             self._run.request_flush()
 
     def resume_from(self, step: Any) -> None:
-        """Has viewers discard the run's points from `step` on. Call it before recording again."""
+        """Abandons the run's values from `step` on. Call it before recording again."""
         self._run.resume_from(as_step(step))
 
     def stats(self) -> Stats:
@@ -519,6 +519,10 @@ class Writer(Destination, MakesSeries):
         writer._run, writer._native = run, follow(lineage, run.native)
         writer._lineage = lineage
         return writer
+
+    def _announce(self) -> None:
+        shown, bucket = self._native.job()[0], self._run.bucket
+        _trackers.announce(os.fsdecode(shown) if bucket is None else bucket.url_of(shown))
 
     def _find_run(self) -> Run:
         assert self._pickled is not None

@@ -200,10 +200,12 @@ class EpisodeLogger(_Helper[_native.EpisodeLogger]):
     unpickled while the process that pickled it lives, or its first use raises RuntimeError.
     """
 
-    def __init__(self, writer: Writer, first_episode: int = 0) -> None:
+    def __init__(self, writer: Writer, first_episode: int | None = None) -> None:
+        """Without `first_episode`, it goes on after the run's last, or from `resume_from`."""
         self.writer = writer
         self._address = ""
-        self._native = _native.EpisodeLogger(_native_of(writer), as_step(first_episode))
+        self._first = None if first_episode is None else as_step(first_episode)
+        self._native = _native.EpisodeLogger(_native_of(writer), self._first)
 
     def __getstate__(self) -> dict[str, Any]:
         address = self._native.counter_address() if "_native" in vars(self) else self._address
@@ -226,7 +228,7 @@ class EpisodeLogger(_Helper[_native.EpisodeLogger]):
                 "whose process has ended or is on another machine: make a new logger with "
                 "EpisodeLogger(writer, first_episode)"
             )
-        native = _native.EpisodeLogger(_native_of(self.writer), 0)
+        native = _native.EpisodeLogger(_native_of(self.writer), self._first)
         native.share_counter(self._address)
         return native
 

@@ -82,7 +82,7 @@ rs_series* rs_writer_series(const rs_writer* writer, const char* tag,
     const rs_series_options given = c::read_options(options);
     return rs_series{c::target_of(writer).scalar_series(
         c::required(tag, "the tag"),
-        {.reduce = c::enum_of("reduce", given.reduce, ringscribe::Reduce::max),
+        {.reduce = c::enum_of("reduce", given.reduce, ringscribe::Reduce::last),
          .contributors = given.contributors,
          .per_thread = given.per_thread != 0,
          .window = {given.window_steps, std::chrono::duration<double>(given.window_seconds),

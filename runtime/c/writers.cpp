@@ -38,7 +38,9 @@ WriterOptions options_of(const rs_writer_options& given,
                         .ranks = enum_of("ranks", given.ranks, Ranks::first_only),
                         .file_suffix = text_of(given.file_suffix),
                         .disk_budget = given.disk_budget,
-                        .combine = given.combine != 0,
+                        .combine = given.combine != RS_COMBINE_USUAL
+                                       ? std::optional(given.combine != RS_COMBINE_NONE)
+                                       : std::nullopt,
                         .sub_run = text_of(given.sub_run)};
   set_if_given(options.flush_interval, given.flush_interval);
   set_if_given(options.merge_wait, given.merge_wait);

@@ -95,9 +95,8 @@ bool shed_media(CompactionContext& context, const std::string& archive) {
   const FileInfo as_read = source.scanner.source().info();
   context.make({.name = archive, .source = archive, .source_as_read = as_read, .gzip = true},
                [&](RecordOutput& out) {
-                 const auto& place = source.head.place;
                  out.write_record(file_version_event(source.head.wall_time, no_media_writer) +
-                                  (place ? mark_field(*place) : ""));
+                                  source.head.mark);
                  source.scanner.select(source.head.end);
                  std::vector<EventValue> kept;
                  while (next_event(source, parser, quietly)) {

@@ -424,8 +424,13 @@ void Compactor::keep_to_budget(std::uint64_t limit) {
   // First take the measures that lose no data.
   swap(true);
   thin_previews({});
-  budget_.shed_archives(limit);
+  const bool held_back = !budget_.shed_archives(limit, options_.first_needed());
   rescan();
+  if (held_back) {
+    // They go once they have been folded, so the previews need not pay for them.
+    over_budget_ = budget_.used() > 2 * options_.budget;
+    return;
+  }
   constexpr std::size_t fewest_points = 30;
   for (PreviewLimits limits{.media = false}; budget_.used() > limit; limits.curve /= 2) {
     if (limits.curve < fewest_points) {

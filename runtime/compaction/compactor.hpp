@@ -44,6 +44,8 @@ class Compactor {
     /// Called for each archive, always before the disk budget can shed it.
     std::function<void(const std::filesystem::path&)> on_archived = [](const auto&) {};
     std::function<void(const Shed&)> on_shed = [](const Shed&) {};
+    /// Gives the first segment that the disk budget must leave whole, with all later ones, if any.
+    std::function<std::optional<std::string>()> first_needed = [] { return std::nullopt; };
     /// May be null.
     RecentRuns* recent = nullptr;
     /// The marker of the writer that compresses, if a writer does.

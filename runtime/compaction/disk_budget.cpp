@@ -58,13 +58,19 @@ std::uint64_t DiskBudget::all_bytes() {
   return bytes;
 }
 
-void DiskBudget::shed_archives(std::uint64_t limit) {
+bool DiskBudget::shed_archives(std::uint64_t limit,
+                               const std::optional<std::string>& first_needed) {
   std::uint64_t bytes = used();
+  std::uint64_t needed = 0;
   for (const Shed::What what : {Shed::What::media, Shed::What::archive}) {
     for (const auto& [name, segment] : context_.index.segments()) {
       Archive* const archive = others_.may_own(name) ? nullptr : archive_of(segment);
       if (bytes <= limit || archive == nullptr || !archive->ours || segment.has_original() ||
           !segment.section) {
+        continue;
+      }
+      if (first_needed && name >= *first_needed) {
+        needed += what == Shed::What::archive ? archive->size : 0;
         continue;
       }
       const auto path = context_.path(segment.archive);
@@ -85,6 +91,7 @@ void DiskBudget::shed_archives(std::uint64_t limit) {
       on_shed_({what, path, before - std::min(before, after)});
     }
   }
+  return bytes <= limit || bytes - needed > limit;
 }
 
 }  // namespace ringscribe::detail

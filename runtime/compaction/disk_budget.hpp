@@ -28,8 +28,9 @@ class DiskBudget {
   bool is_over(std::uint64_t limit) { return all_bytes() > limit && used() > limit; }
 
   /// Sheds the media of archives, and then archives, the oldest first, until `used()` is at most
-  /// `limit`. Only an archive whose segment has a preview is touched.
-  void shed_archives(std::uint64_t limit);
+  /// `limit`. Only an archive whose segment has a preview is touched, and none from
+  /// `first_needed` on. Returns false if that left more than `limit`.
+  bool shed_archives(std::uint64_t limit, const std::optional<std::string>& first_needed);
 
  private:
   struct Archive {

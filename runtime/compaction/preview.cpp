@@ -73,7 +73,7 @@ class Selection {
         ++position_;
       }
       if (!kept.empty() || (parser_.values.empty() && !parser_.writer && !parser_.section &&
-                            !parser_.workers.contribution && !parser_.workers.raw)) {
+                            !parser_.workers.is_log())) {
         before();
         out.write_event(parser_.event, kept);
       }
@@ -203,7 +203,7 @@ void make_preview(CompactionContext& context, const CompactionContext::Product& 
                   const FileHead& head, Write write) {
   const double wall_time = time_for_own_events(head);
   context.make(preview, [&](RecordOutput& out) {
-    out.write_record(file_version_event(wall_time, preview_writer));
+    out.write_record(file_version_event(wall_time, preview_writer) + head.mark);
     write(out, wall_time);
     out.write_record(section_mark(wall_time, ""));
   });

@@ -56,8 +56,7 @@ void RecordOutput::write_bytes(std::string_view bytes) {
 
 void RecordOutput::write_record(std::string_view payload) { write_bytes(frame_record(payload)); }
 
-void RecordOutput::write_event(const Event& event, std::span<const EventValue> values,
-                               std::string_view fields) {
+void RecordOutput::write_event(const Event& event, std::span<const EventValue> values) {
   if (values.size() == event.values.size()) {
     write_record(event.bytes);
   } else if (!values.empty()) {
@@ -68,7 +67,7 @@ void RecordOutput::write_event(const Event& event, std::span<const EventValue> v
     const EventHead head{event.wall_time, event.step, entries.size()};
     std::string payload(head.event_size(), '\0');
     entries.copy(head.write(payload.data()), entries.size());
-    write_record(payload.append(fields));
+    write_record(payload);
   }
 }
 
@@ -95,15 +94,6 @@ void RecordOutput::empty_buffer(bool last) {
     file_->write({output.data(), output.size() - stream.avail_out});
   } while (stream.avail_out == 0);
   buffer_.clear();
-}
-
-void append_field(std::string& message, std::uint64_t field, std::string_view bytes) {
-  for (const std::uint64_t number : {wire_key(field), std::uint64_t{bytes.size()}}) {
-    std::array<std::uint8_t, 10> varint{};
-    message.append(varint.data(), google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(
-                                      number, varint.data()));
-  }
-  message += bytes;
 }
 
 }  // namespace ringscribe::detail

@@ -22,10 +22,8 @@ class RecordOutput {
   void write_bytes(std::string_view bytes);
   void write_record(std::string_view payload);
   /// Writes `event`, keeping only the given `values`. If those are all its values, the event is
-  /// copied unchanged. If it has values but none is kept, nothing is written. Otherwise its other
-  /// fields are replaced by the serialized `fields`.
-  void write_event(const Event& event, std::span<const EventValue> values,
-                   std::string_view fields = {});
+  /// copied unchanged. If it has values but none is kept, nothing is written.
+  void write_event(const Event& event, std::span<const EventValue> values);
   void close();
 
  private:
@@ -37,8 +35,5 @@ class RecordOutput {
   std::unique_ptr<Gzip> gzip_;
   std::string buffer_;
 };
-
-/// Appends a length-delimited protobuf field.
-void append_field(std::string& message, std::uint64_t field, std::string_view bytes);
 
 }  // namespace ringscribe::detail

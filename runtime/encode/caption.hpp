@@ -9,6 +9,7 @@ struct Caption {
   std::string display_name = {};
   std::string description = {};
 
+  bool operator==(const Caption&) const = default;
   [[nodiscard]] bool empty() const noexcept { return display_name.empty() && description.empty(); }
 };
 

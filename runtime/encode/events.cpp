@@ -38,6 +38,13 @@ void set_string(wire::Value& value, std::string bytes) {
   set_tensor(value, wire::Tensor::TYPE_STRING, {}).add_strings(std::move(bytes));
 }
 
+void set_scalar_tensor(wire::Value& value, double number, bool as_double) {
+  wire::Tensor& tensor =
+      set_tensor(value, as_double ? wire::Tensor::TYPE_FLOAT64 : wire::Tensor::TYPE_FLOAT32, {});
+  as_double ? tensor.add_doubles(number) : tensor.add_floats(static_cast<float>(number));
+  set_plugin(value, "scalars");
+}
+
 wire::Tensor& set_tensor(wire::Value& value, wire::Tensor::Type type, const Dims& shape) {
   wire::Tensor& tensor = *value.mutable_tensor();
   tensor.set_type(type);

@@ -41,6 +41,8 @@ void set_plugin(wire::Value& value, std::string_view name, std::string content =
 /// Makes `value` a tensor of rank 0 that holds one string.
 void set_string(wire::Value& value, std::string bytes);
 
+/// Makes `value` a scalar in the form of a tensor, as torch's `new_style` does.
+void set_scalar_tensor(wire::Value& value, double number, bool as_double);
 /// Makes `value` a tensor with no elements yet.
 wire::Tensor& set_tensor(wire::Value& value, wire::Tensor::Type type, const Dims& shape);
 

@@ -43,6 +43,9 @@ bool is_url(std::string_view path);
 /// An empty file of this name lies in a run from when its writer opens it until that closes it.
 inline constexpr std::string_view open_marker = ".ringscribe-open";
 
+/// Whoever finishes a job's curves holds the lock of this file, besides that of the run.
+inline constexpr std::string_view finishing_lock = ".ringscribe-finishing";
+
 /// A store has no locks, and nothing in it is removed. So there a file of this name holds one of
 /// these lines, which says what became of the run's last writer. Each has another length.
 inline constexpr std::string_view upload_state_file = ".ringscribe-state";

@@ -1,11 +1,17 @@
 #include "encode/place.hpp"
 
+#include <bit>
 #include <cmath>
 
-#include "event.pb.h"
 #include "workers.pb.h"
 
 namespace ringscribe::detail {
+
+std::uint64_t Place::session() const noexcept {
+  constexpr std::uint64_t odd = 0x9E37'79B9'7F4A'7C15;
+  return std::bit_cast<std::uint64_t>(opened) ^
+         ((process + static_cast<std::uint64_t>(rank)) * odd);
+}
 
 std::string mark_field(const Place& place) {
   wire::WorkerFields fields;
@@ -15,19 +21,24 @@ std::string mark_field(const Place& place) {
   mark.set_process(place.process);
   mark.set_rank(place.rank);
   mark.set_world_size(place.world_size);
-  mark.set_stable(place.stable);
-  mark.set_locked(place.locked);
-  mark.set_flush_interval(place.flush_interval);
   mark.set_number(place.number);
   mark.set_parent_opened(place.parent_opened);
+  mark.set_format(place.format);
+  mark.set_joining(static_cast<wire::Mark::Joining>(place.joining));
+  mark.set_found_run_free(place.found_run_free);
+  mark.set_resumed(place.resumed);
+  mark.set_sub_run(place.sub_run);
+  mark.set_part(place.part);
+  mark.set_size_before(place.size_before);
+  mark.set_trial(place.trial);
   return fields.SerializeAsString();
 }
 
 Place place_in(std::string_view bytes) {
   wire::Mark mark;
   if (!mark.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      !wire::Mark::Role_IsValid(mark.role())) {
-    return {};
+      !wire::Mark::Role_IsValid(mark.role()) || !wire::Mark::Joining_IsValid(mark.joining())) {
+    return {.format = 0};
   }
   const bool ranked = mark.rank() >= 0 && mark.rank() < mark.world_size();
   const auto time = [](double seconds) { return std::isfinite(seconds) ? seconds : 0; };
@@ -36,19 +47,16 @@ Place place_in(std::string_view bytes) {
           .process = mark.process(),
           .rank = ranked ? mark.rank() : 0,
           .world_size = ranked ? mark.world_size() : 0,
-          .stable = mark.stable(),
-          .locked = mark.locked(),
-          .flush_interval = time(mark.flush_interval()),
           .number = mark.number(),
-          .parent_opened = time(mark.parent_opened())};
-}
-
-std::string closed_event(double wall_time) {
-  wire::Event event;
-  event.set_wall_time(wall_time);
-  wire::WorkerFields fields;
-  fields.set_closed(true);
-  return event.SerializeAsString() + fields.SerializeAsString();
+          .parent_opened = time(mark.parent_opened()),
+          .format = mark.format(),
+          .joining = static_cast<Place::Joining>(mark.joining()),
+          .found_run_free = mark.found_run_free(),
+          .resumed = mark.resumed(),
+          .sub_run = mark.sub_run(),
+          .part = mark.part(),
+          .size_before = mark.size_before(),
+          .trial = mark.trial()};
 }
 
 }  // namespace ringscribe::detail

@@ -57,14 +57,14 @@ constexpr auto all_forms = [] {
 
 }  // namespace
 
-QuickScalar::QuickScalar(const ScalarEntry& entry) noexcept {
+QuickScalar::QuickScalar(const ScalarEntry& entry, std::string_view fields) noexcept {
   const EventHead head{0, 0, entry.size()};
-  const std::size_t size = head.event_size();
+  const std::size_t size = fields.size() + head.event_size();
   if (entry.exact() || size < least_tail || size > greatest_tail || !has_quick_instructions()) {
     return;
   }
   tail_size_ = static_cast<std::uint32_t>(size);
-  entry.write(head.write(tail_.data()), 0);
+  entry.write(head.write(tail_.data() + fields.copy(tail_.data(), fields.size())), 0);
   for (std::size_t at = 0; at < size; ++at) {
     tail_checksum_ = crc_after(tail_checksum_, static_cast<std::uint8_t>(tail_[at]));
   }

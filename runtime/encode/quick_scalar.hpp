@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 
 #include "encode/record.hpp"
 #include "encode/scalar_event.hpp"
@@ -41,7 +42,8 @@ class QuickScalar {
     std::uint32_t skip;
   };
 
-  explicit QuickScalar(const ScalarEntry& entry) noexcept;
+  /// `fields` are serialized, and go between the step and the summary.
+  explicit QuickScalar(const ScalarEntry& entry, std::string_view fields = {}) noexcept;
 
   /// False for a long tag or one with a double, and on a processor that lacks the instructions.
   [[nodiscard]] bool usable() const noexcept { return tail_size_ != 0; }

@@ -154,7 +154,7 @@ void Buckets::count_keys(std::span<const std::uint32_t> keys, double least, doub
 }
 
 void Buckets::move_to(Gathered& gathered) {
-  WindowTotals& totals = gathered.totals;
+  auto& totals = gathered.totals;
   totals.non_finite += std::exchange(non_finite_, 0);
   const std::uint64_t before = totals.count;
   for (std::size_t index = octave_cells; index < (tops_.size() + 1) * octave_cells; ++index) {
@@ -162,7 +162,7 @@ void Buckets::move_to(Gathered& gathered) {
       const Cell cell = std::exchange(storage_[index], {});
       const std::uint64_t top = tops_[(index / octave_cells) - 1];
       const std::uint64_t bits = ((top << cell_bits) | (index % octave_cells)) << (52 - cell_bits);
-      totals.quantiles.add_cell(Quantiles::cell_of(std::bit_cast<double>(bits)), cell.count);
+      totals.buckets.add_cell(Quantiles::cell_of(std::bit_cast<double>(bits)), cell.count);
       totals.count += cell.count;
       gathered.sum += cell.sum;
     }

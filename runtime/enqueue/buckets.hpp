@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "order/window_totals.hpp"
+#include "curve/cell.hpp"
 #include "ringscribe/detail/buckets.hpp"
 
 namespace ringscribe::detail {
@@ -17,7 +17,7 @@ struct Gathered {
     sum += other.sum;
   }
 
-  WindowTotals totals;
+  detail::Cell totals;
   long double sum = 0;
 };
 

@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "curve/tag_options.hpp"
 #include "encode/caption.hpp"
 #include "encode/kinds.hpp"
 #include "enqueue/rate_count.hpp"
-#include "order/tag_options.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/stats.hpp"
 
@@ -59,6 +59,9 @@ struct Series : SeriesHead {
   /// That of the rate meters that add up on this series, in seconds, or -1 if there never was one.
   /// It is set before their first slot is pushed. Relaxed.
   std::atomic<double> rate_interval{-1};
+  /// Whether a worker's value replaces its earlier ones of that step. It is set before the slot of
+  /// such a value is pushed. Relaxed.
+  std::atomic<bool> keeps_last{false};
   /// What those meters share. Owning, and set once.
   std::atomic<RateCount*> rate_count{nullptr};
   /// Set once. The release in `WatchList` pairs with the acquire of whoever adds values.

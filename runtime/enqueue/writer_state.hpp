@@ -8,6 +8,7 @@
 
 #include "encode/place.hpp"
 #include "enqueue/call_counters.hpp"
+#include "enqueue/life.hpp"
 #include "enqueue/producer_queues.hpp"
 #include "enqueue/series_table.hpp"
 #include "enqueue/watch_list.hpp"
@@ -20,6 +21,7 @@ namespace ringscribe::detail {
 
 class Executor;
 class RunDirectory;
+class Team;
 struct WriterState;
 
 /// In a forked child, what takes the calls on a writer of the parent.
@@ -82,13 +84,15 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
 
   // Set before the state is shared.
   WriterOptions options;
-  /// In seconds since the Unix epoch.
-  double opened = unix_seconds();
+  std::shared_ptr<Life> life;
+  /// A run and its parts have the same.
+  std::shared_ptr<Team> team;
   /// Whether its events also go to the operating system after each drain.
   bool flushes_promptly = false;
   Place place;
-  /// The run that gets the curves of the whole job, if this writer is the one to combine them.
-  std::filesystem::path job_directory;
+  /// For a rank, the directory of its job, and its claim on that until the executor takes it.
+  std::filesystem::path run;
+  std::shared_ptr<RunDirectory> seat;
   std::shared_ptr<RunDirectory> directory;
   std::shared_ptr<ProducerQueues> queues;
   /// For calls that wait to have files copied, which must not use up the budget of other calls.
@@ -110,8 +114,14 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   /// Whether it has had a late array, behind which any of its calls may be held. Relaxed.
   std::atomic<bool> defers{false};
 
-  /// Whether it has a `job_directory`, for a thread that may find it half opened. Relaxed.
-  std::atomic<bool> combines{false};
+  /// At exit, parts close first, then workers, and then those that show their values.
+  std::atomic<int> closing_turn{0};
+  /// Whether it has logged values that are not plain events. Relaxed.
+  std::atomic<bool> has_log{false};
+  /// The step of its latest `resume_from`, and how many there were. The release of the count pairs
+  /// with the acquire of whoever reads it.
+  std::atomic<std::int64_t> resumed_from{0};
+  std::atomic<std::uint64_t> resumes{0};
 
   /// Set in a forked child for each writer of the parent, before the child has a second thread.
   Succession* succession = nullptr;

@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "order/merger.hpp"
-#include "ringscribe/options.hpp"
 #include "ringscribe/stats.hpp"
 
 namespace ringscribe::detail {
@@ -14,12 +12,13 @@ namespace ringscribe::detail {
 /// Called by the Python package when it is imported.
 void give_advice_in_python() noexcept;
 
-/// A sentence on what would have kept a step open for longer.
-std::string advice_on_closing(ClosedBy cause, const WriterOptions& options);
-/// A sentence on how to combine the values of a tag's step.
-std::string advice_on_reducing(std::string_view tag, Kind kind);
-/// A sentence on how the processes of a job should share a run.
-std::string advice_on_sharing_a_run(bool has_rank);
+// Each of these is a sentence.
+/// How to say what the values of a scalar's step are to show.
+std::string advice_on_reducing(std::string_view tag);
+/// How workers can share a tag of a kind that is not folded.
+std::string advice_on_sharing_media(std::string_view tag, Kind kind);
+/// How unrelated writers can share a run.
+std::string advice_on_sharing_a_run();
 
 /// For a `VectorEpisodes` whose rewards do not fit its mode.
 std::string advice_on_autoreset();

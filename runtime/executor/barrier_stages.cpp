@@ -12,7 +12,6 @@ namespace {
 
 using Next = const std::function<void()>&;
 using BarrierStage = void (*)(Run& run, const Barrier& barrier, Next next);
-using Set = Router::Set;
 
 void refuse_calls(Run& run, const Barrier& /*barrier*/, Next next) {
   run.refuse_calls();
@@ -49,63 +48,50 @@ void end_measuring(Run& run, const Barrier& /*barrier*/, Next next) {
 }
 
 /// Slow media must not use up a deadline before the scalars are safe.
-void write_scalars_first(Run& run, const Barrier& barrier, Next next) {
-  if (run.encodings().idle()) {
-    next();
-    return;
-  }
-  run.router().mark(Set::scalars);
-  after_next_pass(run, barrier, [&run, next] {
-    run.router().release_marked(Set::scalars);
+void write_scalars_first(Run& run, const Barrier& /*barrier*/, Next next) {
+  if (!run.encodings().idle()) {
     run.write_out();
-    next();
-  });
+  }
+  next();
 }
 
 void await_encoders(Run& run, const Barrier& /*barrier*/, Next next) {
   run.encodings().after_all(next);
 }
 
-/// Releases the points that are held now, and all that came before them.
-void release_held_points(Run& run, const Barrier& barrier, Next next) {
-  Router& router = run.router();
-  if (!router.busy(Set::scalars) && !router.busy(Set::media)) {
+/// Releases the media that are held now, and all that came before them.
+void release_media(Run& run, const Barrier& barrier, Next next) {
+  if (!run.router().media().busy()) {
     next();
     return;
   }
   // The last pass may have seen a step begin and missed the end of the one before. The next has it.
-  router.mark(Set::scalars);
-  router.mark(Set::media);
-  after_next_pass(run, barrier, [&run, next] {
-    run.encodings().after_all([&run, next] {
-      run.router().release_marked(Set::scalars);
-      run.router().release_marked(Set::media);
+  after_next_pass(run, barrier, [&run, next, asked = steady_seconds()] {
+    run.encodings().after_all([&run, next, asked] {
+      run.router().media().release(asked);
       next();
     });
   });
 }
 
-/// Writes the held scalars before their wait is over.
-void write_scalars_early(Run& run, const Barrier& barrier, Next next) {
-  Router& router = run.router();
-  const auto write = [&run, next] {
-    run.router().draft_marked();
-    run.router().show_undecided(0, -never);
-    next();
-  };
-  router.mark(Set::scalars);
-  router.busy(Set::scalars) ? after_next_pass(run, barrier, write) : write();
+void show_curves(Run& run, const Barrier& barrier, Next next) {
+  run.router().keeper().flush(barrier.after_handlers, next);
 }
 
-/// Releases every held point, and lets each tag start again at any step.
+void draft_curves(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.router().keeper().draft();
+  next();
+}
+
+void restart_curves(Run& run, const Barrier& barrier, Next next) {
+  run.restart(barrier.step, next);
+}
+
 void end_curves(Run& run, const Barrier& /*barrier*/, Next next) {
-  run.router().restart();
-  next();
-}
-
-void write_restart(Run& run, const Barrier& barrier, Next next) {
-  run.write_restart(barrier.step);
-  next();
+  run.router().media().release(never);
+  run.write_out();
+  run.router().bequeath();
+  run.router().keeper().close(next);
 }
 
 void write_events(Run& run, const Barrier& /*barrier*/, Next next) {
@@ -129,13 +115,13 @@ void await_log_files(Run& run, const Barrier& /*barrier*/, Next next) {
   run.lines().after_files(next);
 }
 
-/// A parent sees what its children have flushed, and shows its own tags that none of them has.
-void look_at_workers(Run& run, const Barrier& barrier, Next next) {
-  run.job_curves() != nullptr ? run.job_curves()->flush(barrier.after_handlers, next) : next();
-}
+void give_up_seat(Run& run, const Barrier& /*barrier*/, Next next) { run.seat().close(next); }
 
-void finish_job_curves(Run& run, const Barrier& /*barrier*/, Next next) {
-  run.job_curves() != nullptr ? run.job_curves()->close(next) : next();
+/// A worker that leaves first seals its files, and then looks for the others. So one of any two
+/// that leave together finds that both have.
+void finish_job(Run& run, const Barrier& /*barrier*/, Next next) {
+  CurveKeeper& keeper = run.router().keeper();
+  keeper.abandon([&run, &keeper, next] { run.seat().finish(keeper.has_workers(), next); });
 }
 
 void warn_if_removed(Run& run, const Barrier& /*barrier*/, Next next) {
@@ -153,8 +139,7 @@ void seal(Run& run, const Barrier& /*barrier*/, Next next) {
 }
 
 void compress(Run& run, const Barrier& /*barrier*/, Next next) {
-  run.files().finish(
-      [&run, next] { run.job_curves() != nullptr ? run.job_curves()->compress(next) : next(); });
+  run.files().finish([&run, next] { run.seat().compress(next); });
 }
 
 void await_upload(Run& run, const Barrier& barrier, Next next) {
@@ -176,30 +161,31 @@ constexpr std::array<BarrierStage, 2> encode_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 12> flush_stages{
+constexpr std::array<BarrierStage, 13> flush_stages{
     end_intervals,
     write_scalars_first,
     await_encoders,
-    release_held_points,
+    release_media,
+    write_events,
+    show_curves,
     write_events,
     await_copies,
     await_log_files,
-    look_at_workers,
     push_events,
     warn_if_removed,
     await_console,
     await_handlers,
 };
-
-constexpr std::array<BarrierStage, 14> sync_stages{
+constexpr std::array<BarrierStage, 15> sync_stages{
     end_intervals,
     write_scalars_first,
     await_encoders,
-    release_held_points,
+    release_media,
+    write_events,
+    show_curves,
     write_events,
     await_copies,
     await_log_files,
-    look_at_workers,
     push_events,
     warn_if_removed,
     sync_files,
@@ -207,38 +193,35 @@ constexpr std::array<BarrierStage, 14> sync_stages{
     await_console,
     await_handlers,
 };
-
 constexpr std::array<BarrierStage, 6> alarm_stages{
     write_events,
-    write_scalars_early,
+    await_encoders,  // Scalars in raw summaries pass through them.
     write_events,
-    await_encoders,  // Scalars in the form of tensors pass through them.
+    draft_curves,
     write_events,
     push_events,
 };
-
-constexpr std::array<BarrierStage, 14> die_stages{
+constexpr std::array<BarrierStage, 15> die_stages{
     refuse_calls,
     end_measuring,
     write_scalars_first,
     await_encoders,
-    end_curves,
     write_events,
     push_events,
+    end_curves,
+    write_events,
     await_log_files,
-    finish_job_curves,
+    give_up_seat,
     write_events,
     await_copies,
     push_events,
     await_upload,
     await_console,
 };
-
-constexpr std::array<BarrierStage, 10> resume_stages{
+constexpr std::array<BarrierStage, 9> resume_stages{
     end_intervals,
     await_encoders,
-    end_curves,
-    write_restart,
+    restart_curves,
     write_events,
     await_copies,
     await_log_files,
@@ -246,8 +229,7 @@ constexpr std::array<BarrierStage, 10> resume_stages{
     await_console,
     await_handlers,
 };
-
-constexpr std::array<BarrierStage, 11> close_stages{
+constexpr std::array<BarrierStage, 12> close_stages{
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -256,12 +238,12 @@ constexpr std::array<BarrierStage, 11> close_stages{
     write_events,
     await_copies,
     await_log_files,
-    finish_job_curves,
     seal,
+    give_up_seat,
+    finish_job,
     await_handlers,
 };
-
-constexpr std::array<BarrierStage, 14> finish_stages{
+constexpr std::array<BarrierStage, 15> finish_stages{
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -270,8 +252,9 @@ constexpr std::array<BarrierStage, 14> finish_stages{
     write_events,
     await_copies,
     await_log_files,
-    finish_job_curves,
     seal,
+    give_up_seat,
+    finish_job,
     compress,
     await_upload,
     await_console,

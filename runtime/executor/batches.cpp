@@ -131,7 +131,7 @@ void route_pool(Router& router, const Slot& slot, const Payload& payload, double
   values.reserve(mask.size() != 0 ? 0 : payload.arrays[0].size());
   for_each_value(payload.arrays[0], mask.size() != 0 ? &mask : nullptr,
                  [&values](double value) { values.push_back(value); });
-  router.add_pool(slot, std::move(values), wall_time, origin);
+  router.add_pool(slot, values, wall_time, origin);
 }
 
 }  // namespace ringscribe::detail

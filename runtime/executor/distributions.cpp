@@ -11,49 +11,33 @@
 namespace ringscribe::detail {
 namespace {
 
-Declaration declaration_of_total(const Series& series) {
-  // One window that holds every step, so that a job's totals meet in it.
-  return {total_tag(series.tag),
-          Kind::scalar,
-          {.window = {.steps = std::numeric_limits<std::int64_t>::max()},
-           .tallied = Tallied::in_total,
-           .quantiles = series.options->quantiles}};
-}
+constexpr double seconds_in_piece = 0.8;
 
-bool has_values(const Gathered& gathered) noexcept {
-  return gathered.totals.count != 0 || gathered.totals.non_finite != 0;
-}
-
-/// Writes values that were counted between two moments, as of `wall_time`.
-void write_gathered(Curve& curve, Gathered& gathered, std::int64_t step, const ClockSample& began,
-                    const ClockSample& ended, double wall_time) {
-  WindowTotals& totals = gathered.totals;
-  totals.sum = static_cast<double>(gathered.sum);
-  // The rate goes by the steady clock, whatever the system's has done meanwhile.
-  totals.began = std::min(began.wall, wall_time - 1e-6);
-  totals.timed_count = static_cast<double>(totals.count) * (wall_time - totals.began) /
-                       std::max(ended.steady - began.steady, 1e-9);
-  curve.add_tallied({.step = step, .wall_time = wall_time, .calls = 0}, totals);
+/// For values that were counted between two moments. Their rate goes by the steady clock, whatever
+/// the system's has done meanwhile.
+void set_times(Cell& cell, const ClockSample& began, const ClockSample& ended) {
+  cell.time = ended.wall;
+  cell.began = ended.wall - std::max(ended.steady - began.steady, 1e-6);
 }
 
 }  // namespace
 
-Distributions::Entry::Entry(Series& of, const CurveContext& context)
-    : series(of),
-      tallies(*of.distribution.load(std::memory_order_acquire)->tallies),
-      intervals(context, {of.tag, Kind::scalar, *of.options}, nullptr),
-      total(context, declaration_of_total(of), nullptr) {}
+Distributions::Entry::Entry(Series& of)
+    : series(of), tallies(*of.distribution.load(std::memory_order_acquire)->tallies) {}
 
 void Distributions::add(Series& series) {
-  Entry& entry = entries_.emplace_back(series, context_);
-  entry.next_step = first_step_;
+  Entry& entry = entries_.emplace_back(series);
   begin_interval(entry, entry.tallies.began);
 }
 
 void Distributions::begin_interval(Entry& entry, const ClockSample& now) const {
   const double interval = entry.series.options->window.time.count();
   entry.began = now;
-  if (context_.shares != nullptr) {
+  entry.has_values = false;
+  entry.piece_due = interval > 1 ? now.steady + seconds_in_piece : never;
+  entry.position = std::max(position_at(now.wall), step_after(entry.position));
+  if (logger_.in_job()) {
+    entry.position = entry.series.options->window_of(0, now.wall);
     // A job's intervals end together, just after each multiple of their length.
     entry.due = now.steady + (interval - std::fmod(now.wall, interval)) + 1e-4;
   } else {
@@ -68,8 +52,9 @@ void Distributions::begin_interval(Entry& entry, const ClockSample& now) const {
 double Distributions::tick(double now) {
   bool any = false;
   for (Entry& entry : entries_) {
-    if (!entry.closed && entry.ending == Cause::none && now >= entry.due) {
-      entry.wanted = std::max(entry.wanted, Cause::clock);
+    if (!entry.closed && entry.ending == Cause::none &&
+        now >= std::min(entry.due, entry.piece_due)) {
+      entry.wanted = std::max(entry.wanted, now >= entry.due ? Cause::clock : Cause::piece);
       any = true;
     }
   }
@@ -78,7 +63,10 @@ double Distributions::tick(double now) {
   }
   double due = never;
   for (const Entry& entry : entries_) {
-    due = entry.closed ? due : std::min(due, entry.ending != Cause::none ? now + 0.001 : entry.due);
+    due = entry.closed
+              ? due
+              : std::min(due, entry.ending != Cause::none ? now + 0.001
+                                                          : std::min(entry.due, entry.piece_due));
   }
   return due;
 }
@@ -137,60 +125,72 @@ void Distributions::finish_if_gathered(Entry& entry) {
   }
   write_interval(entry);
   if (entry.ending == Cause::close) {
-    write_total(entry);
+    write_span(entry);
     entry.closed = true;
   }
   entry.ending = Cause::none;
   --ending_;
 }
 
+std::int64_t Distributions::step_now() {
+  const auto of_writer = writer_.step.get();
+  abandoned_step_ = of_writer == abandoned_step_ ? abandoned_step_ : std::nullopt;
+  return std::max(first_step_, abandoned_step_ ? lowest_step : of_writer.value_or(lowest_step));
+}
+
 void Distributions::write_interval(Entry& entry) {
   Gathered gathered = std::exchange(entry.gathered, {});
-  const double interval = entry.series.options->window.time.count();
-  const bool idle = !has_values(gathered);
-  if (idle && entry.ending != Cause::clock) {
+  Cell& cell = gathered.totals;
+  const bool has_news = cell.count != 0 || cell.non_finite != 0;
+  entry.has_values = entry.has_values || has_news;
+  entry.ever_had_values = entry.ever_had_values || has_news;
+  entry.piece_due = std::max(entry.piece_due, entry.ended.steady + seconds_in_piece);
+  const bool ends =
+      entry.ending == Cause::clock || (entry.ending > Cause::clock && entry.has_values);
+  if (!has_news && !ends) {
     return;
   }
   const ClockSample began = entry.tallies.after_warm_up(entry.began);
-  begin_interval(entry, entry.ended);
-  // Before its first value, a run that goes on may not have its step yet, and must not go back.
-  const bool too_early =
-      !has_values(entry.whole_run) && (continues_run_ || context_.shares != nullptr);
-  if (idle && (too_early || entry.ended.steady - began.steady < interval / 2)) {
+  const std::int64_t position = entry.position;
+  // Before its first value, a run that goes on may not have its step yet.
+  const bool too_early = !entry.ever_had_values && (continues_run_ || logger_.in_job());
+  const bool shown =
+      entry.has_values || (!too_early && entry.ended.steady - began.steady >=
+                                             entry.series.options->window.time.count() / 2);
+  if (ends) {
+    begin_interval(entry, entry.ended);
+  }
+  if (!shown) {
     return;
   }
-  entry.series.recorded.add(gathered.totals.count);
-  entry.series.non_finite.add(gathered.totals.non_finite);
-  entry.whole_run.add(gathered);
-  const auto of_writer = writer_.step.get();
-  abandoned_step_ = of_writer == abandoned_step_ ? abandoned_step_ : std::nullopt;
-  const std::int64_t step =
-      std::max(entry.next_step, abandoned_step_ ? lowest_step : of_writer.value_or(lowest_step));
-  entry.next_step = std::min(step, std::numeric_limits<std::int64_t>::max() - 1) + 1;
-  // A job matches intervals by their times, so each must lie in the one that it began in.
-  const double latest =
-      context_.shares != nullptr
-          ? std::max(began.wall, ((std::floor(began.wall / interval) + 1) * interval) - 1e-5)
-          : never;
-  write_gathered(entry.intervals, gathered, step, began, entry.ended,
-                 std::min(entry.ended.wall, latest));
+  entry.series.recorded.add(cell.count);
+  entry.series.non_finite.add(cell.non_finite);
+  cell.sum = static_cast<double>(gathered.sum);
+  cell.weight = static_cast<double>(cell.count);
+  cell.step = cell.last_step = step_now();
+  set_times(cell, began, entry.ended);
+  Batch batch;
+  batch.push_back(position, std::move(cell));
+  batch.open_from = entry.position;
+  logger_.add_cells(entry.series, batch);
 }
 
-void Distributions::write_total(Entry& entry) const {
+/// The rate of the total is over the whole time that the distribution was open.
+void Distributions::write_span(Entry& entry) {
   // A process that only handed the distribution to its workers has no say in the job's rate.
-  if (has_values(entry.whole_run) || context_.shares == nullptr) {
-    write_gathered(entry.total, entry.whole_run, 0,
-                   entry.tallies.after_warm_up(entry.tallies.began), entry.ended, entry.ended.wall);
+  if (entry.ever_had_values || (!logger_.in_job() && !continues_run_)) {
+    Cell span = no_cell();
+    span.step = lowest_step;
+    set_times(span, entry.tallies.after_warm_up(entry.tallies.began), entry.ended);
+    Batch batch;
+    batch.push_back(entry.position, std::move(span));
+    logger_.add_cells(entry.series, batch);
   }
 }
 
 void Distributions::restart(std::int64_t step) {
   first_step_ = step;
   abandoned_step_ = writer_.step.get();
-  for (Entry& entry : entries_) {
-    entry.intervals.restart();
-    entry.next_step = step;
-  }
 }
 
 }  // namespace ringscribe::detail

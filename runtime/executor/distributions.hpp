@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
-#include "order/curve.hpp"
+#include "executor/value_logger.hpp"
 
 namespace ringscribe::detail {
 
-/// Ends the intervals of one writer's distributions, and writes them. Only the executor's thread
+/// Ends the intervals of one writer's distributions, and logs them. Only the executor's thread
 /// uses it.
 ///
 /// An interval ends by swapping every thread's buckets. A thread that was preempted inside a call
@@ -20,8 +20,8 @@ namespace ringscribe::detail {
 class Distributions {
  public:
   /// `continues_run` says that the directory has files of an earlier writer.
-  Distributions(const WriterState& writer, const CurveContext& context, bool continues_run)
-      : writer_(writer), context_(context), continues_run_(continues_run) {}
+  Distributions(const WriterState& writer, ValueLogger& logger, bool continues_run)
+      : writer_(writer), logger_(logger), continues_run_(continues_run) {}
 
   void add(Series& series);
   /// Ends the intervals that are due, and returns when to call again. Both are steady seconds.
@@ -40,27 +40,29 @@ class Distributions {
   void restart(std::int64_t step);
 
  private:
-  /// Why an interval ends. Each does what those before it do.
-  enum class Cause : std::uint8_t { none, clock, flush, close };
+  /// Why the buckets are swapped. Each does what those before it do. A long interval is logged in
+  /// pieces, so that a kill loses little of it.
+  enum class Cause : std::uint8_t { none, piece, clock, flush, close };
 
   struct Entry {
-    Entry(Series& of, const CurveContext& context);
+    explicit Entry(Series& of);
 
     Series& series;
     Tallies& tallies;
-    Curve intervals;
-    Curve total;
     /// Of the open interval.
     ClockSample began;
     /// In steady seconds.
     double due = 0;
-    std::int64_t next_step = 0;
+    double piece_due = 0;
+    std::int64_t position = lowest_step;
+    /// Whether the open interval has had values, and whether any has.
+    bool has_values = false;
+    bool ever_had_values = false;
     /// Why the open interval must end, and why the one before is ending, and when it did.
     Cause wanted = Cause::none;
     Cause ending = Cause::none;
     ClockSample ended;
     Gathered gathered;
-    Gathered whole_run;
     bool closed = false;
   };
 
@@ -68,14 +70,15 @@ class Distributions {
   void advance();
   void finish_if_gathered(Entry& entry);
   void write_interval(Entry& entry);
-  void write_total(Entry& entry) const;
+  void write_span(Entry& entry);
+  std::int64_t step_now();
   void begin_interval(Entry& entry, const ClockSample& now) const;
 
   const WriterState& writer_;
-  const CurveContext& context_;
+  ValueLogger& logger_;
   bool continues_run_;
   std::deque<Entry> entries_;
-  std::int64_t first_step_ = 0;
+  std::int64_t first_step_ = lowest_step;
   /// The writer's step at the latest restart, until it has been set anew.
   std::optional<std::int64_t> abandoned_step_;
   /// How many entries have an interval that is ending.

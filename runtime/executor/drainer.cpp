@@ -102,8 +102,8 @@ void Drainer::drain_all(Outcome& outcome) {
   }
   std::erase_if(sources_, [](const Source& source) { return !source.ring; });
   for (const std::uint32_t place : free_places) {
-    if (place < workers_.size() && workers_[place].worker != 0) {
-      ended.push_back(std::exchange(workers_[place], {}).worker);
+    if (place < workers_.size() && workers_[place].origin.worker != 0) {
+      ended.push_back(std::exchange(workers_[place], {}).origin.worker);
     }
   }
   if (!free_places.empty()) {
@@ -176,7 +176,8 @@ void Drainer::consume(Source& source, std::span<const Slot> slots) {
     Run& run = run_of(slot);
     std::size_t taken = 0;
     try {
-      const Origin origin = slot.header.worker() == 0 ? thread : worker_at(slot.header.worker());
+      const Origin origin =
+          slot.header.worker() == 0 ? thread : worker_at(slot.header.worker(), thread.worker);
       taken = run.consume_direct(slots, clock_, last, origin);
       if (taken == 0) {
         run.consume(slot, clock_.wall_time(slot, last), origin);
@@ -197,23 +198,25 @@ void Drainer::relabel(Source& source) {
   }
 }
 
-Origin Drainer::worker_at(std::uint32_t place) {
-  if (place >= workers_.size() || workers_[place].worker == 0) [[unlikely]] {
+Origin Drainer::worker_at(std::uint32_t place, std::uint32_t thread) {
+  if (place >= workers_.size() || workers_[place].origin.worker == 0) [[unlikely]] {
     WorkerTable::Entry entry = queues_.workers().at(place);
     workers_.resize(std::max<std::size_t>(workers_.size(), place + 1));
-    workers_[place] = {entry.serial, labels_.add({std::move(entry.name), entry.number, true})};
+    workers_[place] = {{entry.serial, labels_.add({std::move(entry.name), entry.number})}, thread};
   }
-  return workers_[place];
+  Task& task = workers_[place];
+  task.origin.hops = task.origin.hops || task.first_thread != thread;
+  return task.origin;
 }
 
 bool Drainer::end_pass(double began, std::span<const std::uint32_t> ended) {
-  const Pass pass{began, steady_seconds()};
+  const double now = steady_seconds();
   bool lively = false;
   for (const auto& run : runs_) {
     if (run) {
       run->forget(ended);
-      run->end_pass(pass);
-      lively = run->hand_over(pass.ended) || lively;
+      run->end_pass(began);
+      lively = run->hand_over(now) || lively;
     }
   }
   return lively;

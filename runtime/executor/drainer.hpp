@@ -56,6 +56,11 @@ class Drainer {
     double last_wall_time = 0;
   };
 
+  struct Task {
+    Origin origin = {};
+    std::uint32_t first_thread = 0;
+  };
+
   void adopt_runs();
   Run& run_of(const Slot& slot);
   /// Returns whether the runs have room for more calls.
@@ -66,7 +71,7 @@ class Drainer {
   std::size_t drain(Source& source);
   void consume(Source& source, std::span<const Slot> slots);
   void relabel(Source& source);
-  Origin worker_at(std::uint32_t place);
+  Origin worker_at(std::uint32_t place, std::uint32_t thread);
   /// Returns whether it was lively.
   bool end_pass(double began, std::span<const std::uint32_t> ended);
   void tick_runs();
@@ -77,7 +82,7 @@ class Drainer {
   KeyPool numbers_{24, "threads"};
   WorkerLabels labels_;
   /// By place in the runtime's table. Those that have had no slot yet are empty.
-  std::vector<Origin> workers_;
+  std::vector<Task> workers_;
   /// By writer id, with gaps.
   std::vector<std::shared_ptr<Run>> runs_;
   double next_due_ = 0;

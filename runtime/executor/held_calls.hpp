@@ -8,8 +8,8 @@
 #include <utility>
 #include <variant>
 
+#include "curve/event_sink.hpp"
 #include "enqueue/payload.hpp"
-#include "order/point.hpp"
 #include "ringscribe/detail/slot.hpp"
 
 namespace ringscribe::detail {

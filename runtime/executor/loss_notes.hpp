@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "order/point.hpp"
+#include "curve/event_sink.hpp"
 #include "ringscribe/stats.hpp"
 
 namespace ringscribe::detail {

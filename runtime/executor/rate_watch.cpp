@@ -66,10 +66,7 @@ void RateWatch::record(Series& series, double end) {
                       latest != std::numeric_limits<std::int64_t>::max();
   count.shown_step = latest;
   const ClockSample now = sample_clocks();
-  router_.add_idle(series, {.step = latest + (beside ? 1 : 0),
-                            .wall_time = now.wall - (now.steady - end),
-                            .value = rate,
-                            .calls = 0});
+  logger_.add_rate(series, latest + (beside ? 1 : 0), now.wall - (now.steady - end), rate, 0);
 }
 
 void RateWatch::restart() {

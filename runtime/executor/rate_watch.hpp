@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "executor/router.hpp"
+#include "executor/value_logger.hpp"
 
 namespace ringscribe::detail {
 
@@ -10,7 +10,7 @@ namespace ringscribe::detail {
 /// that ends within its first interval. Only the executor's thread uses it.
 class RateWatch {
  public:
-  explicit RateWatch(Router& router) : router_(router) {}
+  explicit RateWatch(ValueLogger& logger) : logger_(logger) {}
 
   void add(Series& series) { watched_.push_back(&series); }
   /// Returns when to call again. Both are steady seconds.
@@ -24,7 +24,7 @@ class RateWatch {
   /// Records the rate until `end`, which is in steady seconds.
   void record(Series& series, double end);
 
-  Router& router_;
+  ValueLogger& logger_;
   std::vector<Series*> watched_;
 };
 

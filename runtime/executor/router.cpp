@@ -1,366 +1,322 @@
 #include "executor/router.hpp"
 
 #include <algorithm>
-#include <optional>
-#include <stdexcept>
 #include <utility>
 
-#include "base/utf8.hpp"
-#include "executor/advice.hpp"
-#include "order/encoded_media.hpp"
-#include "order/fair_limit.hpp"
-#include "order/pool.hpp"
+#include "encode/events.hpp"
 #include "read/tensor_number.hpp"
+#include "workers.pb.h"
 
 namespace ringscribe::detail {
 namespace {
 
-/// Logging a step twice now and then is harmless. This many times is a misunderstanding.
-constexpr std::uint32_t repeats_to_warn_of = 8;
-constexpr std::size_t most_warnings = 20;
-
-Point point_of(const Slot& slot, double wall_time, Origin origin) {
-  return {.step = slot.step,
-          .wall_time = wall_time,
-          .value = std::bit_cast<double>(slot.value),
-          .origin = origin};
-}
-
-Declaration declaration_of(const Series& series) {
-  Declaration declared{series.tag, series.kind, series.options_or_plain(), series.caption};
-  if (const double interval = series.rate_interval.load(std::memory_order_relaxed); interval >= 0) {
-    declared.options.rate_interval = std::max(interval, 1e-9);
-    // Each report is the total of the series' meters already, and a step may get several.
-    if (declared.options.reduce == Reduce::sum) {
-      declared.options.reduce = Reduce::mean;
-    }
-  }
-  return declared;
+Value value_of(const Slot& slot, double wall_time, double weight = 1) {
+  return {slot.step, wall_time, std::bit_cast<double>(slot.value), weight};
 }
 
 /// The number of a scalar that came as an event, in whichever form.
-std::optional<double> number_of(const wire::Value& value) {
+std::optional<double> number_of(const Series& series, const wire::Value& value) {
   bool malformed = false;
+  if (series.kind != Kind::scalar) {
+    return std::nullopt;
+  }
   return value.has_simple_value() ? value.simple_value()
                                   : tensor_number(value.tensor().SerializeAsString(), malformed);
 }
 
+/// An event like `event`, which takes over just one of its values.
+wire::Event take_value(wire::Event& event, std::size_t index) {
+  wire::Event part;
+  part.set_wall_time(event.wall_time());
+  part.set_step(event.step());
+  part.mutable_summary()->add_values()->Swap(
+      event.mutable_summary()->mutable_values(static_cast<int>(index)));
+  return part;
+}
+
 }  // namespace
 
-Router::Router(WriterState& writer, SegmentWriter& segments, Reporter& reporter,
-               const WorkerLabels& labels)
+Router::Router(WriterState& writer, RunFiles& files, Reporter& reporter, const Services& services)
     : writer_(writer),
-      segments_(segments),
-      reporter_(reporter),
-      shares_(writer.place.in_job() ? std::make_unique<Shares>(
-                                          *this, writer.job_directory == writer.directory->path(),
-                                          writer.options.merge_bytes)
-                                    : nullptr),
-      context_{*this, labels, writer.options.merge_wait.count(), writer.options.exact_scalars,
-               shares_.get()} {
-  if (writer.place.is_worker()) {
-    shares_->name_process(repair_utf8(writer.directory->path().filename().native()));
-  }
-}
+      files_(files),
+      segments_(files.segments()),
+      keeper_(writer, files, reporter, services, this),
+      logger_(writer, files, keeper_, reporter, services.labels),
+      media_(writer, files, keeper_, reporter, services.labels) {}
 
 [[gnu::noinline]] void Router::add_tracks(std::uint32_t last_series) {
   while (tracks_.size() <= last_series) {
     Series& added = writer_.series.at(tracks_.size());
-    tracks_.push_back({&added, ScalarEntry(added.tag, context_.exact_scalars, added.caption)});
-  }
-}
-
-bool Router::inspect_unshared(Track& found, std::int64_t step, Origin origin) {
-  found.worker = found.worker != 0 ? found.worker : origin.worker;
-  found.shared = found.worker != origin.worker || found.series->is_shared();
-  if (found.shared || found.series->options || found.pooled || job_needs_curve(found)) {
-    found.direct_worker = 0;
-    if (std::exchange(found.has_step, false)) {
-      packer_.write_all();  // The tag's earlier points must reach the file before its curve's do.
-      curve_of(found).start_after(found.step);
+    Track& made = tracks_.emplace_back(
+        Track{.series = &added,
+              .entry = ScalarEntry(added.tag, writer_.options.exact_scalars, added.caption)});
+    if (const auto step = writer_.life->highest_step_of(added.tag)) {
+      made.last.position = *step;
+      made.begun = true;
     }
-    return true;
   }
-  if (found.has_step && step == found.step && ++found.repeats == repeats_to_warn_of) {
-    warn_once(found,
-              "keeps getting the same step, and TensorBoard shows only the last value of each. "
-              "record_many shows the mean of many values of one step, and keeps them all. " +
-                  advice_on_reducing(found.series->tag, found.series->kind));
+}
+
+bool Router::goes_plain(Track& found, const Value& value, Origin origin) {
+  const Series& series = *found.series;
+  if (found.first.worker == 0) [[unlikely]] {
+    found.first = origin;
+    firsts_[origin.worker].push_back(series.id());
+    found.folded =
+        found.folded || series.options || series.rate_interval.load(std::memory_order_relaxed) >= 0;
   }
-  found.step = step;
-  found.has_step = true;
+  const bool repeats = found.begun && value.position == found.last.position;
+  const bool keeps_last = series.keeps_last.load(std::memory_order_relaxed);
+  found.folded = found.folded || found.first.worker != origin.worker || series.is_shared() ||
+                 (repeats && !keeps_last);
+  if (found.folded) {
+    return false;
+  }
+  // After a worker has started over, its curve knows how far it has got.
+  const bool rises = !found.begun || value.position > found.last.position || repeats;
+  if (found.plain
+          ? !rises
+          : !((rises || found.gathering != nullptr) && begin_plain(found, value.position))) {
+    return false;
+  }
+  found.last = value;
+  found.begun = true;
   found.direct_worker = writer_.options.pack_scalars ? 0 : origin.worker;
-  return false;
+  return true;
 }
 
-bool Router::job_needs_curve(const Track& found) const {
-  return shares_ && found.series->kind == Kind::scalar &&
-         (found.weighted || found.series->rate_interval.load(std::memory_order_relaxed) >= 0 ||
-          (shares_->beside_combined() && !(found.curve && found.curve->shown())));
+bool Router::begin_plain(Track& found, std::int64_t step) {
+  if (!keeper_.allows_plain() || (found.gathering != nullptr && found.gathering->listed)) {
+    return false;
+  }
+  if (CurveSet::Entry* const entry = keeper_.curves().find(found.series->tag)) {
+    if (entry->frozen || !entry->curve.may_go_plain(keeper_.author(), step)) {
+      return false;
+    }
+    entry->curve.declare({found.series->tag}, keeper_.author());
+    entry->curve.go_plain(files_, keeper_.author(), step);
+  }
+  found.gathering = nullptr;
+  found.plain = true;
+  plain_.push_back(found.series->id());
+  return true;
 }
 
-[[gnu::flatten]] void Router::add_weighted(const Slot& slot, double weight, double wall_time,
-                                           Origin origin) {
+void Router::end_plain(Track& found) {
+  found.direct_worker = 0;
+  if (!std::exchange(found.plain, false)) {
+    return;
+  }
+  packer_.write_all();  // The tag's plain points must reach the file before its log does.
+  const Series& series = *found.series;
+  Curve& curve = keeper_.curves().entry_of(series.tag).curve;
+  curve.declare(declaration_of(series), keeper_.author());
+  Value last = found.last;
+  last.number = writer_.options.exact_scalars ? last.number : static_cast<float>(last.number);
+  curve.end_plain(keeper_.author(), logger_.number_of(found.first), last, found.first_ended);
+}
+
+void Router::log(Track& found, const Value& value, Origin origin, std::uint64_t calls) {
+  end_plain(found);
+  found.last.position =
+      found.begun ? std::max(found.last.position, value.position) : value.position;
+  found.begun = true;
+  origin.hops = origin.hops || found.encoded;
+  ValueLogger::Gathering* const gathering =
+      logger_.add(*found.series, found.first, origin, value, calls);
+  found.gathering = gathering != nullptr ? gathering : found.gathering;
+}
+
+std::string Router::fields_for(const Track& found, std::int64_t step, double weight) const {
+  wire::WorkerFields fields;
+  fields.set_replaces(found.begun && step == found.last.position);
+  if (weight != 1) {
+    fields.set_weight(weight);
+  }
+  return fields.SerializeAsString();
+}
+
+void Router::add_weighted(const Slot& slot, double weight, double wall_time, Origin origin) {
   Track& found = track(slot.header.series());
   found.series->recorded.add(1);
-  found.weighted = found.weighted || weight != 1;
-  if (inspect(found, slot.step, origin)) {
-    Point point = point_of(slot, wall_time, origin);
-    point.weight = weight;
-    add_to_curve(found, std::move(point));
+  const Value value = value_of(slot, wall_time, weight);
+  if (found.folded && found.logs_for(origin)) {
+    logger_.append(*found.gathering, value);
+    return;
+  }
+  const bool unusual = !found.folded && (weight != 1 || slot.step == found.last.position);
+  const std::string fields = unusual ? fields_for(found, slot.step, weight) : "";
+  if (goes_plain(found, value, origin)) {
+    write_direct({&slot, 1}, wall_time, origin, 1, fields);
   } else {
-    write_direct({&slot, 1}, point_of(slot, wall_time, origin));
+    log(found, value, origin, 1);
   }
 }
 
-void Router::add_pool(const Slot& slot, std::vector<double> values, double wall_time,
+void Router::add_as_tensor(const Slot& slot, bool as_double, double wall_time, Origin origin) {
+  Track& found = track(slot.header.series());
+  found.series->recorded.add(1);
+  wire::Event event;
+  event.set_wall_time(wall_time);
+  event.set_step(slot.step);
+  const auto number = std::bit_cast<double>(slot.value);
+  set_scalar_tensor(add_value(event, found.series->tag), number, as_double);
+  add_number_event(found, event, number, origin, 1);
+}
+
+void Router::add_number_event(Track& found, wire::Event& event, double number, Origin origin,
+                              std::uint64_t calls) {
+  const Value value{event.step(), event.wall_time(), number, 1};
+  const std::string fields = fields_for(found, value.position, 1);
+  if (goes_plain(found, value, origin)) {
+    packer_.write_all();
+    files_.write_bytes(event.SerializeAsString() + fields, calls);
+  } else {
+    log(found, value, origin, calls);
+  }
+}
+
+void Router::add_pool(const Slot& slot, std::span<const double> values, double wall_time,
                       Origin origin) {
   Track& found = track(slot.header.series());
   found.series->recorded.add(1);
   if (values.empty()) {
     throw std::runtime_error("a mask was changed while its call was being made");
   }
-  const Series& series = *found.series;
-  const bool pools = series.rate_interval.load(std::memory_order_relaxed) < 0 &&
-                     (!series.options || series.options->can_pool());
-  found.pooled = true;
-  inspect(found, slot.step, origin);
-  Point point{.step = slot.step, .wall_time = wall_time, .origin = origin};
-  if (!pools) {
-    for (const double& value : values) {
-      add_to_curve(found,
-                   {slot.step, wall_time, value, 1, origin, &value == &values.back() ? 1U : 0U});
-    }
-    return;
+  found.folded = true;
+  goes_plain(found, {slot.step, wall_time, 0, 1}, origin);
+  end_plain(found);
+  logger_.start_pooling(*found.series);
+  for (const double& value : values) {
+    const std::uint64_t calls = &value == &values.back() ? 1 : 0;
+    &value != values.data() && found.logs_for(origin)
+        ? logger_.append(*found.gathering, {slot.step, wall_time, value, 1}, calls)
+        : log(found, {slot.step, wall_time, value, 1}, origin, calls);
   }
-  auto pool = std::make_unique<Pool>(std::move(values));
-  point.weight = pool->weight;
-  point.value = pool->totals.sum / pool->weight;
-  point.attachment = std::move(pool);
-  if (!found.listed_busy) {
-    make_busy(found, Set::scalars);
-  }
-  found.curve->add_pool(std::move(point), found.shared);
-}
-
-void Router::add_idle(Series& series, Point point) {
-  Track& found = track(series.id());
-  packer_.write_all();
-  curve_of(found).add_idle(std::move(point));
 }
 
 void Router::add_group(std::span<const Slot> slots, double wall_time, Origin origin) {
   direct_.clear();
-  // The call counts with one of its parts: a held one, if there is any, as that is written last.
-  std::uint32_t calls = 1;
+  // The call counts with one of its parts: a logged one, if there is any, as that is written last.
+  std::uint64_t calls = 1;
+  std::string fields;
   for (const Slot& slot : slots) {
     Track& found = track(slot.header.series());
     found.series->recorded.add(1);
-    if (inspect(found, slot.step, origin)) {
-      Point point = point_of(slot, wall_time, origin);
-      point.calls = std::exchange(calls, 0);
-      add_to_curve(found, std::move(point));
-    } else {
+    if (slot.step == found.last.position &&
+        found.series->keeps_last.load(std::memory_order_relaxed)) {
+      fields = fields_for(found, slot.step, 1);
+    }
+    if (const Value value = value_of(slot, wall_time); goes_plain(found, value, origin)) {
       direct_.push_back(slot);
+    } else {
+      log(found, value, origin, std::exchange(calls, 0));
     }
   }
   if (!direct_.empty()) {
-    Point common = point_of(direct_.front(), wall_time, origin);
-    common.calls = calls;
-    write_direct(direct_, common);
+    write_direct(direct_, wall_time, origin, calls, fields);
   }
 }
 
-void Router::write_direct(std::span<const Slot> slots, const Point& common) {
-  EventHead head{common.wall_time, common.step, 0};
+void Router::write_direct(std::span<const Slot> slots, double wall_time, Origin origin,
+                          std::uint64_t calls, const std::string& fields) {
+  EventHead head{wall_time, slots.front().step, 0};
   for (const Slot& slot : slots) {
     head.entries_size += tracks_[slot.header.series()].entry.size();
   }
-  char* out = writer_.options.pack_scalars
-                  ? packer_.extend(common, head.entries_size,
-                                   slots.front().header.stamp_kind() == StampKind::given)
-                  : head.write(segments_.append(head.event_size(), common.calls));
+  const bool packs = writer_.options.pack_scalars && fields.empty();
+  if (writer_.options.pack_scalars && !packs) {
+    packer_.write_all();
+  }
+  char* out = packs ? packer_.extend(origin.worker, head, calls,
+                                     slots.front().header.stamp_kind() == StampKind::given)
+                    : head.write(segments_.append(head.event_size() + fields.size(), calls));
   for (const Slot& slot : slots) {
     out = tracks_[slot.header.series()].entry.write(out, std::bit_cast<double>(slot.value));
   }
+  std::ranges::copy(fields, out);
 }
 
 void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origin origin) {
   wire::Event& event = encoded.event;
-  const double wall_time = event.wall_time();
-  std::vector<bool> curved;
-  for (const Series* const one : series) {
-    curved.push_back(inspect(track(one->id()), event.step(), origin));
-  }
-  if (std::ranges::count(curved, true) == 0) {
-    write_event(*this, event, 1);
+  const std::int64_t step = event.step();
+  if (series.size() == 1 && encoded.histogram && series[0]->reduced()) {
+    logger_.add_histogram(*series[0], origin, step, event.wall_time(), *encoded.histogram);
     return;
   }
-  // Each tag has its own order, so an event of several goes on in parts.
+  // Each tag has its own order, so the values that cannot go straight to the file leave the event.
+  std::vector<int> staying;
+  std::uint64_t calls = 1;
   for (std::size_t i = 0; i < series.size(); ++i) {
-    Point part{
-        .step = event.step(), .wall_time = wall_time, .origin = origin, .calls = i == 0 ? 1U : 0U};
-    const bool as_number =
-        (shares_ || track(series[i]->id()).pooled) && curved[i] && series[i]->kind == Kind::scalar;
-    if (const auto number =
-            as_number ? number_of(event.summary().values(static_cast<int>(i))) : std::nullopt) {
-      part.value = *number;
+    Track& found = track(series[i]->id());
+    const auto number = number_of(*series[i], event.summary().values(static_cast<int>(i)));
+    found.encoded = found.encoded || (number && found.direct_worker != 0 && !found.only_events);
+    found.only_events = found.only_events || !found.begun;
+    if (!number && media_.goes_straight(*series[i], step, origin)) {
+      staying.push_back(static_cast<int>(i));
+    } else if (!number) {
+      media_.add(*series[i], take_value(event, i), origin, std::exchange(calls, 0));
+    } else if (found.begun && step == found.last.position) {
+      wire::Event part = take_value(event, i);
+      add_number_event(found, part, *number, origin, std::exchange(calls, 0));
+    } else if (const Value value{step, event.wall_time(), *number, 1};
+               goes_plain(found, value, origin)) {
+      staying.push_back(static_cast<int>(i));
     } else {
-      part.attachment = std::make_unique<EncodedMedia>(
-          series.size() == 1 ? std::exchange(event, {}) : take_value(event, i),
-          std::move(encoded.histogram));
-    }
-    if (curved[i]) {
-      add_to_curve(tracks_[series[i]->id()], std::move(part));
-    } else {
-      part.media()->write(*this, {}, part.calls);
+      log(found, value, origin, std::exchange(calls, 0));
     }
   }
-}
-
-Curve& Router::curve_of(Track& found) {
-  if (!found.curve) {
-    const Series& series = *found.series;
-    found.curve = std::make_unique<Curve>(
-        context_, declaration_of(series),
-        [this, id = series.id()](Trouble trouble) { note_trouble(id, trouble); });
-    if (series.options && series.options->contributors != 0) {
-      counting_.push_back(found.curve.get());
-    }
+  if (staying.empty()) {
+    return;
   }
-  return *found.curve;
-}
-
-[[gnu::noinline]] void Router::make_busy(Track& found, Set set) {
-  curve_of(found);
-  busy_[index(set)].push_back(found.series->id());
-  found.listed_busy = true;
-}
-
-void Router::settle(Set set, const Pass& pass) {
-  std::vector<std::uint32_t>& ids = busy_[index(set)];
-  std::vector<std::size_t> held;
-  for (const std::uint32_t id : ids) {
-    tracks_[id].curve->settle(pass);
-    held.push_back(tracks_[id].curve->bytes());
-  }
-  const std::size_t allowed = fair_limit(std::move(held), writer_.options.merge_bytes);
-  std::erase_if(ids, [&](std::uint32_t id) {
-    Track& found = tracks_[id];
-    if (found.curve->bytes() > allowed) {
-      found.curve->release_down_to(allowed);
+  if (staying.size() != series.size()) {
+    auto& values = *event.mutable_summary()->mutable_values();
+    for (int kept = 0; const int index : staying) {
+      values.SwapElements(kept++, index);
     }
-    found.listed_busy = found.curve->busy();
-    return !found.listed_busy;
-  });
+    values.DeleteSubrange(static_cast<int>(staying.size()),
+                          values.size() - static_cast<int>(staying.size()));
+  }
+  packer_.write_all();
+  files_.write_messages(calls, event);
 }
 
 void Router::forget(std::uint32_t worker) {
-  for (Curve* const curve : counting_) {
-    curve->forget(worker);
-  }
-}
-
-void Router::write_gathered() {
-  packer_.write_all();
-  if (!shares_) {
-    return;
-  }
-  for (const std::size_t known = writer_.series.size(); declared_ < known; ++declared_) {
-    if (const Series& series = writer_.series.at(declared_); series.options) {
-      shares_->declare(declaration_of(series));
+  if (const auto ids = firsts_.extract(worker)) {
+    for (const std::uint32_t id : ids.mapped()) {
+      tracks_[id].first_ended = true;
     }
   }
-  shares_->write_all();
-}
-
-void Router::hide(const std::string& tag) {
-  shares_->hide(tag);
-  if (const Series* const series = writer_.series.find(tag)) {
-    track(series->id()).direct_worker = 0;
+  for (const std::uint32_t id : logger_.forget(worker)) {
+    tracks_[id].gathering = nullptr;
   }
 }
 
-void Router::show_undecided(double now, double wait) {
-  if (shares_) {
-    shares_->show_undecided(now, wait);
+void Router::catch_up() {
+  for (const std::uint32_t id : std::exchange(plain_, {})) {
+    end_plain(tracks_[id]);
   }
-}
-
-void Router::mark(Set set) {
-  for (const std::uint32_t id : busy_[index(set)]) {
-    tracks_[id].curve->mark();
-  }
-}
-
-void Router::release_marked(Set set) {
-  for (const std::uint32_t id : busy_[index(set)]) {
-    tracks_[id].curve->release_marked();
-  }
-}
-
-void Router::draft_marked() {
-  for (const std::uint32_t id : busy_[index(Set::scalars)]) {
-    tracks_[id].curve->draft_marked();
-  }
+  media_.catch_up();
+  logger_.log_gathered();
+  logger_.declare_new_series();
 }
 
 void Router::restart() {
-  packer_.write_all();
+  logger_.log_all();
+  logger_.restart();
+  media_.restart();
+  catch_up();
   for (Track& found : tracks_) {
-    found.has_step = false;
-    found.direct_worker = 0;
-    if (found.curve) {
-      found.curve->restart();
+    found.begun = false;
+    found.last.position = lowest_step;
+  }
+}
+
+void Router::bequeath() {
+  for (const Track& found : tracks_) {
+    if (found.begun) {
+      writer_.life->note_step(found.series->tag, found.last.position);
     }
-  }
-  if (shares_) {
-    shares_->write_all();
-  }
-}
-
-void Router::note_trouble(std::uint32_t series, Trouble trouble) {
-  Track& found = tracks_[series];
-  writer_.counters.late.add(trouble.what != Trouble::What::restarted ? 1 : 0);
-  if (found.warned) {
-    return;
-  }
-  const Series& about = *found.series;
-  const std::string closing = advice_on_closing(trouble.cause, writer_.options);
-  const std::string reducing = advice_on_reducing(about.tag, about.kind);
-  if (trouble.what == Trouble::What::restarted) {
-    warn_once(found,
-              "went back to a step that had closed, and viewers will hide its points from "
-              "there on. If that is meant, say so with resume_from. If a task lags, give it a "
-              "worker() of its own. " +
-                  closing);
-  } else if (about.reduced()) {
-    warn_once(found,
-              "got a value after its step had closed. Such values go to a series of their "
-              "worker. " +
-                  closing);
-  } else if (about.options && about.options->windowed()) {
-    warn_once(found,
-              "got a value after its window had closed. Such values join the open one. " + closing);
-  } else if (trouble.what == Trouble::What::repeated || trouble.cause == ClosedBy::first_worker) {
-    warn_once(found,
-              "is shared by workers and got a step that it already has or has passed. Such "
-              "points go to a series of their worker. " +
-                  reducing);
-  } else {
-    warn_once(found,
-              "is shared by workers and got a step that it has passed. Such points go to a "
-              "series of their worker. If workers record the same steps, its series needs "
-              "`reduce` as well. " +
-                  closing);
-  }
-}
-
-[[gnu::noinline]] void Router::warn_once(Track& found, const std::string& problem) {
-  if (!std::exchange(found.warned, true) && ++warnings_ <= most_warnings) {
-    reporter_.warn(
-        (warnings_ == most_warnings ? "further tags are not warned of, but the tag " : "the tag ") +
-        quote(found.series->tag) + ' ' + problem);
   }
 }
 

@@ -10,7 +10,6 @@
 #include "executor/batches.hpp"
 #include "executor/encoding_job.hpp"
 #include "executor/signal_flush.hpp"
-#include "order/encoded_media.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -21,7 +20,7 @@ std::uint64_t calls_in(const Slot& slot) noexcept {
   if (kind == SlotKind::rows) {
     return static_cast<std::uint64_t>(slot.step);
   }
-  return kind != SlotKind::grouped && kind != SlotKind::weight ? 1 : 0;
+  return kind != SlotKind::grouped && kind != SlotKind::weight && kind != SlotKind::tensor ? 1 : 0;
 }
 
 }  // namespace
@@ -31,14 +30,11 @@ Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
       services_(services),
       reporter_(*writer_, services.handlers),
       files_(*writer_, writer_->directory, writer_->place, reporter_, services),
-      router_(*writer_, files_.segments(), reporter_, services.labels),
+      router_(*writer_, files_, reporter_, services),
       encodings_(services.encoders),
       copies_(one_at_a_time(services.copiers)),
       lines_(files_, reporter_, services),
-      job_curves_(
-          writer_->job_directory.empty()
-              ? nullptr
-              : std::make_unique<JobCurves>(*writer_, files_, router_, reporter_, services)) {}
+      seat_(*writer_, reporter_, services) {}
 
 void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
   if (closed_) {
@@ -88,6 +84,7 @@ void Run::route(const Slot& slot, double wall_time, Origin origin) {
   switch (slot.header.kind()) {
     case SlotKind::grouped:
     case SlotKind::weight:
+    case SlotKind::tensor:
       group_.push_back(slot);
       break;
     case SlotKind::scalar:
@@ -95,6 +92,8 @@ void Run::route(const Slot& slot, double wall_time, Origin origin) {
         router_.add_scalar(slot, wall_time, origin);
       } else if (group_.front().header.kind() == SlotKind::weight) {
         router_.add_weighted(slot, std::bit_cast<double>(group_.front().value), wall_time, origin);
+      } else if (group_.front().header.kind() == SlotKind::tensor) {
+        router_.add_as_tensor(slot, group_.front().value != 0, wall_time, origin);
       } else {
         group_.push_back(slot);
         router_.add_group(group_, wall_time, origin);
@@ -117,7 +116,7 @@ void Run::route(const Slot& slot, double wall_time, Origin origin) {
       std::ranges::transform(group_, values.begin(),
                              [](const Slot& one) { return std::bit_cast<double>(one.value); });
       group_.clear();
-      router_.add_pool(slot, std::move(values), wall_time, origin);
+      router_.add_pool(slot, values, wall_time, origin);
       break;
     }
     case SlotKind::pool_block:
@@ -171,7 +170,7 @@ void Run::commit(EncodingJob& job, std::span<Series* const> series, Origin origi
     } else if (event.content_case() == wire::Event::CONTENT_NOT_SET) {
       files_.on_written(1);
     } else if (!facts_of(series[0]->kind).makes_curve || event.summary().values().empty()) {
-      write_event(router_, event, 1);
+      files_.write_messages(1, event);
     } else {
       router_.add_event(series, result, origin);
     }
@@ -191,30 +190,34 @@ void Run::forget(std::span<const std::uint32_t> workers) {
     held_.after_all([this, ended = std::vector(workers.begin(), workers.end())] {
       encodings_.after_all([this, ended] {
         for (const std::uint32_t worker : ended) {
-          router_.forget(worker);
+          if (!closed_) {  // The close ends them all, and nothing may be written after it.
+            router_.forget(worker);
+          }
         }
       });
     });
   }
 }
 
-void Run::end_pass(const Pass& pass) {
+void Run::end_pass(double began) {
   if (!parked_.empty() && !SignalFlush::under_way()) {
     parked_.clear();
   }
   // A pass has ended only when all of its calls have reached the router.
-  held_.empty() ? settle(pass) : held_.after_all([this, pass] { settle(pass); });
   distributions_.end_pass();
+  held_.empty() ? settle(began) : held_.after_all([this, began] { settle(began); });
 }
 
-void Run::settle(const Pass& pass) {
-  if (router_.busy(Router::Set::scalars)) {
-    router_.settle(Router::Set::scalars, pass);
+void Run::settle(double began) {
+  if (files_.closed()) {
+    return;
   }
+  router_.logger().end_pass();
+  router_.keeper().end_pass(steady_seconds());
   // For media a pass ends when its payloads have been encoded.
-  if (std::exchange(encoded_in_pass_, false) ||
-      (encodings_.idle() && router_.busy(Router::Set::media))) {
-    encodings_.after_all([this, pass] { router_.settle(Router::Set::media, pass); });
+  if (std::exchange(encoded_in_pass_, false) || (encodings_.idle() && router_.media().busy())) {
+    encodings_.after_all(
+        [this, began] { router_.media().release(began - writer_->options.merge_wait.count()); });
   }
 }
 
@@ -236,12 +239,13 @@ void Run::hand_over_buffered(double now) {
 
 double Run::tick(double now) {
   const double watched = std::min(distributions_.tick(now), rates_.tick(now));
+  const double folded = std::min(router_.keeper().tick(now), seat_.tick(now));
   if (now >= files_.next_flush()) {
     write_out();
-  } else if (watched != never) {
+  } else {
     hand_over_buffered(now);
   }
-  return std::min({watched, files_.tick(now), job_curves_ ? job_curves_->tick(now) : never});
+  return std::min({watched, folded, files_.tick(now)});
 }
 
 void Run::watch_new_series(bool last) {
@@ -256,13 +260,14 @@ void Run::watch_new_series(bool last) {
 
 void Run::write_out() {
   if (!files_.closed()) {
-    router_.write_gathered();
+    router_.write_packs();
+    router_.logger().log_all();
   }
   files_.segments().flush();
   // A note made while writes fail might be lost with them.
   if (!files_.closed() && !awaits_retry()) {
     LossNotes notes = loss_notes_;
-    notes.write(router_, writer_->counters.stats(), files_.failed_closes(), latest_step_,
+    notes.write(files_, writer_->counters.stats(), files_.failed_closes(), latest_step_,
                 unix_seconds());
     if (files_.segments().flush() || awaits_retry()) {
       loss_notes_ = notes;
@@ -295,23 +300,24 @@ void Run::warn_of_closed() {
                  " are not recorded");
 }
 
-void Run::write_restart(std::int64_t step) {
+void Run::restart(std::int64_t step, std::function<void()> then) {
   if (closed_) {
+    then();
     return;
   }
-  router_.show_undecided(0, -never);  // The restart must come after the points that it discards.
-  files_.write_restart(step);
+  router_.restart();
+  files_.claim_for_restart();
+  const bool at_start = !writer_->life->restart() && calls_seen_ == 0;
+  write_restart(files_, {.time = unix_seconds(),
+                         .step = step,
+                         .at_start = at_start,
+                         .moment = writer_->place.part.empty() ? std::nullopt
+                                                               : writer_->team->moment_of(step)});
   distributions_.restart(step);
   rates_.restart();
-  if (job_curves_) {
-    job_curves_->restart(step);
-  }
-  if (const RunDirectory& directory = files_.directory(); directory.path() != directory.wanted()) {
-    reporter_.warn("this writer resumes from step " + std::to_string(step) + " in its sub-run " +
-                   quote(directory.path().filename().native()) + ". The main run " +
-                   quote_path(directory.wanted().native()) +
-                   " is another writer's, and was not purged");
-  }
+  writer_->resumed_from.store(step, std::memory_order_relaxed);
+  writer_->resumes.fetch_add(1, std::memory_order_release);
+  router_.keeper().resume(std::move(then));
 }
 
 }  // namespace ringscribe::detail

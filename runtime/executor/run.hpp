@@ -9,8 +9,8 @@
 #include "enqueue/writer_state.hpp"
 #include "executor/distributions.hpp"
 #include "executor/held_calls.hpp"
-#include "executor/job_curves.hpp"
 #include "executor/job_queue.hpp"
+#include "executor/job_seat.hpp"
 #include "executor/log_lines.hpp"
 #include "executor/loss_notes.hpp"
 #include "executor/rate_watch.hpp"
@@ -69,7 +69,8 @@ class Run {
   void fail(const std::exception& error);
   /// Says that threads or workers have ended, and that their slots are drained.
   void forget(std::span<const std::uint32_t> workers);
-  void end_pass(const Pass& pass);
+  /// `began` is when the pass did, in steady seconds.
+  void end_pass(double began);
   /// If the writer flushes promptly, gives the operating system the events that are ready. Returns
   /// whether it does, and has had calls since the last time.
   bool hand_over(double now);
@@ -91,15 +92,15 @@ class Run {
   HeldCalls& held() noexcept { return held_; }
   JobQueue& encodings() noexcept { return encodings_; }
   JobQueue& copies() noexcept { return copies_; }
-  /// Null unless the writer combines its job.
-  JobCurves* job_curves() noexcept { return job_curves_.get(); }
+  JobSeat& seat() noexcept { return seat_; }
   LogLines& lines() noexcept { return lines_; }
   /// From now on, slots are discarded.
   void refuse_calls() noexcept {
     closed_ = true;
     held_.discard_calls();
   }
-  void write_restart(std::int64_t step);
+  /// Calls `then` when the curves have been cut.
+  void restart(std::int64_t step, std::function<void()> then);
   /// Hands all events that are ready to the operating system.
   void write_out();
 
@@ -115,7 +116,7 @@ class Run {
   void route(const Slot& slot, double wall_time, Origin origin);
   /// Returns whether anything is left of a call whose late arrays are no longer awaited.
   bool receive_late(const Slot& slot, Payload& payload);
-  void settle(const Pass& pass);
+  void settle(double began);
   void flush_unheld();
   void encode(const Slot& slot, double wall_time, Origin origin);
   void commit(EncodingJob& job, std::span<Series* const> series, Origin origin);
@@ -127,13 +128,13 @@ class Run {
   Reporter reporter_;
   RunFiles files_;
   Router router_;
-  Distributions distributions_{*writer_, router_.context(),
+  Distributions distributions_{*writer_, router_.logger(),
                                files_.segments().continues_run() || files_.upload() != nullptr};
-  RateWatch rates_{router_};
+  RateWatch rates_{router_.logger()};
   JobQueue encodings_;
   JobQueue copies_;
   LogLines lines_;
-  std::unique_ptr<JobCurves> job_curves_;
+  JobSeat seat_;
   HeldCalls held_;
   /// The slots so far of a call that has several.
   std::vector<Slot> group_;

@@ -11,14 +11,14 @@
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {
-namespace {
-
-SegmentWriter::Options segment_options(const WriterOptions& options, const Place& place) {
+SegmentWriter::Options RunFiles::segment_options() {
+  const WriterOptions& options = writer_.options;
   return {options.rotate_bytes, options.retry_bytes, options.keep_file_open, options.file_suffix,
-          place.in_job() ? mark_field(place) : ""};
+          [this](std::uint64_t size_before) {
+            place_.size_before = size_before;
+            return mark_field(place_);
+          }};
 }
-
-}  // namespace
 
 RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
                    Reporter& reporter, const Services& services)
@@ -31,21 +31,64 @@ RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory,
                   ? std::make_unique<RunUpload>(writer, *directory_, reporter, services.uploaders)
                   : nullptr),
       sealed_(writer, *directory_, reporter, services),
-      segments_(files_, *directory_, segment_options(writer.options, place), *this),
+      segments_(files_, *directory_, segment_options(), *this),
       durability_(segments_, *directory_, reporter, services),
       next_flush_(steady_seconds() + writer.flush_period()),
-      displaced_(directory_->path() != directory_->wanted() &&
-                 !(writer.options.combine && place.stable)) {
+      displaced_(place.role == Place::Role::displaced) {
   sealed_.begin(segments_.live_path().filename());
 }
 
-void RunFiles::write(std::string_view event) {
-  std::ranges::copy(event, segments_.append(event.size(), 0));
+void RunFiles::claim_for_restart() {
+  if (place_.role == Place::Role::displaced && !upload_) {
+    const auto left = directory_->path();
+    const bool unused = !segments_.continues_run() && segments_.bytes_written() == 0;
+    segments_.flush();
+    try {
+      directory_->take_over();
+    } catch (const std::system_error& error) {
+      reporter_.error(error, 0);
+      return;
+    }
+    place_.role = place_.sub_run.empty() ? Place::Role::own : Place::Role::named;
+    displaced_ = false;
+    moving_ = true;
+    segments_.start_anew();
+    moving_ = false;
+    if (unused && files_.list(left).size() == 1) {
+      files_.discard(left);
+    }
+  } else if (place_.role == Place::Role::rank && !place_.found_run_free &&
+             !std::exchange(place_.resumed, true)) {
+    segments_.start_anew();
+  }
 }
 
-void RunFiles::write_restart(std::int64_t step) {
-  for (const std::string& event : restart_events(unix_seconds(), step)) {
-    write(event);
+void RunFiles::keep_directory() {
+  if (place_.role == Place::Role::combined || closed_ || !writer_.options.keep_file_open) {
+    return;
+  }
+  if (directory_->is_taken()) {
+    place_.role = Place::Role::displaced;
+    moving_ = true;
+    segments_.start_anew();
+    moving_ = false;
+    reporter_.warn("a writer that resumes has taken " + quote_path(directory_->wanted().native()) +
+                   ", so this one goes on in its sub-run " +
+                   quote(directory_->path().filename().native()));
+  } else if (directory_->lacks_lock()) {
+    try {
+      directory_->hold();
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the next write tells
+    }
+  }
+}
+
+void RunFiles::warn_if_displaced() {
+  if (std::exchange(displaced_, false)) {
+    reporter_.warn("another writer has " + quote(directory_->wanted().native()) +
+                   ", so this one writes to its sub-run " +
+                   quote(directory_->path().filename().native()) + ". " +
+                   advice_on_sharing_a_run());
   }
 }
 
@@ -57,14 +100,10 @@ void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
 }
 
 double RunFiles::tick(double now) {
-  if (std::exchange(displaced_, false)) {
-    reporter_.warn("another writer has " + quote(directory_->wanted().native()) +
-                   ", so this one writes to its sub-run " +
-                   quote(directory_->path().filename().native()) + ". " +
-                   advice_on_sharing_a_run(place_.has_rank()));
-  }
   if (now >= next_flush()) {
     next_flush_ = now + writer_.flush_period();
+    warn_if_displaced();  // Not at once, since it may be about to resume.
+    keep_directory();
     durability_.push_if_due(now);
   }
   // Nothing else has it look again once a push has ended.
@@ -96,9 +135,6 @@ void RunFiles::sync(std::function<void()> then) {
 
 void RunFiles::close(std::function<void()> then) {
   notice_removal();
-  if (!closed_ && place_.is_worker() && !has_vanished()) {
-    write(closed_event(unix_seconds()));
-  }
   sealed_.stop_ticking();
   upload_ ? upload_->close(segments_) : segments_.finish();
   if (place_.role != Place::Role::combined) {
@@ -110,14 +146,6 @@ void RunFiles::close(std::function<void()> then) {
   durability_.after_pushes([this, then = std::move(then)] { durability_.after_syncs(then); });
 }
 
-bool RunFiles::has_vanished() {
-  try {
-    return !directory_->still_has(directory_->claim());
-  } catch (const std::system_error&) {
-    return true;
-  }
-}
-
 void RunFiles::finish(std::function<void()> then) { sealed_.finish(std::move(then)); }
 
 void RunFiles::on_vanished() {
@@ -125,10 +153,19 @@ void RunFiles::on_vanished() {
   if (upload_) {
     upload_->begin();
   }
-  warn_of_removal();
+  // A writer whose run is taken finds that out when it next begins a file.
+  const RunDirectory::Claim& now = directory_->claim();
+  if (now.previous != nullptr && now.path != now.previous->path &&
+      now.path != directory_->wanted() && !place_.has_rank()) {
+    place_.role = Place::Role::displaced;
+  }
+  if (!moving_) {
+    warn_of_removal();
+  }
 }
 
 void RunFiles::notice_removal() {
+  warn_if_displaced();
   if (!warned_of_vanishing_ && segments_.lost_live_segment()) {
     warn_of_removal();
   }

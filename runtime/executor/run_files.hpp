@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "curve/event_sink.hpp"
 #include "enqueue/writer_state.hpp"
 #include "executor/durability.hpp"
 #include "executor/job_queue.hpp"
@@ -21,7 +22,7 @@ namespace ringscribe::detail {
 
 /// A run's files over time: periodic flushing, rotation by age, syncing and compression. After
 /// construction, only the executor's thread uses it.
-class RunFiles final : public SegmentWriter::Observer {
+class RunFiles final : public SegmentWriter::Observer, public EventSink {
  public:
   /// Creates the first segment in `directory`, or throws. `place` marks the files.
   RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
@@ -39,9 +40,14 @@ class RunFiles final : public SegmentWriter::Observer {
     return durability_.pushing() ? never : next_flush_;
   }
 
-  /// For a serialized event that stands for no call.
-  void write(std::string_view event);
-  void write_restart(std::int64_t step);
+  char* append(std::size_t size, std::uint64_t calls) override {
+    return segments_.append(size, calls);
+  }
+  std::span<char> room() noexcept override { return segments_.room(); }
+  void extend(const char* until) override { segments_.extend(until, 0); }
+  /// Call it before a restart. A writer that was displaced takes the run, and a rank says in its
+  /// files that it has resumed.
+  void claim_for_restart();
   /// Has the next sync cover files that lie beside the events.
   void note_changed(std::span<const std::filesystem::path> paths);
 
@@ -70,7 +76,9 @@ class RunFiles final : public SegmentWriter::Observer {
   void before_segment() override;
 
  private:
-  bool has_vanished();
+  SegmentWriter::Options segment_options();
+  void keep_directory();
+  void warn_if_displaced();
   void warn_of_removal();
 
   WriterState& writer_;
@@ -86,6 +94,8 @@ class RunFiles final : public SegmentWriter::Observer {
   std::uint64_t failed_closes_ = 0;
   /// Whether another writer had the directory that was asked for, and this is yet to be said.
   bool displaced_;
+  /// Whether it is leaving its directory on purpose.
+  bool moving_ = false;
   bool warned_of_vanishing_ = false;
   bool closed_ = false;
 };

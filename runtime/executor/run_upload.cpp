@@ -98,7 +98,7 @@ RunUpload::RunUpload(WriterState& writer, RunDirectory& directory, Reporter& rep
       reporter_(reporter),
       threads_(std::move(threads)),
       schedule_(options_.interval.count(),
-                static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(writer.opened))) {
+                static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(writer.life->opened))) {
   begin();
   directory.artifact_versions().first_free = [work = work_](const std::string& artifact) {
     return work->next_version(artifact);
@@ -141,12 +141,6 @@ void RunUpload::warn_of_unused_options() {
     reporter_.warn(run +
                    " gets every point in plain event files. Compression and a disk budget have no "
                    "effect there, because they would replace files that a viewer may be reading");
-  }
-  if (options.combine) {
-    reporter_.warn("the workers of " + run +
-                   " are not combined while they are uploaded. When the job has ended, run: "
-                   "ringscribe combine " +
-                   run);
   }
 }
 

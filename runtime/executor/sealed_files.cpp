@@ -9,6 +9,7 @@
 
 #include "base/utf8.hpp"
 #include "compaction/compactor.hpp"
+#include "job/finish.hpp"
 #include "os/errors.hpp"
 #include "os/waiting.hpp"
 #include "storage/run_directory.hpp"
@@ -31,6 +32,30 @@ std::string describe_shed(const Shed& shed) {
   constexpr std::array removed{"the media of ", "the archive ", "points of the previews in "};
   return "the disk budget removed " + std::string(removed[static_cast<std::size_t>(shed.what)]) +
          quote_path(shed.path.native()) + " (" + std::to_string(shed.bytes) + " bytes)";
+}
+
+/// The first file in a writer's directory whose values a curve may still need.
+std::optional<std::string> first_needed(FileSystem& files, const WriterState& writer,
+                                        const std::filesystem::path& directory) {
+  std::optional<std::string> first = first_file_needed(files, directory, directory);
+  if (!first && writer.has_log.load(std::memory_order_relaxed)) {
+    return "";
+  }
+  const Place& place = writer.place;
+  if (place.joining != Place::Joining::none && place.is_worker()) {
+    const std::filesystem::path own = run_of_part(directory, place.part);
+    std::filesystem::path run = job_of(files, own);
+    const bool named = run == own && place.role == Place::Role::named;
+    run = named ? own.parent_path() : run;
+    const auto above = latest_place_in(files, run);
+    if (run != own && (!named || (above && above->joining >= Place::Joining::named))) {
+      const std::string of_job =
+          first_file_needed(files, place.part.empty() ? run : run / place.part, directory)
+              .value_or("");
+      first = std::min(first.value_or(of_job), of_job);
+    }
+  }
+  return first;
 }
 
 }  // namespace
@@ -56,6 +81,11 @@ struct SealedFiles::Work {
                    .on_archived =
                        [&writer](const auto& archive) { call_on_sealed(writer.options, archive); },
                    .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); },
+                   .first_needed =
+                       [this, &writer] {
+                         return needed ? *needed
+                                       : needed.emplace(first_needed(files, writer, claim.path));
+                       },
                    .recent = &recent,
                    .writer = claim.marker}) {}
 
@@ -102,6 +132,7 @@ struct SealedFiles::Work {
   }
 
   void keep(const std::string& bound, bool finishing) {
+    needed.reset();
     if (finishing) {
       compactor.finish(bound);
     } else {
@@ -116,6 +147,8 @@ struct SealedFiles::Work {
   RunDirectory& directory;
   const RunDirectory::Claim& claim;
   Compactor compactor;
+  /// Found once for each pass, since that reads the head of every file.
+  std::optional<std::optional<std::string>> needed;
   Outcome* outcome = nullptr;
   bool finished = false;
 };

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "compaction/recent_runs.hpp"
+#include "curve/worker_labels.hpp"
 #include "executor/console.hpp"
 #include "executor/job_queue.hpp"
-#include "order/worker_labels.hpp"
 #include "os/file_system.hpp"
 
 namespace ringscribe::detail {

@@ -2,9 +2,11 @@
 
 #include <stdexcept>
 
+#include "curve/declaration.hpp"
 #include "enqueue/admit.hpp"
 #include "handles/fork_succession.hpp"
-#include "order/declaration.hpp"
+#include "handles/registry.hpp"
+#include "handles/runtime_access.hpp"
 #include "workers.pb.h"
 
 namespace ringscribe::detail {
@@ -25,9 +27,28 @@ Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
   return open_placed(runtime, options, place_child(run, name, "process-", number, parent_opened));
 }
 
+Writer open_part(const Writer& whole, const WriterOptions& options, const std::string& name,
+                 bool is_trial, std::shared_ptr<Life> life) {
+  const WriterState* const state = open_state(WriterAccess::head(whole));
+  if (state == nullptr) {
+    return {};
+  }
+  Placement placement = place_part(*state, name);
+  placement.place.trial = is_trial;
+  placement.life = std::move(life);
+  WriterOptions own = options;
+  own.upload.root = state->options.upload.root;
+  return open_placed(RuntimeAccess::adopt(executor_of(*state)), own, placement);
+}
+
+std::shared_ptr<Life> life_of(const Writer& writer) {
+  const WriterState* const state = present_state(writer);
+  return state != nullptr ? state->life : nullptr;
+}
+
 double opening_time(const Writer& writer) {
   WriterHead* const head = WriterAccess::head(writer);
-  return head != nullptr ? state_of(*head).opened : 0;
+  return head != nullptr ? state_of(*head).place.opened : 0;
 }
 
 std::string declarations_of(const Writer& writer) {

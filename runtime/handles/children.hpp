@@ -24,6 +24,16 @@ Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
                   const WriterOptions& options, std::string_view name, std::int64_t number,
                   double parent_opened);
 
+/// Opens a writer as its constructor does, but in the life of an earlier one, if `life` is not
+/// null.
+Writer open_in_life(const Runtime& runtime, const std::filesystem::path& directory,
+                    const WriterOptions& options, std::shared_ptr<Life> life);
+/// The same for a part of a run, at the path `name` in it.
+Writer open_part(const Writer& whole, const WriterOptions& options, const std::string& name,
+                 bool is_trial, std::shared_ptr<Life> life);
+/// Null for a disabled writer.
+std::shared_ptr<Life> life_of(const Writer& writer);
+
 /// When the first process opened it, in seconds since the Unix epoch. It is 0 if it is disabled.
 double opening_time(const Writer& writer);
 

@@ -24,10 +24,10 @@ Status shut(WriterState& writer, const Barrier& barrier) {
 
 void shut_all(const Barrier& barrier) {
   const UninterruptedWaits uninterrupted;
-  // A writer that combines its job waits for the others, so they go first.
+  // A run shows what its workers and parts have left, so they go first.
   std::vector<OpenWriter> writers = own_writers();
-  std::ranges::partition(writers, [](const OpenWriter& writer) {
-    return !writer.state->combines.load(std::memory_order_relaxed);
+  std::ranges::stable_sort(writers, {}, [](const OpenWriter& writer) {
+    return writer.state->closing_turn.load(std::memory_order_relaxed);
   });
   for (const OpenWriter& writer : writers) {
     if (!writer.state->given_up.load(std::memory_order_relaxed)) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "curve/point_writer.hpp"
 #include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "handles/fork_succession.hpp"
-#include "order/window_events.hpp"
 #include "ringscribe/writer.hpp"
 
 namespace ringscribe {
@@ -32,9 +32,7 @@ detail::TagOptions tag_options_of(std::string_view tag, const DistributionOption
   std::ranges::sort(quantiles);
   quantiles.erase(std::ranges::unique(quantiles, {}, detail::quantile_name).begin(),
                   quantiles.end());
-  return {.window = {.time = options.interval},
-          .tallied = detail::Tallied::by_interval,
-          .quantiles = std::move(quantiles)};
+  return {.window = {.time = options.interval}, .tallied = true, .quantiles = std::move(quantiles)};
 }
 
 detail::DistributionState& begin_distribution(detail::WriterState& writer, detail::Series& series) {

@@ -49,7 +49,7 @@ std::shared_ptr<WriterHead> open_in_sub_run(const WriterState& inherited) {
     state->step.set(*step);
   }
   auto handle = open_writer(
-      state, place_child(inherited.directory->path(), {}, "fork-", -1, inherited.opened),
+      state, place_child(inherited.directory->path(), {}, "fork-", -1, inherited.place.opened),
       current_executor(executor_of(inherited)));
   for (const Series* const series : inherited.series.declared()) {
     state->series.declare(series->tag, series->kind, series->options_or_plain(), series->caption);

@@ -8,10 +8,13 @@
 #include <utility>
 
 #include "base/escape.hpp"
-#include "order/worker_labels.hpp"
+#include "curve/worker_labels.hpp"
+#include "executor/job_seat.hpp"
+#include "handles/ranks.hpp"
+#include "job/job_logs.hpp"
 #include "os/process.hpp"
-#include "read/run_index.hpp"
 #include "ringscribe/ranks.hpp"
+#include "storage/writer_markers.hpp"
 #include "upload/spool.hpp"
 
 namespace ringscribe::detail {
@@ -38,16 +41,18 @@ Path rank_directory(FileSystem& files, const Path& run, const Rank& rank) {
   return usual;
 }
 
-/// Whether the run belongs to another rank from an earlier start of the job.
-bool is_another_ranks(FileSystem& files, const Path& run, const Rank& rank) {
-  if (!files.info(run)) {
-    return false;
+/// The writer of the parent process, if that has the run.
+std::optional<Place> parent_in(FileSystem& files, const Path& run) {
+  const int parent = parent_process();
+  if (parent == 0 || !files.info(run) || !files.is_locked(run)) {
+    return std::nullopt;
   }
-  RunIndex index(files, run);
-  const std::optional<Place> last = index.latest_head().place;
-  return last && last->has_rank() && last->rank != rank.rank &&
-         std::ranges::any_of(index.others(),
-                             [](const std::string& name) { return name.starts_with("rank-"); });
+  const WriterMarker own = new_writer_marker(nullptr);
+  const bool has_it = std::ranges::any_of(files.list(run), [&](const std::string& name) {
+    const auto other = WriterMarker::parse(name);
+    return other && other->pid == parent && other->host == own.host;
+  });
+  return has_it ? latest_place_in(files, run) : std::nullopt;
 }
 
 /// For a writer that has not asked about ranks, and so must not fail for them.
@@ -62,8 +67,11 @@ std::optional<Rank> rank_if_sound() {
 }  // namespace
 
 std::optional<Placement> place_writer(FileSystem& files, Path run, const WriterOptions& options) {
-  Place place{.stable = true};
+  Place place{.sub_run = options.sub_run};
   if (!options.sub_run.empty()) {
+    const auto holder =
+        files.info(run) && files.is_locked(run) ? latest_place_in(files, run) : std::nullopt;
+    place.parent_opened = holder ? holder->opened : 0;
     run /= options.sub_run;
     place.role = Place::Role::named;
     place.number = number_in(options.sub_run, -1);
@@ -72,23 +80,25 @@ std::optional<Placement> place_writer(FileSystem& files, Path run, const WriterO
   if (rank && options.ranks == Ranks::first_only && rank->rank != 0) {
     return std::nullopt;
   }
+  // A child has its parent's variables, and so its rank.
+  if (const auto parent = options.sub_run.empty() ? parent_in(files, run) : std::nullopt;
+      parent && parent->role == Place::Role::own &&
+      (!rank || (parent->rank == rank->rank && parent->world_size == rank->world_size))) {
+    return place_child(run, {}, "process-", -1, parent->opened);
+  }
   if (!rank || options.ranks == Ranks::first_only ||
       (options.ranks == Ranks::ignore && (rank->world_size == 1 || !options.keep_file_open))) {
     return Placement{{std::move(run)}, place};
   }
-  place.rank = rank->rank;
+  place.number = place.rank = rank->rank;
   place.world_size = rank->world_size;
   Path own = rank_directory(files, run, *rank);
   if (options.ranks == Ranks::sub_runs) {
     place.role = Place::Role::rank;
-    place.number = place.rank;
-    return Placement{{std::move(own)}, place};
+    return Placement{{std::move(own)}, place, std::move(run)};
   }
-  place.number = place.role == Place::Role::own ? place.rank : place.number;
   // Each machine has a spool of its own, so its lock cannot decide which rank gets the run.
-  const bool goes_back =
-      options.upload.store ? rank->rank != 0 : is_another_ranks(files, run, *rank);
-  return Placement{{std::move(run), std::move(own), goes_back}, place};
+  return Placement{{run, std::move(own), options.upload.store && rank->rank != 0}, place, run};
 }
 
 Placement place_child(const Path& run, std::string_view name, std::string_view unnamed,
@@ -97,10 +107,15 @@ Placement place_child(const Path& run, std::string_view name, std::string_view u
       name.empty() ? std::string(unnamed) + std::to_string(process_id()) : escape_file_name(name);
   return {{run / sub_run},
           {.role = Place::Role::child,
-           .stable = !name.empty(),
            .number = name.empty() && number >= 0 ? number
                                                  : number_in(name.empty() ? sub_run : name, number),
            .parent_opened = parent_opened}};
+}
+
+Placement place_part(const WriterState& whole, const std::string& name) {
+  Place place = whole.place;
+  place.part = name;
+  return {.wish = {whole.directory->path() / name}, .place = place, .team = whole.team};
 }
 
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement) {
@@ -110,30 +125,31 @@ void settle_in(WriterState& writer, FileSystem& files, const Placement& placemen
   }
   writer.directory = std::make_shared<RunDirectory>(files, placement.wish, options.keep_file_open);
   const Path& path = writer.directory->path();
-  writer.flushes_promptly = options.flush_interval == automatic_flush && options.keep_file_open &&
-                            !files.writes_are_costly(path);
   Place& place = writer.place = placement.place;
-  if (path != placement.wish.wanted) {
-    place.role = Place::Role::displaced;
-    place.stable = path == placement.wish.instead;
-    place.number = place.has_rank() ? place.rank : number_in(path.filename().native(), -1);
+  const bool is_part = !place.part.empty();
+  writer.flushes_promptly = options.flush_interval == automatic_flush &&
+                            (options.keep_file_open || is_part) && !files.writes_are_costly(path);
+  writer.life = placement.life ? placement.life : std::make_shared<Life>();
+  writer.team = placement.team ? placement.team : std::make_shared<Team>();
+  if (is_part) {
+    return;  // It is of its run's session.
   }
-  if (options.combine || place.is_worker() || place.has_rank()) {
-    place.opened = writer.opened;
-    place.process =
-        std::bit_cast<std::uint64_t>(loaded) ^ (static_cast<std::uint64_t>(process_id()) << 40U);
-    place.locked = options.keep_file_open;
-    place.flush_interval = writer.flush_period();
+  writer.run = placement.run;
+  place.opened = writer.life->opened;
+  place.process =
+      std::bit_cast<std::uint64_t>(loaded) ^ (static_cast<std::uint64_t>(process_id()) << 40U);
+  if (options.combine) {
+    place.joining = *options.combine ? Place::Joining::named : Place::Joining::none;
   }
-  if (options.upload.store) {
-    return;  // The workers' files leave their spools, and may be on other machines.
+  if (path != placement.wish.wanted && place.role != Place::Role::child) {
+    place.role = place.has_rank() ? Place::Role::rank : Place::Role::displaced;
   }
-  if (options.combine && place.role == Place::Role::own) {
-    writer.job_directory = path;
-  } else if (options.combine && place.role == Place::Role::rank && place.rank == 0) {
-    writer.job_directory = path.parent_path();
+  place.found_run_free = place.role != Place::Role::rank || options.upload.store;
+  if (options.ranks == Ranks::sub_runs && may_take_seat(files, place, options, writer.run)) {
+    writer.seat = RunDirectory::claim_if_free(files, writer.run);
+    place.found_run_free = writer.seat != nullptr;
   }
-  writer.combines.store(!writer.job_directory.empty(), std::memory_order_relaxed);
+  writer.closing_turn.store(place.is_worker() ? 1 : 2, std::memory_order_relaxed);
 }
 
 }  // namespace ringscribe::detail

@@ -17,6 +17,11 @@ namespace ringscribe::detail {
 struct Placement {
   RunDirectory::Wish wish;
   Place place = {};
+  /// For a rank, the directory of its job.
+  std::filesystem::path run = {};
+  /// Set for a writer that goes on in the life of an earlier one, and for a part of a run.
+  std::shared_ptr<Life> life = {};
+  std::shared_ptr<Team> team = {};
 };
 
 /// Absent for a rank that is to have a disabled writer. Throws `std::invalid_argument` if the
@@ -28,6 +33,10 @@ std::optional<Placement> place_writer(FileSystem& files, std::filesystem::path r
 /// is called `unnamed` and the process's id. `number` is negative if it has none.
 Placement place_child(const std::filesystem::path& run, std::string_view name,
                       std::string_view unnamed, std::int64_t number, double parent_opened);
+
+/// For a key of `add_scalars` or a trial of `add_hparams`, at the path `name` in the run of
+/// `whole`.
+Placement place_part(const WriterState& whole, const std::string& name);
 
 /// Claims the directory, and sets all that follows from it in the writer's state.
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement);

@@ -71,6 +71,9 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
     if (writer->directory) {
       writer->directory->release();
     }
+    if (writer->seat) {
+      writer->seat->release();
+    }
     forget_writer(writer->key);
     throw;
   }

@@ -128,20 +128,26 @@ Writer detail::open_placed(const Runtime& runtime, const WriterOptions& options,
                                          current_executor(RuntimeAccess::executor(runtime))));
 }
 
+Writer detail::open_in_life(const Runtime& runtime, const std::filesystem::path& directory,
+                            const WriterOptions& options, std::shared_ptr<Life> life) {
+  check_options(options);
+  const std::filesystem::path run = run_directory(directory);
+  auto placement = place_writer(*RuntimeAccess::executor(runtime)->files, run, options);
+  if (!placement) {
+    return {};
+  }
+  placement->life = std::move(life);
+  WriterOptions rooted = options;
+  rooted.upload.root = options.upload.root.empty() ? run : run_directory(options.upload.root);
+  return open_placed(runtime, rooted, *placement);
+}
+
 Writer::Writer(const std::filesystem::path& directory, const WriterOptions& options)
     : Writer(default_runtime(), directory, options) {}
 
 Writer::Writer(const Runtime& runtime, const std::filesystem::path& directory,
-               const WriterOptions& options) {
-  check_options(options);
-  detail::FileSystem& files = *detail::RuntimeAccess::executor(runtime)->files;
-  const std::filesystem::path run = run_directory(directory);
-  if (const auto placement = detail::place_writer(files, run, options)) {
-    WriterOptions rooted = options;
-    rooted.upload.root = options.upload.root.empty() ? run : run_directory(options.upload.root);
-    *this = detail::open_placed(runtime, rooted, *placement);
-  }
-}
+               const WriterOptions& options)
+    : Writer(detail::open_in_life(runtime, directory, options, nullptr)) {}
 
 Status Writer::open(const std::filesystem::path& directory, const WriterOptions& options) {
   return detail::status_of([&] { *this = Writer(directory, options); });

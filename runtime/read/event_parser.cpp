@@ -8,6 +8,7 @@
 #include "read/tensor_number.hpp"
 #include "read/wire_fields.hpp"
 #include "ringscribe/dashboards.hpp"
+#include "workers.pb.h"
 
 namespace ringscribe::detail {
 
@@ -17,12 +18,11 @@ std::string_view EventParser::parse(std::string_view bytes) {
   values.clear();
   writer.reset();
   section.reset();
-  // Member by member, because clearing the whole takes as long as all the rest of a plain event.
-  workers.mark.reset();
-  workers.contribution.reset();
-  workers.raw.reset();
-  workers.combined = 0;
-  workers.derived = workers.closed = workers.pooled = workers.idle = workers.staged = false;
+  // Clearing these takes as long as all the rest of a plain event.
+  if (std::exchange(has_fields_, false)) {
+    workers = Fields();
+    erased.clear();
+  }
   PlainScalars scalars;
   if (!scalars.match(bytes)) {
     return parse_fields(bytes);
@@ -37,7 +37,8 @@ std::string_view EventParser::parse(std::string_view bytes) {
 }
 
 std::string_view EventParser::parse_fields(std::string_view bytes) {
-  malformed_ = bad_tag_ = false;
+  malformed_ = bad_tag_ = erases_ = false;
+  has_fields_ = true;
   event.wall_time = 0;
   event.step = 0;
   std::string_view source;
@@ -84,11 +85,26 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
       case wire_key(derived_number, WireFields::varint):
         workers.derived = field.number != 0;
         break;
-      case wire_key(combined_number, WireFields::varint):
-        workers.combined = field.number;
+      case wire_key(folded_number, WireFields::varint):
+        workers.folded = field.number;
         break;
-      case wire_key(closed_number, WireFields::varint):
-        workers.closed = field.number != 0;
+      case wire_key(values_number):
+        workers.values = field.bytes;
+        break;
+      case wire_key(bookmark_number):
+        workers.bookmark = field.bytes;
+        break;
+      case wire_key(moment_number):
+        workers.moment = field.bytes;
+        break;
+      case wire_key(position_number, WireFields::varint):
+        workers.position = static_cast<std::int64_t>((field.number >> 1U) ^ -(field.number & 1U));
+        break;
+      case wire_key(weight_number, WireFields::fixed64):
+        workers.weight = load<double>(field.bytes.data());
+        break;
+      case wire_key(total_number, WireFields::fixed64):
+        workers.total = load<std::uint64_t>(field.bytes.data());
         break;
       case wire_key(raw_number):
         raw = field.bytes;
@@ -96,12 +112,13 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
       case wire_key(pooled_number, WireFields::varint):
         workers.pooled = field.number != 0;
         break;
-      case wire_key(idle_number):
-        workers.idle = true;
+      case wire_key(curve_number):
+        workers.curve = field.bytes;
+        bad_tag_ = bad_tag_ || !is_utf8(field.bytes);
         break;
       case wire_key(stage_number, WireFields::varint):
         workers.staged = field.number != 0;
-        event.draft = field.number == static_cast<std::uint64_t>(draft_field.back());
+        event.draft = field.number == wire::STAGE_DRAFT;
         break;
       case wire_key(replaces_number, WireFields::varint):
         event.replaces = field.number != 0;
@@ -113,9 +130,10 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
   if (writer) {
     writer = field_of(source, wire_key(1));
   }
+  if (erases_ && workers.folded) {
+    std::ranges::transform(std::exchange(values, {}), std::back_inserter(erased), &EventValue::tag);
+  }
   event.values = values;
-  workers.staged = workers.staged && !values.empty();
-  event.replaces = event.replaces && workers.staged;
   if (malformed_ || bad_tag_) [[unlikely]] {
     return malformed_ ? "a record is not an event" : "a tag is not valid UTF-8";
   }
@@ -124,15 +142,6 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
                           : "an event has both raw values and a summary";
   }
   return {};
-}
-
-void EventParser::prefer_raw_values() {
-  if (workers.raw) {
-    workers.raw->append_to(values);
-  } else if (workers.pooled && !event.from_preview && !values.empty()) {
-    values.erase(values.begin());
-  }
-  event.values = values;
 }
 
 PointValues EventParser::values_behind(const EventValue& value) const noexcept {
@@ -159,6 +168,9 @@ void EventParser::parse_value(std::string_view bytes) {
       case wire_key(2, WireFields::fixed32):
         value.kind = Kind::scalar;
         value.number = load<float>(field.bytes.data());
+        break;
+      case wire_key(3):
+        erases_ = true;
         break;
       case wire_key(4):
         value.kind = Kind::image;

@@ -38,8 +38,6 @@ class EventParser {
  public:
   /// Returns what is wrong with the bytes, or nothing. The results refer to them.
   std::string_view parse(std::string_view bytes);
-  /// Changes the values of the parsed event to those that `ReadOptions::raw` asks for.
-  void prefer_raw_values();
   /// `value` is one of `values`, and a scalar. It stands for several if it is a mean of raw values.
   [[nodiscard]] PointValues values_behind(const EventValue& value) const noexcept;
 
@@ -52,18 +50,27 @@ class EventParser {
   std::optional<std::string_view> section;
 
   /// The fields of `WorkerFields` in workers.proto. The messages are left serialized.
-  struct {
+  struct Fields {
     std::optional<std::string_view> mark;
     std::optional<std::string_view> contribution;
     std::optional<RawField> raw;
-    std::uint64_t combined = 0;
+    std::optional<std::string_view> values;
+    std::optional<std::string_view> bookmark;
+    std::optional<std::string_view> moment;
+    std::optional<std::string_view> curve;
+    std::optional<std::uint64_t> folded;
+    std::optional<std::int64_t> position;
+    std::optional<std::uint64_t> total;
+    double weight = 1;
     bool derived = false;
-    bool closed = false;
     bool pooled = false;
-    bool idle = false;
-    /// Whether it has a stage, and values.
     bool staged = false;
+
+    /// Whether the event is a part of the log that no viewer shows.
+    [[nodiscard]] bool is_log() const noexcept { return values || bookmark || contribution || raw; }
   } workers;
+  /// The tags whose points the event erases, from its step on. It then has no values.
+  std::vector<std::string_view> erased;
 
  private:
   struct Plugin {
@@ -79,6 +86,9 @@ class EventParser {
                             std::uint64_t* number = nullptr);
 
   TagMap<Plugin> plugins_;
+  /// Whether `workers` and `erased` may be other than empty.
+  bool has_fields_ = false;
+  bool erases_ = false;
   bool malformed_ = false;
   bool bad_tag_ = false;
 };

@@ -37,6 +37,11 @@ class RunEvents {
   void pause();
 
   [[nodiscard]] const RunIndex& index() const noexcept { return index_; }
+  /// The segment of the last event, and where the next begins in it.
+  [[nodiscard]] const std::string& segment() const noexcept { return at_; }
+  [[nodiscard]] std::uint64_t offset() const noexcept {
+    return open_ ? open_->scanner.offset() : 0;
+  }
   EventParser& parser() noexcept { return parser_; }
   [[nodiscard]] std::uint64_t bytes_read() const noexcept;
 

@@ -8,6 +8,7 @@
 #include "encode/file_names.hpp"
 #include "read/event_parser.hpp"
 #include "read/part_files.hpp"
+#include "read/wire_fields.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -78,6 +79,7 @@ FileHead read_head(RecordScanner& scanner) {
             parser.writer.has_value()};
     if (const auto mark = parser.workers.mark) {
       head.place = place_in(*mark);
+      append_field(head.mark, mark_number, *mark);
     }
   }
   scanner.select(0);

@@ -32,8 +32,10 @@ struct FileHead {
   /// Where the second record starts.
   std::uint64_t end = 0;
   bool is_version = false;
-  /// Absent unless its writer was part of a job.
+  /// Absent before format 3, unless its writer was part of a job.
   std::optional<Place> place = {};
+  /// The field that says so, for the files that are made from this one.
+  std::string mark = {};
 };
 
 /// Reads the first record, and goes back to the start.

@@ -14,7 +14,7 @@
 
 namespace ringscribe::detail {
 
-class ParentRun;
+class Teams;
 
 struct FoundRun {
   /// Relative to the path that was searched, which is itself `.`. For several paths, it is relative
@@ -23,12 +23,14 @@ struct FoundRun {
   std::filesystem::path directory;
   /// The file's name, if the path was a file's.
   std::string only = {};
-  /// Set by `TreeEvents`. Runs in one directory share it.
-  std::shared_ptr<ParentRun> parent = {};
+  /// Set by `TreeEvents`. The runs of a tree share it.
+  std::shared_ptr<Teams> teams = {};
   /// The directory, with no links in its path.
   std::filesystem::path real = {};
   /// The index of the path that it was found under.
   std::size_t given = 0;
+  /// Whether it is a worker of a run whose raw values are read too.
+  bool counted_above = false;
 };
 
 /// Whether a folder has the name that people give to a link to their newest run.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace ringscribe::detail {
@@ -78,6 +79,16 @@ class WireFields {
 constexpr std::uint64_t wire_key(std::uint64_t field,
                                  std::uint64_t type = WireFields::delimited) noexcept {
   return (field * 8) + type;
+}
+
+inline void append_field(std::string& message, std::uint64_t field, std::string_view bytes) {
+  for (std::uint64_t number : {wire_key(field), std::uint64_t{bytes.size()}}) {
+    for (; number >= 0x80; number >>= 7U) {
+      message += static_cast<char>(number | 0x80U);
+    }
+    message += static_cast<char>(number);
+  }
+  message += bytes;
 }
 
 }  // namespace ringscribe::detail

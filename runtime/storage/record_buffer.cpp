@@ -20,8 +20,11 @@ RecordBuffer RecordBuffer::after(std::size_t bytes) const {
   RecordBuffer rest;
   auto irregular = irregular_.begin();
   for (std::size_t offset = 0; offset < size_; offset += record_size(&bytes_[offset])) {
-    const bool regular = irregular == irregular_.end() || irregular->offset != offset;
-    const std::uint64_t calls = regular ? 1 : (irregular++)->calls;
+    while (irregular != irregular_.end() && irregular->end <= offset) {
+      ++irregular;
+    }
+    const bool regular = irregular == irregular_.end() || offset < irregular->begin;
+    const std::uint64_t calls = regular ? 1 : irregular->calls;
     if (const std::size_t size = record_size(&bytes_[offset]); offset + size > bytes) {
       if (rest.capacity() == 0) {
         rest.set_capacity(size_ - offset);

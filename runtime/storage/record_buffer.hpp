@@ -22,7 +22,7 @@ class RecordBuffer {
   /// Begins a record, which must fit, and returns where its payload goes.
   char* append(std::size_t payload_size, std::uint64_t calls) {
     if (calls != 1) [[unlikely]] {
-      irregular_.push_back({size_, calls});
+      irregular_.push_back({size_, size_ + 1, calls});
     }
     char* const record = bytes_.data() + size_;
     size_ += payload_size + record_overhead;
@@ -32,14 +32,17 @@ class RecordBuffer {
 
   /// Where the next record would begin.
   char* end() noexcept { return bytes_.data() + size_; }
-  /// Takes in records that the caller has put from there up to `until`, each for one call and with
-  /// its checksums.
-  void extend(const char* until, std::uint64_t records) noexcept {
+  /// Takes in records that the caller has put from there up to `until`, with their checksums. They
+  /// stand for one call each, or all for none.
+  void extend(const char* until, std::uint64_t calls) {
+    if (calls == 0) {
+      irregular_.push_back({size_, static_cast<std::size_t>(until - bytes_.data()), 0});
+    }
     if (checked_ != size_) {
       finish();
     }
     checked_ = size_ = static_cast<std::size_t>(until - bytes_.data());
-    calls_ += records;
+    calls_ += calls;
   }
 
   /// Fills in the checksums, and returns all records.
@@ -52,9 +55,10 @@ class RecordBuffer {
   void clear() noexcept;
 
  private:
-  /// A record that stands for other than one call.
+  /// The records that begin in a range, and stand for other than one call each.
   struct Irregular {
-    std::size_t offset;
+    std::size_t begin;
+    std::size_t end;
     std::uint64_t calls;
   };
 

@@ -6,8 +6,10 @@
 #include <system_error>
 #include <utility>
 
+#include "base/utf8.hpp"
 #include "encode/file_names.hpp"
 #include "os/fatal_signals.hpp"
+#include "os/waiting.hpp"
 #include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
@@ -15,6 +17,11 @@ namespace {
 
 std::filesystem::path numbered_sub_run(const std::filesystem::path& run, int number) {
   return run / ("writer-" + std::to_string(number));
+}
+
+/// The file that tells a writer that its directory has been taken.
+std::string notice_for(const WriterMarker& writer) {
+  return ".ringscribe-taken." + std::to_string(writer.serial);
 }
 
 /// The number of the next sub-run to try, after one that is taken. Trying each in turn would cost a
@@ -53,13 +60,42 @@ RunDirectory::RunDirectory(FileSystem& files, Wish wish, bool locked)
   claim_first_free(wish.goes_back ? instead_ : wanted_);
 }
 
+RunDirectory::RunDirectory(Held /*tag*/, FileSystem& files, const Path& path,
+                           std::unique_ptr<Lock> lock)
+    : files_(files), wanted_(path), locked_(true), lock_(std::move(lock)) {
+  move_in(path);
+}
+
+std::shared_ptr<RunDirectory> RunDirectory::claim_if_free(FileSystem& files, const Path& path) {
+  auto lock = files.is_locked(path) ? nullptr : files.try_lock(path);
+  return std::shared_ptr<RunDirectory>(lock ? new RunDirectory(Held(), files, path, std::move(lock))
+                                            : nullptr);
+}
+
+std::unique_ptr<Lock> RunDirectory::lock_or_wait(const Path& path) {
+  // Whoever finishes the curves of an earlier job has the run only for a while.
+  constexpr int most_tries = 60'000;
+  auto lock = files_.try_lock(path);
+  for (int tries = 0; !lock && tries < most_tries && files_.info(path / finishing_lock); ++tries) {
+    const bool finished = files_.try_lock_file(path / finishing_lock) != nullptr;
+    lock = files_.try_lock(path);
+    if (finished) {
+      return lock;
+    }
+    sleep_a_millisecond();
+  }
+  return lock ? std::move(lock) : files_.try_lock(path);
+}
+
 void RunDirectory::claim_first_free(Path first) {
   Path path = std::move(first);
   for (int number = 1;;) {
     for (const Path& created : files_.create_directories(path)) {
       changed_.push_back(created.parent_path());
     }
-    lock_ = locked_ ? files_.try_lock(path) : nullptr;
+    if (locked_) {
+      lock_ = path == wanted_ ? lock_or_wait(path) : files_.try_lock(path);
+    }
     if (lock_ || !locked_) {
       break;
     }
@@ -70,9 +106,14 @@ void RunDirectory::claim_first_free(Path first) {
       path = numbered_sub_run(wanted_, number);
     }
   }
+  move_in(std::move(path));
+}
+
+void RunDirectory::move_in(Path path) {
   try {
     files_.create(path / open_marker);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it may be there already
+  } catch (const std::system_error& error) {
+    found_unclosed_ = found_unclosed_ || error.code() == std::errc::file_exists;
   }
   WriterMarker marker = new_writer_marker(lock_.get());
   files_.create(path / marker.name());
@@ -87,12 +128,56 @@ bool RunDirectory::is_intact(const Claim& claim) const {
     return false;
   }
   // Some mounts number a directory anew from time to time, but not while it is open.
-  return !locked_ || found->identity == (lock_ ? lock_->identity() : claim.identity);
+  return !locked_ || usurps_ || found->identity == (lock_ ? lock_->identity() : claim.identity);
+}
+
+bool RunDirectory::exists() const noexcept {
+  std::error_code error;
+  return std::filesystem::exists(path(), error);
+}
+
+bool RunDirectory::is_taken() const noexcept {
+  std::error_code error;
+  return locked_ && std::filesystem::exists(path() / notice_for(claim().marker), error);
+}
+
+void RunDirectory::leave() {
+  const Claim& left = claims_.back();
+  files_.discard(left.path / left.marker.name());
+  files_.discard(left.path / (is_taken() ? notice_for(left.marker) : std::string(open_marker)));
+  lock_.reset();
+  usurps_ = false;
+}
+
+void RunDirectory::take_over() {
+  const std::scoped_lock lock(mutex_);
+  auto taken = files_.try_lock(wanted_);
+  for (const std::string& name : taken ? std::vector<std::string>() : files_.list(wanted_)) {
+    if (const auto other = WriterMarker::parse(name)) {
+      files_.append(wanted_ / notice_for(*other));
+    }
+  }
+  leave();
+  lock_ = std::move(taken);
+  usurps_ = !lock_;
+  move_in(wanted_);
 }
 
 const RunDirectory::Claim& RunDirectory::hold() {
   const std::scoped_lock lock(mutex_);
-  if ((locked_ && !lock_) || !is_intact(claims_.back())) {
+  if (released_) {
+    throw std::system_error(std::make_error_code(std::errc::bad_file_descriptor),
+                            "the writer of " + quote_path(path().native()) + " is closed");
+  }
+  if (is_taken()) {
+    leave();
+    claim_first_free(numbered_sub_run(wanted_, 2));
+  }
+  if (usurps_ && exists()) {
+    lock_ = files_.try_lock(wanted_);
+    usurps_ = !lock_;
+  } else if ((locked_ && !lock_) || !is_intact(claims_.back())) {
+    usurps_ = false;
     lock_.reset();
     claim_first_free(claims_.back().path);
   }
@@ -139,8 +224,7 @@ void RunDirectory::release() {
   try {
     // Under the lock of the directory, so that the marker is not that of the next writer.
     if (!std::exchange(released_, true) && !process_is_dying() && is_intact(claims_.back())) {
-      files_.discard(claims_.back().path / open_marker);
-      files_.discard(claims_.back().path / claims_.back().marker.name());
+      leave();
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it then looks unclosed
   }

@@ -49,6 +49,18 @@ class RunDirectory {
   /// so on. Without `locked`, it only creates the directory. Throws `std::system_error`.
   RunDirectory(FileSystem& files, Wish wish, bool locked);
 
+  /// Null if another writer has the directory.
+  static std::shared_ptr<RunDirectory> claim_if_free(FileSystem& files, const Path& path);
+
+  /// Whether a writer before this one had left the directory without closing it.
+  [[nodiscard]] bool found_unclosed() const noexcept { return found_unclosed_; }
+  [[nodiscard]] bool exists() const noexcept;
+  /// Moves into the wanted directory, and tells its writers that they must leave it.
+  void take_over();
+  /// Whether a later writer has told this one so. Its next `hold` goes to a sub-run.
+  [[nodiscard]] bool is_taken() const noexcept;
+  /// Whether it has taken the directory, and `hold` has yet to get the lock.
+  [[nodiscard]] bool lacks_lock() const noexcept { return usurps_.load(); }
   [[nodiscard]] const Path& wanted() const noexcept { return wanted_; }
   /// The latest claim. Takes no lock, so a forked child may ask.
   [[nodiscard]] const Claim& claim() const noexcept {
@@ -86,7 +98,13 @@ class RunDirectory {
   void release();
 
  private:
+  struct Held {};
+
+  RunDirectory(Held /*tag*/, FileSystem& files, const Path& path, std::unique_ptr<Lock> lock);
+  std::unique_ptr<Lock> lock_or_wait(const Path& path);
   void claim_first_free(Path first);
+  void move_in(Path path);
+  void leave();
   [[nodiscard]] bool is_intact(const Claim& claim) const;
   [[nodiscard]] const Claim* claim_around(const Path& file) const;
 
@@ -105,6 +123,9 @@ class RunDirectory {
   std::unique_ptr<Lock> lock_;
   std::vector<Path> changed_;
   bool released_ = false;
+  bool found_unclosed_ = false;
+  /// Whether it has taken the directory from a writer that still has the lock.
+  std::atomic<bool> usurps_{false};
 };
 
 }  // namespace ringscribe::detail

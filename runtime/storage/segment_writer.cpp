@@ -51,7 +51,7 @@ SegmentWriter::SegmentWriter(FileSystem& files, RunDirectory& directory, Options
 
 std::uint64_t SegmentWriter::room_in_segment() const noexcept {
   constexpr std::uint64_t version_event_size = 54;
-  const std::uint64_t used = live_ ? live_->size() : version_event_size + options_.mark.size();
+  const std::uint64_t used = live_ ? live_->size() : version_event_size + mark_size_;
   return options_.rotate_bytes - std::min(used, options_.rotate_bytes);
 }
 
@@ -89,6 +89,21 @@ void SegmentWriter::rotate() {
   }
 }
 
+void SegmentWriter::start_anew() {
+  flush();
+  seal();
+  try {
+    open_segment();
+    std::size_t done = 0;
+    live_->write({}, done);
+    if (!options_.keep_file_open) {
+      live_->close();
+    }
+  } catch (const std::exception& error) {
+    observer_.on_failed(0, error);
+  }
+}
+
 void SegmentWriter::finish() {
   flush();
   std::uint64_t lost = 0;
@@ -108,6 +123,7 @@ std::set<std::filesystem::path> SegmentWriter::take_unsynced() {
 }
 
 bool SegmentWriter::write_out(bool retry) {
+  handed_ += buffer_.size();
   const bool caught_up = unwritten_.empty() || (retry && write_unwritten());
   const bool written = caught_up && write(buffer_);
   if (!written && buffer_.size() != 0) {
@@ -267,14 +283,17 @@ void SegmentWriter::open_segment() {
     claim_ = &claim;
     observer_.on_vanished();
     observe_directory();
+    sealed_ = {};
     live_.reset();
     unpushed_calls_.reset();
   }
   while (!live_) {
     try {
+      const std::string mark = options_.mark(sealed_.second);
+      // The next may give the size of this one.
+      mark_size_ = options_.mark(options_.rotate_bytes).size();
       live_ = std::make_unique<LiveFile>(
-          files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())),
-          options_.mark);
+          files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())), mark);
       live_calls_ = std::make_shared<std::uint64_t>(0);
       unsynced_.insert({claim_->path, live_->path()});
     } catch (const std::system_error& error) {
@@ -298,6 +317,7 @@ void SegmentWriter::seal() {
   buffer_limit_ = 0;
   if (live_) {
     close_live();
+    sealed_ = end();
     observer_.on_sealed(std::exchange(live_, nullptr)->path());
   }
 }

@@ -6,6 +6,7 @@
 #include <deque>
 #include <exception>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -34,8 +35,8 @@ class SegmentWriter {
     std::size_t retry_bytes = 0;
     bool keep_file_open = true;
     std::string file_suffix = {};
-    /// Fields for the first event of each segment.
-    std::string mark = {};
+    /// Gives the fields for the first event of each segment, from the size of the one before.
+    std::function<std::string(std::uint64_t)> mark = [](std::uint64_t) { return std::string(); };
   };
 
   /// Must not call back into the writer.
@@ -71,7 +72,7 @@ class SegmentWriter {
   std::span<char> room() noexcept {
     return {buffer_.end(), buffer_limit_ - std::min(buffer_limit_, buffer_.size())};
   }
-  void extend(const char* until, std::uint64_t records) noexcept { buffer_.extend(until, records); }
+  void extend(const char* until, std::uint64_t calls) { buffer_.extend(until, calls); }
 
   /// Hands the buffered records to the operating system, and those that await a retry. Returns
   /// whether all went well.
@@ -109,6 +110,14 @@ class SegmentWriter {
   [[nodiscard]] bool awaits_retry() const noexcept { return !unwritten_.empty(); }
   /// Whether the live segment, with records in it, is no longer on the disk.
   [[nodiscard]] bool lost_live_segment() const;
+  /// The name of the latest segment, and how much of it has been written.
+  [[nodiscard]] std::pair<std::string, std::uint64_t> end() const {
+    return live_ ? std::pair(live_->path().filename().string(), live_->size()) : sealed_;
+  }
+  /// Of all records so far, buffered ones included.
+  [[nodiscard]] std::uint64_t bytes_written() const noexcept { return handed_ + buffer_.size(); }
+  /// Finishes the live segment even if it has no records, and begins the next at once.
+  void start_anew();
   /// Empty if there is no live segment.
   [[nodiscard]] std::filesystem::path live_path() const { return live_ ? live_->path() : ""; }
   /// When the live segment got its first record, in steady seconds. Infinity if it has none.
@@ -142,6 +151,10 @@ class SegmentWriter {
   Observer& observer_;
   FileNamer namer_;
   bool continues_run_ = false;
+  std::size_t mark_size_ = 0;
+  /// The name and the size of the last segment that was sealed in this directory.
+  std::pair<std::string, std::uint64_t> sealed_;
+  std::uint64_t handed_ = 0;
 
   RecordBuffer buffer_;
   /// The size up to which the buffer takes records with no further check. 0 forces one.

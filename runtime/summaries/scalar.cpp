@@ -90,6 +90,22 @@ bool record_late(const Call& call, std::span<Series* const> series,
                           .kind = SlotKind::late});
 }
 
+void keep_last(const Call& call) noexcept {
+  if (std::atomic<bool>& flag = static_cast<Series&>(*call.series).keeps_last;
+      !flag.load(std::memory_order_relaxed)) {
+    flag.store(true, std::memory_order_relaxed);
+  }
+}
+
+bool record_as_tensor(const Call& call, double value, bool as_double) {
+  note_user(call);
+  std::array slots{call.slot, call.slot};
+  slots[0].header.set_kind(SlotKind::tensor);
+  slots[0].value = as_double ? 1 : 0;
+  slots[1].value = std::bit_cast<std::uint64_t>(value);
+  return note_value(call, value, push_together(call, slots));
+}
+
 bool record_mean(const Call& call, double value, double weight) {
   note_user(call);
   std::array slots{call.slot, call.slot};

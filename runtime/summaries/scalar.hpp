@@ -16,4 +16,9 @@ bool record_mean(const Call& call, double value, double weight);
 bool record_late(const Call& call, std::span<Series* const> series,
                  std::span<const ArrayView> numbers);
 
+/// Records a scalar whose plain event is a tensor.
+bool record_as_tensor(const Call& call, double value, bool as_double);
+/// From this call on, a worker's value of the tag replaces its earlier ones of that step.
+void keep_last(const Call& call) noexcept;
+
 }  // namespace ringscribe::detail

@@ -11,14 +11,10 @@ bool record_metric(const Call& call, const Metric& metric) {
              : record_mean(call, metric.value(), static_cast<double>(metric.count()));
 }
 
-void record_counted_metric(const Writer& writer, std::string_view tag, const Metric& metric,
-                           std::int64_t step) {
-  WriterHead* const head = WriterAccess::head(writer);
-  if (WriterState* const state = worker_of(head) != nullptr ? open_state(head) : nullptr) {
-    state->series.declare_if_new(ThreadState::scoped(head, tag), Kind::scalar,
-                                 {.reduce = Reduce::mean});
-  }
-  if (const Call call = admit(head, tag, Kind::scalar, step)) {
+void record_latest_metric(const Writer& writer, std::string_view tag, const Metric& metric,
+                          std::int64_t step) {
+  if (const Call call = admit(WriterAccess::head(writer), tag, Kind::scalar, step)) {
+    keep_last(call);
     record_metric(call, metric);
   }
 }

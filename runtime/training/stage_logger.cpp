@@ -29,7 +29,7 @@ std::string StageLogger::tag(std::string_view name) const {
 
 void StageLogger::log(const NamedList<Metric>& metrics) const {
   for (const Named<Metric>& metric : metrics) {
-    detail::record_counted_metric(writer_, tag(metric.name), metric.value, step_);
+    detail::record_latest_metric(writer_, tag(metric.name), metric.value, step_);
   }
 }
 

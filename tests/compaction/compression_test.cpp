@@ -98,7 +98,9 @@ TEST_F(Compressing, APreviewThatLeavesOutNothingHasItsRecordsWhereTheyWere) {
   record_curve(writer, 0, 100);
   writer.close();
   const std::string original = gunzip(files_in(run, ".gz").at(0));
-  EXPECT_EQ(read_file(files_in(run).at(0)).substr(54, original.size() - 54), original.substr(54));
+  const std::size_t head = first_record_size(original);
+  EXPECT_EQ(read_file(files_in(run).at(0)).substr(head, original.size() - head),
+            original.substr(head));
 }
 
 TEST_F(Compressing, PreviewsPastTheGraceAreFoldedWhileTheRunIsLive) {

@@ -36,8 +36,9 @@ class LongRuns : public RunTest {
 TEST_F(LongRuns, AReopeningOpensAFewFilesHoweverManyTheRunHasHad) {
   for (int life = 0; life < 60; ++life) {
     EXPECT_LE(live_once({.viewer_grace = std::chrono::seconds(0), .disk_budget = 1U << 30U}), 12);
-    // One names the live file, and one is for the pass at the close. A slow life has another pass.
-    EXPECT_LE(disk->listings, 3);
+    // One names the live file, one looks for workers, and one is for the pass at the close. A slow
+    // life has another pass.
+    EXPECT_LE(disk->listings, 4);
   }
   EXPECT_EQ(read_tag(run, "x").steps, steps_between(0, next_step));
   EXPECT_LE(read_points(run, "x").size(), 1000);

@@ -53,7 +53,8 @@ TEST_F(FullRing, AValueWhoseConversionRecordsCannotOverrunIt) {
   }
   EXPECT_EQ(writer.stats().accepted, 1 + 32);
   disk->resume();
-  EXPECT_THAT(flushed(writer), SizeIs(1 + 32 + 1));  // With the note of the drops.
+  EXPECT_TRUE(writer.flush().ok());
+  EXPECT_EQ(writer.stats().written, 1 + 32);
 }
 
 TEST_F(FullRing, AGroupThatDoesNotFitIsDroppedWhole) {

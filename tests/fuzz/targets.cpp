@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/utf8.hpp"
+#include "curve/value_log.hpp"
 #include "encode/raw_summary.hpp"
 #include "encode/record.hpp"
 #include "read/segment_events.hpp"
@@ -74,9 +75,10 @@ void read_as_a_file(std::string_view bytes) {
   for (detail::EventParser parser; detail::next_event(file, parser, on_notice);) {
     insist(parser.event.offset == accounted_for, "no byte is passed over in silence");
     accounted_for += parser.event.bytes.size() + detail::record_overhead;
-    if (const auto raw = parser.workers.raw) {
-      parser.prefer_raw_values();
-      insist(parser.values.size() == raw->count, "raw values are counted as they are given");
+    if (const auto logged = parser.workers.values) {
+      std::string series;
+      detail::Batch batch;
+      std::ignore = detail::read_values(*logged, series, batch);
     }
     for (const EventValue& value : parser.values) {
       insist(detail::is_utf8(value.tag) && detail::is_utf8(value.plugin), "tags are text");

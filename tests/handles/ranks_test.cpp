@@ -22,7 +22,8 @@ TEST_F(Launchers, EachIsRecognizedAndTheInnermostWins) {
       third_of_four);
   EXPECT_THAT(place({{"OMPI_COMM_WORLD_RANK", "2"}, {"OMPI_COMM_WORLD_SIZE", "4"}}), third_of_four);
   EXPECT_THAT(place({{"PMI_RANK", "2"}, {"PMI_SIZE", "4"}}), third_of_four);
-  EXPECT_THAT(place({{"SLURM_PROCID", "2"}, {"SLURM_NTASKS", "4"}}), third_of_four);
+  EXPECT_THAT(place({{"SLURM_PROCID", "2"}, {"SLURM_STEP_NUM_TASKS", "4"}}), third_of_four);
+  EXPECT_FALSE(place({{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", "4"}})) << "a batch script is no job";
   EXPECT_FALSE(place({{"RANK", "2"}}));
   EXPECT_THAT(refusal([&] { place({{"RANK", "2x"}, {"WORLD_SIZE", "4"}}); }),
               HasSubstr("RANK=\"2x\""));
@@ -48,31 +49,27 @@ TEST_F(Launchers, LightningsOwnIsKnownAlsoInsideABatchScript) {
   };
   using testing::FieldsAre;
   EXPECT_THAT(place({{"WORLD_SIZE", "3"}, {"NODE_RANK", "0"}}), FieldsAre(1, 3));
-  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"NODE_RANK", "1"}}), FieldsAre(5, 8));
-  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"NODE_RANK", "1"}, {"SLURM_NNODES", "4"}}),
-              FieldsAre(3, 8));
-  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"NODE_RANK", "2"}, {"CUDA_VISIBLE_DEVICES", "0,1"}}),
+  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"NODE_RANK", "1"}, {"LOCAL_WORLD_SIZE", "4"}}),
               FieldsAre(5, 8));
+  EXPECT_THAT(place({{"WORLD_SIZE", "4"}, {"RANK", "0"}}), FieldsAre(1, 4)) << "a pod's own RANK";
   // Under srun, Slurm has started every rank.
-  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"SLURM_PROCID", "7"}, {"SLURM_NTASKS", "8"}}),
+  EXPECT_THAT(place({{"WORLD_SIZE", "8"}, {"SLURM_PROCID", "7"}, {"SLURM_STEP_NUM_TASKS", "8"}}),
               FieldsAre(7, 8));
   EXPECT_THAT(refusal([&] { place({{"WORLD_SIZE", "2"}, {"NODE_RANK", "2"}}); }),
               HasSubstr("NODE_RANK=2"));
 }
 
-TEST_F(Launchers, ARankGoesBackToItsPlaceWhicheverComesFirst) {
+TEST_F(Launchers, TheFirstRankHasTheRunAndTheOthersKeepTheirDirectories) {
   Messages messages;
   {
     const Writer first = open_rank(1, 2, run, messages.collect());
     EXPECT_EQ(open_rank(0, 2, run, messages.collect()).directory(), run / "rank-0");
   }
-  const Writer zero = open_rank(0, 11, run, messages.collect());
-  EXPECT_EQ(zero.directory(), run / "rank-0");
-  EXPECT_EQ(open_rank(2, 11, run, messages.collect()).directory(), run / "rank-02");
-  EXPECT_EQ(open_rank(1, 11, run, messages.collect()).directory(), run);
-  EXPECT_TRUE(zero.resume_from(5).ok());
-  EXPECT_THAT(messages.warnings(),
-              testing::Contains(AllOf(HasSubstr("step 5"), HasSubstr("was not purged"))));
+  const Writer two = open_rank(2, 11, run, messages.collect());
+  EXPECT_EQ(two.directory(), run);
+  EXPECT_EQ(open_rank(0, 11, run, messages.collect()).directory(), run / "rank-0");
+  EXPECT_EQ(open_rank(1, 11, run, messages.collect()).directory(), run / "rank-01");
+  EXPECT_THAT(messages.warnings(), IsEmpty());
 }
 
 TEST_F(Launchers, ASubRunIsAFixedPlaceThatLeavesTheRunFree) {

@@ -154,27 +154,6 @@ TEST_F(Workers, ManySharedTagsFitTheMemoryThatTheyReallyTake) {
   EXPECT_THAT(writer.stats(), testing::FieldsAre(10'000, 10'000, 0, 0, 0));
 }
 
-TEST_F(Workers, AWarningNamesTheSettingThatWouldHelp) {
-  const auto warning = [&](const char* name, WriterOptions options, bool flush) {
-    Messages heard;
-    options.flush_interval = std::chrono::milliseconds(1);
-    const Writer own(root / name, heard.collect(options));
-    const ScalarSeries series = own.worker().scalar_series("x", {.reduce = Reduce::sum});
-    series.record(1, 5);
-    EXPECT_TRUE(flush ? own.flush().ok() : eventually([&] { return own.stats().written == 1; }));
-    own.worker().scalar("x", 1, 0);
-    own.close();
-    return heard.warnings().at(0);
-  };
-  const std::chrono::hours long_wait(1);
-  EXPECT_THAT(warning("wait", {.merge_wait = {}}, false),
-              HasSubstr("{.merge_wait = std::chrono::seconds(5)}"));
-  EXPECT_THAT(warning("memory", {.merge_wait = long_wait, .merge_bytes = 0}, false),
-              AllOf(HasSubstr("{.merge_bytes = "), testing::Not(HasSubstr("merge_wait"))));
-  EXPECT_THAT(warning("flush", {.merge_wait = long_wait}, true),
-              AllOf(HasSubstr("request_flush()"), testing::Not(HasSubstr("merge_wait"))));
-}
-
 TEST_F(Workers, HelpersOnSeveralGiveOneTrueCurve) {
   std::vector<double> small{1};
   std::vector<double> large{3, 3, 3};

@@ -48,7 +48,7 @@ def only(run, tag):
 def curves(run):
     """From each scalar tag to its (step, number) pairs."""
     return {
-        tag: [(step, value.simple_value) for step, value in points]
+        tag: [(step, one.simple_value) for step, one in points if one.HasField("simple_value")]
         for tag, points in values(run).items()
         if points[0][1].HasField("simple_value")
     }

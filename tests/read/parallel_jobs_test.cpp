@@ -1,4 +1,4 @@
-#include "read/parallel_jobs.hpp"
+#include "query/parallel_jobs.hpp"
 
 #include <atomic>
 #include <latch>

@@ -50,8 +50,8 @@ class PartFiles : public DiskTest {
 
 TEST_F(PartFiles, OfAnyLengthHideNothingAndCompactionClearsThemAway) {
   compress();
-  for (const std::size_t size :
-       {std::size_t{54}, std::size_t{60}, whole.size() / 2, whole.size() - 1, whole.size()}) {
+  for (const std::size_t size : {first_record_size(whole), first_record_size(whole) + 6,
+                                 whole.size() / 2, whole.size() - 1, whole.size()}) {
     SCOPED_TRACE(size);
     write_file(file, whole.substr(0, size));
     EXPECT_EQ(is_part(judgement()), size != whole.size());
@@ -97,7 +97,7 @@ TEST_F(PartFiles, AWholeFileIsReadInPlaceOfAPartOfItsArchive) {
 
 TEST_F(PartFiles, AFileWithOtherBytesIsNoPart) {
   compress();
-  write_file(file, whole.substr(0, 54) + scalar_record("other", 7, 1));
+  write_file(file, whole.substr(0, first_record_size(whole)) + scalar_record("other", 7, 1));
   EXPECT_EQ(judgement(), detail::Original::differs);
   EXPECT_THAT(read_tag(run, "other").steps, ElementsAre(7));
 }

@@ -1,11 +1,11 @@
 #include <random>
 
-#include "combine/job_test.hpp"
 #include "compaction/archive.hpp"
 #include "compaction/preview.hpp"
 #include "compaction/record_output.hpp"
 #include "encode/events.hpp"
 #include "encode/record.hpp"
+#include "job/job_test.hpp"
 #include "support/reading.hpp"
 #include "workers.pb.h"
 
@@ -78,33 +78,25 @@ TEST_F(ReadingRawValues, RestartsApplyAsInASimpleModel) {
   struct Kept {
     std::int64_t step;
     double number;
-    /// Negative for a plain point.
-    int life;
   };
   std::mt19937 random(11);
   for (int round = 0; round < 200; ++round) {
     std::vector<Kept> model;
     std::string records;
-    int life = 0;
+    std::int64_t step = 0;
     for (int call = 0; call < 40; ++call) {
-      const std::int64_t step = (call / 3) - static_cast<std::int64_t>(random() % 5);
       const auto luck = random() % 20;
-      life += luck == 3 || luck == 4 ? 1 : 0;
-      std::erase_if(model, [&](const Kept& kept) {
-        return kept.step >= step && (luck < 3 || kept.life != life);
-      });
+      step += luck < 3 ? -static_cast<std::int64_t>(random() % 5) : 1;
+      std::erase_if(model, [&](const Kept& kept) { return kept.step >= step; });
       if (luck == 0) {
-        for (const std::string& event : detail::restart_events(1000, step)) {
+        for (const std::string& event : detail::restart_events(1000 + call, step)) {
           records += detail::frame_record(event);
         }
-      } else if (luck < 3) {
-        records += scalar_record("r", step, static_cast<float>(call));
-        model.push_back({step, 1.0 * call, -1});
       } else {
-        const std::vector<double> values(random() % 3, call);
-        records += raw_record(step, values, luck < 5) + raw_record(0, {-1.0}, true, "other") +
-                   mean_record(step - 1, -1);
-        model.insert(model.end(), values.size(), {step, 1.0 * call, life});
+        const std::vector<double> values(1 + (random() % 2), call);
+        records += raw_record(step, values, luck < 3) + raw_record(-100, {-1.0}, true, "other") +
+                   mean_record(step, -1);
+        model.insert(model.end(), values.size(), {step, 1.0 * call});
       }
     }
     write(records);
@@ -116,9 +108,8 @@ TEST_F(ReadingRawValues, RestartsApplyAsInASimpleModel) {
 
 TEST_F(ReadingRawValues, MalformedOnesAreDamage) {
   const auto with_field = [](std::string_view raw, const wire::Event& event = event_at(1)) {
-    std::string bytes = event.SerializeAsString();
-    detail::append_field(bytes, detail::raw_number, raw);
-    return detail::frame_record(bytes);
+    const std::string key_and_size{'\xF2', '\x3E', static_cast<char>(raw.size())};
+    return detail::frame_record(event.SerializeAsString() + key_and_size + std::string(raw));
   };
   wire::Event shown = event_at(1);
   detail::add_value(shown, "y").set_simple_value(1);
@@ -158,24 +149,16 @@ TEST_F(ReadingRawValues, AnArchiveKeepsThemWithoutItsMediaAndAPreviewHasTheMean)
   EXPECT_THAT(numbers({.apply_restarts = true, .raw = true}), ElementsAre(1.5));
 }
 
-TEST_F(ReadingRawValues, CombiningAgainNeitherLosesNorRepeatsThem) {
-  // The last two points abandon a part of each mean's event, which is then copied in part.
+TEST_F(ReadingRawValues, CombiningNeitherLosesNorRepeatsThem) {
   write(scalar_record("r", 2, 7) + raw_record(3, {1.0, 2.0}, true) + mean_record(3, 1.5) +
-        raw_record(4, {3.0, 4.0}) + mean_record(4, 3.5) + scalar_record("r/max", 3, 0) +
-        scalar_record("r", 4, 8));
+        raw_record(4, {3.0, 4.0}) + mean_record(4, 3.5));
   for (const char* const name : {"a", "b"}) {
-    WriterOptions options = patient();
-    options.sub_run = name;
-    record_line(Writer(run, options), 0, 5, 1);
-    const bool rewritten = combine().rewritten_from.has_value();
-    ASSERT_EQ(rewritten, *name == 'b');
+    record_line(Writer(run, patient({.sub_run = name})), 0, 5, 1);
+    combine();
   }
-  EXPECT_THAT(numbers({.apply_restarts = true}), ElementsAre(7, 1.5, 8));
-  EXPECT_THAT(numbers({.apply_restarts = true, .raw = true}),
-              testing::UnorderedElementsAre(7, 1, 2, 8));
-  EXPECT_THAT(numbers(), ElementsAre(7, 1, 2, 3, 4, 8, 7, 8));
-  EXPECT_THAT(read_tag(run, "r/min", {.apply_restarts = true, .raw = true}).steps,
-              ElementsAre(3, 4));
+  EXPECT_THAT(in_default_loader(run, "x"), SizeIs(5));
+  EXPECT_THAT(numbers({}), ElementsAre(7, 1.5, 3.5));
+  EXPECT_THAT(numbers(), ElementsAre(7, 1, 2, 3, 4));
 }
 
 }  // namespace

@@ -84,10 +84,9 @@ TEST_F(Readers, ApplyRestartsAsASimpleModelDoes) {
   std::int64_t step = 0;
   for (int call = 0; call < 1000; ++call, ++step) {
     const auto luck = random() % 100;
-    step -= luck < 6 ? static_cast<std::int64_t>(random() % 20) : 0;
+    step -= luck < 6 && step > 22 ? 2 + static_cast<std::int64_t>(random() % 20) : 0;
     if (luck < 2) {
-      writer.resume_from(step - 5);
-      abandon(step - 5);
+      writer.resume_from(step);
     }
     writer.scalar("x", call, step);
     abandon(step);

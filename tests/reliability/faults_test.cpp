@@ -100,7 +100,8 @@ TEST_F(Faults, ScalarsDoNotWaitForSlowMediaWhileADeadlineRunsOut) {
   record(writer, 0, 10);
   writer.scalar_series("held", {.reduce = Reduce::mean}).record(1, 0);
   EXPECT_EQ(writer.close(1ms).code(), std::errc::timed_out);
-  EXPECT_TRUE(eventually([&] { return read_points(run).size() == 11; }));
+  EXPECT_TRUE(eventually([&] { return read_tag(run, "held").steps.size() == 1; }));
+  EXPECT_THAT(read_points(run, "x"), SizeIs(10));
   disk->resume();
   writer.close();
 }

@@ -49,7 +49,7 @@ TEST_F(Mounts, EveryKindOfFlushReachesTheServer) {
     wait();
   }));
   EXPECT_TRUE(reaches([&] { writer.close(); }));
-  EXPECT_THAT(files_in(run), SizeIs(1));
+  EXPECT_THAT(files_in(run), SizeIs(2));  // The resume has sealed one, to read it back.
   EXPECT_THAT(messages.errors(), IsEmpty());
 }
 

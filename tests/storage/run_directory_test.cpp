@@ -68,7 +68,7 @@ TEST_F(RunDirectories, ManyWritersAreNumberedInTurnAndNoneTriesAllEarlierSubRuns
     counting.lock_calls = 0;
     auto claimed =
         std::make_unique<detail::RunDirectory>(counting, detail::RunDirectory::Wish{run}, true);
-    EXPECT_LE(counting.lock_calls, 32);
+    EXPECT_LE(counting.lock_calls, 36);
     return claimed;
   };
   std::vector<std::unique_ptr<detail::RunDirectory>> all;

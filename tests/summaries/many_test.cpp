@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include "../combine/job_test.hpp"
+#include "job/job_test.hpp"
 #include "support/reading.hpp"
 
 namespace ringscribe::test {
@@ -224,7 +224,8 @@ TEST_F(PooledJob, RanksGiveTheMeanOfAllValuesAndNoMeanOfMeans) {
   expect_curve("x", {{1, 90}, {2, 2}});
   expect_curve("x/count", {{1, 4}, {2, 2}});
   expect_curve("x/max", {{1, 300}, {2, 3}});
-  EXPECT_THAT(read_tag(run, "x", {.raw = true}).numbers, ElementsAre(10, 20, 30, 300, 1, 3));
+  EXPECT_THAT(read_tag(run, "x", {.raw = true}).numbers,
+              testing::UnorderedElementsAre(10, 20, 30, 300, 1, 3));
   expect_nothing_to_add();
 }
 
@@ -236,7 +237,7 @@ TEST_F(PooledJob, ARankThatRecordsSingleValuesJoinsThePool) {
   close_all(ranks);
   expect_curve("x/count", {{1, 3}});
   EXPECT_THAT(read_tag(run, "x", {.apply_restarts = true, .raw = true}).numbers,
-              ElementsAre(3, 10, 20));
+              testing::UnorderedElementsAre(3, 10, 20));
 }
 
 TEST_F(RecordMany, ValuesThatAreHeldWhenPoolingBeginsJoinIt) {
@@ -247,7 +248,7 @@ TEST_F(RecordMany, ValuesThatAreHeldWhenPoolingBeginsJoinIt) {
   series.record(4, 5);
   series.record_many({10, 20}, 5);
   writer.close();
-  EXPECT_THAT(raw("x", true), ElementsAre(1, 3, 3, 10, 20));
+  EXPECT_THAT(raw("x", true), ElementsAre(1, 2, 4, 10, 20));
   EXPECT_EQ(in_default_loader(run, "x"), (Points{{0, 1}, {5, 9}}));
   EXPECT_EQ(in_default_loader(run, "x/count"), (Points{{0, 1}, {5, 4}}));
 }

@@ -24,7 +24,7 @@ TEST_F(SideFiles, ArtifactsGetRisingVersionsAcrossRestartsAndAliasesMove) {
 TEST_F(SideFiles, AnArtifactsVersionsAreListedOnlyAtFirstAndAfterOthersHaveChangedThem) {
   std::ofstream(root / "model.bin") << "weights";
   const auto disk = std::make_shared<CountingDisk>();
-  const Writer writer(disk->start_runtime(), run);
+  const Writer writer(disk->start_runtime(), run, {.combine = false});
   const auto store = [&] {
     writer.artifact("model", root / "model.bin", {.aliases = {"best"}});
     EXPECT_TRUE(writer.flush().ok());

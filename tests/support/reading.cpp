@@ -8,6 +8,7 @@
 #include "encode/events.hpp"
 #include "encode/record.hpp"
 #include "encode/zlib.hpp"
+#include "ringscribe/detail/load.hpp"
 
 namespace ringscribe::test {
 
@@ -42,6 +43,10 @@ std::string scalar_record(std::string_view tag, std::int64_t step, float value) 
   event.set_step(step);
   detail::add_value(event, tag).set_simple_value(value);
   return detail::frame_record(event.SerializeAsString());
+}
+
+std::size_t first_record_size(std::string_view file) {
+  return detail::load<std::uint64_t>(file.data()) + detail::record_overhead;
 }
 
 void write_file(const std::filesystem::path& path, std::string_view bytes) {

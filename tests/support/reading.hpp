@@ -26,6 +26,7 @@ std::vector<std::int64_t> steps_between(std::int64_t first, std::int64_t end);
 
 /// A record with one scalar.
 std::string scalar_record(std::string_view tag, std::int64_t step, float value);
+std::size_t first_record_size(std::string_view file);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// One member.
 std::string gzip(std::string_view bytes);

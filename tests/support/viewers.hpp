@@ -32,7 +32,9 @@ inline Points shown_by(bool default_loader, const std::filesystem::path& run,
         if (default_loader) {
           erase();
         }
-        points.emplace_back(event.step(), value.simple_value());
+        if (!value.has_obsolete_histogram()) {  // That is an erasure, with no point of its own.
+          points.emplace_back(event.step(), value.simple_value());
+        }
       }
     }
   }

@@ -32,7 +32,7 @@ struct Counting {
   }
 };
 
-/// One thread takes a step, and is then away for longer than the others will wait.
+/// One thread takes a step, and is then away while the others go on.
 void pause_one(const rs::Writer& writer) {
   Counting counting{writer, "paused"};
   counting.record(1);
@@ -111,8 +111,7 @@ bool parallel(const path& directory) {
 }
 
 bool spike(const path& directory) {
-  // A window that outlasted the wait would be written twice.
-  const rs::Writer writer(directory, {.merge_wait = std::chrono::hours(1)});
+  const rs::Writer writer(directory);
   const auto latency =
       writer.scalar_series("latency", {.window = {.steps = 10'000, .percentiles = true}});
   for (int step = 0; step < 10'000'000; ++step) {
@@ -132,9 +131,7 @@ bool ranks(const path& directory) {
     }
   }
   // Rank r has batches of r + 1, and all go back to a checkpoint once.
-  const rs::Writer job(
-      directory / "job",
-      {.merge_wait = std::chrono::hours(1), .ranks = rs::Ranks::sub_runs, .combine = true});
+  const rs::Writer job(directory / "job", {.ranks = rs::Ranks::sub_runs});
   const auto loss = job.scalar_series("loss", {.reduce = rs::Reduce::mean, .spread = true});
   for (const int life : {1, 2}) {
     job.resume_from(life == 1 ? 0 : 30);
@@ -142,11 +139,6 @@ bool ranks(const path& directory) {
       loss.record_weighted((100L * life) + place.rank, place.rank + 1, step);
       job.scalar("plain", step + place.rank, step);
     }
-  }
-  // All stay open until all have opened.
-  while (std::distance(std::filesystem::directory_iterator(directory / "careless"), {}) <
-         place.world_size) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   return job.close().ok() && each.close().ok() && first.close().ok() && careless.close().ok();
 }

@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import (
     STORE_EVERYTHING_SIZE_GUIDANCE,
     EventAccumulator,
 )
+from tensorboard.compat.proto.event_pb2 import Event
 
 
 @pytest.fixture(scope="module")
@@ -93,9 +94,17 @@ def test_event_accumulator_reads_everything_and_so_the_checksums_are_right(run):
 def test_gzip_accepts_the_archives(run):
     archives = sorted(run.glob("*.tfrecord.gz"))
     subprocess.run(["gzip", "-t", *archives], check=True)
-    # These previews leave out nothing, so they differ only in their first record and a last mark.
-    previews = [file.read_bytes()[54:-28] for file in sorted(run.glob("*tfevents*"))]
-    assert [gzip.decompress(archive.read_bytes())[54:] for archive in archives] == previews
+
+    def summaries(data):
+        while data:
+            size = int.from_bytes(data[:8], "little")
+            event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
+            if event.HasField("summary"):
+                yield event
+
+    # These previews leave out no point.
+    previews = [[*summaries(file.read_bytes())] for file in sorted(run.glob("*tfevents*"))]
+    assert [[*summaries(gzip.decompress(one.read_bytes()))] for one in archives] == previews
 
 
 @pytest.mark.parametrize("loader", LOADERS)

@@ -35,37 +35,18 @@ def board(request, logs):
         yield server
 
 
-def family(board, tag, count):
-    """Waits for `count` points on the tag and its side series, and returns each one's steps."""
-
+@pytest.mark.parametrize(
+    ("tag", "count"), [("counter", 80_000), ("paused", 8000), ("waves", 8000), ("pool", 8000)]
+)
+def test_threads_make_one_curve_however_they_take_their_steps(board, tag, count):
     def read():
-        tags = board.get("scalars/tags").get("order", {})
-        return {
-            name: [step for _, step, _ in board.get("scalars/scalars", run="order", tag=name)]
-            for name in tags
-            if name.split("/")[0] == tag
-        }
+        # The Python loader also shows the versions that a late value has replaced.
+        rows = board.get("scalars/scalars", run="order", tag=tag)
+        return {step: value for _, step, value in rows}
 
-    curves = eventually(read, lambda found: sum(map(len, found.values())) == count)
-    assert sorted(step for steps in curves.values() for step in steps) == list(range(count))
-    assert all(steps == sorted(steps) for steps in curves.values())
-    return curves
-
-
-def test_eight_threads_on_one_counter_make_one_curve(board):
-    assert len(family(board, "counter", 80_000)["counter"]) >= 0.99 * 80_000
-
-
-def test_a_paused_thread_loses_nothing(board):
-    assert len(family(board, "paused", 8000)["paused"]) >= 0.99 * 8000
-
-
-def test_threads_that_come_and_go_lose_nothing(board):
-    assert len(family(board, "waves", 8000)["waves"]) >= 0.99 * 1600  # The first wave.
-
-
-def test_a_loop_that_moves_between_threads_is_one_curve(board):
-    assert list(family(board, "pool", 8000)) == ["pool"]
+    points = eventually(read, lambda found: len(found) == count)
+    assert points == {step: step for step in range(count)}
+    assert [name for name in board.get("scalars/tags")["order"] if name.startswith(tag)] == [tag]
 
 
 def test_a_resumed_run_is_one_curve_across_rotations(board, logs):
@@ -89,8 +70,13 @@ def test_ranks_under_mpirun(board):
 
     assert [rank_of(f"each/rank-{rank}") for rank in range(4)] == [0, 1, 2, 3]
     assert rank_of("first") == 0
-    others = set(range(4)) - {rank_of("careless")}
-    assert {rank_of(f"careless/rank-{rank}") for rank in others} == others
+    for run in ("each", "careless"):
+        eventually(
+            lambda run=run: {
+                row[1]: row[2] for row in board.get("scalars/scalars", run=run, tag="rank")
+            },
+            dict.fromkeys(range(50), 1.5).__eq__,
+        )
     assert [run for run in board.get("scalars/tags") if run.startswith("first")] == ["first"]
 
 
@@ -102,11 +88,16 @@ def test_ranks_under_mpirun_give_one_weighted_curve_across_a_resume(board):
         ("loss/argmax", [3] * 50),
         ("plain", [step + 1.5 for step in range(50)]),
     ]:
-        assert board.curve(tag, 50, "job") == list(enumerate(expected))
+        eventually(
+            lambda tag=tag: {
+                row[1]: row[2] for row in board.get("scalars/scalars", run="job", tag=tag)
+            },
+            dict(enumerate(expected)).__eq__,
+        )
     assert board.curve("loss", 50, "job/rank-3") == [(s, v + 3) for s, v in enumerate(lives)]
-    assert (
-        eventually(lambda: board.get("scalars/scalars", run="job", tag="ringscribe/workers"))[0][2]
-        == 4
+    eventually(
+        lambda: board.get("scalars/scalars", run="job", tag="ringscribe/workers"),
+        lambda rows: rows and rows[-1][2] == 4,
     )
 
 

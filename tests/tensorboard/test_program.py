@@ -88,7 +88,9 @@ def test_inspect_finds_in_other_writers_files_what_tensorboard_does():
             | ({"last_value": tag["last_value"]} if tag["kind"] == "scalar" else {})
             for tag in run["tags"]
         }
-        for run in json.loads(ringscribe("inspect", SAMPLES, "--json").stdout)["runs"]
+        for run in json.loads(
+            ringscribe("inspect", SAMPLES, "--json", "--no-apply-restarts").stdout
+        )["runs"]
     }
     assert found == json.loads((SAMPLES / "expected.json").read_text())
 
@@ -117,12 +119,12 @@ def test_export_filters_by_run_tag_and_step(hostile):
     assert rows(hostile, "--run=other") == []
 
 
-def test_export_can_apply_restarts(tmp_path):
+def test_export_applies_restarts_unless_told_not_to(tmp_path):
     restart = Event(step=2, session_log=SessionLog(status=SessionLog.START))
     write_foreign(
         tmp_path, [*(scalar("x", step, 1) for step in range(5)), restart, scalar("x", 3, 2)]
     )
-    assert len(curve(tmp_path)) == 6
+    assert len(curve(tmp_path, "--no-apply-restarts")) == 6
     assert curve(tmp_path, "--apply-restarts") == [(0, 1), (1, 1), (3, 2)]
 
 
@@ -282,9 +284,7 @@ def test_compact_leaves_live_runs_alone(tmp_path):
         write_foreign(tmp_path / "open", []).open("ab"),
         subprocess.Popen(command, stdin=subprocess.PIPE),
     ):
-        eventually(
-            lambda: [file.stat().st_size for file in tmp_path.glob("ours/*tfevents*")] == [54]
-        )
+        eventually(lambda: any(file.stat().st_size for file in tmp_path.glob("ours/*tfevents*")))
         assert ringscribe("compact", tmp_path).stderr.count("left the live run") == 4
         assert not list(tmp_path.rglob("*.gz"))
         assert ringscribe("compact", tmp_path, "--finished").stderr.count("left the live run") == 2

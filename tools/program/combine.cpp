@@ -2,7 +2,7 @@
 #include <system_error>
 
 #include "base/utf8.hpp"
-#include "combine/combine_run.hpp"
+#include "job/finish.hpp"
 #include "program/selection.hpp"
 
 namespace ringscribe::program {
@@ -21,11 +21,15 @@ bool combine_job(const std::filesystem::path& path, const std::string& label) {
     throw BadUsage("combine takes a run's directory, which has its workers' sub-runs in it");
   }
   bool sound = true;
-  const detail::CombineReport report =
-      detail::combine_run(files, path, [&sound](const std::string& warning) {
-        complain(warning);
-        sound = false;
-      });
+  const detail::FinishReport report = detail::finish_job(
+      files, path,
+      {.joining = detail::Place::Joining::all, .on_warning = [&sound](const std::string& warning) {
+         complain(warning);
+         sound = false;
+       }});
+  if (report.taken) {
+    throw std::runtime_error(run + " has a live writer: wait until it has ended");
+  }
   if (report.workers == 0 && report.events == 0) {
     throw std::runtime_error(
         run + " has no sub-runs of workers" +
@@ -39,16 +43,9 @@ bool combine_job(const std::filesystem::path& path, const std::string& label) {
              " of the workers are still running, so the last steps may lack values: run this again "
              "when they have ended");
   }
-  if (report.lacks_values) {
-    complain("some of the values that " + run +
-             " was combined from are gone, so its points are left as they are");
-  }
   std::string line = label + count_text(report.workers, "sub-run") + ": ";
   line +=
       report.events == 0 ? "nothing to add" : "added " + std::to_string(report.events) + " events";
-  if (const auto step = report.rewritten_from) {
-    line += ", which replace the curves from step " + std::to_string(*step) + " on";
-  }
   print(line + '\n');
   return sound;
 }

@@ -35,7 +35,7 @@ struct Arguments {
   Format format = Format::text;
   Reduction reduction = Reduction::mean;
   bool json = false;
-  bool apply_restarts = false;
+  bool apply_restarts = true;
   bool raw = false;
   bool hparams = false;
   bool lowest_is_best = false;

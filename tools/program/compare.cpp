@@ -13,7 +13,7 @@
 #include "program/selection.hpp"
 #include "program/sparkline.hpp"
 #include "program/table.hpp"
-#include "read/comparison.hpp"
+#include "sweep/comparison.hpp"
 
 namespace ringscribe::program {
 namespace {

@@ -69,6 +69,11 @@ class Exporter {
         tag_of(parsed.workers.raw->tag).selected) {
       raw_values_ += parsed.workers.raw->count;
     }
+    if (in_range && !arguments_.raw && parsed.workers.pooled && parsed.workers.folded &&
+        !parsed.workers.staged && !event.values.empty() &&
+        tag_of(event.values.front().tag).selected) {
+      raw_values_ += *parsed.workers.folded;
+    }
     for (const EventValue& value : event.values) {
       if (ExportedTag& tag = tag_of(value.tag); tag.selected) {
         ++(in_range ? in_range_ : out_of_range_);

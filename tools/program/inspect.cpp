@@ -23,6 +23,7 @@ struct TagFacts {
   void add(const EventValue& value, std::int64_t step) {
     least_step = count == 0 ? step : std::min(least_step, step);
     greatest_step = count == 0 ? step : std::max(greatest_step, step);
+    went_back |= count != 0 && step <= last_step;
     last_step = step;
     ++count;
     bytes += value.bytes.size();
@@ -38,6 +39,7 @@ struct TagFacts {
   std::int64_t least_step = 0;
   std::int64_t greatest_step = 0;
   std::int64_t last_step = 0;
+  bool went_back = false;
   std::optional<double> last_value;
   Sparkline sparkline;
 };
@@ -64,17 +66,10 @@ detail::RunIndex::Usage usage_of(detail::FileSystem& files, const detail::FoundR
   }
 }
 
-RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, detail::Hparams hparams,
-                    Selection& selection) {
-  RunFacts facts{run.name, std::move(hparams)};
-  const auto on_notice = [&](const ReadNotice& notice) {
-    facts.complete = facts.complete && notice.cause == ReadNotice::Cause::torn_tail;
-    selection.notices(notice);
-  };
-  detail::TagMap<TagFacts> tags;
-  detail::TreeEvents events(run, {.skip_damage = true, .on_notice = on_notice});
+/// Stops early at a reason against the hope that the run is plain.
+void count_events(detail::TreeEvents& events, RunFacts& facts, detail::TagMap<TagFacts>& tags) {
   Progress progress("reading");
-  while (const Event* const event = events.next()) {
+  for (const Event* event = nullptr; !events.doubts() && (event = events.next()) != nullptr;) {
     progress.update([&events] { return events.bytes_read(); });
     ++facts.events;
     facts.restarts += event->restart ? 1 : 0;
@@ -88,6 +83,31 @@ RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, deta
         detail::entry_of(tags, tag, value).add(value, scalars.step);
       });
     });
+  }
+}
+
+RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, detail::Hparams hparams,
+                    Selection& selection) {
+  RunFacts facts{run.name, std::move(hparams)};
+  const auto on_notice = [&](const ReadNotice& notice) {
+    facts.complete = facts.complete && (notice.cause == ReadNotice::Cause::torn_tail ||
+                                        notice.cause == ReadNotice::Cause::abandoned);
+    selection.notices(notice);
+  };
+  detail::TagMap<TagFacts> tags;
+  detail::TreeEvents events(run,
+                            {.skip_damage = true,
+                             .apply_restarts = selection.events.options().apply_restarts,
+                             .on_notice = on_notice},
+                            {.hopeful = true});
+  count_events(events, facts, tags);
+  if (events.hopes() && (events.doubts() || std::ranges::any_of(tags, [](const auto& one) {
+                           return one.second.went_back;
+                         }))) {
+    events.start_again();
+    facts.events = facts.restarts = 0;
+    tags.clear();
+    count_events(events, facts, tags);
   }
   facts.ending = ending_of(files, run);
   facts.usage = usage_of(files, run);

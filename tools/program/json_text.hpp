@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "read/hparam_values.hpp"
+#include "sweep/hparam_values.hpp"
 
 namespace ringscribe::program {
 

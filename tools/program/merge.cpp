@@ -9,9 +9,9 @@
 #include "base/utf8.hpp"
 #include "os/process.hpp"
 #include "program/selection.hpp"
-#include "read/comparison.hpp"
-#include "read/curve_merger.hpp"
 #include "ringscribe/writer.hpp"
+#include "sweep/comparison.hpp"
+#include "sweep/curve_merger.hpp"
 
 namespace ringscribe::program {
 namespace {

@@ -102,17 +102,19 @@ Examples:
         add("export", export_values, "Print every scalar, and save media",
             "  ringscribe export runs > all.csv\n"
             "  ringscribe export runs --run 'seed-*' --tag loss --from-step 1000 --format jsonl\n"
-            "  ringscribe export runs/a --apply-restarts --media pictures > a.csv");
+            "  ringscribe export runs/a --media pictures > a.csv");
     add_choice(exporting, "--format", arguments_.format,
                {{"csv", Format::csv}, {"jsonl", Format::jsonl}},
                "The default is csv: run,tag,step,wall_time,value");
     add_filters(exporting);
     exporting.add_option("--from-step", arguments_.from_step, "Only this step and later ones");
     exporting.add_option("--to-step", arguments_.to_step, "Only this step and earlier ones");
-    exporting.add_flag("--apply-restarts", arguments_.apply_restarts,
-                       "Leave out the points that a restart or a rewind abandoned");
+    for (CLI::App* const reader : {&inspecting, &exporting}) {
+      reader->add_flag("--apply-restarts,!--no-apply-restarts", arguments_.apply_restarts,
+                       "Give the true points, which is the default, or else what is stored");
+    }
     exporting.add_flag("--raw", arguments_.raw,
-                       "Where a step has many values, print each in place of their mean");
+                       "Print each value in place of the point of its step");
     exporting.add_flag("--hparams", arguments_.hparams, "Add a column for each hyperparameter");
     exporting.add_option("--media", arguments_.media,
                          "Save images, audio and text in this new or empty directory");

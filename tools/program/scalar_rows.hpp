@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "program/commands.hpp"
-#include "read/hparam_values.hpp"
+#include "sweep/hparam_values.hpp"
 
 namespace ringscribe::program {
 

@@ -8,11 +8,11 @@
 
 #include "program/commands.hpp"
 #include "program/console.hpp"
-#include "read/name_filter.hpp"
-#include "read/parallel_jobs.hpp"
+#include "query/name_filter.hpp"
+#include "query/parallel_jobs.hpp"
+#include "query/tree_events.hpp"
 #include "read/run_tree.hpp"
-#include "read/sweep.hpp"
-#include "read/tree_events.hpp"
+#include "sweep/sweep.hpp"
 
 namespace ringscribe::program {
 

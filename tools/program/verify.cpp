@@ -7,7 +7,7 @@
 #include "base/utf8.hpp"
 #include "program/ending.hpp"
 #include "program/selection.hpp"
-#include "read/parallel_jobs.hpp"
+#include "query/parallel_jobs.hpp"
 #include "read/part_files.hpp"
 #include "read/segment_events.hpp"
 

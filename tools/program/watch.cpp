@@ -144,7 +144,7 @@ class Watcher {
     if (is_work && std::isfinite(event.wall_time)) {
       // A caller may give times of its own, so it is the order in the file that counts.
       // That does not hold for a job's curves, which may be written one after the other.
-      const bool derived = parsed.workers.derived || parsed.workers.combined != 0;
+      const bool derived = parsed.workers.derived || parsed.workers.folded;
       run.last_time = derived && run.has_later_steps
                           ? std::max(event.wall_time, run.last_time.value_or(0))
                           : event.wall_time;

@@ -44,9 +44,9 @@ concept NamedRange = std::ranges::input_range<R> && requires(std::ranges::range_
 template <class Range, class Visit>
 void for_each_named(Range&& range, const Visit& visit, std::string_view prefix = {}) {
   const auto take = [&](std::string_view name, auto&& value) {
-    using Value = std::remove_cvref_t<decltype(value)>;
-    if constexpr (NamedRange<Value> ||
-                  requires { requires is_nested<typename Value::value_type>; }) {
+    using Element = std::remove_cvref_t<decltype(value)>;
+    if constexpr (NamedRange<Element> ||
+                  requires { requires is_nested<typename Element::value_type>; }) {
       for_each_named(value, visit, std::string(prefix).append(name) + '/');
     } else if (prefix.empty()) {
       visit(name, value);

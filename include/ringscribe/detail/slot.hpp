@@ -21,6 +21,7 @@ enum class SlotKind : std::uint8_t {
   scalar,   ///< The bits of a double.
   grouped,  ///< The same, and the next slot belongs to the same call.
   weight,   ///< The same, as the weight of the next slot.
+  tensor,   ///< The next slot's scalar is written as a tensor, and as a double if this is not 0.
   block,    ///< An owning `Payload*` whose array holds the slots of a group too large for the ring.
   payload,  ///< An owning `Payload*`.
   rows,     ///< An owning `Payload*` with scalars at an array of steps. The slot's step counts the

@@ -4,8 +4,11 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <ranges>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "ringscribe/detail/export.hpp"
 #include "ringscribe/detail/nested.hpp"
@@ -33,7 +36,9 @@ concept ViewableNames =
 /// one, and so may forked children: each episode of any of them gets a number of its own.
 class RINGSCRIBE_API EpisodeLogger {
  public:
-  explicit EpisodeLogger(Writer writer, std::int64_t first_episode = 0) noexcept;
+  /// Without `first_episode`, the episodes go on after the run's last, or from the step of
+  /// `resume_from`. The first `log` then reads the run's earlier lives, if it has any.
+  explicit EpisodeLogger(Writer writer, std::optional<std::int64_t> first_episode = {}) noexcept;
 
   /// Writes one event for each key at the current episode, scalars first and in the order given.
   /// Advances the episode, and requests a flush without waiting. Returns the episode logged.
@@ -43,6 +48,16 @@ class RINGSCRIBE_API EpisodeLogger {
   template <detail::ViewableNames Scalars = std::initializer_list<detail::NamedView<Metric>>,
             detail::ViewableNames Histograms = std::initializer_list<detail::NamedView<ArrayView>>>
   std::int64_t log(const Scalars& scalars, const Histograms& histograms = {}) {
+    if (is_stale()) [[unlikely]] {
+      std::vector<std::string> tags;
+      for (const auto& [tag, value] : scalars) {
+        tags.emplace_back(tag);
+      }
+      for (const auto& [tag, values] : histograms) {
+        tags.emplace_back(tag);
+      }
+      catch_up(tags);
+    }
     const std::int64_t episode = episode_->fetch_add(1, std::memory_order_relaxed);
     for (const auto& [tag, value] : scalars) {
       log_scalar(tag, value, episode);
@@ -54,17 +69,25 @@ class RINGSCRIBE_API EpisodeLogger {
     return episode;
   }
 
-  /// The episode that the next `log` writes.
-  [[nodiscard]] std::int64_t episode() const noexcept {
-    return episode_->load(std::memory_order_relaxed);
-  }
+  /// The episode that the next `log` writes. Before the first, it knows of no earlier life.
+  [[nodiscard]] std::int64_t episode() const noexcept;
 
  private:
   friend struct detail::EpisodeAccess;
 
   void log_scalar(std::string_view tag, const Metric& metric, std::int64_t episode) const;
 
+  /// Whether the count must be set, because it is new or the writer has resumed.
+  [[nodiscard]] bool is_stale() const noexcept;
+  void catch_up(const std::vector<std::string>& tags);
+
   Writer writer_;
+  bool chooses_;
+  /// The writer's number of resumes when the count was set, or -1. Its release pairs with the
+  /// acquire in `is_stale`.
+  std::atomic<std::int64_t> resumes_{-1};
+  /// The id of the process in which a thread is finding the first episode, or 0.
+  std::atomic<int> catching_up_{0};
   /// Used only if the system gives no memory that children can share.
   std::atomic<std::int64_t> unshared_;
   /// Only a number: it orders nothing.

@@ -36,7 +36,7 @@ class ScopedTimer {
 };
 
 /// Records items a second. Threads may share one, and none waits for another. Several meters on one
-/// series record their total, and so do those of a job's processes with `combine`, unless the
+/// series record their total, and so do those of a job's processes, unless the
 /// series has options other than `Reduce::sum`. On such a series, a stall is not shown either.
 /// Elsewhere the runtime records 0 for each interval of one. A meter that has recorded nothing by
 /// its end, or by the writer's, records its rate then.

@@ -1,5 +1,6 @@
 """Converts the arguments of `add_hparams` for the runtime's hparams encoder."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -24,6 +25,11 @@ def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -
         if value is not None
     ]
     return _native.trial_summaries(settings, list(metrics))
+
+
+def digest(values: Mapping[str, Any]) -> str:
+    settings = sorted((str(name), repr(_setting(value))) for name, value in values.items())
+    return hashlib.sha256(ascii(settings).encode()).hexdigest()[:12]
 
 
 def _setting(given: Any) -> Setting:

@@ -8,15 +8,16 @@ import os
 import socket
 import time
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ringscribe import _native
+from ringscribe import _native, _ranks
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
-from ringscribe._deferring import as_late, as_late_number
+from ringscribe._deferring import as_late
 from ringscribe._drop_in import graphs, histograms, hparams, images, media
 from ringscribe._drop_in.file_writer import FileWriter, file_options
 from ringscribe._drop_in.scalar_history import ScalarHistory
@@ -86,6 +87,7 @@ class SummaryWriter(MakesSeries):
         """By `log_dir`. One that is closed knows its place and its series, for when it reopens."""
         self._parent: SummaryWriter | None = None
         self._mesh_batches: dict[str, int] = {}
+        self._trials: Counter[str] = Counter()
         self._history = ScalarHistory()
         self._get_file_writer()
 
@@ -149,10 +151,10 @@ class SummaryWriter(MakesSeries):
         # tensorboardX has those two in these positions.
         if isinstance(new_style, str) or isinstance(double_precision, str):
             name, about, new_style = name or new_style or "", about or double_precision or "", False
-        if new_style:
-            if call := run._admit(tag, "tensor", global_step, walltime):
-                number = (as_late_number if call.defers else as_number)(scalar_value)
-                call.scalar_tensor(number, bool(double_precision))
+        # A deferred value is stored as a plain scalar, which has no double precision.
+        if new_style and (double_precision or not self._options.get("defer")):
+            if call := run._admit(tag, "scalar", global_step, walltime):
+                call.scalar_tensor(as_number(scalar_value), bool(double_precision))
         elif not (name or about):
             run._add_scalar(tag, scalar_value, global_step, walltime)
         elif call := run._admit(tag, "scalar", global_step, walltime, about or "", name or ""):
@@ -218,7 +220,10 @@ class SummaryWriter(MakesSeries):
         *,
         name: str | None = None,
     ) -> None:
-        """Writes a trial to the sub-run `run_name` (tensorboardX's `name`), by default the time."""
+        """Writes a trial to the sub-run `run_name` (tensorboardX's `name`).
+
+        By default that is the time. Ranks need one name, so theirs comes from the hyperparameters.
+        """
         domains: Any = hparam_domain_discrete or {}
         # tensorboardX has `name` and `global_step` in the third and fourth positions.
         if not isinstance(run_name, str | os.PathLike | None):
@@ -231,14 +236,11 @@ class SummaryWriter(MakesSeries):
         tags = [as_text(prefix_of(run._lineage)) + as_text(tag) for tag in metric_dict]
         records = hparams.records(hparam_dict, tags, domains)
         metrics = {tag: as_number(value) for tag, value in metric_dict.items()}
-        trial = self._trial(run, run_name or name or str(time.time()))
-        try:
+        with self._trial(run, run_name or name or self._name_trial(hparam_dict)) as trial:
             for record in records:
-                trial.add_summary(record, global_step)
+                trial._native.add_summary(record, global_step, None)
             for tag, value in metrics.items():
-                trial._add_scalar(tag, value, global_step, None)
-        finally:
-            (trial.flush if trial is run or isinstance(trial, SubRunWriter) else trial.close)()
+                trial._native.add_scalar(tag, value, global_step, None)
 
     def add_tensor(
         self, tag: str, tensor: Any, global_step: Any = None, walltime: Any = None
@@ -544,7 +546,10 @@ class SummaryWriter(MakesSeries):
         if run is None or self.all_writers is None:
             name = os.fsdecode(self.log_dir)
             if (run := self._runs.get(name)) is None:
-                opened = self._open(name, self._options, self._write_to_disk)
+                usual = (self.max_queue, self.flush_secs, self.filename_suffix)
+                opened = FileWriter(
+                    name, *usual, write_to_disk=self._write_to_disk, **self._options
+                )
                 run = self._runs.setdefault(name, opened)
             run._options = file_options(self.flush_secs, self.filename_suffix, self._options)
             writer = run._writer()
@@ -557,10 +562,6 @@ class SummaryWriter(MakesSeries):
     def _series_source(self) -> FileWriter:
         return self._get_file_writer()
 
-    def _open(self, directory: str, options: dict[str, Any], enabled: bool) -> FileWriter:
-        usual = (self.max_queue, self.flush_secs, self.filename_suffix)
-        return FileWriter(directory, *usual, write_to_disk=enabled, **options)
-
     def _sub_run(self, run: FileWriter, name: str, directory: bytes) -> FileWriter:
         runs, key = self.all_writers or {}, f"{run._log_dir}/{name}"
         curve = runs.get(key) or runs.setdefault(key, SubRunWriter(run, name))
@@ -568,23 +569,33 @@ class SummaryWriter(MakesSeries):
             curve.follow(directory)
         return curve
 
-    def _trial(self, run: FileWriter, name: str) -> FileWriter:
-        """A plain run inside the directory that `run` has, or `run` if `name` leads to it."""
-        run.reopen()
-        if (directory := run._real_directory()) is None:
-            return run
-        inside = name if run._bucket is None else run._bucket.spooled(name)
-        path, roots = os.path.join(directory, inside), (directory, run._directory)
-        real = None if "\0" in path else Path(path).resolve()
-        if any(real == Path(root).resolve() for root in roots):
-            return run
-        if real is None or not any(real.is_relative_to(Path(root).resolve()) for root in roots):
-            path = os.path.join(directory, confined(os.fsdecode(name)))
-        if run._bucket is not None:
-            # It closes with the run, so that this call does not wait for the bucket.
-            return SubRunWriter(run, os.path.relpath(path, directory))
-        trial = self._open(path, self._options.placeless(), True)
-        return trial._worker(run._lineage) if run._lineage else trial
+    def _name_trial(self, settings: Mapping[str, Any]) -> str:
+        try:
+            rank = _ranks.present_rank()
+        except ValueError:  # Only a writer that asks about ranks fails for them.
+            rank = None
+        if rank is None or rank[1] == 1:
+            return str(time.time())
+        name = f"hparams-{hparams.digest(settings)}"
+        self._trials[name] += 1
+        return name if self._trials[name] == 1 else f"{name}-{self._trials[name]}"
+
+    @contextlib.contextmanager
+    def _trial(self, run: FileWriter, name: str) -> Iterator[Writer]:
+        """A sub-run inside the directory that `run` has, or `run` if `name` leads to it."""
+        writer, part = run._writer(), "."
+        if (directory := run._real_directory()) is not None:
+            inside = name if run._bucket is None else run._bucket.spooled(name)
+            path, part = os.path.join(directory, inside), confined(os.fsdecode(name))
+            for root in () if "\0" in path else (run._directory, directory):
+                with contextlib.suppress(ValueError):
+                    part = str(Path(path).resolve().relative_to(Path(root).resolve()))
+        if part == ".":
+            yield writer
+            run.flush()
+        else:
+            with writer._run.trial(part) as trial:
+                yield Writer._on(trial, run._lineage)
 
     def _mesh_tag(self, tag: str, batch: int) -> str:
         """TensorBoard fails on a tag whose batch size changes, so each size gets its own."""

@@ -96,9 +96,13 @@ def test_a_nan_brings_the_sub_runs_of_add_scalars_to_the_disk_too(tmp_path, new_
 writer.add_scalar("loss", float("nan"), 0, new_style={new_style})
 while len(ringscribe.read_scalars("run")["step"]) < 2 * step + 4:
     time.sleep(0.01)
+print(step)
+sys.stdout.flush()
 os._exit(3)
 """
-    assert run_job(tmp_path, death, 3)[1]
+    steps = int(run_job(tmp_path, death, 3)[0].stdout) + 1
+    for tag, count in (("shared", steps + 1), ("group", steps), ("loss", 1)):
+        assert len(ringscribe.read_scalars(tmp_path / "run", tags=tag)["step"]) == count
 
 
 def test_a_signal_is_taken_again_when_an_extension_sets_it_back(tmp_path):

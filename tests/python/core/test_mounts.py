@@ -122,7 +122,7 @@ def test_the_program_reads_past_a_stale_part_tells_of_it_and_mends_it(tmp_path):
     program("compact", run)
     assert "note" not in program("verify", run)
 
-    part.write_bytes(whole[:54] + whole[-3800:])
+    part.write_bytes(whole[: 16 + int.from_bytes(whole[:8], "little")] + whole[-3800:])
     assert "differs from its archive" in program("verify", run, status=1)
 
 

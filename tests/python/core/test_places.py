@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 
 import pytest
 
@@ -14,7 +15,9 @@ from scripts import run_script
 
 def shown(root, run, tag):
     """What a viewer shows, which is without the points that a restart has discarded."""
-    columns = read_scalars(root, tags=tag, apply_restarts=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "ringscribe: left out")
+        columns = read_scalars(root, tags=tag)
     rows = zip(columns["run"], columns["step"], columns["value"], strict=True)
     return [(step, value) for name, step, value in rows if name == run]
 
@@ -33,7 +36,7 @@ def be_rank(monkeypatch, rank, world_size=2):
     [
         {"RANK": 1, "WORLD_SIZE": 2},
         {"OMPI_COMM_WORLD_RANK": 1, "OMPI_COMM_WORLD_SIZE": 2},
-        {"SLURM_PROCID": 1, "SLURM_NTASKS": 2},
+        {"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 2},
         {"LOCAL_RANK": 1, "NODE_RANK": 0, "WORLD_SIZE": 2, "SLURM_PROCID": 0, "SLURM_NTASKS": 1},
     ],
 )
@@ -47,7 +50,9 @@ def test_all_that_a_rank_writes_is_in_its_directory(tmp_path, monkeypatch, varia
         places = [one.get_logdir() for one in writer.all_writers.values()]
     assert places == ["run/rank-1", "run/rank-1/loss_train"]
     assert (writer.get_logdir(), writer.log_dir) == ("run/rank-1", "run")
-    assert runs(tmp_path / "run") == ["rank-1", "rank-1/loss_train", "rank-1/trial"]
+    own = ["rank-1", "rank-1/loss_train", "rank-1/trial"]
+    assert runs(tmp_path / "run") == [".", "loss_train", *own, "trial"]
+    assert shown(tmp_path / "run", "trial", "best") == [(0, 1)]
     with SummaryWriter("first", ranks="first_only") as silent:
         silent.add_scalars("loss", {"train": 1}, 0)
         silent.add_hparams({"lr": 1}, {"best": 1})
@@ -75,20 +80,19 @@ def test_handles_share_a_run_only_if_they_want_the_same_place(tmp_path, monkeypa
     assert capfd.readouterr().err == ""
 
 
-def test_a_displaced_writer_leaves_the_first_ones_curves_and_says_so(tmp_path):
+def test_a_displaced_writer_leaves_the_first_ones_curves(tmp_path):
     with SummaryWriter(tmp_path / "run") as first:
         first.add_scalars("loss", {"train": 1}, 5)
         result = run_script(
             tmp_path,
             """
             import ringscribe
-            writer = ringscribe.SummaryWriter("run", purge_step=0)
+            writer = ringscribe.SummaryWriter("run")
             writer.add_scalars("loss", {"train": 2}, 0)
             print(writer.get_logdir())
             """,
         )
     assert result.stdout == "run/writer-2\n"
-    assert result.stderr.count("was not purged") == 1
     assert shown(tmp_path / "run", "loss_train", "loss") == [(5, 1)]
     assert shown(tmp_path / "run", "writer-2/loss_train", "loss") == [(0, 2)]
 
@@ -119,10 +123,11 @@ def test_a_forked_child_has_sub_runs_of_its_own_that_are_no_workers(tmp_path):
     assert "loss" not in curves(tmp_path / "run")
 
 
-def test_a_resume_purges_each_sub_run_once_when_it_is_written_again(tmp_path):
+def test_a_resume_purges_each_key_once_and_spares_the_trials(tmp_path):
     with SummaryWriter(tmp_path) as writer:
         for step in range(10):
-            writer.add_scalars("loss", {"a": 1, "b": 1}, step)
+            writer.add_scalars("loss", {"a": 1, "b": 1, "dropped": 1}, step)
+        writer.add_hparams({"lr": 1}, {"best": 1}, run_name="trial", global_step=9)
     with SummaryWriter(tmp_path, purge_step=4) as writer:
         writer.add_scalars("loss", {"a": 2, "new": 2}, 6)
         writer.close()
@@ -133,7 +138,9 @@ def test_a_resume_purges_each_sub_run_once_when_it_is_written_again(tmp_path):
     assert shown(tmp_path, "loss_a", "loss") == [*first, (6, 2), (7, 2)]
     assert shown(tmp_path, "loss_b", "loss") == [*first, (7, 2)]
     assert restarts(tmp_path / "loss_a") == restarts(tmp_path / "loss_b") == restarts(tmp_path)
-    assert set(restarts(tmp_path / "loss_new")) == {8}
+    assert shown(tmp_path, "loss_new", "loss") == [(6, 2), (7, 2)]
+    assert shown(tmp_path, "loss_dropped", "loss") == first
+    assert shown(tmp_path, "trial", "best") == [(9, 1)]
 
 
 @pytest.mark.parametrize("close", ["writer.close()", "writer.writer.close()"])

@@ -4,12 +4,15 @@ import signal
 
 import pytest
 
-from decoding import curves, runs, values
+import ringscribe
+from decoding import curves, values
 from scripts import run_script
 
 
 def all_points(root, tag):
-    return sorted(point for run in runs(root) for point in curves(root / run).get(tag, []))
+    """Each value as it was recorded, in whichever process."""
+    columns = ringscribe.read_scalars(root, tags=tag, raw=True)
+    return sorted(zip(columns["step"], columns["value"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -176,7 +179,7 @@ def test_a_plain_fork_writes_to_a_sub_run(tmp_path):
     )
     child, status = result.stdout.split()
     assert status == "0"
-    assert curves(tmp_path / "run") == {"x": [(0, 0), (1, 1)]}
+    assert dict(curves(tmp_path / "run")["x"]) == {0: 0, 1: 1.5}
     assert curves(tmp_path / f"run/fork-{child}") == {"x": [(1, 2)]}
 
 

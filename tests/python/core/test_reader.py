@@ -70,13 +70,13 @@ def test_a_disk_budget_tells_what_it_removes(tmp_path):
     assert removed[0].size > 0
 
 
-def test_restarts_can_be_applied(tmp_path):
+def test_restarts_are_applied_unless_asked_otherwise(tmp_path):
     write_run(tmp_path)
     with ringscribe.SummaryWriter(tmp_path, purge_step=5) as writer:
         writer.add_scalar("lr", 2, 5)
-    assert len(read_scalars(tmp_path, tags="lr")["step"]) == 11
+    assert len(read_scalars(tmp_path, tags="lr", apply_restarts=False)["step"]) == 11
     with pytest.warns(RuntimeWarning, match="left out 5 points"):
-        kept = read_scalars(tmp_path, tags="lr", apply_restarts=True)
+        kept = read_scalars(tmp_path, tags="lr")
     assert kept["value"].tolist() == [1] * 5 + [2]
 
 
@@ -89,8 +89,8 @@ def test_raw_values_take_the_place_of_their_mean(tmp_path):
         RecordWriter(file).write(mean.SerializeToString() + b"\xf8\x3e\x01")
     assert read_scalars(tmp_path)["value"].tolist() == [1.5]
     assert read_scalars(tmp_path, raw=True)["value"].tolist() == [1, 2]
-    (event,) = Reader(tmp_path, tags="x", raw=True)
-    assert event.values == [("x", "scalar", "", number, b"") for number in (1, 2)]
+    values = [value for event in Reader(tmp_path, tags="x", raw=True) for value in event.values]
+    assert [(value.tag, value.number) for value in values] == [("x", 1), ("x", 2)]
 
 
 def test_a_live_run_can_be_followed(tmp_path):

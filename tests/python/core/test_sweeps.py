@@ -46,7 +46,7 @@ def scores(*arguments, **options):
 
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
-    """Seeds whose steps do not line up and repeat, and a frame of what they recorded."""
+    """Seeds whose steps do not line up and repeat, and a frame of their points."""
     root, frames, random = tmp_path_factory.mktemp("sweep"), [], np.random.default_rng(0)
     for lr, seed in [(0.1, 0), (0.1, 1), (0.1, 2), (0.01, 0), (0.01, 1), (0.01, 2), (1, 0)]:
         steps = np.sort(random.integers(-50, 2000, 700 + 100 * seed))
@@ -55,7 +55,10 @@ def sweep(tmp_path_factory):
             for step, value in zip(steps, values, strict=True):
                 writer.add_scalar("return", value, step)
             writer.add_hparams({"lr": lr, "seed": seed, "optimizer": "adam"}, {"final": seed})
-        frames.append(pd.DataFrame({"run": run, "lr": lr, "step": steps, "value": values}))
+        means = pd.Series(values, dtype=float).groupby(steps).mean().astype(np.float32)
+        frames.append(
+            pd.DataFrame({"run": run, "lr": lr, "step": means.index, "value": means.to_numpy()})
+        )
     return root, pd.concat(frames, ignore_index=True).astype({"value": float})
 
 
@@ -112,10 +115,10 @@ def test_values_of_one_step_are_kept_and_a_restart_says_what_it_drops(tmp_path):
     write_foreign(tmp_path / "in", [*repeats, scalar("x", 70, 999), scalar("x", 71, 9), restart])
     assert "left out 2 points" in program("merge", tmp_path / "in", "-o", tmp_path / "out").stderr
     assert curve(tmp_path / "out") == [(64, 110)]
-    with pytest.warns(RuntimeWarning, match="2 because the run went back to an earlier step$"):
-        assert scores(tmp_path / "in", "x", last=3) == [(".", 110)]
-    with pytest.warns(RuntimeWarning, match="4 points.* 2 because a later point has the same step"):
-        assert read_scalars(tmp_path / "in", apply_restarts=True)["value"].tolist() == [300]
+    with pytest.warns(RuntimeWarning, match="left out 2 points"):
+        assert scores(tmp_path / "in", "x", last=1) == [(".", 110)]
+    with pytest.warns(RuntimeWarning, match="left out 2 points"):
+        assert read_scalars(tmp_path / "in")["value"].tolist() == [10, 20, 300]
 
 
 def test_a_mean_of_raw_values_weighs_as_much_as_they_do(tmp_path):

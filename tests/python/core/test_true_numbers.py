@@ -47,7 +47,7 @@ def test_a_window_is_read_once_and_a_follower_can_tell_its_drafts(tmp_path):
     assert curve(tmp_path, "--tag=r/count") == [(0, 10), (10, 5)]
 
 
-def test_a_reduction_is_read_once_but_a_second_writer_adds_its_own(tmp_path):
+def test_a_reduction_is_read_once_and_a_second_life_replaces_the_first(tmp_path):
     for _ in range(2):
         with Writer(tmp_path) as writer:
             series = writer.scalar_series("r", reduce="sum")
@@ -55,7 +55,8 @@ def test_a_reduction_is_read_once_but_a_second_writer_adds_its_own(tmp_path):
                 worker.scalar("r", 1, 0)
                 writer.flush()
             series.record(7, 1)
-    assert points(tmp_path) == [(0, 3), (1, 7)] * 2
+    with pytest.warns(RuntimeWarning, match="left out 2 points"):
+        assert points(tmp_path) == [(0, 3), (1, 7)]
 
 
 def test_many_values_of_a_step_give_one_mean_across_flushes(tmp_path):
@@ -65,7 +66,6 @@ def test_many_values_of_a_step_give_one_mean_across_flushes(tmp_path):
             writer.flush()
     assert points(tmp_path, "r") == [(64, 110)]
     assert points(tmp_path, "r", raw=True) == [(64, 10), (64, 20), (64, 300)]
-    assert "left out 3 raw values" in program("export", tmp_path).stderr
 
 
 def test_a_latest_link_takes_no_name_and_repeats_no_point(tmp_path):

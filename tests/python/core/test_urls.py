@@ -280,7 +280,11 @@ def test_workers_and_a_writer_that_is_left_open_are_uploaded_at_exit(url, bucket
     assert run_script(tmp_path, source, url).stderr == ""
     names = [name.partition("-")[0] for name in runs(bucket)]
     assert names == [".", "fork", "process"]
-    assert [curves(bucket / name)["x"] for name in runs(bucket)] == [[(0, 3)], [(0, 1)], [(0, 2)]]
+    assert [curves(bucket / name)["x"] for name in runs(bucket)] == [
+        [(0, 3), (0, 2)],
+        [(0, 1)],
+        [(0, 2)],
+    ]
 
 
 def test_a_child_is_not_forked_in_the_middle_of_an_import_that_it_needs(bucket, tmp_path):
@@ -379,24 +383,16 @@ def test_a_run_that_is_written_through_a_mount_is_open_by_its_url(url, bucket):
     assert "still open" not in program("inspect", url).stdout
 
 
-def test_ranks_on_separate_machines_are_combined_after_the_job(url, bucket, tmp_path, monkeypatch):
-    warnings = []
+def test_a_job_on_separate_machines_reads_as_its_curve(url, bucket, tmp_path, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     for rank in (1, 0):
         monkeypatch.setenv("RANK", str(rank))
-        options = {"spool": tmp_path / str(rank), "on_warning": warnings.append, "combine": True}
-        with Writer(f"{url}/job", ranks="sub_runs", **options) as writer:
-            writer.scalar("x", 1 + 2 * rank, 5)
-        with Writer(f"{url}/unasked", **options) as writer:
-            writer.scalar("x", 1 + 2 * rank, 5)
-    assert runs(bucket) == ["job/rank-0", "job/rank-1", "unasked", "unasked/rank-1"]
-    for run, advice in zip(("job", "unasked"), warnings, strict=True):
-        assert f'ringscribe combine "{url}/{run}"' in advice
-        program("combine", f"{url}/{run}")
-    assert read_scalars(f"{url}/job", runs=".", tags="x")["value"].tolist() == [2]
-    with pytest.warns(RuntimeWarning, match=f'left out 1 point of "{url}/unasked"'):
-        found = read_scalars(f"{url}/unasked", runs=".", tags="x", apply_restarts=True)
-    assert found["value"].tolist() == [2]
+        for run, ranks in (("job", "sub_runs"), ("unasked", "ignore")):
+            with Writer(f"{url}/{run}", ranks=ranks, spool=tmp_path / str(rank)) as writer:
+                writer.scalar("x", 1 + 2 * rank, 5)
+    for run in ("job", "unasked"):
+        assert read_scalars(f"{url}/{run}", runs=".", tags="x")["value"].tolist() == [2]
+        assert dict(curves(bucket / run)["x"]) == {5: 2}
 
 
 def test_the_program_reads_urls_and_leaves_no_copy(url, bucket, tmp_path, monkeypatch):

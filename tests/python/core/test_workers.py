@@ -134,7 +134,7 @@ def test_the_line_that_a_warning_recommends_is_python(tmp_path, kind):
     with kind(tmp_path / "a", on_warning=warnings.append) as first:
         second = Writer(tmp_path / "a", on_warning=warnings.append)
         second.close()
-        for series in [first.worker().scalar_series("x") for _ in range(2)]:
+        for series in [first.scalar_series("x")] * 2:
             series.record(1, 0)
     lines = [re.search(r": ((writer|series) = .*)$", warning)[1] for warning in warnings]
     assert len(lines) == 2

@@ -173,7 +173,7 @@ def test_ranks(tmp_path, monkeypatch):
     with ringscribe.SummaryWriter(tmp_path / "first", ranks="first_only") as silent:
         silent.add_scalars("a", {"b": 1})
         assert silent.writer.directory is None
-    assert runs(tmp_path) == ["rank-1"]
+    assert runs(tmp_path) == [".", "rank-1"]
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_handlers_run_on_the_calling_thread(tmp_path, capsys):
             writer.scalar("x", 0, 0)
     ((thread, text),) = seen
     assert thread == threading.get_ident()
-    assert "keeps getting the same step" in text
+    assert "several values at one step" in text
     assert "a mistake in a handler" in capsys.readouterr().err
 
 

@@ -77,7 +77,7 @@ def test_every_interface_returns_before_the_value_exists(tmp_path):
         writer.close()
         flows.close()
         ringscribe.summary.create_noop_writer().set_as_default()
-    assert curves(tmp_path / "torch") == {"scalar": [(1, 1.5)]}
+    assert curves(tmp_path / "torch") == {"scalar": [(1, 1.5)], "new": [(1, 1.5)]}
     assert events(tmp_path / "torch")[0].wall_time == 12.5
     assert ringscribe.read_scalars(tmp_path / "torch", tags="new")["value"].tolist() == [1.5]
     assert curves(tmp_path / "torch/group_a") == {"group": [(2, 1.5)]}

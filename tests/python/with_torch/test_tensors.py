@@ -104,10 +104,12 @@ def test_dataloader_workers_neither_lose_nor_repeat(tmp_path, persistent):
             assert len(list(loader)) == 10
         del loader
     found = [curves(tmp_path / run) for run in runs(tmp_path)]
-    assert found[0] == {"epoch": [(0, 0), (1, 1)]}
+    assert found[0]["epoch"] == [(0, 0), (1, 1)]
+    assert dict(found[0]["loaded"]) == {index: index for index in range(40)}
     assert all(list(worker) == ["loaded"] for worker in found[1:])
-    points = sorted(point for worker in found[1:] for point in worker["loaded"])
-    assert points == sorted([(index, index) for index in range(40)] * 2)
+    stored = ringscribe.read_scalars(tmp_path, tags="loaded", raw=True, apply_restarts=False)
+    of_workers = stored["value"][stored["run"] != "."]
+    assert sorted(of_workers) == sorted([*range(40)] * 2)
 
 
 def test_an_exit_saves_the_data_of_dataloader_workers_that_still_run(tmp_path):

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "curve/event_sink.hpp"
+#include "curve/quantiles.hpp"
+#include "os/clock.hpp"
+
+namespace ringscribe::detail {
+
+/// What is known of some values together. Every reduction is read from it.
+struct Totals {
+  /// A value of weight 0 is only counted: the loss of an empty batch is often NaN.
+  void add(double value, double of_weight, double at, std::int64_t worker) noexcept {
+    ++count;
+    time = std::max(time, at);
+    if (of_weight != 0) [[likely]] {
+      weight += of_weight;
+      sum += value * of_weight;
+      const bool is_nan = std::isnan(value);
+      take_greatest(value, is_nan, worker);
+      min = value < min ? value : min;
+    }
+  }
+  void add(const Totals& other) noexcept {
+    count += other.count;
+    time = std::max(time, other.time);
+    weight += other.weight;
+    sum += other.sum;
+    min = std::min(min, other.min);
+    take_greatest(other.max, other.has_nan, other.whose);
+  }
+
+  [[nodiscard]] double mean() const noexcept { return sum / weight; }
+  /// The value, moved to within the extremes. NaN if there are none.
+  [[nodiscard]] double within(double value) const noexcept {
+    return min <= max ? std::clamp(value, min, max) : std::nan("");
+  }
+  /// The same, but a NaN among the values wins, so that one diverged worker shows.
+  [[nodiscard]] double extreme(double value) const noexcept {
+    return has_nan ? std::nan("") : within(value);
+  }
+
+  std::uint64_t count = 0;
+  double weight = 0;
+  /// Of each value times its weight.
+  double sum = 0;
+  /// These two leave out NaN.
+  double min = never;
+  double max = -never;
+  /// The latest wall time.
+  double time = -never;
+  /// The number of the worker with a NaN, or else with the greatest value. Of two that tie it is
+  /// the lower, so the order of arrival does not matter.
+  std::int64_t whose = highest_step;
+  bool has_nan = false;
+
+ private:
+  void take_greatest(double value, bool is_nan, std::int64_t worker) noexcept {
+    if (is_nan != has_nan ? is_nan : !is_nan && value > max) {
+      whose = worker;
+    } else if (is_nan == has_nan && (is_nan || value == max)) {
+      whose = std::min(whose, worker);
+    }
+    has_nan = has_nan || is_nan;
+    max = value > max ? value : max;
+  }
+};
+
+/// The totals of a window, an interval or a histogram, which are logged in place of their values.
+struct Cell : Totals {
+  void add(std::int64_t at_step, double value, double at, bool percentiles) {
+    step = count != 0 ? std::min(step, at_step) : at_step;
+    last_step = std::max(last_step, at_step);
+    Totals::add(value, 1, at, 0);
+    if (percentiles && !std::isnan(value)) {
+      buckets.add(value);
+    }
+  }
+  void add(const Cell& other) {
+    // One with no values has no say in the step, since its worker may have stalled long ago.
+    const bool alike = (count == 0) == (other.count == 0);
+    step = alike ? std::min(step, other.step) : (count != 0 ? step : other.step);
+    last_step = std::max(last_step, other.last_step);
+    Totals::add(other);
+    began = std::min(began, other.began);
+    sum_squares += other.sum_squares;
+    non_finite += other.non_finite;
+    silent = silent && other.silent;
+    other.buckets.for_each_cell(
+        [this](std::uint32_t cell, std::uint64_t values) { buckets.add_cell(cell, values); });
+  }
+
+  /// The lowest and the highest of its values' steps.
+  std::int64_t step = highest_step;
+  std::int64_t last_step = lowest_step;
+  /// A distribution's rate is over the time from this to `time`.
+  double began = never;
+  double sum_squares = 0;
+  /// Values that were left out.
+  std::uint64_t non_finite = 0;
+  /// Whether it makes no point by itself.
+  bool silent = false;
+  Quantiles buckets = {};
+};
+
+/// What cells are added to.
+inline Cell no_cell() {
+  Cell none;
+  none.silent = true;
+  return none;
+}
+
+}  // namespace ringscribe::detail

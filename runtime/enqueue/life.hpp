@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "os/clock.hpp"
+
+namespace ringscribe::detail {
+
+/// What a writer leaves to one that takes its place in the same life, as a `SummaryWriter` that is
+/// used after its close does. Thread-safe.
+class Life {
+ public:
+  [[nodiscard]] std::optional<std::int64_t> highest_step_of(const std::string& tag) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = steps_.find(tag);
+    return found != steps_.end() ? std::optional(found->second) : std::nullopt;
+  }
+  void note_step(const std::string& tag, std::int64_t step) {
+    const std::scoped_lock lock(mutex_);
+    steps_[tag] = step;
+  }
+  /// Forgets the steps, for a restart. Returns whether there were any.
+  bool restart() {
+    const std::scoped_lock lock(mutex_);
+    return !std::exchange(steps_, {}).empty();
+  }
+
+  /// In seconds since the Unix epoch.
+  const double opened = unix_seconds();
+
+ private:
+  mutable std::mutex mutex_;
+  std::unordered_map<std::string, std::int64_t> steps_;
+};
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,201 @@
+#include "sweep/curve_merger.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <memory>
+#include <set>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "base/utf8.hpp"
+#include "read/tag_map.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+/// Reads the runs side by side, and gives a tag's bin once every run that has the tag has passed
+/// it. So memory holds only the bins by which one run is ahead of another, and nothing for a tag
+/// that a run does not have.
+class CurveMerger {
+ public:
+  CurveMerger(const Sweep& sweep, std::span<const std::size_t> runs, std::int64_t bin,
+              const std::string* only)
+      : sweep_(sweep), bin_(bin) {
+    for (const std::size_t run : runs) {
+      for (const auto& [name, curve] : sweep.runs[run].curves) {
+        if (only != nullptr && name != *only) {
+          continue;
+        }
+        Tag& tag = tags_[name];
+        tag.name = name;
+        Input& input = inputs_[curve.source];
+        input.curves[name] = {&tag, tag.fronts.insert(lowest), curve.points};
+        input.points += curve.points;
+      }
+    }
+  }
+
+  std::uint64_t merge(const MergedPointHandler& take, const ReportHandler& report) {
+    // The run with the least share of its points read comes next.
+    std::set<std::pair<double, std::size_t>> queue;
+    for (const auto& [index, input] : inputs_) {
+      queue.emplace(0, index);
+    }
+    while (!queue.empty()) {
+      const std::size_t index = queue.extract(queue.begin()).value().second;
+      Input& input = inputs_.at(index);
+      if (!input.events) {
+        open(sweep_.runs[index], input);
+      }
+      do {
+        const std::uint64_t before = input.events->bytes_read();
+        read_some(input);
+        report({.bytes_read = input.events->bytes_read() - before});
+        give_passed_bins(take);
+      } while (!input.shares_a_tag && input.read != input.points);
+      if (input.read == input.points) {
+        inputs_.erase(index);
+      } else {
+        queue.emplace(static_cast<double>(input.read) / static_cast<double>(input.points), index);
+      }
+    }
+    return shared_;
+  }
+
+ private:
+  static constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+
+  struct Tag {
+    std::string name;
+    /// The bin that each unfinished curve has reached.
+    std::multiset<std::int64_t> fronts;
+    std::map<std::int64_t, MergedPoint> waiting;
+  };
+
+  /// One run's part of a tag, and its open bin.
+  struct Part {
+    Tag* tag = nullptr;
+    std::multiset<std::int64_t>::iterator front = {};
+    std::uint64_t unread = 0;
+    bool moved = false;
+    std::int64_t step = lowest;
+    double wall_time = 0;
+    double sum = 0;
+    std::uint64_t count = 0;
+  };
+
+  struct Input {
+    TagMap<Part> curves;
+    std::uint64_t points = 0;
+    std::uint64_t read = 0;
+    bool shares_a_tag = false;
+    std::unique_ptr<TreeEvents> events;
+    /// The latest notice of damage, which may be why points are missing.
+    std::string failure;
+  };
+
+  static void open(const SweepRun& run, Input& input) {
+    input.shares_a_tag = std::ranges::any_of(
+        input.curves, [](const auto& curve) { return curve.second.tag->fronts.size() > 1; });
+    ReadOptions options{.skip_damage = true, .apply_restarts = run.goes_back};
+    options.on_notice = [&input](const ReadNotice& notice) {
+      if (notice.cause == ReadNotice::Cause::damage) {
+        input.failure = ": " + notice.message;
+      }
+    };
+    input.events = std::make_unique<TreeEvents>(run.found, std::move(options));
+  }
+
+  void read_some(Input& input) {
+    constexpr int events_at_a_time = 256;
+    for (int events = 0; events < events_at_a_time && input.read != input.points; ++events) {
+      const Event* const event = input.events->next();
+      if (event == nullptr) {
+        throw std::runtime_error(
+            "the merge is incomplete: " + quote_path(input.events->run().directory.native()) +
+            " could not be read a second time as it was the first" + input.failure);
+      }
+      for (const EventValue& value : event->values) {
+        if (const auto found = input.curves.find(value.tag); value.kind == Kind::scalar &&
+                                                             found != input.curves.end() &&
+                                                             found->second.unread != 0) {
+          add(found->second, *event, input.events->parsed().values_behind(value));
+          ++input.read;
+        }
+      }
+    }
+  }
+
+  void add(Part& part, const Event& event, const PointValues& values) {
+    if (const std::int64_t step = start_of_bin(event.step); step != part.step) {
+      close_bin(part);
+      part.step = step;
+    }
+    shared_ += part.count != 0 ? 1 : 0;
+    part.sum += values.mean * static_cast<double>(values.count);
+    part.count += values.count;
+    if (std::isfinite(event.wall_time)) {
+      part.wall_time = std::max(part.wall_time, event.wall_time);
+    }
+    if (--part.unread == 0) {
+      close_bin(part);
+    }
+    if (!std::exchange(part.moved, true)) {
+      moved_.push_back(&part);
+    }
+  }
+
+  [[nodiscard]] std::int64_t start_of_bin(std::int64_t step) const noexcept {
+    const std::int64_t rest = step % bin_;
+    const std::int64_t into = rest < 0 ? rest + bin_ : rest;
+    return step < lowest + into ? lowest : step - into;
+  }
+
+  static void close_bin(Part& part) {
+    if (part.count != 0) {
+      MergedPoint& point = part.tag->waiting[part.step];
+      point.step = part.step;
+      point.wall_time = std::max(point.wall_time, std::exchange(part.wall_time, 0));
+      point.runs.add(std::exchange(part.sum, 0) / static_cast<double>(part.count));
+      part.count = 0;
+    }
+  }
+
+  void give_passed_bins(const MergedPointHandler& take) {
+    for (Part* const part : moved_) {
+      Tag& tag = *part->tag;
+      part->moved = false;
+      tag.fronts.erase(part->front);
+      if (part->unread != 0) {
+        part->front = tag.fronts.insert(part->step);
+      }
+      while (!tag.waiting.empty() &&
+             (tag.fronts.empty() || tag.waiting.begin()->first < *tag.fronts.begin())) {
+        take(tag.name, tag.waiting.begin()->second);
+        tag.waiting.erase(tag.waiting.begin());
+      }
+    }
+    moved_.clear();
+  }
+
+  const Sweep& sweep_;
+  std::int64_t bin_;
+  TagMap<Tag> tags_;
+  /// By the index of the run in the sweep.
+  std::map<std::size_t, Input> inputs_;
+  std::vector<Part*> moved_;
+  std::uint64_t shared_ = 0;
+};
+
+}  // namespace
+
+std::uint64_t merge_curves(const Sweep& sweep, std::span<const std::size_t> runs, std::int64_t bin,
+                           const MergedPointHandler& take, const ReportHandler& report,
+                           const std::string* only) {
+  return CurveMerger(sweep, runs, bin, only).merge(take, report);
+}
+
+}  // namespace ringscribe::detail

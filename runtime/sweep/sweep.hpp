@@ -1,0 +1,89 @@
+#pragma once
+
+// A tree of runs as a researcher counts them: with their hyperparameters, and without the sub-runs
+// that are only a part of another run.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "query/name_filter.hpp"
+#include "query/parallel_jobs.hpp"
+#include "query/tree_events.hpp"
+#include "sweep/curve_summary.hpp"
+#include "sweep/hparam_values.hpp"
+
+namespace ringscribe::detail {
+
+/// A tag's scalars, less those that a restart abandoned. Values that share a step are all kept.
+struct SweepCurve {
+  /// The index of the run whose files have the points.
+  std::size_t source = 0;
+  std::uint64_t points = 0;
+  CurveSummary summary = {};
+};
+
+/// How a run begins: the time of its first event, and the time, step, value and tag of its first
+/// scalar. The times and the value are the bits of doubles. Only copies have all that alike.
+using RunOrigin =
+    std::tuple<std::uint64_t, std::uint64_t, std::int64_t, std::uint64_t, std::string>;
+
+struct SweepRun {
+  FoundRun found;
+  /// Whether it passes the filter, and is no part of another run that does.
+  bool counts = false;
+  /// Whether reading its curves takes `apply_restarts`.
+  bool goes_back = false;
+  /// Those that it or its sub-runs of `add_hparams` recorded.
+  Hparams hparams = {};
+  /// The index of the run whose hyperparameters hold for this one: itself, or one above it.
+  std::size_t described_by = 0;
+  /// Of the selected tags.
+  std::map<std::string, SweepCurve> curves = {};
+  /// Of the selected tags too, and no part of `curves`.
+  std::uint64_t other_values = 0;
+  /// Absent if it has no scalars of its own, selected or not.
+  std::optional<RunOrigin> origin = {};
+};
+
+struct Sweep {
+  [[nodiscard]] const Hparams& hparams_of(const SweepRun& run) const {
+    return runs[run.described_by].hparams;
+  }
+  /// The indexes of the runs that count.
+  [[nodiscard]] std::vector<std::size_t> counted() const;
+
+  /// Every run of the tree, by name.
+  std::vector<SweepRun> runs;
+  /// What the user must be told, a line each.
+  std::vector<std::string> notes;
+};
+
+struct SweepRequest {
+  /// Called from several threads. If it is not set, only hyperparameters are read.
+  std::function<bool(std::string_view tag)> selects = {};
+  CurveSummary::Rules summary = {};
+};
+
+/// Reads the runs that `tree` has found, several at a time. It takes the filter and `skip_damage`
+/// from the tree's options, and gives notices to `on_report`, on the calling thread.
+Sweep read_sweep(const TreeEvents& tree, const SweepRequest& request,
+                 const ReportHandler& on_report);
+
+/// The name of the run that would be directly above the one named, or nothing for `.`.
+std::optional<std::string_view> name_above(std::string_view run);
+
+/// The title of a column beside those of scalars, and its hyperparameter, for each one that a run
+/// which counts has.
+std::vector<std::pair<std::string, std::string>> hparam_columns(const Sweep& sweep);
+/// `name`, which is one of `names`, with `hparam/` before it for as long as the title is taken.
+std::string column_title(const std::string& name, const NameSet& reserved, const NameSet& names);
+
+}  // namespace ringscribe::detail
