@@ -58,6 +58,26 @@ std::uint64_t DiskBudget::all_bytes() {
   return bytes;
 }
 
+std::uint64_t DiskBudget::shed(Shed::What what, const std::string& name, Archive& archive) {
+  const auto path = context_.path(name);
+  const std::uint64_t before = archive.size;
+  std::uint64_t after = 0;
+  if (what == Shed::What::archive) {
+    context_.files.remove(path);
+    archives_.erase(name);
+  } else {
+    const bool had_media = archive.may_have_media && shed_media(context_, name);
+    archive.may_have_media = false;
+    if (!had_media) {
+      return 0;
+    }
+    after = archive.size = context_.files.info(path).value_or(FileInfo()).size;
+  }
+  const std::uint64_t freed = before - std::min(before, after);
+  on_shed_({what, path, freed});
+  return freed;
+}
+
 bool DiskBudget::shed_archives(std::uint64_t limit,
                                const std::optional<std::string>& first_needed) {
   std::uint64_t bytes = used();
@@ -73,22 +93,7 @@ bool DiskBudget::shed_archives(std::uint64_t limit,
         needed += what == Shed::What::archive ? archive->size : 0;
         continue;
       }
-      const auto path = context_.path(segment.archive);
-      const std::uint64_t before = archive->size;
-      std::uint64_t after = 0;
-      if (what == Shed::What::archive) {
-        context_.files.remove(path);
-        archives_.erase(segment.archive);
-      } else {
-        const bool shed = archive->may_have_media && shed_media(context_, segment.archive);
-        archive->may_have_media = false;
-        if (!shed) {
-          continue;
-        }
-        after = archive->size = context_.files.info(path).value_or(FileInfo()).size;
-      }
-      bytes = bytes - before + after;
-      on_shed_({what, path, before - std::min(before, after)});
+      bytes -= shed(what, segment.archive, *archive);
     }
   }
   return bytes <= limit || bytes - needed > limit;

@@ -42,6 +42,8 @@ class DiskBudget {
   /// Returns null if the segment has no archive.
   Archive* archive_of(const Segment& segment);
   std::uint64_t size_of(const std::string& archive);
+  /// Returns the bytes that this frees.
+  std::uint64_t shed(Shed::What what, const std::string& name, Archive& archive);
 
   CompactionContext& context_;
   const OtherWriters& others_;

@@ -81,8 +81,11 @@ struct Cell : Totals {
   }
   void add(const Cell& other) {
     // One with no values has no say in the step, since its worker may have stalled long ago.
-    const bool alike = (count == 0) == (other.count == 0);
-    step = alike ? std::min(step, other.step) : (count != 0 ? step : other.step);
+    if ((count == 0) == (other.count == 0)) {
+      step = std::min(step, other.step);
+    } else if (count == 0) {
+      step = other.step;
+    }
     last_step = std::max(last_step, other.last_step);
     Totals::add(other);
     began = std::min(began, other.began);

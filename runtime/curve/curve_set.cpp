@@ -95,7 +95,8 @@ void CurveSet::show_waiting(EventSink& sink, Urge urge, double now) {
 
 std::vector<CurveSet::Entry*> CurveSet::freeze(bool all) {
   frozen_ = std::exchange(damaged_, {});
-  if ((all_frozen_ = all)) {
+  all_frozen_ = all;
+  if (all) {
     frozen_.clear();
     for (auto& [tag, entry] : entries_) {
       frozen_.push_back(&entry);

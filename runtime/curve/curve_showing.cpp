@@ -20,6 +20,12 @@ constexpr std::uint64_t points_per_rewrite = 128;
 constexpr std::size_t rounds_when_due = 256;
 constexpr std::size_t all_rounds = std::numeric_limits<std::size_t>::max();
 
+/// For a window of time or a rate, which may replace the rate before at its step unless it is 0.
+std::int64_t rising_step(const Cell& cell, bool is_rate, std::int64_t before) noexcept {
+  const std::int64_t given = is_rate ? cell.last_step : cell.step;
+  return is_rate && cell.sum != 0 && given == before ? given : std::max(given, step_after(before));
+}
+
 }  // namespace
 
 Curve::Frontier Curve::frontier(std::int64_t last, double now) {
@@ -168,21 +174,17 @@ void Curve::take_cell(Pass& pass, std::int64_t position, const FoldedCell& folde
     return;
   }
   const bool is_rate = options.rate_interval > 0;
-  const bool has_mean = cell.count != 0 && series().kind == Kind::scalar;
-  FoldedPoint point{position, cell.step, has_mean ? (is_rate ? cell.sum : cell.mean()) : 0, cell,
-                    &cell};
+  FoldedPoint point{position, cell.step, 0, cell, &cell};
+  if (cell.count != 0 && series().kind == Kind::scalar) {
+    point.number = is_rate ? cell.sum : cell.mean();
+  }
   if (options.by_clock()) {
     // Steps must rise, whatever the workers gave. A stall leaves its step to the next point.
     Progress& progress = pass.progress;
     const std::int64_t before = progress.shown_step;
-    const std::int64_t given = is_rate ? cell.last_step : cell.step;
     const bool idle = !options.tallied && (is_rate ? cell.sum == 0 : cell.count == 0);
-    if (options.tallied) {
-      point.step = step_of_interval(cell, before);
-    } else {
-      point.step =
-          is_rate && !idle && given == before ? given : std::max(given, step_after(before));
-    }
+    point.step =
+        options.tallied ? step_of_interval(cell, before) : rising_step(cell, is_rate, before);
     if (idle && progress.idle_step == point.step) {
       return;
     }
@@ -216,7 +218,7 @@ void Curve::write(Pass& pass, FoldedPoint point, std::uint32_t processes) {
     }
     ++points_;
     if (processes != 0) {
-      context_.workers.add(pass.sink, series().tag, point, processes);
+      context_.workers.add(pass.sink, series(), point, processes);
     }
   }
   if (pass.keeps) {

@@ -38,9 +38,10 @@ std::optional<Declaration> read_declaration(const wire::Declaration& given) {
                            [](double share) { return share >= 0 && share <= 1; })) {
     return std::nullopt;
   }
+  const Kind unless_histogram = given.media() ? Kind::tensor : Kind::scalar;
   Declaration declared{
       .tag = given.tag(),
-      .kind = given.histogram() ? Kind::histogram : (given.media() ? Kind::tensor : Kind::scalar),
+      .kind = given.histogram() ? Kind::histogram : unless_histogram,
       .options = {.reduce = static_cast<Reduce>(given.reduce()),
                   .contributors = given.contributors(),
                   .per_thread = given.per_thread(),

@@ -19,6 +19,40 @@ std::uint64_t offset_of(std::int64_t position, std::int64_t from) noexcept {
   return static_cast<std::uint64_t>(position) - static_cast<std::uint64_t>(from);
 }
 
+/// Calls `take` with the member's last value at each position.
+template <class Take>
+void visit_last_values(Member& member, std::int64_t from, std::int64_t through, Take take) {
+  if (!member.earlier.empty()) {
+    member.earlier.merge(member.climb);
+  }
+  std::optional<Value> held;
+  visit_member(member, from, through, [&](std::span<const Value> values, auto) {
+    for (const Value& value : values) {
+      if (held && held->position != value.position) {
+        take(*held);
+      }
+      if (!held || held->position != value.position || !member.unordered ||
+          value.time >= held->time) {
+        held = value;
+      }
+    }
+  });
+  if (held) {
+    take(*held);
+  }
+}
+
+/// That of the position's entry, which is usually at or just after `guess`.
+std::size_t index_of(std::int64_t position, std::span<const Folded> all, std::size_t guess) {
+  for (std::size_t index = guess; index < std::min(guess + 2, all.size()); ++index) {
+    if (all[index].position == position) {
+      return index;
+    }
+  }
+  return static_cast<std::size_t>(std::ranges::lower_bound(all, position, {}, &Folded::position) -
+                                  all.begin());
+}
+
 /// Gives `out` an entry for each position. Returns whether it has one for every number in between,
 /// so that no search is needed.
 bool lay_out(Members& members, std::int64_t from, std::int64_t through, std::vector<Folded>& out) {
@@ -122,21 +156,10 @@ void fold_values(const Declaration& series, Members& members, std::int64_t from,
   for (auto& [key, member] : members) {
     ++giver.first;
     giver.second += std::exchange(session, key.first) != key.first ? 1U : 0U;
-    if (last_only && !member.earlier.empty()) {
-      member.earlier.merge(member.climb);
-    }
     const std::int64_t number = member.number;
-    const bool unordered = member.unordered;
-    std::optional<Value> held;
     std::size_t index = 0;
     const auto add = [&](const Value& value) {
-      if (dense) {
-        index = offset_of(value.position, from);
-      } else if (out[index].position != value.position &&
-                 out[++index %= out.size()].position != value.position) {
-        index = static_cast<std::size_t>(
-            std::ranges::lower_bound(out, value.position, {}, &Folded::position) - out.begin());
-      }
+      index = dense ? offset_of(value.position, from) : index_of(value.position, out, index);
       Folded& entry = out[index];
       entry.position = value.position;
       entry.shared |= entry.totals.count != 0 && givers[index].first != giver.first;
@@ -144,22 +167,12 @@ void fold_values(const Declaration& series, Members& members, std::int64_t from,
       givers[index] = giver;
       entry.totals.add(value.number, weighted ? value.weight : 1, value.time, number);
     };
-    visit_member(member, from, through, [&](std::span<const Value> values, auto) {
-      if (!last_only) [[likely]] {
+    if (last_only) {
+      visit_last_values(member, from, through, add);
+    } else {
+      visit_member(member, from, through, [&add](std::span<const Value> values, auto) {
         std::ranges::for_each(values, add);
-        return;
-      }
-      for (const Value& value : values) {
-        if (held && held->position != value.position) {
-          add(*held);
-        }
-        if (!held || held->position != value.position || !unordered || value.time >= held->time) {
-          held = value;
-        }
-      }
-    });
-    if (held) {
-      add(*held);
+      });
     }
   }
 }

@@ -28,6 +28,38 @@ std::size_t rising_size(std::span<const Value> values, bool& repeats) noexcept {
   return size;
 }
 
+/// Notes where the member goes with values whose positions do not fall.
+void climb_on(Member& member, std::span<const Value> run, Members::Change& change) {
+  const std::int64_t first = run.front().position;
+  if (!std::exchange(member.begun, true)) {
+    member.climb_first = first;
+  } else if (first < member.last) {
+    change.went_back = true;
+    member.earlier_highest = std::max(member.earlier_highest, member.last);
+    member.earlier.merge(member.climb);
+    member.climb_first = first;
+  } else {
+    change.repeated |= first == member.last;
+  }
+  member.last = run.back().position;
+  change.from = std::min(change.from, first);
+}
+
+void check_for_starting_over(Member& member, std::span<const Value> run,
+                             std::optional<std::int64_t> floor, Members::Change& change) {
+  const std::int64_t first = run.front().position;
+  if (repeats_earlier(member, run)) {
+    member.earlier.cut(member.climb_first);
+    member.final_step = std::min(member.final_step, {step_before(member.climb_first)});
+    member.earlier_highest = step_before(member.climb_first);
+    change.started_over = true;
+  }
+  // What it repeats may also have been shown already.
+  if (change.started_over || (floor && first <= *floor)) {
+    change.from = std::min(change.from, member.climb_first);
+  }
+}
+
 std::int64_t step_of(const Value& value, const Cell* cell) noexcept {
   return cell != nullptr ? cell->step : value.position;
 }
@@ -58,34 +90,14 @@ Members::Change Members::add(const Declaration& series, Member& member, const Ba
     for (const Cell& one : std::span(cell, cell != nullptr ? run.size() : 0)) {
       note_lowest(member, one.count != 0 ? one.step : highest_step);
     }
-    if (!std::exchange(member.begun, true)) {
-      member.climb_first = first;
-    } else if (first < member.last) {
-      change.went_back = true;
-      member.earlier_highest = std::max(member.earlier_highest, member.last);
-      member.earlier.merge(member.climb);
-      member.climb_first = first;
-    } else {
-      change.repeated |= first == member.last;
-    }
-    member.last = run.back().position;
-    change.from = std::min(change.from, first);
+    climb_on(member, run, change);
     if (may_start_over && first <= member.earlier_highest) {
-      if (repeats_earlier(member, run)) {
-        member.earlier.cut(member.climb_first);
-        member.final_step = std::min(member.final_step, {step_before(member.climb_first)});
-        member.earlier_highest = step_before(member.climb_first);
-        change.started_over = true;
-      }
-      // What it repeats may also have been shown already.
-      if (change.started_over || (floor && first <= *floor)) {
-        change.from = std::min(change.from, member.climb_first);
-      }
+      check_for_starting_over(member, run, floor, change);
     }
     const auto late = static_cast<std::size_t>(
-        floor && first <= *floor
-            ? std::ranges::upper_bound(run, *floor, {}, &Value::position) - run.begin()
-            : 0);
+        std::ranges::partition_point(run,
+                                     [floor](const Value& one) { return one.position <= floor; }) -
+        run.begin());
     change.late += late;
     member.climb.append(run.subspan(late), cell != nullptr
                                                ? std::span(cell + late, run.size() - late)
@@ -116,6 +128,7 @@ void Members::cut(const Declaration& series, Member& member, std::int64_t step, 
 void Members::apply_order(const Declaration& series, std::uint64_t Author::* group,
                           double Author::* age) {
   std::vector<Member*> sorted;
+  sorted.reserve(members_.size());
   for (auto& [key, member] : members_) {
     sorted.push_back(&member);
   }

@@ -150,15 +150,14 @@ void PointWriter::write(EventSink& sink, const FoldedPoint& point) {
 }
 
 void PointWriter::write_singles(EventSink& sink, std::span<const Value> values) {
-  if (!quick_) {
-    quick_.emplace(entry_, std::string(folded_key) + '\1');
-  }
+  const QuickScalar& quick =
+      quick_ ? *quick_ : quick_.emplace(entry_, std::string(folded_key) + '\1');
   while (!values.empty()) {
     const std::span room = sink.room();
     char* end = room.data();
     std::size_t done = 0;
-    if (quick_->usable() && room.size() >= QuickScalar::reach) {
-      done = write_quickly(values, *quick_, end, &room[room.size() - QuickScalar::reach]);
+    if (quick.usable() && room.size() >= QuickScalar::reach) {
+      done = write_quickly(values, quick, end, &room[room.size() - QuickScalar::reach]);
     }
     if (done != 0) {
       sink.extend(end);

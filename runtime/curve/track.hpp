@@ -87,8 +87,8 @@ class Track {
 
   /// The first that reaches the position.
   Pages::iterator page_of(std::int64_t position) {
-    return std::partition_point(pages_.begin(), pages_.end(),
-                                [position](const auto& page) { return page->last < position; });
+    return std::ranges::partition_point(
+        pages_, [position](const auto& page) { return page->last < position; });
   }
   void insert(const Value& value, const Cell* cell);
   void relieve(Page& page);

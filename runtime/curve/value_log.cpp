@@ -113,10 +113,11 @@ void write_cells(const Block& block, wire::Values& out) {
 bool read_cells(const wire::Values& given, Block& block) {
   return std::ranges::all_of(given.cells(), [&block](const wire::Part& part) {
     auto cell = read_cell(part);
-    if (cell) {
-      block.push_back(part.position(), *std::move(cell));
+    if (!cell) {
+      return false;
     }
-    return cell.has_value();
+    block.push_back(part.position(), *std::move(cell));
+    return true;
   });
 }
 

@@ -22,7 +22,7 @@ class WindowCells {
   template <class Take>
   void take(const TagOptions& options, double now, bool all, Take take) {
     const bool ended = watched_ && now >= watched_->ends;
-    if (!all && !ended && now < due_ && now > due_ - 2 * longest_wait) {
+    if (!all && !ended && now < due_ && now > due_ - (2 * longest_wait)) {
       return;
     }
     for (auto& [worker, open] : std::exchange(open_, {})) {

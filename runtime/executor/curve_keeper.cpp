@@ -75,7 +75,7 @@ bool CurveKeeper::allows_plain() {
   const Place& place = writer_.place;
   if (const double now = steady_seconds();
       place.has_rank() && !has_workers_ && !context_.in_company && now > ranks_checked_ + 0.005 &&
-      place.joining != Place::Joining::none && !place.is_worker() && !files_.upload()) {
+      place.joining != Place::Joining::none && !place.is_worker() && files_.upload() == nullptr) {
     ranks_checked_ = now;
     try {
       context_.in_company = must_look_ =
@@ -298,35 +298,40 @@ void CurveKeeper::start_repair(bool all) {
         result->has_workers = !logs.workers().empty();
       },
       [this, result, all, began = steady_seconds()](const std::exception* error) {
-        const double now = steady_seconds();
-        running_ = repairing_all_ = false;
-        if (closed_) {
-          result->refolding.curves.clear();
-          return;
-        }
-        if (error != nullptr) {
-          upset_ = upset_ || all;
-          take_failure(*error, now);
-        } else {
-          // Repairs that follow each other wait twice as long each time, which keeps the samples of
-          // TensorBoard even.
-          const bool soon = began < repair_due_ + (2 * repair_pause_);
-          repair_pause_ =
-              all ? repair_pause_ : std::max(soon ? 2 * repair_pause_ : 0, first_repair_pause);
-          repair_due_ = all ? repair_due_ : now + std::max(repair_pause_, 10 * (now - began));
-          take_repair(*result, all, now);
-        }
-        curves_.thaw(author_, error == nullptr, now);
-        result->refolding.curves.clear();
-        end_pass(now);
-        if (all && !upset_ && !running_) {
-          // A resume does not wait for the looks that follow, which busy workers never let end.
-          for (Waiter& waiter : waiters_) {
-            waiter.until = waiter.urge == Urge::due ? now : waiter.until;
-          }
-        }
-        advance(now);
+        end_repair(*result, all, began, error);
       });
+}
+
+void CurveKeeper::end_repair(Repaired& result, bool all, double began,
+                             const std::exception* error) {
+  const double now = steady_seconds();
+  running_ = repairing_all_ = false;
+  if (closed_) {
+    result.refolding.curves.clear();
+    return;
+  }
+  if (error != nullptr) {
+    upset_ = upset_ || all;
+    take_failure(*error, now);
+  } else {
+    // Repairs that follow each other wait twice as long each time, which keeps the samples of
+    // TensorBoard even.
+    const bool soon = began < repair_due_ + (2 * repair_pause_);
+    repair_pause_ =
+        all ? repair_pause_ : std::max(soon ? 2 * repair_pause_ : 0, first_repair_pause);
+    repair_due_ = all ? repair_due_ : now + std::max(repair_pause_, 10 * (now - began));
+    take_repair(result, all, now);
+  }
+  curves_.thaw(author_, error == nullptr, now);
+  result.refolding.curves.clear();
+  end_pass(now);
+  if (all && !upset_ && !running_) {
+    // A resume does not wait for the looks that follow, which busy workers never let end.
+    for (Waiter& waiter : waiters_) {
+      waiter.until = waiter.urge == Urge::due ? now : waiter.until;
+    }
+  }
+  advance(now);
 }
 
 void CurveKeeper::take_repair(Repaired& repaired, bool all, double now) {

@@ -84,6 +84,7 @@ class CurveKeeper {
   void take_look(Followed& news, double now);
   void take_writers(const Followed& news);
   void start_repair(bool all);
+  void end_repair(Repaired& result, bool all, double began, const std::exception* error);
   void take_repair(Repaired& repaired, bool all, double now);
   void take_failure(const std::exception& error, double now);
   void copy_restarts(const std::vector<Restart>& restarts);

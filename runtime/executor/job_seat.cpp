@@ -31,7 +31,7 @@ JobSeat::JobSeat(WriterState& writer, Reporter& reporter, const Services& servic
                   : never;
 }
 
-void JobSeat::take_seat(std::shared_ptr<RunDirectory> directory) {
+void JobSeat::take_seat(const std::shared_ptr<RunDirectory>& directory) {
   Place place = writer_.place;
   place.role = Place::Role::combined;
   try {
@@ -47,11 +47,11 @@ double JobSeat::tick(double now) {
   if (!keeper_ && !closing_ && now >= next_try_) {
     next_try_ = now + seconds_between_tries;
     try {
-      if (auto directory = RunDirectory::claim_if_free(services_.files, writer_.run)) {
-        take_seat(std::move(directory));
+      if (const auto directory = RunDirectory::claim_if_free(services_.files, writer_.run)) {
+        take_seat(directory);
       }
-    } catch (
-        const std::system_error&) {  // NOLINT(bugprone-empty-catch): another rank may do better
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+      // Another rank may do better.
     }
   }
   if (!keeper_ || files_->closed()) {

@@ -25,7 +25,7 @@ class JobSeat {
   void compress(std::function<void()> then);
 
  private:
-  void take_seat(std::shared_ptr<RunDirectory> directory);
+  void take_seat(const std::shared_ptr<RunDirectory>& directory);
 
   WriterState& writer_;
   Reporter& reporter_;

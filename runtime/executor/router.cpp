@@ -74,9 +74,10 @@ bool Router::goes_plain(Track& found, const Value& value, Origin origin) {
   }
   // After a worker has started over, its curve knows how far it has got.
   const bool rises = !found.begun || value.position > found.last.position || repeats;
-  if (found.plain
-          ? !rises
-          : !((rises || found.gathering != nullptr) && begin_plain(found, value.position))) {
+  const bool is_plain =
+      found.plain ? rises
+                  : (rises || found.gathering != nullptr) && begin_plain(found, value.position);
+  if (!is_plain) {
     return false;
   }
   found.last = value;
@@ -127,7 +128,7 @@ void Router::log(Track& found, const Value& value, Origin origin, std::uint64_t 
   found.gathering = gathering != nullptr ? gathering : found.gathering;
 }
 
-std::string Router::fields_for(const Track& found, std::int64_t step, double weight) const {
+std::string Router::fields_for(const Track& found, std::int64_t step, double weight) {
   wire::WorkerFields fields;
   fields.set_replaces(found.begun && step == found.last.position);
   if (weight != 1) {
@@ -252,18 +253,17 @@ void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origi
     const auto number = number_of(*series[i], event.summary().values(static_cast<int>(i)));
     found.encoded = found.encoded || (number && found.direct_worker != 0 && !found.only_events);
     found.only_events = found.only_events || !found.begun;
-    if (!number && media_.goes_straight(*series[i], step, origin)) {
-      staying.push_back(static_cast<int>(i));
-    } else if (!number) {
-      media_.add(*series[i], take_value(event, i), origin, std::exchange(calls, 0));
-    } else if (found.begun && step == found.last.position) {
+    const Value value{step, event.wall_time(), number.value_or(0), 1};
+    if (number && found.begun && step == found.last.position) {
       wire::Event part = take_value(event, i);
-      add_number_event(found, part, *number, origin, std::exchange(calls, 0));
-    } else if (const Value value{step, event.wall_time(), *number, 1};
-               goes_plain(found, value, origin)) {
+      add_number_event(found, part, value.number, origin, std::exchange(calls, 0));
+    } else if (number ? goes_plain(found, value, origin)
+                      : media_.goes_straight(*series[i], step, origin)) {
       staying.push_back(static_cast<int>(i));
-    } else {
+    } else if (number) {
       log(found, value, origin, std::exchange(calls, 0));
+    } else {
+      media_.add(*series[i], take_value(event, i), origin, std::exchange(calls, 0));
     }
   }
   if (staying.empty()) {

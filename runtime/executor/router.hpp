@@ -66,7 +66,6 @@ class Router final : CurveKeeper::Feeder {
   /// Says that a thread or a worker has ended.
   void forget(std::uint32_t worker);
   void write_packs() { packer_.write_all(); }
-  void catch_up() override;
   /// Writes all that is held, and lets every tag start again at any step.
   void restart();
   /// Leaves to a later writer of the same life how far each tag has got.
@@ -118,11 +117,12 @@ class Router final : CurveKeeper::Feeder {
   void end_plain(Track& found);
   void log(Track& found, const Value& value, Origin origin, std::uint64_t calls);
   /// The fields that a plain event needs for a weight, or to replace the one before.
-  [[nodiscard]] std::string fields_for(const Track& found, std::int64_t step, double weight) const;
+  static std::string fields_for(const Track& found, std::int64_t step, double weight);
   void write_direct(std::span<const Slot> slots, double wall_time, Origin origin,
                     std::uint64_t calls, const std::string& fields);
   void add_number_event(Track& found, wire::Event& event, double number, Origin origin,
                         std::uint64_t calls);
+  void catch_up() override;
   void on_started_over(const std::string& tag) override { logger_.tell_of_starting_over(tag); }
 
   WriterState& writer_;

@@ -79,7 +79,7 @@ std::size_t gather_slots(std::span<const Slot> slots, const StampClock& clock, d
     ++count;
   }
   values.resize(values.size() + count);
-  Value* out = &values[values.size() - count];
+  auto out = values.end() - static_cast<std::ptrdiff_t>(count);
   double latest = last;
   for (const Slot& slot : slots.first(count)) {
     *out++ = {slot.step, stamps.wall_time(slot, latest), std::bit_cast<double>(slot.value), 1};

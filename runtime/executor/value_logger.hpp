@@ -28,7 +28,7 @@ class ValueLogger {
   /// One worker's values of one tag, since they were last logged.
   struct Gathering {
     [[nodiscard]] bool takes(Origin from) const noexcept {
-      return listed && origin.worker == from.worker && origin.hops >= from.hops;
+      return listed && origin.worker == from.worker && (origin.hops || !from.hops);
     }
 
     Tag* tag;

@@ -26,7 +26,7 @@ void shut_all(const Barrier& barrier) {
   const UninterruptedWaits uninterrupted;
   // A run shows what its workers and parts have left, so they go first.
   std::vector<OpenWriter> writers = own_writers();
-  std::ranges::stable_sort(writers, {}, [](const OpenWriter& writer) {
+  std::ranges::sort(writers, {}, [](const OpenWriter& writer) {
     return writer.state->closing_turn.load(std::memory_order_relaxed);
   });
   for (const OpenWriter& writer : writers) {

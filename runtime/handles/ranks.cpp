@@ -70,8 +70,8 @@ Rank rank_from_lightning(std::int64_t local, std::int64_t world_size) {
         "ringscribe: the rank of LOCAL_RANK on NODE_RANK=" + std::to_string(node) +
         " is not known: initialize torch.distributed first, or set LOCAL_WORLD_SIZE");
   }
-  const std::int64_t before =
-      node == 0 ? 0 : (node <= world_size / each ? node * each : world_size);
+  const bool fits = node == 0 || node <= world_size / each;
+  const std::int64_t before = fits ? node * each : world_size;
   if (local >= world_size - before) {
     throw std::invalid_argument("ringscribe: LOCAL_RANK=" + std::to_string(local) +
                                 " on NODE_RANK=" + std::to_string(node) +

@@ -103,6 +103,23 @@ std::uint64_t finish_curves(JobLogs& logs, const std::string& part, const Finish
   return events;
 }
 
+std::uint64_t finish_parts(JobLogs& logs, const FinishOptions& options) {
+  FileSystem& files = logs.files();
+  std::uint64_t events = 0;
+  const auto team = std::make_shared<Team>();
+  team->set_workers(logs.team());
+  std::set<std::string> parts;
+  for (const Path& worker : team->workers()) {
+    std::ranges::copy(parts_in(files, worker), std::inserter(parts, parts.end()));
+  }
+  for (const std::string& part : parts) {
+    JobLogs of_part(files, logs.run() / part, {logs.joining(), part, team});
+    of_part.look();
+    events += finish_curves(of_part, part, options);
+  }
+  return events;
+}
+
 }  // namespace
 
 std::vector<Standing> show_all(std::vector<Refolded> curves, CurveContext& context,
@@ -118,6 +135,7 @@ std::vector<Standing> show_all(std::vector<Refolded> curves, CurveContext& conte
 
 std::vector<std::string> complaints_of(const Refolding& refolding) {
   std::vector<std::string> lines;
+  lines.reserve(refolding.disagreeing.size() + refolding.lacking.size());
   for (const std::string& tag : refolding.disagreeing) {
     lines.push_back(complaint_of_options(tag));
   }
@@ -170,18 +188,7 @@ FinishReport finish_job(FileSystem& files, const Path& run, const FinishOptions&
     }
     report.events += finish_curves(logs, "", options);
     done = bookmark_at(logs);
-
-    const auto team = std::make_shared<Team>();
-    team->set_workers(logs.team());
-    std::set<std::string> parts;
-    for (const Path& worker : team->workers()) {
-      std::ranges::copy(parts_in(files, worker), std::inserter(parts, parts.end()));
-    }
-    for (const std::string& part : parts) {
-      JobLogs of_part(files, logs.run() / part, {logs.joining(), part, team});
-      of_part.look();
-      report.events += finish_curves(of_part, part, options);
-    }
+    report.events += finish_parts(logs, options);
   }
 }
 

@@ -43,8 +43,8 @@ class Follower final : Entries::Listener {
   void tell_of_writers(Followed& news);
 
  private:
-  void on_values(const Session& session, std::size_t tag, const Declaration& series, Batch& batch,
-                 bool shown) override;
+  void on_values(const Session& session, std::size_t number, const Declaration& series,
+                 Batch& batch, bool shown) override;
   void on_restart(const Restart& restart) override;
 
   struct Tag {

@@ -19,10 +19,10 @@ class Gather final : public Entries::Listener {
   /// `time` is that of the bookmark.
   Refolding finish(const Sessions& sessions, double time);
 
-  void on_values(const Session& session, std::size_t tag, const Declaration& series, Batch& batch,
-                 bool shown) override;
+  void on_values(const Session& session, std::size_t number, const Declaration& series,
+                 Batch& batch, bool shown) override;
   void on_restart(const Restart& restart) override;
-  void on_shown(const Session& session, const Entries::Tag& tag, const Shown& point) override;
+  void on_shown(const Session& session, const Entries::Tag& named, const Shown& point) override;
 
  private:
   struct Tag {
@@ -47,7 +47,7 @@ class Gather final : public Entries::Listener {
   /// Absent if the restart leaves the session alone. Otherwise, the time before which it abandons.
   [[nodiscard]] std::optional<double> reach_of(const Restart& restart, const Session& other) const;
   void apply_restarts(Tag& tag, const Sessions& sessions) const;
-  void set_floor(Tag& tag, const Standing& before);
+  static void set_floor(Tag& tag, const Standing& before);
   void finish_tag(Tag& tag, const Sessions& sessions, double time);
 
   const Survey& survey_;

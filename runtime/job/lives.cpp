@@ -94,53 +94,24 @@ const Session* parent_of(const Place& child, const std::vector<Session*>& by_tim
   return same ? *found : nullptr;
 }
 
-}  // namespace
-
-Author author_of(const Place& place) {
-  const std::uint64_t family =
-      place.has_rank() ? place.process + static_cast<std::uint64_t>(place.rank) : place.session();
-  return {.session = place.session(),
-          .life = place.opened,
-          .family = family,
-          .born = place.opened,
-          .number = place.has_rank() ? place.rank : -1};
-}
-
-void assign_lives(Sessions& sessions, Joining joining, const std::string& name) {
-  std::vector<Session*> by_time;
-  for (auto& [id, session] : sessions) {
-    by_time.push_back(&session);
-  }
-  std::ranges::stable_sort(by_time, {}, [](const Session* one) { return one->place.opened; });
-
-  std::map<std::string, std::vector<Session*>> roots;
-  for (Session* const session : by_time) {
-    const Place& place = session->place;
-    const double life = session->author.life;
-    session->author = author_of(place);
-    session->author.life = session->overlap_known ? life : place.opened;
-    session->author.number = session->in_run ? session->author.number : place.number;
-    const bool in_line = session->in_run || place.sub_run.empty() || place.sub_run == name;
-    session->counts = joins(*session, joining, in_line);
-    if (!session->unmarked && place.role != Role::combined &&
-        (session->in_run || place.role != Role::child)) {
-      roots[in_line ? "" : place.sub_run].push_back(session);
-    }
-  }
-  for (const auto& [line, of_line] : roots) {
-    for (const Launch& launch : launches_of(of_line)) {
-      for (Session* const session : launch.sessions) {
-        session->counts = session->counts && launch.counts();
-        Author& author = session->author;
-        author.life = launch.first().opened;
-        if (!line.empty()) {
-          author.line = std::hash<std::string>()(line) | 1U;
-          author.family = author.line + (2 * static_cast<std::uint64_t>(session->place.rank));
-          author.outlives = true;
-        }
+/// `line` is the name of a sub-run, or empty for the run's own.
+void assign_launches(const std::string& line, const std::vector<Session*>& of_line) {
+  for (const Launch& launch : launches_of(of_line)) {
+    for (Session* const session : launch.sessions) {
+      session->counts = session->counts && launch.counts();
+      Author& author = session->author;
+      author.life = launch.first().opened;
+      if (!line.empty()) {
+        author.line = std::hash<std::string>()(line) | 1U;
+        author.family = author.line + (2 * static_cast<std::uint64_t>(session->place.rank));
+        author.outlives = true;
       }
     }
   }
+}
+
+/// Gives a life to each session that has that of another.
+void follow_others(const std::vector<Session*>& by_time) {
   double latest = 0;
   for (Session* const session : by_time) {
     Author& author = session->author;
@@ -161,6 +132,48 @@ void assign_lives(Sessions& sessions, Joining joining, const std::string& name) 
     }
     latest = session->counts && author.line == 0 ? std::max(latest, author.life) : latest;
   }
+}
+
+}  // namespace
+
+Author author_of(const Place& place) {
+  const std::uint64_t family =
+      place.has_rank() ? place.process + static_cast<std::uint64_t>(place.rank) : place.session();
+  return {.session = place.session(),
+          .life = place.opened,
+          .family = family,
+          .born = place.opened,
+          .number = place.has_rank() ? place.rank : -1};
+}
+
+void assign_lives(Sessions& sessions, Joining joining, const std::string& name) {
+  std::vector<Session*> by_time;
+  by_time.reserve(sessions.size());
+  for (auto& [id, session] : sessions) {
+    by_time.push_back(&session);
+  }
+  std::ranges::sort(by_time, {}, [](const Session* one) {
+    return std::pair(one->place.opened, one->place.session());
+  });
+
+  std::map<std::string, std::vector<Session*>> roots;
+  for (Session* const session : by_time) {
+    const Place& place = session->place;
+    const double life = session->author.life;
+    session->author = author_of(place);
+    session->author.life = session->overlap_known ? life : place.opened;
+    session->author.number = session->in_run ? session->author.number : place.number;
+    const bool in_line = session->in_run || place.sub_run.empty() || place.sub_run == name;
+    session->counts = joins(*session, joining, in_line);
+    if (!session->unmarked && place.role != Role::combined &&
+        (session->in_run || place.role != Role::child)) {
+      roots[in_line ? "" : place.sub_run].push_back(session);
+    }
+  }
+  for (const auto& [line, of_line] : roots) {
+    assign_launches(line, of_line);
+  }
+  follow_others(by_time);
 }
 
 }  // namespace ringscribe::detail

@@ -10,6 +10,27 @@
 
 namespace ringscribe::detail {
 
+bool Log::find_head(const std::string& name, std::map<std::string, Head>& heads) {
+  const auto known = heads_.find(name);
+  const auto segment = index_.segments().find(name);
+  const bool listed = segment != index_.segments().end();
+  const bool original = listed && segment->second.has_original();
+  const auto archive = listed && !original && !segment->second.archive.empty()
+                           ? files_.info(index_.directory() / segment->second.archive)
+                           : std::nullopt;
+  const std::uint64_t size = archive ? archive->size : 0;
+  if (known != heads_.end() && (original || archive) && known->second.archive_size == size) {
+    heads.insert(heads_.extract(known));
+  } else if (auto file = index_.open(name); file && file->head.form != Form::unknown) {
+    heads.emplace(name, Head{std::move(file->head), size});
+  } else if (file && file->scanner.source().info().size > 4096) {
+    heads.emplace(name, Head{{.form = Form::foreign}});  // Its first record is damaged.
+  } else {
+    return false;  // Its first record may be yet to come.
+  }
+  return true;
+}
+
 bool Log::refresh() {
   const auto directory = files_.info(index_.directory());
   if (directory && directory == settled_) {
@@ -22,23 +43,7 @@ bool Log::refresh() {
     const auto names = index_.segments() | std::views::keys;
     // Opening may refresh the index.
     for (const std::string& name : std::vector<std::string>(names.begin(), names.end())) {
-      const auto known = heads_.find(name);
-      const auto segment = index_.segments().find(name);
-      const bool listed = segment != index_.segments().end();
-      const bool original = listed && segment->second.has_original();
-      const auto archive = listed && !original && !segment->second.archive.empty()
-                               ? files_.info(index_.directory() / segment->second.archive)
-                               : std::nullopt;
-      const std::uint64_t size = archive ? archive->size : 0;
-      if (known != heads_.end() && (original || archive) && known->second.archive_size == size) {
-        heads.insert(heads_.extract(known));
-      } else if (auto file = index_.open(name); file && file->head.form != Form::unknown) {
-        heads.emplace(name, Head{std::move(file->head), size});
-      } else if (file && file->scanner.source().info().size > 4096) {
-        heads.emplace(name, Head{{.form = Form::foreign}});  // Its first record is damaged.
-      } else {
-        complete = false;  // Its first record may be yet to come.
-      }
+      complete = find_head(name, heads) && complete;
     }
   }
   heads_ = std::move(heads);
@@ -70,7 +75,8 @@ bool Log::enroll(Sessions& sessions, bool is_run) {
     }
     const auto [found, added] = sessions.try_emplace(place.session(), Session{place});
     Session& session = found->second;
-    news = news || added || place.resumed > session.place.resumed || is_run > session.in_run;
+    news =
+        news || added || (place.resumed && !session.place.resumed) || (is_run && !session.in_run);
     session.place.resumed = session.place.resumed || place.resumed;
     session.in_run = session.in_run || is_run;
     session.unmarked = !head.place;
@@ -114,6 +120,25 @@ bool Log::has_more(const File& file, std::uint64_t offset) {
   return !info || info->size != offset;
 }
 
+std::optional<OpenSegment> Log::open_from(const File& file, const Cursor& cursor) {
+  if (auto kept = std::exchange(open_, std::nullopt); kept && open_at_ == cursor) {
+    return kept;
+  }
+  auto segment =
+      file.session->counts && has_more(file, cursor.offset) ? index_.open(file.name) : std::nullopt;
+  // A preview does not have its records where the original had them.
+  if (!segment || (cursor.offset != 0 && segment->head.form == Form::preview)) {
+    return std::nullopt;
+  }
+  if (cursor.offset != 0) {
+    segment->scanner.select(cursor.offset);
+  }
+  if (segment->head.form != Form::preview && !segment->is_archive && &file == &listed_.back()) {
+    segment->scanner.expect_growth();
+  }
+  return segment;
+}
+
 bool Log::read(Cursor& cursor, const Cursor* until, std::uint64_t most_bytes, const Take& take) {
   const std::uint64_t enough = bytes_read + std::min(most_bytes, std::uint64_t{1} << 62U);
   for (auto file = std::ranges::lower_bound(listed_, cursor.file, {}, &File::name);
@@ -123,26 +148,9 @@ bool Log::read(Cursor& cursor, const Cursor* until, std::uint64_t most_bytes, co
     if (file->name != cursor.file) {
       cursor = {file->name};
     }
-    auto segment = open_at_ == cursor ? std::exchange(open_, std::nullopt) : std::nullopt;
-    open_.reset();
+    auto segment = open_from(*file, cursor);
     if (!segment) {
-      segment = file->session->counts && has_more(*file, cursor.offset) ? index_.open(file->name)
-                                                                        : std::nullopt;
-      if (!segment) {
-        continue;
-      }
-      // Only a whole copy has its records where the original had them.
-      const bool moved =
-          segment->head.form == Form::preview || segment->head.form == Form::no_media;
-      if (cursor.offset != 0 && segment->head.form == Form::preview) {
-        continue;
-      }
-      if (cursor.offset != 0) {
-        segment->scanner.select(cursor.offset);
-      }
-      if (!moved && !segment->is_archive && file + 1 == listed_.end()) {
-        segment->scanner.expect_growth();
-      }
+      continue;
     }
     const std::uint64_t end = until != nullptr && until->file == file->name
                                   ? until->offset

@@ -69,16 +69,21 @@ class Log {
   NoticeHandler on_notice = ignore_notice;
 
  private:
+  struct Head : FileHead {
+    /// Of its archive, if it was read from that.
+    std::uint64_t archive_size = 0;
+  };
+
+  /// Adds the head of the segment, unless it has none yet. Returns whether it has.
+  bool find_head(const std::string& name, std::map<std::string, Head>& heads);
   bool has_more(const File& file, std::uint64_t offset);
+  /// Absent if there is nothing to read.
+  std::optional<OpenSegment> open_from(const File& file, const Cursor& cursor);
 
   FileSystem& files_;
   RunIndex index_;
   /// The directory as it was when it was listed, if it had been so for a while.
   std::optional<FileInfo> settled_;
-  struct Head : FileHead {
-    /// Of its archive, if it was read from that.
-    std::uint64_t archive_size = 0;
-  };
   std::map<std::string, Head> heads_;
   std::optional<Place> latest_;
   std::vector<File> listed_;

@@ -90,7 +90,7 @@ bool Survey::takes(const Tag& tag, const Session& session, const Declaration& se
   return reconcile(copy, 0, series, 0) == Fit::fits;
 }
 
-bool Survey::declare(Tag& tag, const Session& session, const Declaration& series) {
+bool Survey::declare(Tag& tag, const Session& session, const Declaration& series) const {
   Standing& standing = tag.standing;
   const double life = session.author.line == 0 ? session.author.life : standing.life;
   // A series that was only declared may yet be taken by a rate meter.
@@ -123,12 +123,27 @@ bool Survey::declare(Tag& tag, const Session& session, const Declaration& series
   return true;
 }
 
-void Survey::trace(Tag& tag, const Session& session, std::int64_t step, double time) {
+void Survey::trace(Tag& tag, const Session& session, std::int64_t step, double time) const {
   if (const Session* const before = std::exchange(tag.session, &session);
       before != &session && (before == nullptr || before->author.life < session.author.life)) {
     tag.trace.cut(before != nullptr || session.author.life > time_ ? step : highest_step);
   }
   tag.trace.add(step, time);
+}
+
+void Survey::take_plain(Tag& tag, const Session& session, const Declaration& series,
+                        std::int64_t step, bool in_later_life) {
+  Standing& standing = tag.standing;
+  // Viewers get it right by themselves if it rises, or begins a life that has no other workers.
+  const bool repeats_alone = tag.session == &session && standing.highest == step &&
+                             (series.keeps_last || session.is_old()) && !tag.has_logged;
+  if (standing.highest >= step && !repeats_alone && (!in_later_life || tag.has_logged)) {
+    standing.open.add({step});
+    tag.went_back = true;
+  }
+  standing.highest =
+      in_later_life && !tag.has_logged ? step : std::max(step, standing.highest.value_or(step));
+  standing.highest_of_steps = std::max(standing.highest_of_steps, step);
 }
 
 void Survey::on_values(const Session& session, std::size_t number, const Declaration& series,
@@ -142,18 +157,8 @@ void Survey::on_values(const Session& session, std::size_t number, const Declara
   const bool later = session.author.line == 0 && session.author.life > standing.life;
   standing.life = later ? session.author.life : standing.life;
   tag.has_values = true;
-  if (const std::int64_t step = batch.values.front().position;
-      shown && options.undeclared() && !raw_) [[likely]] {
-    // Viewers get it right by themselves if it rises, or begins a life that has no other workers.
-    const bool repeats_alone = tag.session == &session && standing.highest == step &&
-                               (series.keeps_last || session.is_old()) && !tag.has_logged;
-    if (standing.highest >= step && !repeats_alone && (!later || tag.has_logged)) {
-      standing.open.add({step});
-      tag.went_back = true;
-    }
-    standing.highest =
-        later && !tag.has_logged ? step : std::max(step, standing.highest.value_or(step));
-    standing.highest_of_steps = std::max(standing.highest_of_steps, step);
+  if (shown && options.undeclared() && !raw_) [[likely]] {
+    take_plain(tag, session, series, batch.values.front().position, later);
     return;
   }
   tag.has_logged = tag.has_logged || !shown;
@@ -255,7 +260,8 @@ void Survey::judge(Restart& restart) {
 
 void Survey::finish(bool newest, double folded_until) {
   judge_until(never, never);
-  std::ranges::stable_sort(restarts, {}, &Restart::time);
+  std::ranges::sort(restarts, {},
+                    [](const Restart& one) { return std::pair(one.time, one.ordinal); });
   std::set<const Verdict*> new_verdicts;
   for (const Restart& restart : restarts) {
     if (newest || restart.time >= folded_until) {

@@ -51,10 +51,10 @@ class Survey final : public Entries::Listener {
     return session.author.line == 0 && session.author.life >= until_;
   }
 
-  void on_values(const Session& session, std::size_t tag, const Declaration& series, Batch& batch,
-                 bool shown) override;
+  void on_values(const Session& session, std::size_t number, const Declaration& series,
+                 Batch& batch, bool shown) override;
   void on_restart(const Restart& restart) override;
-  void on_shown(const Session& session, const Entries::Tag& tag, const Shown& point) override;
+  void on_shown(const Session& session, const Entries::Tag& named, const Shown& point) override;
   void on_total(const Entries::Tag& tag, std::uint64_t digest) override;
 
   /// By the numbers that `Entries` gives.
@@ -66,8 +66,11 @@ class Survey final : public Entries::Listener {
 
  private:
   Tag& tag_at(std::size_t number);
-  bool declare(Tag& tag, const Session& session, const Declaration& series);
-  void trace(Tag& tag, const Session& session, std::int64_t step, double time);
+  bool declare(Tag& tag, const Session& session, const Declaration& series) const;
+  /// For a value that is a plain event of the run itself.
+  static void take_plain(Tag& tag, const Session& session, const Declaration& series,
+                         std::int64_t step, bool in_later_life);
+  void trace(Tag& tag, const Session& session, std::int64_t step, double time) const;
   void judge_until(double time, double life);
   void judge(Restart& restart);
 

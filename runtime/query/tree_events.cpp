@@ -139,8 +139,8 @@ void TreeEvents::add_jobs_without_files() {
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): reading it tells
     }
   }
-  std::ranges::stable_sort(
-      runs_, {}, [](const FoundRun& run) { return std::pair(run.name != ".", run.name); });
+  std::ranges::sort(runs_, {},
+                    [](const FoundRun& run) { return std::pair(run.name != ".", run.name); });
 }
 
 void TreeEvents::mark_workers_of_jobs() {

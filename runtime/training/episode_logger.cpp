@@ -72,10 +72,12 @@ void EpisodeLogger::catch_up(const std::vector<std::string>& tags) {
       const auto last =
           detail::highest_step_before(files, detail::job_of(files, writer.directory->path()),
                                       writer.place, resumes != 0, scoped);
-      first = last ? std::max(detail::step_after(*last), resumes != 0 ? first : detail::lowest_step)
-                   : first;
-    } catch (
-        const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): I/O never throws from a call
+      if (last) {
+        first =
+            resumes != 0 ? std::max(first, detail::step_after(*last)) : detail::step_after(*last);
+      }
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+      // No recording call throws for I/O.
     }
   }
   // Other processes that share the count may have got further already.

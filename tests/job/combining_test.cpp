@@ -116,7 +116,7 @@ TEST_F(Combining, TheCountOfWorkersShowsWhereAReducedTagLacksOne) {
     }
   }
   close_all(ranks);
-  expect_curve("ringscribe/workers", {{0, 2}, {10, 1}});
+  EXPECT_EQ(in_default_loader(run, "ringscribe/workers"), (Points{{0, 2}, {10, 1}}));
 }
 
 TEST_F(Combining, ARankThatHangsBlocksNobodyAndTheLastOneOutFinishesTheCurves) {

@@ -50,6 +50,7 @@ class RINGSCRIBE_API EpisodeLogger {
   std::int64_t log(const Scalars& scalars, const Histograms& histograms = {}) {
     if (is_stale()) [[unlikely]] {
       std::vector<std::string> tags;
+      tags.reserve(8);  // The ranges need not know their sizes.
       for (const auto& [tag, value] : scalars) {
         tags.emplace_back(tag);
       }
