@@ -35,7 +35,7 @@ class WorkerCount {
       reduced_ = reduced;
       first_step_ = point.step;
     }
-    if (series.tag == witness_ && (processes != shown_ || point.step <= step_)) {
+    if (series.tag == witness_ && (processes != shown_ || point.step < step_)) {
       const Totals totals{.count = 1, .time = point.totals.time};
       PointWriter({std::string(tag)}, false)
           .write(sink, {.position = point.step,

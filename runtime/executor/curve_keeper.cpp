@@ -335,7 +335,7 @@ void CurveKeeper::end_repair(Repaired& result, bool all, double began,
 }
 
 void CurveKeeper::take_repair(Repaired& repaired, bool all, double now) {
-  failed_ = false;
+  failed_ = failed_once_ = false;
   mark_wanted_ = true;
   if (all) {
     recovered_ = true;
@@ -378,8 +378,12 @@ void CurveKeeper::copy_restarts(const std::vector<Restart>& restarts) {
 }
 
 void CurveKeeper::take_failure(const std::exception& error, double now) {
-  failed_ = true;
   behind_ = false;
+  // Compression may have changed a file under the reading, so the next try comes at once.
+  failed_ = std::exchange(failed_once_, true);
+  if (!failed_) {
+    return;
+  }
   repair_due_ = look_due_ = now + after_failure;
   if (files_.directory().exists()) {
     const std::string run = quote_path(files_.directory().path().native());

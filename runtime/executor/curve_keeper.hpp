@@ -122,6 +122,7 @@ class CurveKeeper {
   bool closing_ = false;
   bool took_last_look_ = false;
   bool closed_ = false;
+  bool failed_once_ = false;
   bool failed_ = false;
   /// Whether the workers could be read on at once.
   bool behind_ = false;

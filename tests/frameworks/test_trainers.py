@@ -168,7 +168,7 @@ def test_torchrun_and_then_merge(tmp_path):
     launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "train.py"]
     loopback = {**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
     subprocess.run(launch, cwd=tmp_path, env=loopback, check=True, timeout=300)
-    assert runs(tmp_path / "logs") == ["rank-0", "rank-1"]
+    assert runs(tmp_path / "logs") == [".", "rank-0", "rank-1"]
     subprocess.run(
         [programs / "ringscribe", "merge", "logs", "-o", "merged"], cwd=tmp_path, check=True
     )

@@ -149,7 +149,8 @@ TEST_F(Combining, AParentIsAWorkerTooAndKeepsItsOwnTags) {
     other_run.scalar("x", 100, step);
   }
   close_all({other_run, child});
-  EXPECT_TRUE(parent.flush().ok());
+  // A flush shows first points once the parent has seen that its worker has ended.
+  ASSERT_TRUE(eventually([&] { return flushed(parent, "own").size() == 30; }));
   expect_curve("x", curve_of(0, 30, [](int) { return 2; }));
   expect_curve("own", curve_of(0, 30, [](int step) { return step; }));
   expect_curve("declared", curve_of(0, 30, [](int) { return 5; }));
