@@ -16,7 +16,8 @@ void read_logs(JobLogs& logs, const Bookmark& from, bool extends, bool own_end, 
                     [&](const Log::File& file, const EventParser& parsed) {
                       entries.take(file, parsed, listener);
                     });
-    if (of_run && !to_end && cursor < source.cursor && source.log.is_ours()) {
+    if (of_run && !to_end && source.cursor.offset != 0 && cursor < source.cursor &&
+        source.log.is_ours()) {
       throw std::runtime_error(quote_path(source.cursor.file) + " has less than was written to it");
     }
     source.cursor = to_end ? cursor : source.cursor;

@@ -44,6 +44,7 @@ class Schedule:
         self.budgeted = storage < 0.12
         if self.budgeted:
             self.options["disk_budget"] = rng.choice([64, 96]) << 10
+            self.options["merge_wait"] = 10  # Or a worker may be seen only after a shedding.
         elif storage < 0.32:
             self.options |= {"compression": "gzip", "rotate_bytes": rng.choice([2048, 4096, 8192])}
         self.stride = 1 if self.budgeted else rng.choice([1] * 8 + [2, 3])
