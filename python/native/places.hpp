@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "encode/file_names.hpp"
+#include "encode/record.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/worker.hpp"
 #include "handles/children.hpp"
@@ -110,11 +111,12 @@ inline nb::tuple job_of(const BoundWriter& self) {
 
 /// Whether the bytes are the start of an event file of a rank in a sub-run, or of a child.
 inline bool begins_file_of_worker(const nb::bytes& head) {
-  constexpr std::size_t before_event = 12;
   const std::string_view bytes = view_of(head);
   detail::EventParser parser;
-  if (bytes.size() < before_event ||
-      !parser.parse(bytes.substr(before_event, detail::load<std::uint64_t>(bytes.data())))
+  if (bytes.size() < detail::record_header_size ||
+      !parser
+           .parse(
+               bytes.substr(detail::record_header_size, detail::load<std::uint64_t>(bytes.data())))
            .empty()) {
     return false;
   }

@@ -70,7 +70,7 @@ void Curve::begin_life(const Author& author, const Batch& batch) {
     }
   } else if (!options.windowed() && state_.floor >= step) {
     // It abandons all from there on, so nothing need be read again.
-    state_.floor = step != lowest_step ? std::optional(step - 1) : std::nullopt;
+    state_.floor = floor_below(step);
     state_.shown.add(step, step, 0, 0);
   }
 }
@@ -169,7 +169,7 @@ void Curve::end_plain(const Author& author, std::int64_t number, const Value& la
     return;
   }
   // The last point can take more values with no repair.
-  state_.floor = last.position != lowest_step ? std::optional(last.position - 1) : std::nullopt;
+  state_.floor = floor_below(last.position);
   Member& member = state_.members.of(author, 0);
   member.number = author.number >= 0 ? author.number : number;
   member.heard = steady_seconds();

@@ -110,7 +110,7 @@ Members::Change Members::add(const Declaration& series, Member& member, const Ba
 
 void Members::cut(const Declaration& series, Member& member, std::int64_t step, double time) {
   if (member.final_step >= step && member.author.born < time) {
-    member.final_step = step != lowest_step ? std::optional(step - 1) : std::nullopt;
+    member.final_step = floor_below(step);
   }
   Track::Choice chosen;
   if (series.in_cells() || time != never) {

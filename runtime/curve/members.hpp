@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -10,6 +11,11 @@
 #include "curve/track.hpp"
 
 namespace ringscribe::detail {
+
+/// The position just below, if there is one.
+constexpr std::optional<std::int64_t> floor_below(std::int64_t position) noexcept {
+  return position != lowest_step ? std::optional(position - 1) : std::nullopt;
+}
 
 /// One worker of one tag, and those of its values that wait.
 struct Member {

@@ -6,10 +6,6 @@
 namespace ringscribe::detail {
 namespace {
 
-std::optional<std::int64_t> floor_below(std::int64_t position) noexcept {
-  return position != lowest_step ? std::optional(position - 1) : std::nullopt;
-}
-
 /// The position of a distribution's first interval that is shown at `step` or above.
 std::int64_t interval_at(Refolded& curve, std::int64_t step) {
   std::int64_t shown = curve.standing.shown_step;
