@@ -62,6 +62,8 @@ struct ReadNotice {
     missing_archive,  ///< Only the thinned points of a preview are left.
     shed_media,       ///< A disk budget has removed the archive's media.
     abandoned,        ///< `apply_restarts` has left points of a run out.
+    missing_part,     ///< A writer's first files, or the end of its last, are not in this copy.
+    lfs_pointer,      ///< The file is only a pointer of Git LFS, whose content was not fetched.
   };
 
   Cause cause = Cause::damage;

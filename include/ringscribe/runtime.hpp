@@ -42,10 +42,10 @@ RINGSCRIBE_API Runtime default_runtime();
 /// `default_runtime().prepare_thread()`.
 RINGSCRIBE_API void prepare_thread();
 
-/// Has every accepted call written before the process dies of SIGTERM, SIGINT, SIGHUP, SIGABRT,
-/// SIGSEGV, SIGBUS, SIGFPE or SIGILL, or in `std::terminate`. It then dies of the same signal, at
-/// most 5 s later. A signal that the program ignores, or handles and survives, stays so. Call it
-/// before the threads record, so that each gets a stack for the case that its own overflows.
+/// Says whether every accepted call is written before a signal or `std::terminate` ends the
+/// process. That is so by default, from when the first writer is opened. The process then dies of
+/// the same signal, at most 5 s later. A signal that the program ignores, or handles and survives,
+/// stays so.
 RINGSCRIBE_API void flush_on_fatal_signals(bool on = true);
 
 /// Flushes every writer of the process, and is async-signal-safe: call it from your own handler of

@@ -12,10 +12,12 @@
 #include "handles/closing.hpp"
 #include "interpreter.hpp"
 #include "os/fatal_signals.hpp"
+#include "os/process_end.hpp"
 #include "os/thread_placement.hpp"
 #include "program/program.hpp"
 #include "ringscribe/ranks.hpp"
 #include "ringscribe/runtime.hpp"
+#include "writer.hpp"
 
 namespace ringscribe::python {
 
@@ -30,12 +32,22 @@ inline int run_program(const nb::list& given) {
 }
 
 inline void bind_process(nb::module_& module) {
-  // After a KeyboardInterrupt, Python ends itself with SIGINT, and no C++ destructor runs.
+  detail::leave_closing_to_exit([] { return Py_IsInitialized() == 0; });
   Py_AtExit([] {
     detail::abandon_late_arrays();
-    detail::close_all_writers();
+    // After a KeyboardInterrupt, Python ends itself with SIGINT, and never calls `exit`.
+    detail::process_failure().why() ? detail::close_all_writers()
+                                    : detail::first_at_exit(detail::close_all_writers);
   });
+  nb::borrow<nb::class_<BoundWriter>>(nb::type<BoundWriter>())
+      .def("note_failure", [](const BoundWriter& self, const nb::bytes& why) {
+        if (detail::WriterHead* const head = detail::WriterAccess::head(self.target)) {
+          detail::note_failure(detail::state_of(*head), view_of(why));
+        }
+      });
   module.def("flush_on_fatal_signals", flush_on_fatal_signals)
+      .def("note_process_failure",
+           [](const nb::bytes& why) { detail::process_failure().note(view_of(why)); })
       .def("retake_fatal_signals", [] { detail::retake_fatal_signals(true); })
       .def("begin_helper_thread", detail::begin_helper_thread)
       .def("run_program", run_program)

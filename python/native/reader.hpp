@@ -133,8 +133,8 @@ class BoundReader {
   nb::tuple take_scalars(nb::handle empty) { return ScalarColumns::take(tables_, empty); }
 
   nb::list take_notices() {
-    constexpr std::array causes{"torn_tail", "damage", "missing_archive", "shed_media",
-                                "abandoned"};
+    constexpr std::array causes{"torn_tail", "damage",       "missing_archive", "shed_media",
+                                "abandoned", "missing_part", "lfs_pointer"};
     nb::list taken;
     for (const ReadNotice& notice : std::exchange(notices_, {})) {
       taken.append(nb::make_tuple(causes.at(static_cast<std::size_t>(notice.cause)),

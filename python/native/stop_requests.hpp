@@ -39,35 +39,48 @@ class StopRequests {
   /// The main thread may be in a long call to native code, which must not keep the process alive.
   static constexpr std::chrono::milliseconds longest_delay{250};
 
-  static bool postpone(int signal) noexcept {
-    int none = 0;
-    if (process != detail::process_id() || !postponed.compare_exchange_strong(none, signal)) {
+  static bool postpone(int signal, bool from_this_process) noexcept {
+    if (process != detail::process_id() || Py_IsInitialized() == 0) {
       return false;
     }
-    arrived.notify_all();
+    if (from_this_process && sent_again.exchange(false)) {
+      return false;
+    }
+    // Further requests join one that is waiting.
+    if (int none = 0; postponed.compare_exchange_strong(none, signal)) {
+      arrived.notify_all();
+      // It is inside `os.kill`, and must not get as far as its next statement.
+      if (from_this_process && detail::thread_id() == detail::process_id()) {
+        Py_AddPendingCall(send_without_gil, nullptr);
+      }
+    }
     return true;
   }
 
   static void serve() {
     detail::begin_helper_thread("rs-stop");
-    while (!arrived.wait_for(detail::never, [] { return postponed != 0; })) {
+    // The first process of a container outlives its requests.
+    for (;;) {
+      while (!arrived.wait_for(detail::never, [] { return postponed != 0; })) {
+      }
+      try {
+        std::thread(ask_main_thread).detach();
+        std::this_thread::sleep_for(longest_delay);
+      } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it is then sent at once
+      }
+      send_again();
     }
-    try {
-      std::thread(ask_main_thread).detach();
-      std::this_thread::sleep_for(longest_delay);
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it is then sent at once
-    }
+  }
+
+  static int send_without_gil(void* /*nothing*/) {
+    const WithoutGil unlocked;
     send_again();
+    return 0;
   }
 
   static void ask_main_thread() {
-    const auto on_main_thread = [](void* /*nothing*/) {
-      const WithoutGil unlocked;
-      send_again();
-      return 0;
-    };
     // Before Python 3.12, a busy main thread notices the call only when it is asked for the GIL.
-    if (Py_IsInitialized() != 0 && Py_AddPendingCall(on_main_thread, nullptr) == 0) {
+    if (Py_IsInitialized() != 0 && Py_AddPendingCall(send_without_gil, nullptr) == 0) {
       parked_at_exit([] {
         PyGILState_Release(PyGILState_Ensure());
         return true;
@@ -76,8 +89,9 @@ class StopRequests {
   }
 
   static void send_again() noexcept {
-    if (!sent_again.exchange(true)) {
-      ::kill(detail::process_id(), postponed);
+    if (const int signal = postponed.exchange(0); signal != 0) {
+      sent_again = true;
+      ::kill(detail::process_id(), signal);
     }
   }
 

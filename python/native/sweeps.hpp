@@ -76,6 +76,10 @@ inline nb::list to_rows(const detail::Comparison& comparison) {
       for (const std::size_t run : group.group.runs) {
         names.append(name_of(run));
       }
+      const nb::dict failed;
+      for (const std::size_t run : group.failed) {
+        failed[name_of(run)] = to_message(comparison.sweep.runs[run].outcome.text());
+      }
       const std::optional<detail::CurveSummary::Best>& best = group.best;
       const nb::dict row;
       row["tag"] = tag.tag;
@@ -89,7 +93,9 @@ inline nb::list to_rows(const detail::Comparison& comparison) {
       row["min_last_step"] = group.min_last_step;
       row["last_step"] = group.last_step;
       row["ratio"] = group.ratio;
+      row["failed"] = group.failed.size();
       row["names"] = names;
+      row["failures"] = failed;
       row["hparams"] = to_settings(group.hparams);
       rows.append(row);
     }

@@ -65,7 +65,15 @@ class Event(_EventFields):
 class ReadNotice(NamedTuple):
     """Something to know about a file. A live or a killed writer's file has a torn tail."""
 
-    cause: Literal["torn_tail", "damage", "missing_archive", "shed_media", "abandoned"]
+    cause: Literal[
+        "torn_tail",
+        "damage",
+        "missing_archive",
+        "shed_media",
+        "abandoned",
+        "missing_part",
+        "lfs_pointer",
+    ]
     file: Path
     offset: int
     message: str

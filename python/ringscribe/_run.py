@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import os
+import sys
 import time
 import warnings
 import weakref
@@ -10,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ringscribe import _bucket, _handlers, _native, _process, _ranks, _signals
+from ringscribe import _bucket, _failures, _handlers, _native, _process, _ranks, _signals
 from ringscribe._bucket_jobs import JobEnd
 from ringscribe._dependents import Dependents
 from ringscribe._options import Options
@@ -71,6 +72,7 @@ class Run:
         """Those of the run and of its sub-runs. Close them from the last to the first."""
         self.life = life or Life()
         self.job_end = JobEnd()
+        self._earlier_exception = id(sys.exc_info()[1])
         self.dependents = Dependents()
         self.kept: dict[str, object] = {}
         """What a child keeps from one task to the next, by tag."""
@@ -82,7 +84,8 @@ class Run:
     def open(self) -> "Run":
         """Creates the directory and the first file, unless that has been done."""
         if not self.native.enabled():
-            _signals.apply_default()
+            _signals.follow_signal_module()
+            _failures.watch_exit()
             _ranks.refresh()
             given = self._rule.rule, self._keywords(), self.directory, self.options.runtime()
             if self.child is not None:
@@ -119,17 +122,23 @@ class Run:
 
     @contextlib.contextmanager
     def trial(self, name: str) -> Iterator["Run"]:
-        """A sub-run for one call. In a bucket it closes with the run, so that no call waits."""
+        """A sub-run for one call.
+
+        It closes with the run if it cannot be written now, and in a bucket, so that no call waits.
+        """
         with _process.opening:
             known = len(self.natives)
             run = self.sub_run(name, is_trial=True)
             own = self.bucket is None and len(self.natives) > known
-            if own:
-                self.natives.remove(self._sub_runs.pop(run.directory).native)
         try:
             yield run
         finally:
-            (run.close if own else run.flush)()
+            with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
+                (run.flush if self.bucket is None else run.request_flush)()
+                if own:
+                    with _process.opening:
+                        self.natives.remove(self._sub_runs.pop(run.directory).native)
+                    run.close()
 
     def flush(self, timeout: float | None = None) -> None:
         self._wait(_native.Writer.flush, timeout)
@@ -137,7 +146,14 @@ class Run:
     def sync(self, timeout: float | None = None) -> None:
         self._wait(_native.Writer.sync, timeout)
 
+    def notice_failure(self) -> None:
+        """Call it when the program closes a handle, which may be because it has failed."""
+        if (why := _failures.present_failure(self._earlier_exception)) is not None:
+            for native in self.natives:
+                native.note_failure(why)
+
     def close(self, timeout: float | None = None) -> None:
+        self.notice_failure()
         try:
             self._wait(_native.Writer.close, timeout)
             if timeout is None:
@@ -160,6 +176,8 @@ class Run:
                 self.sub_run(os.fsdecode(key))
 
     def __del__(self) -> None:
+        if _failures is not None and _failures.keep_for_exit(self):
+            return
         # The native writer would close by itself, but only after the handlers are gone, and so
         # `on_sealed` would miss the last file.
         if getattr(self, "_handlers", None) and hasattr(self, "_sub_runs"):
@@ -213,6 +231,7 @@ weakref.finalize(_need_python, int).detach()
 
 @atexit.register
 def finish_while_python_runs() -> None:
+    _failures.notice_uncaught_exception()
     # Other writers stay open for the exit handlers that run later. The runtime closes them last.
     # Those inside a run come before it, since its close sends what they have left.
     for run in sorted(_need_python, key=lambda run: len(run.native.directory()), reverse=True):

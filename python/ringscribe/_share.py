@@ -55,6 +55,9 @@ class Share:
 
     def close(self) -> None:
         """Flushes, and lets go of the files. Raises OSError if either loses data."""
+        if (writer := (self._parent or self)._current) is not None:
+            writer._run.notice_failure()
+            del writer
         run = self._uploading_run()
         try:
             self.flush()

@@ -6,8 +6,6 @@ from typing import Any
 
 from ringscribe import _native
 
-_decided = False
-
 
 def flush_on_fatal_signals(on: bool = True) -> None:
     """Says whether all that was recorded is written before a signal or a crash ends the process.
@@ -15,15 +13,12 @@ def flush_on_fatal_signals(on: bool = True) -> None:
     That is so by default, from when the first writer is opened. The process still dies of the same
     signal. `signal.getsignal` does not show these handlers, and one of your own replaces them.
     """
-    global _decided
-    _decided = True
     _native.flush_on_fatal_signals(bool(on))
-    if on:
-        _follow_signal_module()
+    follow_signal_module()
 
 
 @functools.cache
-def _follow_signal_module() -> None:
+def follow_signal_module() -> None:
     """Has a signal taken back as soon as Python code restores its default action.
 
     A handler often does that and then sends itself the signal, which leaves no time to find out in
@@ -39,8 +34,3 @@ def _follow_signal_module() -> None:
         return previous
 
     module.signal = set_action_and_retake
-
-
-def apply_default() -> None:
-    if not _decided:
-        flush_on_fatal_signals()

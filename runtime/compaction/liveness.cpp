@@ -6,7 +6,6 @@
 #include "base/utf8.hpp"
 #include "encode/file_names.hpp"
 #include "os/clock.hpp"
-#include "os/process.hpp"
 #include "read/segment_events.hpp"
 #include "storage/side_files.hpp"
 #include "storage/writer_markers.hpp"
@@ -16,9 +15,6 @@ namespace {
 
 /// A write counts as recent for this many seconds. Other writers flush every two minutes.
 constexpr double recent = 600;
-/// If a file is this many seconds old, a live process with its writer's id is assumed to be a
-/// different process that has reused the id.
-constexpr double pid_is_reused_after = 86'400;
 
 bool is_under_a_live_run(FileSystem& files, const std::filesystem::path& directory) {
   for (auto above = canonical(directory); above != above.root_path();) {
@@ -49,16 +45,14 @@ bool has_recent_events(RunIndex& index, const std::string& name) {
 
 std::string hint_of_life(FileSystem& files, RunIndex& index, const std::string& name, bool ours,
                          double age) {
-  const FileOrigin origin = origin_of(name, ours, host_name());
-  const bool process_lives =
-      origin.this_host && age < pid_is_reused_after && process_exists(origin.pid);
+  const Alive process = process_named_in(name, ours, age);
   // ringscribe's writers hold a lock, except in sub-runs that keep no file open. So for our own
   // files, a live process counts only if a directory above this one is locked.
-  if (process_lives && (!ours || is_under_a_live_run(files, index.directory()))) {
+  if (process == Alive::yes && (!ours || is_under_a_live_run(files, index.directory()))) {
     return "the process that wrote " + quote_path(name) + " is still running";
   }
-  if (!origin.this_host && age < recent && has_recent_events(index, name)) {
-    return quote_path(name) + " was written by another machine in the last ten minutes";
+  if (process == Alive::perhaps && age < recent && has_recent_events(index, name)) {
+    return quote_path(name) + " was written in the last ten minutes, perhaps by another machine";
   }
   return {};
 }
@@ -70,13 +64,13 @@ bool leases_work(FileSystem& files, const std::filesystem::path& directory) {
   return !files.is_being_written(closed.path());
 }
 
-/// For a directory whose lock has been found free since it was listed. Taking the lock would send a
-/// writer that starts just now to a sub-run.
+/// It does not take the lock, which would send a writer that starts just now to a sub-run.
 std::string hint_of_markers(FileSystem& files, const RunIndex& index) {
-  WriterMarker own = new_writer_marker(nullptr);
-  own.locked = files.is_local(index.directory());
-  const auto writers = unfinished_writers(files, index.directory(), index.others(), own, true);
-  return writers.empty() ? "" : describe_writer(writers.front()) + " has not closed it";
+  const Writers writers = writers_in(files, index.directory(), index.others());
+  writers.remove_dead(files, index.directory());
+  return writers.unfinished.empty()
+             ? ""
+             : describe_writer(writers.unfinished.front()) + " has not closed it";
 }
 
 }  // namespace

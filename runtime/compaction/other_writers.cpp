@@ -10,7 +10,9 @@ OtherWriters::OtherWriters(const std::optional<WriterMarker>& own)
     : own_(own ? *own : new_writer_marker(nullptr)) {}
 
 void OtherWriters::find(FileSystem& files, const RunIndex& index) {
-  writers_ = unfinished_writers(files, index.directory(), index.others(), own_, false);
+  const Writers found = writers_in(files, index.directory(), index.others(), &own_);
+  found.remove_dead(files, index.directory());
+  writers_ = found.unfinished;
   // One that has the lock got it after this writer had closed, so its files sort after all of
   // these.
   std::erase_if(writers_, [this](const WriterMarker& other) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "os/file_system.hpp"
+
 namespace ringscribe::detail {
 
 /// Names a run's event files `events.out.tfevents.<seconds>.<host>.<number>.<pid><suffix>`.
@@ -39,9 +41,6 @@ bool is_event_file_name(std::string_view name);
 /// writer has its own.
 std::string process_of(std::string_view file_name);
 bool is_url(std::string_view path);
-
-/// An empty file of this name lies in a run from when its writer opens it until that closes it.
-inline constexpr std::string_view open_marker = ".ringscribe-open";
 
 /// Whoever finishes a job's curves holds the lock of this file, besides that of the run.
 inline constexpr std::string_view finishing_lock = ".ringscribe-finishing";

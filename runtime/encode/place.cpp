@@ -3,9 +3,22 @@
 #include <bit>
 #include <cmath>
 
+#include "base/utf8.hpp"
 #include "workers.pb.h"
 
 namespace ringscribe::detail {
+namespace {
+
+std::optional<Ending> ending_in(const wire::Mark& mark) {
+  const wire::Ending& given = mark.ending();
+  if (!mark.has_ending() || !wire::Ending::How_IsValid(given.how())) {
+    return std::nullopt;
+  }
+  return Ending{static_cast<Ending::How>(given.how()),
+                repair_utf8(given.why().substr(0, given.why().find('\0'))), given.size()};
+}
+
+}  // namespace
 
 std::uint64_t Place::session() const noexcept {
   constexpr std::uint64_t odd = 0x9E37'79B9'7F4A'7C15;
@@ -31,6 +44,14 @@ std::string mark_field(const Place& place) {
   mark.set_part(place.part);
   mark.set_size_before(place.size_before);
   mark.set_trial(place.trial);
+  mark.set_serial(place.serial);
+  if (place.ending) {
+    constexpr std::size_t room_for_why = 56;
+    wire::Ending& ending = *mark.mutable_ending();
+    ending.set_how(static_cast<wire::Ending::How>(place.ending->how));
+    ending.set_size(place.ending->size);
+    ending.mutable_why()->assign(place.ending->why).resize(room_for_why);
+  }
   return fields.SerializeAsString();
 }
 
@@ -56,7 +77,9 @@ Place place_in(std::string_view bytes) {
           .sub_run = mark.sub_run(),
           .part = mark.part(),
           .size_before = mark.size_before(),
-          .trial = mark.trial()};
+          .trial = mark.trial(),
+          .serial = mark.serial(),
+          .ending = ending_in(mark)};
 }
 
 }  // namespace ringscribe::detail

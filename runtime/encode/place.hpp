@@ -1,10 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace ringscribe::detail {
+
+/// How a writer ended. `Ending` in workers.proto explains the members.
+struct Ending {
+  enum class How : std::uint8_t { not_yet, finished, incomplete, failed };
+
+  How how = How::not_yet;
+  std::string why = {};
+  std::uint64_t size = 0;
+};
 
 /// What a writer is in its job. The first event of each of its files says so. `Mark` in
 /// workers.proto explains the members.
@@ -31,6 +41,8 @@ struct Place {
   std::string part = {};
   std::uint64_t size_before = 0;
   bool trial = false;
+  std::uint64_t serial = 0;
+  std::optional<Ending> ending = {};
 
   /// Whether its values may count for the run above its directory.
   [[nodiscard]] bool is_worker() const noexcept {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -14,6 +15,7 @@
 #include "enqueue/watch_list.hpp"
 #include "enqueue/worker_numbers.hpp"
 #include "os/clock.hpp"
+#include "os/process_end.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/options.hpp"
 
@@ -99,6 +101,10 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   std::shared_ptr<PayloadPool> copy_budget;
   /// Valid while a handle lives.
   Executor* executor = nullptr;
+
+  /// A writer that is made and closed while one exception unwinds the stack has not failed of it.
+  const int exceptions_at_opening = std::uncaught_exceptions();
+  Failure failure;
 
   SeriesTable series;
   WatchList watch_list;

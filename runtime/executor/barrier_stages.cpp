@@ -133,6 +133,12 @@ void push_events(Run& run, const Barrier& /*barrier*/, Next next) { run.files().
 
 void sync_files(Run& run, const Barrier& /*barrier*/, Next next) { run.files().sync(next); }
 
+void record_ending(Run& run, const Barrier& /*barrier*/, Next next) {
+  run.write_out();
+  run.files().segments().record_ending();
+  next();
+}
+
 void seal(Run& run, const Barrier& /*barrier*/, Next next) {
   run.write_out();
   run.files().close(next);
@@ -201,7 +207,7 @@ constexpr std::array<BarrierStage, 6> alarm_stages{
     write_events,
     push_events,
 };
-constexpr std::array<BarrierStage, 15> die_stages{
+constexpr std::array<BarrierStage, 16> die_stages{
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -214,6 +220,7 @@ constexpr std::array<BarrierStage, 15> die_stages{
     give_up_seat,
     write_events,
     await_copies,
+    record_ending,
     push_events,
     await_upload,
     await_console,

@@ -8,16 +8,25 @@
 #include "base/utf8.hpp"
 #include "encode/events.hpp"
 #include "executor/advice.hpp"
+#include "executor/ending.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {
+
 SegmentWriter::Options RunFiles::segment_options() {
   const WriterOptions& options = writer_.options;
-  return {options.rotate_bytes, options.retry_bytes, options.keep_file_open, options.file_suffix,
-          [this](std::uint64_t size_before) {
-            place_.size_before = size_before;
-            return mark_field(place_);
-          }};
+  return {.rotate_bytes = options.rotate_bytes,
+          .retry_bytes = options.retry_bytes,
+          .keep_file_open = options.keep_file_open,
+          .file_suffix = options.file_suffix,
+          .place = &place_,
+          .hands_on_sealed =
+              options.compression != Compression::none || options.on_sealed || options.upload.store,
+          .opens_lazily = !place_.part.empty()};
+}
+
+std::optional<Ending> RunFiles::ending() {
+  return place_.role != Place::Role::combined ? std::optional(ending_of(writer_)) : std::nullopt;
 }
 
 RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
@@ -67,7 +76,9 @@ void RunFiles::keep_directory() {
   if (place_.role == Place::Role::combined || closed_ || !writer_.options.keep_file_open) {
     return;
   }
-  if (directory_->is_taken()) {
+  if (!upload_ && segments_.lost_live_segment(false)) {
+    directory_->let_go_if_cleared();
+  } else if (directory_->is_taken()) {
     place_.role = Place::Role::displaced;
     moving_ = true;
     segments_.start_anew();
@@ -103,8 +114,11 @@ double RunFiles::tick(double now) {
   if (now >= next_flush()) {
     next_flush_ = now + writer_.flush_period();
     warn_if_displaced();  // Not at once, since it may be about to resume.
-    keep_directory();
     durability_.push_if_due(now);
+  }
+  if (now >= next_look_) {
+    next_look_ = now + seconds_between_looks;
+    keep_directory();
   }
   // Nothing else has it look again once a push has ended.
   constexpr double look_at_push = 0.02;

@@ -74,6 +74,7 @@ class RunFiles final : public SegmentWriter::Observer, public EventSink {
   void on_sealed(const std::filesystem::path& segment) override;
   void on_vanished() override;
   void before_segment() override;
+  std::optional<Ending> ending() override;
 
  private:
   SegmentWriter::Options segment_options();
@@ -91,6 +92,7 @@ class RunFiles final : public SegmentWriter::Observer, public EventSink {
   SegmentWriter segments_;
   Durability durability_;
   double next_flush_;
+  double next_look_ = 0;
   std::uint64_t failed_closes_ = 0;
   /// Whether another writer had the directory that was asked for, and this is yet to be said.
   bool displaced_;

@@ -1,6 +1,8 @@
 #include "handles/closing.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <exception>
 #include <thread>
 #include <vector>
 
@@ -15,6 +17,15 @@
 
 namespace ringscribe::detail {
 namespace {
+
+/// Sequentially consistent.
+constinit std::atomic<bool (*)()> process_is_ending{nullptr};
+
+void notice_unwinding(WriterState& writer) {
+  if (std::uncaught_exceptions() > writer.exceptions_at_opening) {
+    writer.failure.note("an exception");
+  }
+}
 
 Status shut(WriterState& writer, const Barrier& barrier) {
   writer.closed.store(true, std::memory_order_relaxed);
@@ -65,6 +76,7 @@ Status close_writer(WriterState& writer, double deadline) {
     WriterState* const successor = succession->close();
     return successor != nullptr ? close_writer(*successor, deadline) : succession->status();
   }
+  notice_unwinding(writer);
   writer.storage_deadline.store(deadline, std::memory_order_relaxed);
   if (deadline == never) {
     writer.given_up.store(false, std::memory_order_relaxed);
@@ -86,6 +98,10 @@ void on_last_handle(WriterState& writer) {
     succession->release();
     return;
   }
+  if (const auto is_ending = process_is_ending.load(); is_ending != nullptr && is_ending()) {
+    return;
+  }
+  notice_unwinding(writer);
   off_runtime_threads(
       [&writer] {
         // Closed first, because an exit can wait only for a run that is not yet released.
@@ -95,6 +111,14 @@ void on_last_handle(WriterState& writer) {
       },
       writer.given_up.load(std::memory_order_relaxed));
 }
+
+void note_failure(WriterState& writer, std::string_view why) {
+  if (WriterState* const state = current_state(&writer)) {
+    state->failure.note(why);
+  }
+}
+
+void leave_closing_to_exit(bool (*is_ending)()) { process_is_ending.store(is_ending); }
 
 void close_all_writers() { shut_all({Goal::finish}); }
 

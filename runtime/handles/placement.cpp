@@ -88,7 +88,7 @@ std::optional<Placement> place_writer(FileSystem& files, Path run, const WriterO
   }
   if (!rank || options.ranks == Ranks::first_only ||
       (options.ranks == Ranks::ignore && (rank->world_size == 1 || !options.keep_file_open))) {
-    return Placement{{std::move(run)}, place};
+    return Placement{{.wanted = std::move(run), .takes_cleared = !options.upload.store}, place};
   }
   place.number = place.rank = rank->rank;
   place.world_size = rank->world_size;
@@ -115,7 +115,10 @@ Placement place_child(const Path& run, std::string_view name, std::string_view u
 Placement place_part(const WriterState& whole, const std::string& name) {
   Place place = whole.place;
   place.part = name;
-  return {.wish = {whole.directory->path() / name}, .place = place, .team = whole.team};
+  // A recording call makes it, and those throw no error of the disk.
+  return {.wish = {.wanted = whole.directory->path() / name, .lazily = true},
+          .place = place,
+          .team = whole.team};
 }
 
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement) {

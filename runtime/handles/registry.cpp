@@ -6,7 +6,9 @@
 
 #include "enqueue/key_pool.hpp"
 #include "enqueue/rule.hpp"
+#include "enqueue/thread_state.hpp"
 #include "enqueue/worker.hpp"
+#include "executor/signal_flush.hpp"
 #include "handles/closing.hpp"
 #include "os/fatal_signals.hpp"
 #include "os/process.hpp"
@@ -50,7 +52,9 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
                                         const Placement& placement,
                                         const std::shared_ptr<Executor>& executor) {
   stop_if_dying();
+  catch_fatal_signals_by_default(SignalFlush::save_before_death);
   retake_fatal_signals(true);
+  ThreadState::get().prepare_for_crash();
   writer->executor = executor.get();
   writer->queues = executor->queues();
   writer->copy_budget = std::make_shared<PayloadPool>(copy_budget_bytes, writer->queues->wakeup());

@@ -64,7 +64,7 @@ std::size_t count_alive(JobLogs& logs) {
   return static_cast<std::size_t>(std::ranges::count_if(logs.workers(), [](auto& worker) {
     Log& log = worker.second.log;
     return !log.files().empty() && log.files().back().session->counts &&
-           log.writing() == Log::Writing::yes;
+           log.writing() == Alive::yes;
   }));
 }
 
@@ -173,9 +173,8 @@ FinishReport finish_job(FileSystem& files, const Path& run, const FinishOptions&
     if (done && (!options.only_when_all_ended || std::ranges::all_of(logs.workers(), same_files))) {
       return report;
     }
-    const Log::Writing writing = logs.own().log.writing();
-    const bool free =
-        options.only_when_all_ended ? writing == Log::Writing::no : writing != Log::Writing::yes;
+    const Alive writing = logs.own().log.writing();
+    const bool free = options.only_when_all_ended ? writing == Alive::no : writing != Alive::yes;
     // The first tells a writer that opens meanwhile to wait.
     const auto notice = free ? files.try_lock_file(run / finishing_lock) : nullptr;
     const auto lock = notice ? files.try_lock(run) : nullptr;

@@ -15,7 +15,7 @@ void Follower::note_writers() {
   writing_.clear();
   for (auto& [name, source] : logs_.workers()) {
     // One that has just written is asked only when it has stopped.
-    if (counts(source) && (source.grew || source.log.writing() != Log::Writing::no)) {
+    if (counts(source) && (source.grew || source.log.writing() != Alive::no)) {
       writing_.insert(&source);
     }
   }

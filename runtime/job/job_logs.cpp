@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <tuple>
 
 #include "encode/file_names.hpp"
 #include "os/clock.hpp"
@@ -144,6 +145,22 @@ void JobLogs::look_at_run() {
   }
 }
 
+void JobLogs::choose_originals(std::span<const std::string> folders) {
+  // The longest file first, and then the shortest name. A choice stays, since it may be half read.
+  std::vector<std::tuple<std::uint64_t, std::size_t, std::string_view, Log::FileId>> found;
+  for (const std::string& name : folders) {
+    for (const auto& [id, size] : workers_.at(name).log.ids()) {
+      if (!originals_.contains(id)) {
+        found.emplace_back(~size, name.size(), name, id);
+      }
+    }
+  }
+  std::ranges::sort(found);
+  for (const auto& [shortness, length, name, id] : found) {
+    originals_.try_emplace(id, name);
+  }
+}
+
 bool JobLogs::look() {
   bool news = false;
   if (own_.log.refresh()) {
@@ -159,14 +176,23 @@ bool JobLogs::look() {
   for (const std::string& name : std::vector(undecided_.begin(), undecided_.end())) {
     consider(name);
   }
+  std::vector<std::string> refreshed;
   // A worker's own workers sort after it, and so are met too.
   for (auto& [name, source] : workers_) {
     if (source.log.refresh()) {
-      news = source.log.enroll(sessions_, false) || news;
+      refreshed.push_back(name);
       if (options_.part.empty()) {
         consider_inside(name + '/', source.log.index().others());
       }
     }
+  }
+  choose_originals(refreshed);
+  for (const std::string& name : refreshed) {
+    const auto is_copy = [&](Log::FileId id) {
+      const auto found = originals_.find(id);
+      return found != originals_.end() && found->second != name;
+    };
+    news = workers_.at(name).log.enroll(sessions_, false, is_copy) || news;
   }
   const bool changed = news && assign();
   if (options_.team && options_.part.empty() && news) {

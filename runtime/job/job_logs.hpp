@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -104,6 +105,7 @@ class JobLogs {
   void consider(const std::string& name);
   void consider_inside(const std::string& folder, const std::vector<std::string>& names);
   void choose_joining();
+  void choose_originals(std::span<const std::string> folders);
   [[nodiscard]] bool searches() const noexcept {
     return options_.only.empty() && options_.part.empty() && !options_.alone;
   }
@@ -123,6 +125,8 @@ class JobLogs {
   std::set<std::string> undecided_;
   /// Those of the workers, so that a link does not count one twice.
   std::set<std::filesystem::path> real_paths_;
+  /// For each file, the worker that it is read from, so that a copy does not count it twice.
+  std::map<Log::FileId, std::string> originals_;
 };
 
 /// The paths of the parts in a directory, relative to it.

@@ -5,8 +5,6 @@
 
 #include "encode/file_names.hpp"
 #include "os/clock.hpp"
-#include "os/process.hpp"
-#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 
@@ -58,13 +56,30 @@ bool Log::refresh() {
   return true;
 }
 
-bool Log::enroll(Sessions& sessions, bool is_run) {
+std::vector<std::pair<Log::FileId, std::uint64_t>> Log::ids() const {
+  std::vector<std::pair<FileId, std::uint64_t>> ids;
+  for (const auto& [name, head] : heads_) {
+    const auto segment = index_.segments().find(name);
+    if (head.place && std::isfinite(head.wall_time) && segment != index_.segments().end()) {
+      const std::optional<FileInfo>& file = segment->second.file;
+      const std::uint64_t size = file && head.form == Form::plain ? file->size : 0;
+      ids.emplace_back(FileId(head.place->session(), head.wall_time),
+                       head.archive_size != 0 ? std::numeric_limits<std::uint64_t>::max() : size);
+    }
+  }
+  return ids;
+}
+
+bool Log::enroll(Sessions& sessions, bool is_run, const std::function<bool(FileId)>& is_copy) {
   bool news = false;
   listed_.clear();
   std::set<const Session*> seen;
   for (const auto& [name, head] : heads_) {
     Place place = head.place.value_or(
         Place{.opened = head.wall_time, .process = std::hash<std::string>()(name), .format = 0});
+    if (is_copy && is_copy({place.session(), head.wall_time})) {
+      continue;
+    }
     if (!std::isfinite(place.opened) || place.opened == 0) {
       place.opened = listed_.empty() ? 0 : listed_.back().session->place.opened + 1e-3;
     }
@@ -96,22 +111,6 @@ bool Log::is_whole_from(const Cursor& cursor, bool found_there) const {
          std::none_of(first, listed_.end(), [&cursor](const File& file) {
            return file.thinned || (file.after_gap && file.name != cursor.file);
          });
-}
-
-Log::Writing Log::writing() {
-  const std::vector<std::string>& names = index_.others();
-  bool elsewhere = false;
-  bool marked = false;
-  for (const std::string& name : names) {
-    if (const auto marker = WriterMarker::parse(name)) {
-      marked = true;
-      elsewhere = elsewhere || marker->host != safe_host(host_name());
-    }
-  }
-  if (marked && has_writer(files_, index_.directory(), names)) {
-    return Writing::yes;
-  }
-  return elsewhere ? Writing::perhaps : Writing::no;
 }
 
 bool Log::has_more(const File& file, std::uint64_t offset) {

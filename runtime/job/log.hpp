@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "job/lives.hpp"
 #include "read/segment_events.hpp"
+#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 
@@ -48,17 +51,20 @@ class Log {
   [[nodiscard]] bool is_ours() const noexcept {
     return listed_.empty() || (!listed_.back().session->is_old() && !listed_.back().thinned);
   }
-  /// Gives each file its session. Returns whether any session is new or has changed.
-  bool enroll(Sessions& sessions, bool is_run);
+  /// Tells a file from all but its copies: its writer's session, and the time of its first record.
+  using FileId = std::pair<std::uint64_t, double>;
+  /// Of its marked files, each with its size. An archive, which is whole, has the greatest.
+  [[nodiscard]] std::vector<std::pair<FileId, std::uint64_t>> ids() const;
+  /// Gives each file its session, but leaves out those that `is_copy` names. Returns whether any
+  /// session is new or has changed.
+  bool enroll(Sessions& sessions, bool is_run, const std::function<bool(FileId)>& is_copy = {});
   [[nodiscard]] const std::vector<File>& files() const noexcept { return listed_; }
   RunIndex& index() noexcept { return index_; }
 
   /// Whether no value is missing from `cursor` on. `found_there` says that it was taken from the
   /// files as they are now.
   [[nodiscard]] bool is_whole_from(const Cursor& cursor, bool found_there = false) const;
-  enum class Writing : std::uint8_t { no, perhaps, yes };
-  /// It is `perhaps` for a writer on another machine that has not closed.
-  Writing writing();
+  Alive writing() { return writers_in(files_, index_.directory(), index_.others()).alive; }
 
   /// Gives `take` the events from `cursor` on, which it advances. It stops at `until`, or after
   /// about `most_bytes`, and then returns whether there may be more.

@@ -1,6 +1,7 @@
 #include "os/descriptor.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <string>
@@ -29,7 +30,14 @@ FileInfo info_of(const struct stat& status) noexcept {
 Descriptor::Descriptor(std::filesystem::path path, std::string_view action, int flags)
     : path_(std::move(path)), number_(checked_call(action, path_, [&] {
         return ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
-      })) {}
+      })) {
+  // The kernel gives out the lowest free number, so at least that many are in use. Three quarters
+  // of the limit are left to the program.
+  constexpr int always_plenty = 16;
+  rlimit limit{};
+  is_scarce_ = number_ > always_plenty && ::getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+               static_cast<rlim_t>(number_) > limit.rlim_cur / 4;
+}
 
 std::size_t Descriptor::write_some(std::string_view bytes) {
   const auto count =

@@ -48,6 +48,7 @@ class Descriptor final : public File {
   void close() override;
   std::unique_ptr<File> duplicate() override;
   void sync() override;
+  [[nodiscard]] bool is_scarce() const override { return is_scarce_; }
   /// Closes it without a word of errors.
   void abandon() noexcept;
 
@@ -57,6 +58,7 @@ class Descriptor final : public File {
  private:
   std::filesystem::path path_;
   int number_;
+  bool is_scarce_ = false;
 };
 
 }  // namespace ringscribe::detail

@@ -15,6 +15,7 @@
 
 #include "os/clock.hpp"
 #include "os/process.hpp"
+#include "os/process_end.hpp"
 #include "os/waiting.hpp"
 
 namespace ringscribe::detail {
@@ -28,6 +29,7 @@ constexpr double seconds_for_the_first = 10;
 // All of these atomics are sequentially consistent.
 struct Fatal {
   int number;
+  std::string_view name;
   /// Whether it is a crash, and not a request to stop. A program may handle a request and go on.
   bool is_crash;
   /// The action that ours stands in front of. It is written only while ours is not installed.
@@ -39,20 +41,28 @@ struct Fatal {
   void (*not_torchs)(int) = nullptr;
 };
 
-constinit std::array<Fatal, 8> fatals{{{SIGTERM, false},
-                                       {SIGINT, false},
-                                       {SIGHUP, false},
-                                       {SIGABRT, true},
-                                       {SIGSEGV, true},
-                                       {SIGBUS, true},
-                                       {SIGFPE, true},
-                                       {SIGILL, true}}};
+constinit std::array<Fatal, 12> fatals{{{SIGTERM, "SIGTERM", false},
+                                        {SIGINT, "SIGINT", false},
+                                        {SIGHUP, "SIGHUP", false},
+                                        {SIGUSR1, "SIGUSR1", false},
+                                        {SIGUSR2, "SIGUSR2", false},
+                                        {SIGXCPU, "SIGXCPU", false},
+                                        {SIGQUIT, "SIGQUIT", false},
+                                        {SIGABRT, "SIGABRT", true},
+                                        {SIGSEGV, "SIGSEGV", true},
+                                        {SIGBUS, "SIGBUS", true},
+                                        {SIGFPE, "SIGFPE", true},
+                                        {SIGILL, "SIGILL", true}}};
 /// Null while no signal is to be caught.
 constinit std::atomic<SaveBeforeDeath> saver{nullptr};
 constinit std::atomic<PostponeStop> postponer{nullptr};
 /// The process, the thread and the signal of the handler that ends it, or 0. It names the process
 /// so that a forked child does not take itself to be dying.
 constinit std::atomic<std::uint64_t> death{0};
+/// The process that has had a SIGTERM from its parent, or 0.
+constinit std::atomic<int> stopped_by_parent{0};
+/// Whether the program, or else its first writer, has said if signals are caught.
+constinit std::atomic<bool> decided{false};
 /// For changing actions. A fork holds it.
 constinit std::mutex actions_mutex;
 constinit bool has_caught = false;
@@ -62,12 +72,16 @@ constinit bool has_caught = false;
 constinit std::atomic<double> saving_until{0};
 constinit std::atomic<double> handling_until{0};
 
+Fatal& fatal_of(int number) noexcept { return *std::ranges::find(fatals, number, &Fatal::number); }
+
 /// Blocks the requests to stop, and `also`, on this thread. Returns the mask that it had.
 sigset_t hold_signals(int also = SIGTERM) noexcept {
   sigset_t held{};
   ::sigemptyset(&held);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP, also}) {
-    ::sigaddset(&held, number);
+  for (const Fatal& fatal : fatals) {
+    if (!fatal.is_crash || fatal.number == also) {
+      ::sigaddset(&held, fatal.number);
+    }
   }
   sigset_t before{};
   ::pthread_sigmask(SIG_BLOCK, &held, &before);
@@ -145,20 +159,25 @@ void save() noexcept {
   }
 }
 
-/// Only the first thread to get here saves and returns. The process dies of that thread's signal.
-void save_for_the_last_time(int number) noexcept {
+/// Only the first thread to get here saves, and the process dies of that thread's signal. Another
+/// returns false if it has only a request: it may hold a lock that the saving needs.
+bool save_for_the_last_time(int number) noexcept {
   hold_signals(number);
   const std::uint64_t own = death_of(process_id(), thread_id(), number);
   std::uint64_t first = death.load();
   if (!is_this_process(first) && death.compare_exchange_strong(first, own)) {
     save();
-    return;
+    return true;
+  }
+  if (!fatal_of(number).is_crash) {
+    return false;
   }
   const double until = first >> 8U == own >> 8U ? 0 : steady_seconds() + seconds_for_the_first;
   while (steady_seconds() < until) {
     sleep_a_millisecond();
   }
   raise_now(static_cast<int>(first & 0xFFU));
+  return true;
 }
 
 void die(const Fatal& fatal) noexcept {
@@ -206,27 +225,34 @@ bool previous_gives_up(Fatal& fatal, siginfo_t* info, void* context) noexcept {
 
 bool is_postponed(const Fatal& fatal, const siginfo_t* info) noexcept {
   const PostponeStop postpone = postponer.load();
-  return postpone != nullptr && !fatal.is_crash && info != nullptr &&
-         info->si_pid != process_id() && postpone(fatal.number);
+  return postpone != nullptr && !fatal.is_crash && !process_is_dying() &&
+         postpone(fatal.number, info != nullptr && info->si_pid == process_id());
 }
 
 void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
   const int interrupted_errno = errno;
-  Fatal& fatal = *std::ranges::find(fatals, number, &Fatal::number);
-  if (process_id() == 1 && !is_handler(fatal.previous) && info->si_code <= 0 && info->si_pid != 1) {
-    return;  // The first process of a container ignores what others send it.
+  Fatal& fatal = fatal_of(number);
+  // The first process of a container does not die of what others send it.
+  const bool survives = process_id() == 1 && !is_handler(fatal.previous) && info != nullptr &&
+                        info->si_code <= 0 && (info->si_pid != 1 || !fatal.is_crash);
+  if (number == SIGTERM && info != nullptr && info->si_pid == ::getppid()) {
+    stopped_by_parent.store(process_id());
   }
   if (fatal.previous_kills) {
-    save_for_the_last_time(number);
-    call_previous(fatal, info, context);
-    die(fatal);
+    if (save_for_the_last_time(number)) {
+      call_previous(fatal, info, context);
+      die(fatal);
+    }
   } else if (const struct sigaction now = action_of(number);
              !fatal.is_crash && is_handler(now) && !is_ours(now)) {
     // A later handler has called this one in passing, and decides itself whether the process ends.
     save();
-  } else if (!is_postponed(fatal, info) &&
-             (!is_handler(fatal.previous) || previous_gives_up(fatal, info, context))) {
-    save_for_the_last_time(number);
+  } else if (is_postponed(fatal, info)) {
+    // It comes again.
+  } else if (survives) {
+    save();  // SIGKILL usually follows.
+  } else if ((!is_handler(fatal.previous) || previous_gives_up(fatal, info, context)) &&
+             save_for_the_last_time(number)) {
     die(fatal);
   }
   errno = interrupted_errno;
@@ -260,8 +286,9 @@ bool is_faulthandlers(const struct sigaction& action) noexcept {
 /// Under the mutex.
 void take(Fatal& fatal, bool from_crash_handlers) noexcept {
   const struct sigaction found = action_of(fatal.number);
-  // The first process of a container ignores the requests that it has no handler for.
-  if (is_ours(found) || process_is_dying() || (!fatal.is_crash && process_id() == 1)) {
+  // The first process of a container ignores requests, but SIGTERM tells it that its end is near.
+  if (is_ours(found) || process_is_dying() ||
+      (process_id() == 1 && !fatal.is_crash && fatal.number != SIGTERM)) {
     return;
   }
   const bool wraps = from_crash_handlers && fatal.is_crash && is_handler(found);
@@ -290,6 +317,8 @@ void take(Fatal& fatal, bool from_crash_handlers) noexcept {
 
 void catch_fatal_signals(SaveBeforeDeath save) {
   const std::scoped_lock lock(actions_mutex);
+  decided.store(true);
+  note_uncaught_exceptions();
   saver.store(save);
   for (Fatal& fatal : fatals) {
     // A later handler may pass its signal on to ours, and each would then call the other.
@@ -298,8 +327,15 @@ void catch_fatal_signals(SaveBeforeDeath save) {
   has_caught = true;
 }
 
+void catch_fatal_signals_by_default(SaveBeforeDeath save) {
+  if (!decided.load()) {
+    catch_fatal_signals(save);
+  }
+}
+
 void release_fatal_signals() {
   const std::scoped_lock lock(actions_mutex);
+  decided.store(true);
   saver.store(nullptr);
   bool all = true;
   for (const Fatal& fatal : fatals) {
@@ -330,6 +366,14 @@ void retake_fatal_signals(bool may_wait) noexcept {
 void postpone_stop_requests_by(PostponeStop postpone) noexcept { postponer.store(postpone); }
 
 bool process_is_dying() noexcept { return is_this_process(death.load()); }
+
+std::optional<Death> death_under_way() noexcept {
+  if (!process_is_dying()) {
+    return std::nullopt;
+  }
+  const Fatal& fatal = fatal_of(static_cast<int>(death.load() & 0xFFU));
+  return Death{fatal.name, fatal.number == SIGTERM && stopped_by_parent.load() == process_id()};
+}
 
 void stop_if_dying() noexcept {
   if (!process_is_dying()) {

@@ -3,6 +3,9 @@
 // Handlers for the signals that end a process. Each has something saved, and then lets the signal
 // do what it would have done without them.
 
+#include <optional>
+#include <string_view>
+
 namespace ringscribe::detail {
 
 /// Must be async-signal-safe, and return by a deadline. `process_is_dying` says whether the process
@@ -12,6 +15,8 @@ using SaveBeforeDeath = void (*)() noexcept;
 /// Takes the signals that have their default action. The first call also puts itself around the
 /// handlers that faults have by then.
 void catch_fatal_signals(SaveBeforeDeath save);
+/// The same, unless this or one of those two has been called before.
+void catch_fatal_signals_by_default(SaveBeforeDeath save);
 /// Gives back those that it still has.
 void release_fatal_signals();
 [[nodiscard]] bool catches_fatal_signals() noexcept;
@@ -21,13 +26,21 @@ void release_fatal_signals();
 /// wait, since a thread can be stopped inside the lock.
 void retake_fatal_signals(bool may_wait) noexcept;
 
-/// Is offered each request to stop that comes from outside the process, before anything is saved.
-/// If it returns true, it must soon send the process that signal again. Async-signal-safe.
-using PostponeStop = bool (*)(int signal) noexcept;
+/// Is offered each request to stop, before anything is saved. If it returns true, it must soon send
+/// the process such a signal again. Async-signal-safe.
+using PostponeStop = bool (*)(int signal, bool from_this_process) noexcept;
 void postpone_stop_requests_by(PostponeStop postpone) noexcept;
 
 /// Whether a handler is saving for the last time. Async-signal-safe.
 [[nodiscard]] bool process_is_dying() noexcept;
+struct Death {
+  /// Such as `SIGTERM`.
+  std::string_view signal;
+  /// Whether that is a SIGTERM from the parent process.
+  bool stopped_by_parent = false;
+};
+/// Absent unless it is.
+[[nodiscard]] std::optional<Death> death_under_way() noexcept;
 /// Never returns if it is, so that the calling thread can neither record nor end the process.
 void stop_if_dying() noexcept;
 

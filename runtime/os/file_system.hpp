@@ -12,6 +12,10 @@
 
 namespace ringscribe::detail {
 
+/// An empty file of this name lies in a run from when its writer opens it until that closes it. A
+/// lock on it counts as one on the directory.
+inline constexpr std::string_view open_marker = ".ringscribe-open";
+
 struct FileInfo {
   enum class Type : std::uint8_t { file, directory, other };
 
@@ -45,6 +49,8 @@ class File {
   virtual std::unique_ptr<File> duplicate() { return nullptr; }
   /// Makes its data survive a power loss. Some mounts do that only on the descriptor that wrote it.
   virtual void sync() {}
+  /// Whether the process had so many descriptors when it got this one that it should not keep it.
+  [[nodiscard]] virtual bool is_scarce() const { return false; }
 
   void write(std::string_view bytes) {
     while (!bytes.empty()) {
@@ -61,6 +67,9 @@ class Lock {
   virtual std::uint64_t identity() = 0;
   /// Whether it is on a local disk, and really keeps others out.
   virtual bool is_reliable() = 0;
+  /// If descriptors are scarce, goes on without one. For the lock of a run, once that has its
+  /// `open_marker`.
+  virtual void spare_descriptor() {}
 };
 
 struct Copied {

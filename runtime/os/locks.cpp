@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <system_error>
 #include <utility>
 
 #include "os/descriptor.hpp"
@@ -57,6 +59,9 @@ class FileLock final : public Lock {
     }
     // Closing would not do for a child that was forked a moment ago, and has yet to run.
     ::flock(file_->number(), LOCK_UN);
+    if (mapping_ != MAP_FAILED && mapped_by_ == process_id()) {
+      ::munmap(mapping_, 1);
+    }
     const std::scoped_lock lock(held_.mutex);
     held_.descriptors.erase(file_.get());
     file_.reset();
@@ -68,16 +73,64 @@ class FileLock final : public Lock {
   bool take(int mode) {
     return ::flock(file_->number(), mode | LOCK_NB) == 0 || errno != EWOULDBLOCK;
   }
-  std::uint64_t identity() override { return file_->info().identity; }
+  std::uint64_t identity() override {
+    return mapping_ != MAP_FAILED ? identity_ : file_->info().identity;
+  }
   bool is_reliable() override { return files_.is_local(path_) && files_.is_locked(path_); }
+
+  /// A lock lasts as long as anything refers to its open file, and a mapping does. A directory
+  /// cannot be mapped, so the lock moves to its marker.
+  void spare_descriptor() override {
+    if (!file_->is_scarce() || mapping_ != MAP_FAILED) {
+      return;
+    }
+    try {
+      identity_ = identity();
+      map_marker();
+      if (marker_is_locked(files_, path_)) {
+        ::flock(file_->number(), LOCK_UN);
+        const std::scoped_lock lock(held_.mutex);
+        file_->abandon();
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it keeps its descriptor
+    }
+  }
+
+  /// Whoever moves a lock takes the new one first, so ask this after asking for the directory's.
+  static bool marker_is_locked(FileSystem& files, const std::filesystem::path& directory) {
+    const auto marker = directory / open_marker;
+    try {
+      return files.info(marker) && !FileLock(files, marker, O_RDONLY | O_NONBLOCK).take(LOCK_SH);
+    } catch (const std::system_error& error) {
+      if (error.code() == std::errc::too_many_files_open) {
+        throw;
+      }
+      return false;
+    }
+  }
 
   std::filesystem::path to_remove;
 
  private:
+  void map_marker() {
+    const std::scoped_lock lock(held_.mutex);  // No fork may copy the descriptor or the mapping.
+    const Descriptor marker(path_ / open_marker, "lock", O_RDWR | O_NOFOLLOW);
+    if (::flock(marker.number(), LOCK_EX | LOCK_NB) == 0) {
+      mapping_ = ::mmap(nullptr, 1, PROT_NONE, MAP_SHARED, marker.number(), 0);
+      mapped_by_ = process_id();
+    }
+    if (mapping_ != MAP_FAILED) {
+      ::madvise(mapping_, 1, MADV_DONTFORK);
+    }
+  }
+
   FileSystem& files_;
   std::filesystem::path path_;
   HeldLocks& held_ = held_locks();
   std::unique_ptr<Descriptor> file_;
+  void* mapping_ = MAP_FAILED;
+  int mapped_by_ = 0;
+  std::uint64_t identity_ = 0;
 };
 
 }  // namespace
@@ -91,11 +144,12 @@ std::unique_ptr<Lock> FileSystem::try_lock(const Path& directory) {
     }
     sleep_a_millisecond();
   }
-  return lock;
+  return FileLock::marker_is_locked(*this, directory) ? nullptr : std::move(lock);
 }
 
 bool FileSystem::is_locked(const Path& directory) {
-  return !FileLock(*this, directory, O_RDONLY | O_DIRECTORY).take(LOCK_SH);
+  return !FileLock(*this, directory, O_RDONLY | O_DIRECTORY).take(LOCK_SH) ||
+         FileLock::marker_is_locked(*this, directory);
 }
 
 std::unique_ptr<Lock> FileSystem::try_lock_file(const Path& path) {

@@ -111,22 +111,4 @@ std::size_t ByteSource::inflate_into(std::span<char> buffer) {
   return room - stream.avail_out;
 }
 
-Likeness likeness_of(ByteSource first, ByteSource second) {
-  std::string buffer(std::size_t{64} << 10, '\0');
-  std::string other = buffer;
-  while (const std::size_t count = second.read(buffer)) {
-    for (std::string_view rest(buffer.data(), count); !rest.empty();) {
-      const std::size_t found = first.read({other.data(), rest.size()});
-      if (found == 0) {
-        return Likeness::second_has_more;
-      }
-      if (!rest.starts_with({other.data(), found})) {
-        return Likeness::none;
-      }
-      rest.remove_prefix(found);
-    }
-  }
-  return Likeness::first_has_all;
-}
-
 }  // namespace ringscribe::detail

@@ -51,9 +51,4 @@ class ByteSource {
   bool cut_short_ = false;
 };
 
-enum class Likeness : std::uint8_t { none, first_has_all, second_has_more };
-
-/// Whether one source is the start of the other.
-Likeness likeness_of(ByteSource first, ByteSource second);
-
 }  // namespace ringscribe::detail

@@ -44,22 +44,6 @@ bool ends_with_size(FileSystem& files, const OpenSegment& archive, std::uint64_t
   return same;
 }
 
-Original compare_bytes(ByteSource original, ByteSource archive) {
-  std::vector<char> ours(std::size_t{64} << 10);
-  std::vector<char> theirs(ours.size());
-  for (;;) {
-    const std::string_view plain = fill_from(original, ours);
-    const std::string_view archived = fill_from(archive, theirs);
-    if (plain == archived && !plain.empty()) {
-      continue;
-    }
-    if (plain.starts_with(archived)) {
-      return Original::whole;
-    }
-    return archived.starts_with(plain) ? Original::part_of_archive : Original::differs;
-  }
-}
-
 /// Calls `visit` with the time, the step and the tag of each value.
 template <class Visit>
 void for_each_value(OpenSegment& segment, Visit visit) {
@@ -99,6 +83,32 @@ Original compare_values(OpenSegment& original, OpenSegment& thinned) {
 
 }  // namespace
 
+Likeness likeness_of(OpenSegment first, OpenSegment second) {
+  const bool marked = first.head.place && second.head.place;
+  if (marked && first.head.wall_time != second.head.wall_time) {
+    return Likeness::none;
+  }
+  ByteSource one = std::move(first.scanner).take_source();
+  ByteSource other = std::move(second.scanner).take_source();
+  if (marked && first.head.form != Form::preview && second.head.form != Form::preview) {
+    one.select(first.head.end);
+    other.select(second.head.end);
+  }
+  std::vector<char> ours(std::size_t{64} << 10);
+  std::vector<char> theirs(ours.size());
+  for (;;) {
+    const std::string_view a = fill_from(one, ours);
+    const std::string_view b = fill_from(other, theirs);
+    if (a == b && !a.empty()) {
+      continue;
+    }
+    if (a.starts_with(b)) {
+      return Likeness::first_has_all;
+    }
+    return b.starts_with(a) ? Likeness::second_has_more : Likeness::none;
+  }
+}
+
 Original judge_original(RunIndex& index, const std::string& name) {
   const auto known = index.segments().find(name);
   if (known == index.segments().end()) {
@@ -123,8 +133,9 @@ Original judge_original(RunIndex& index, const std::string& name) {
   if (ends_with_size(index.files(), *archive, original->scanner.source().info().size)) {
     return Original::whole;
   }
-  return compare_bytes(std::move(original->scanner).take_source(),
-                       std::move(archive->scanner).take_source());
+  constexpr std::array by_likeness{Original::differs, Original::whole, Original::part_of_archive};
+  return by_likeness.at(
+      static_cast<std::size_t>(likeness_of(*std::move(original), *std::move(archive))));
 }
 
 }  // namespace ringscribe::detail

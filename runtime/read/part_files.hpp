@@ -10,6 +10,12 @@
 
 namespace ringscribe::detail {
 
+enum class Likeness : std::uint8_t { none, first_has_all, second_has_more };
+
+/// Whether one file is the start of the other. Of their first records only the times count, since
+/// a writer changes that record when it ends.
+Likeness likeness_of(OpenSegment first, OpenSegment second);
+
 enum class Original : std::uint8_t {
   /// Nothing shows that the file was ever longer, or there is no original.
   whole,

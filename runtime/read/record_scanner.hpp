@@ -46,6 +46,10 @@ class RecordScanner {
     advance(bytes);
     sound_ -= bytes;
   }
+  /// Whether the bytes that come next begin so.
+  bool starts_with(std::string_view start) {
+    return fill(start.size()) && std::string_view(&buffer_[begin_], start.size()) == start;
+  }
   /// Starts again, as `ByteSource::select`.
   void select(std::uint64_t begin, std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
   /// Treats an unfinished record as the end of the file and not as a torn tail. `offset()` then

@@ -19,9 +19,14 @@ bool RunEvents::next(const NoticeHandler& on_notice) {
           return true;
         }
       }
-      end_segment();
+      if (const auto ended = end_segment(); ended && chain_) {
+        chain_->add(*ended, on_notice);
+      }
     } catch (const std::system_error& error) {
       end_segment();
+      if (chain_) {
+        chain_->add_unreadable();
+      }
       // With `follow`, it is not an error if the run has been removed.
       if (!follow_ || error.code() != std::errc::no_such_file_or_directory) {
         progress_[at_].done = true;
@@ -113,7 +118,7 @@ void RunEvents::begin_segment(const NoticeHandler& on_notice) {
   tell_if_incomplete(*open_, at_, on_notice);
 }
 
-void RunEvents::end_segment() {
+std::optional<OpenSegment> RunEvents::end_segment() {
   bytes_read_ = bytes_read();
   if (open_) {
     Progress& progress = progress_[at_];
@@ -121,9 +126,8 @@ void RunEvents::end_segment() {
     progress.seen = open_->scanner.source().info();
     progress.done = open_->head.form == Form::preview ||
                     archived_name(open_->path.filename().native()).has_value();
-
-    open_.reset();
   }
+  return std::exchange(open_, std::nullopt);
 }
 
 }  // namespace ringscribe::detail

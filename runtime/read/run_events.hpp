@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "read/file_chain.hpp"
 #include "read/run_index.hpp"
 #include "read/run_tree.hpp"
 #include "read/segment_events.hpp"
@@ -17,7 +18,12 @@ class RunEvents {
  public:
   /// With `follow`, each sweep after the first gives what is new.
   RunEvents(FileSystem& files, const FoundRun& run, bool follow)
-      : name_(run.name), index_(files, run.directory, run.only), follow_(follow) {}
+      : name_(run.name), index_(files, run.directory, run.only), follow_(follow) {
+    // A follower may see files while they are being copied.
+    if (!follow && run.only.empty()) {
+      chain_.emplace();
+    }
+  }
   RunEvents(const RunEvents&) = delete;
   RunEvents& operator=(const RunEvents&) = delete;
   ~RunEvents() = default;
@@ -61,13 +67,15 @@ class RunEvents {
 
   bool open_next(const NoticeHandler& on_notice);
   void begin_segment(const NoticeHandler& on_notice);
-  void end_segment();
+  /// Returns it.
+  std::optional<OpenSegment> end_segment();
   /// With `follow`, notes the event that was just parsed, and returns whether it is a new one.
   bool is_new();
 
   std::string name_;
   RunIndex index_;
   bool follow_;
+  std::optional<FileChain> chain_;
   EventParser parser_;
   std::map<std::string, Progress> progress_;
   bool sweeping_ = false;

@@ -192,19 +192,19 @@ bool RunIndex::update_event_file(const std::string& name) {
   return std::ranges::all_of(orphans, [](const Segment* one) { return one->section.has_value(); });
 }
 
-FileHead RunIndex::latest_head() {
-  refresh();
+std::optional<OpenSegment> RunIndex::latest(const std::function<bool(const FileHead&)>& wanted) {
   std::vector<std::string> names;  // Opening may refresh.
   names.reserve(segments_.size());
   for (const auto& [name, segment] : segments_) {
     names.push_back(name);
   }
   for (; !names.empty(); names.pop_back()) {
-    if (const auto file = open(names.back()); file && file->head.form != Form::unknown) {
-      return file->head;
+    if (auto file = open(names.back());
+        file && file->head.form != Form::unknown && wanted(file->head)) {
+      return file;
     }
   }
-  return {};
+  return std::nullopt;
 }
 
 RunIndex::Usage RunIndex::usage() const {

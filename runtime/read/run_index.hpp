@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -81,6 +82,8 @@ struct OpenSegment {
   std::filesystem::path path;
   FileHead head;
   bool is_archive = false;
+  /// Whether a notice has said that it is not what was written, whatever its size.
+  bool told_of_loss = false;
 };
 
 /// A run directory as a list of segments, each of which is read from one place only: the original
@@ -116,8 +119,8 @@ class RunIndex {
   }
   /// The names in the directory that are neither event files nor archives.
   [[nodiscard]] const std::vector<std::string>& others() const noexcept { return others_; }
-  /// The first record of the newest segment that has one.
-  FileHead latest_head();
+  /// The newest segment whose first record is sound and `wanted`.
+  std::optional<OpenSegment> latest(const std::function<bool(const FileHead&)>& wanted);
 
   struct Usage {
     std::uint64_t files = 0;
@@ -144,7 +147,7 @@ class RunIndex {
   /// `info` is what was last found under the name.
   std::optional<OpenSegment> open_if_regular(const std::string& name,
                                              const std::optional<FileInfo>& info);
-  /// Forgets the checksums, backups and the like that other tools name after an event file.
+  /// Forgets the copies of event files, and what other tools name after them, such as checksums.
   void drop_stray_files();
   /// Returns whichever of two segments adds nothing to the other, or an empty name.
   std::string stray_of(const std::string& original, const std::string& name);

@@ -22,9 +22,32 @@ using Cause = ReadNotice::Cause;
   return {cause, segment.path, place.offset, place.size, message};
 }
 
+/// For a file that does not start with an event. Returns whether there is nothing to read.
+[[gnu::noinline]] bool is_stand_in(OpenSegment& segment, const NoticeHandler& on_notice) {
+  const std::uint64_t size = segment.scanner.source().info().size;
+  const bool is_pointer = segment.scanner.starts_with("version https://git-lfs.");
+  if (!is_pointer && !(segment.is_archive && size < record_overhead)) {
+    return false;
+  }
+  if (!std::exchange(segment.told_of_loss, true)) {
+    const std::string file = quote_path(segment.path.native());
+    on_notice(
+        {.cause = is_pointer ? Cause::lfs_pointer : Cause::damage,
+         .file = segment.path,
+         .message = is_pointer
+                        ? file + " is a pointer of Git LFS, and has no events: run git lfs pull"
+                        : "the archive " + file + " has only " + count_text(size, "byte")});
+  }
+  return true;
+}
+
 }  // namespace
 
 bool next_event(OpenSegment& segment, EventParser& parser, const NoticeHandler& on_notice) {
+  if (segment.head.form == Form::unknown && segment.scanner.offset() == 0 &&
+      is_stand_in(segment, on_notice)) [[unlikely]] {
+    return false;
+  }
   for (;;) {
     const Scanned next = segment.scanner.next();
     if (next.what == Scanned::What::record) [[likely]] {

@@ -1,6 +1,7 @@
 #include "storage/live_file.hpp"
 
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "encode/events.hpp"
@@ -9,18 +10,24 @@
 
 namespace ringscribe::detail {
 
-LiveFile::LiveFile(FileSystem& files, std::filesystem::path path, const std::string& mark)
+LiveFile::LiveFile(FileSystem& files, std::filesystem::path path, std::optional<Place> place)
     : files_(files),
       path_(std::move(path)),
       file_(files.create(path_)),
       identity_(file_->info().identity),
-      header_(frame_record(file_version_event(unix_seconds()) + mark)) {}
+      began_(unix_seconds()),
+      place_(std::move(place)),
+      header_size_(header().size()) {}
 
-std::uint64_t LiveFile::size() const noexcept {
-  return std::max<std::uint64_t>(written_, header_.size());
+std::string LiveFile::header() const {
+  return frame_record(file_version_event(began_) + (place_ ? mark_field(*place_) : ""));
 }
 
-bool LiveFile::used() const noexcept { return written_ != 0 && written_ != header_.size(); }
+std::uint64_t LiveFile::size() const noexcept {
+  return std::max<std::uint64_t>(written_, header_size_);
+}
+
+bool LiveFile::used() const noexcept { return written_ != 0 && written_ != header_size_; }
 
 bool LiveFile::vanished() const {
   const auto found = files_.info(path_);
@@ -37,9 +44,25 @@ void LiveFile::write(std::string_view records, std::size_t& done) {
   }
   if (written_ == 0) {
     std::size_t of_header = 0;
-    write_all(header_, of_header);
+    write_all(header(), of_header);
   }
   write_all(records, done);
+}
+
+void LiveFile::record(Ending ending) {
+  const std::string before = header();
+  ending.size = written_;
+  place_.value().ending = std::move(ending);
+  const auto file = files_.edit(path_);
+  try {
+    file->write(header());
+  } catch (const std::system_error&) {
+    // Half of each would be damage. What stopped this write stops the next no sooner.
+    file->seek(0);
+    file->write(before);
+    throw;
+  }
+  file->close();
 }
 
 void LiveFile::close() {

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "encode/place.hpp"
 #include "os/file_system.hpp"
 
 namespace ringscribe::detail {
@@ -15,9 +17,9 @@ namespace ringscribe::detail {
 /// a torn record, where readers would give up. Failures throw.
 class LiveFile {
  public:
-  /// Creates an empty file, or fails with `std::errc::file_exists`. `mark` is appended to its
+  /// Creates an empty file, or fails with `std::errc::file_exists`. `place` marks its
   /// version event.
-  LiveFile(FileSystem& files, std::filesystem::path path, const std::string& mark);
+  LiveFile(FileSystem& files, std::filesystem::path path, std::optional<Place> place);
 
   [[nodiscard]] const std::filesystem::path& path() const noexcept { return path_; }
   /// With the version event, written yet or not.
@@ -26,29 +28,37 @@ class LiveFile {
   [[nodiscard]] bool used() const noexcept;
 
   [[nodiscard]] bool empty() const noexcept { return written_ == 0; }
+  [[nodiscard]] std::uint64_t written() const noexcept { return written_; }
+  [[nodiscard]] bool has_header() const noexcept { return written_ >= header_size_; }
 
   /// Whether the path no longer leads to the file as it was left.
   [[nodiscard]] bool vanished() const;
 
   /// Advances `done` as it goes, so that it is right when this throws.
   void write(std::string_view records, std::size_t& done);
+  /// Writes the version event again in its place, with the ending. The file must have a mark.
+  void record(Ending ending);
   /// Gives up the descriptor until the next write.
   void close();
   /// The same, with no word of errors.
   void abandon() noexcept { file_.reset(); }
+  [[nodiscard]] bool holds_scarce_descriptor() const { return file_ && file_->is_scarce(); }
   /// As `File::duplicate`, and null while it is closed.
   [[nodiscard]] std::unique_ptr<File> duplicate() const {
     return file_ ? file_->duplicate() : nullptr;
   }
 
  private:
+  [[nodiscard]] std::string header() const;
   void write_all(std::string_view bytes, std::size_t& done);
 
   FileSystem& files_;
   std::filesystem::path path_;
   std::unique_ptr<File> file_;
   std::uint64_t identity_;
-  std::string header_;
+  double began_;
+  std::optional<Place> place_;
+  std::size_t header_size_;
   std::uint64_t written_ = 0;
 };
 

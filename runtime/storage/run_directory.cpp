@@ -8,6 +8,7 @@
 
 #include "base/utf8.hpp"
 #include "encode/file_names.hpp"
+#include "os/clock.hpp"
 #include "os/fatal_signals.hpp"
 #include "os/waiting.hpp"
 #include "storage/writer_markers.hpp"
@@ -50,6 +51,12 @@ int next_to_try(FileSystem& files, const std::filesystem::path& run, int taken) 
   return free;
 }
 
+bool has_event_files(FileSystem& files, const std::filesystem::path& directory) {
+  return std::ranges::any_of(files.list(directory), [](const std::string& name) {
+    return is_event_file_name(name) || archived_name(name);
+  });
+}
+
 }  // namespace
 
 RunDirectory::RunDirectory(FileSystem& files, Wish wish, bool locked)
@@ -57,7 +64,42 @@ RunDirectory::RunDirectory(FileSystem& files, Wish wish, bool locked)
       wanted_(std::move(wish.wanted)),
       instead_(std::move(wish.instead)),
       locked_(locked) {
-  claim_first_free(wish.goes_back ? instead_ : wanted_);
+  try {
+    if (!wish.takes_cleared || !claim_if_cleared()) {
+      claim_first_free(wish.goes_back ? instead_ : wanted_);
+    }
+  } catch (const std::system_error&) {
+    if (!wish.lazily) {
+      throw;
+    }
+    latest_.store(&claims_.emplace_back(Claim{wanted_}), std::memory_order_release);
+  }
+}
+
+bool RunDirectory::claim_if_cleared() {
+  // A writer that is opening makes its first file at once, and one whose files were removed lets go
+  // at its next look. One that does neither has been stopped.
+  const double deadline = steady_seconds() + (3 * seconds_between_looks);
+  // A mount's listing can lack a file that is new.
+  while (locked_ && files_.is_local(wanted_) && files_.is_locked(wanted_) &&
+         !has_event_files(files_, wanted_) && !files_.info(wanted_ / finishing_lock)) {
+    if (steady_seconds() > deadline) {
+      tell_writers_to_leave();
+      usurps_ = true;
+      move_in(wanted_);
+      return true;
+    }
+    sleep_a_millisecond();
+  }
+  return false;
+}
+
+void RunDirectory::tell_writers_to_leave() {
+  for (const std::string& name : files_.list(wanted_)) {
+    if (const auto other = WriterMarker::parse(name)) {
+      files_.append(wanted_ / notice_for(*other));
+    }
+  }
 }
 
 RunDirectory::RunDirectory(Held /*tag*/, FileSystem& files, const Path& path,
@@ -120,6 +162,10 @@ void RunDirectory::move_in(Path path) {
   const Claim* const previous = claims_.empty() ? nullptr : &claims_.back();
   claims_.push_back({std::move(path), lock_ ? lock_->identity() : 0, previous, std::move(marker)});
   latest_.store(&claims_.back(), std::memory_order_release);
+  moved_in_ = true;
+  if (lock_) {
+    lock_->spare_descriptor();
+  }
 }
 
 bool RunDirectory::is_intact(const Claim& claim) const {
@@ -142,9 +188,10 @@ bool RunDirectory::is_taken() const noexcept {
 }
 
 void RunDirectory::leave() {
-  const Claim& left = claims_.back();
-  files_.discard(left.path / left.marker.name());
-  files_.discard(left.path / (is_taken() ? notice_for(left.marker) : std::string(open_marker)));
+  if (const Claim& left = claims_.back(); std::exchange(moved_in_, false)) {
+    files_.discard(left.path / left.marker.name());
+    files_.discard(left.path / (is_taken() ? notice_for(left.marker) : std::string(open_marker)));
+  }
   lock_.reset();
   usurps_ = false;
 }
@@ -152,10 +199,8 @@ void RunDirectory::leave() {
 void RunDirectory::take_over() {
   const std::scoped_lock lock(mutex_);
   auto taken = files_.try_lock(wanted_);
-  for (const std::string& name : taken ? std::vector<std::string>() : files_.list(wanted_)) {
-    if (const auto other = WriterMarker::parse(name)) {
-      files_.append(wanted_ / notice_for(*other));
-    }
+  if (!taken) {
+    tell_writers_to_leave();
   }
   leave();
   lock_ = std::move(taken);
@@ -176,7 +221,7 @@ const RunDirectory::Claim& RunDirectory::hold() {
   if (usurps_ && exists()) {
     lock_ = files_.try_lock(wanted_);
     usurps_ = !lock_;
-  } else if ((locked_ && !lock_) || !is_intact(claims_.back())) {
+  } else if (!moved_in_ || (locked_ && !lock_) || !is_intact(claims_.back())) {
     usurps_ = false;
     lock_.reset();
     claim_first_free(claims_.back().path);
@@ -189,10 +234,31 @@ bool RunDirectory::still_has(const Claim& claim) {
   return is_intact(claim);
 }
 
+bool RunDirectory::is_held(const Claim& claim) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    return moved_in_ && is_intact(claim);
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+void RunDirectory::let_go_if_cleared() {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (moved_in_ && is_intact(claims_.back()) &&
+        (is_taken() || !has_event_files(files_, path()))) {
+      leave();
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the next write tells
+  }
+}
+
 void RunDirectory::tidy_markers(std::span<const std::string> names) {
   const std::scoped_lock lock(mutex_);
   const Claim& claim = claims_.back();
-  unfinished_writers(files_, claim.path, names, claim.marker, lock_ != nullptr);
+  writers_in(files_, claim.path, names, &claim.marker, lock_ != nullptr)
+      .remove_dead(files_, claim.path);
   // A mount's listing can lack a file that is new.
   if (const std::string own = claim.marker.name();
       std::ranges::find(names, own) == names.end() && !files_.info(claim.path / own)) {

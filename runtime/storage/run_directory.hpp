@@ -18,6 +18,9 @@
 
 namespace ringscribe::detail {
 
+/// How often a writer makes sure that it still has its directory, and files in it.
+inline constexpr double seconds_between_looks = 1;
+
 /// The one owner of a writer's directory: its path, and the lock that keeps other writers out. With
 /// two live files in one directory, TensorBoard's Python loader follows only one, and its default
 /// loader lets them erase each other's points.
@@ -43,6 +46,10 @@ class RunDirectory {
     Path instead = {};
     /// Whether it goes there even if `wanted` is free.
     bool goes_back = false;
+    /// Whether it takes `wanted` from a writer that has no files left there.
+    bool takes_cleared = false;
+    /// Whether a failure to make the directory is left to `hold`.
+    bool lazily = false;
   };
 
   /// Claims what is wished, or else a free one of the sub-runs `writer-2`, `writer-3` and
@@ -73,6 +80,10 @@ class RunDirectory {
   const Claim& hold();
   /// Whether the directory at the claim's path is still the one that was claimed.
   bool still_has(const Claim& claim);
+  /// The same, and it has not been let go of.
+  bool is_held(const Claim& claim);
+  /// If no event file is left in the directory, lets another writer have it until the next `hold`.
+  void let_go_if_cleared();
 
   /// Takes the names in the latest claim's directory. It removes the markers of writers that have
   /// died, and makes this writer's again if somebody has removed it.
@@ -103,6 +114,9 @@ class RunDirectory {
   RunDirectory(Held /*tag*/, FileSystem& files, const Path& path, std::unique_ptr<Lock> lock);
   std::unique_ptr<Lock> lock_or_wait(const Path& path);
   void claim_first_free(Path first);
+  /// Returns whether it has got the wanted directory.
+  bool claim_if_cleared();
+  void tell_writers_to_leave();
   void move_in(Path path);
   void leave();
   [[nodiscard]] bool is_intact(const Claim& claim) const;
@@ -124,6 +138,8 @@ class RunDirectory {
   std::vector<Path> changed_;
   bool released_ = false;
   bool found_unclosed_ = false;
+  /// Whether the latest claim has this writer's markers.
+  bool moved_in_ = false;
   /// Whether it has taken the directory from a writer that still has the lock.
   std::atomic<bool> usurps_{false};
 };

@@ -39,14 +39,26 @@ SegmentWriter::SegmentWriter(FileSystem& files, RunDirectory& directory, Options
   if (options_.rotate_bytes == 0) {
     options_.rotate_bytes = std::numeric_limits<std::uint64_t>::max();
   }
-  observe_directory();
-  continues_run_ = namer_.has_names();
-  open_segment();
+  try {
+    begin_segment();
+  } catch (const std::system_error&) {
+    if (!options_.opens_lazily) {
+      throw;
+    }
+  }
+}
+
+void SegmentWriter::begin_segment(Ending ending) {
+  open_segment(std::move(ending));
   std::size_t done = 0;
   live_->write({}, done);
-  if (!options_.keep_file_open) {
+  if (!keeps_open()) {
     live_->close();
   }
+}
+
+bool SegmentWriter::keeps_open() const {
+  return options_.keep_file_open && !live_->holds_scarce_descriptor();
 }
 
 std::uint64_t SegmentWriter::room_in_segment() const noexcept {
@@ -73,9 +85,9 @@ void SegmentWriter::make_room(std::size_t record_bytes) {
 
 bool SegmentWriter::flush() { return write_out(true); }
 
-bool SegmentWriter::lost_live_segment() const {
+bool SegmentWriter::lost_live_segment(bool used) const {
   try {
-    return live_ && live_->used() && live_->vanished();
+    return live_ && (live_->used() || !used) && live_->vanished();
   } catch (const std::system_error&) {
     return false;  // The next write reports it.
   }
@@ -93,12 +105,7 @@ void SegmentWriter::start_anew() {
   flush();
   seal();
   try {
-    open_segment();
-    std::size_t done = 0;
-    live_->write({}, done);
-    if (!options_.keep_file_open) {
-      live_->close();
-    }
+    begin_segment();
   } catch (const std::exception& error) {
     observer_.on_failed(0, error);
   }
@@ -115,7 +122,47 @@ void SegmentWriter::finish() {
     with_exception(failure_,
                    [&](const std::exception& error) { observer_.on_failed(lost, error); });
   }
+  record_ending();
   seal();
+}
+
+void SegmentWriter::record_ending() {
+  // That may yet report a loss, and a mount of a bucket may throw away an upload that is under way
+  // when bytes come out of order.
+  if (live_ && !close_live()) {
+    seal();
+    sealed_.reset();
+  }
+  const std::optional<Ending> ending = observer_.ending();
+  // A run that was removed is made again only for the sake of a call.
+  if (!ending || std::exchange(ended_, true) || lost_live_segment(false) ||
+      !directory_.is_held(*claim_)) {
+    return;
+  }
+  const auto succeeds = [](auto work) {
+    try {
+      work();
+      return true;
+    } catch (const std::system_error&) {
+      return false;
+    }
+  };
+  const bool in_live = live_ && live_->has_header();
+  if (LiveFile* const last = in_live ? live_.get() : sealed_.get();
+      last != nullptr && (in_live || !options_.hands_on_sealed) && !push_ends_segment_ &&
+      succeeds([&] { last->record(*ending); })) {
+    unsynced_.insert(last->path());
+    return;
+  }
+  seal();
+  // If this fails too, the run looks as if it was never closed.
+  if (!succeeds([&] {
+        begin_segment(*ending);
+        live_->close();
+      }) &&
+      live_) {
+    files_.discard(std::exchange(live_, nullptr)->path());
+  }
 }
 
 std::set<std::filesystem::path> SegmentWriter::take_unsynced() {
@@ -161,7 +208,7 @@ bool SegmentWriter::write(RecordBuffer& records) {
       note_written(records.calls());
       started_ = std::min(started_, steady_seconds());
       // Where it could not be opened again, each flush would need a new file.
-      if (!options_.keep_file_open && !push_ends_segment_ && !close_live()) {
+      if (!push_ends_segment_ && !keeps_open() && !close_live()) {
         seal();
       }
       return true;
@@ -275,25 +322,40 @@ void SegmentWriter::keep_for_retry() {
   }
 }
 
-void SegmentWriter::open_segment() {
+void SegmentWriter::open_segment(Ending ending) {
   if (live_ && !live_->vanished()) {
     return;
   }
-  if (const RunDirectory::Claim& claim = directory_.hold(); live_ || &claim != claim_) {
+  const RunDirectory::Claim& claim = directory_.hold();
+  if (!observed_) {
+    claim_ = &claim;
+    observe_directory();
+    continues_run_ = namer_.has_names();
+    observed_ = true;
+  } else if (live_ || &claim != claim_) {
     claim_ = &claim;
     observer_.on_vanished();
     observe_directory();
-    sealed_ = {};
+    sealed_.reset();
+    serial_ = size_before_ = 0;
     live_.reset();
     unpushed_calls_.reset();
   }
+  std::optional<Place> place;
+  if (options_.place != nullptr) {
+    place = *options_.place;
+    place->ending = std::move(ending);
+    // The next may give the size of this one.
+    place->serial = serial_ + 1;
+    place->size_before = options_.rotate_bytes;
+    mark_size_ = mark_field(*place).size();
+    place->serial = serial_;
+    place->size_before = size_before_;
+  }
   while (!live_) {
     try {
-      const std::string mark = options_.mark(sealed_.second);
-      // The next may give the size of this one.
-      mark_size_ = options_.mark(options_.rotate_bytes).size();
       live_ = std::make_unique<LiveFile>(
-          files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())), mark);
+          files_, claim_->path / namer_.next(static_cast<std::uint64_t>(unix_seconds())), place);
       live_calls_ = std::make_shared<std::uint64_t>(0);
       unsynced_.insert({claim_->path, live_->path()});
     } catch (const std::system_error& error) {
@@ -317,8 +379,13 @@ void SegmentWriter::seal() {
   buffer_limit_ = 0;
   if (live_) {
     close_live();
-    sealed_ = end();
-    observer_.on_sealed(std::exchange(live_, nullptr)->path());
+    const std::filesystem::path path = live_->path();
+    ++serial_;
+    size_before_ = live_->written();
+    if (auto file = std::exchange(live_, nullptr); file->has_header()) {
+      sealed_ = std::move(file);
+    }
+    observer_.on_sealed(path);
   }
 }
 

@@ -35,8 +35,12 @@ class SegmentWriter {
     std::size_t retry_bytes = 0;
     bool keep_file_open = true;
     std::string file_suffix = {};
-    /// Gives the fields for the first event of each segment, from the size of the one before.
-    std::function<std::string(std::uint64_t)> mark = [](std::uint64_t) { return std::string(); };
+    /// What marks each segment, as it is when that begins. Null for nothing.
+    const Place* place = nullptr;
+    /// Whether a sealed segment is given to someone else, and so must not change.
+    bool hands_on_sealed = false;
+    /// Whether a failure to make the first segment is like any later one.
+    bool opens_lazily = false;
   };
 
   /// Must not call back into the writer.
@@ -53,6 +57,8 @@ class SegmentWriter {
     virtual void on_vanished() = 0;
     /// Comes before each segment but the first. It may throw, as a full disk would.
     virtual void before_segment() {}
+    /// What to record at the end, if anything.
+    virtual std::optional<Ending> ending() { return std::nullopt; }
   };
 
   /// Creates the first segment, or throws.
@@ -80,8 +86,13 @@ class SegmentWriter {
   /// Flushes and finishes the live segment, unless no record has reached it. The next record starts
   /// another.
   void rotate();
-  /// Flushes, gives up on what still cannot be written, and finishes the live segment.
+  /// Flushes, gives up on what still cannot be written, records the ending, and finishes the live
+  /// segment.
   void finish();
+  /// Puts the observer's ending in the first record of the last segment, so that a closed run has
+  /// no more files or events than its calls make. Where that record cannot be written again, the
+  /// ending gets a segment of its own.
+  void record_ending();
 
   /// A mount may keep what was written until a descriptor of the file is closed. To push the live
   /// segment is to close a duplicate of its descriptor.
@@ -108,11 +119,13 @@ class SegmentWriter {
   [[nodiscard]] bool continues_run() const noexcept { return continues_run_; }
   [[nodiscard]] bool has_buffered() const noexcept { return buffer_.size() != 0; }
   [[nodiscard]] bool awaits_retry() const noexcept { return !unwritten_.empty(); }
-  /// Whether the live segment, with records in it, is no longer on the disk.
-  [[nodiscard]] bool lost_live_segment() const;
+  /// Whether the live segment is no longer on the disk. With `used`, it must have had records.
+  [[nodiscard]] bool lost_live_segment(bool used = true) const;
   /// The name of the latest segment, and how much of it has been written.
   [[nodiscard]] std::pair<std::string, std::uint64_t> end() const {
-    return live_ ? std::pair(live_->path().filename().string(), live_->size()) : sealed_;
+    const LiveFile* const last = live_ ? live_.get() : sealed_.get();
+    return last != nullptr ? std::pair(last->path().filename().string(), last->size())
+                           : std::pair<std::string, std::uint64_t>();
   }
   /// Of all records so far, buffered ones included.
   [[nodiscard]] std::uint64_t bytes_written() const noexcept { return handed_ + buffer_.size(); }
@@ -139,7 +152,10 @@ class SegmentWriter {
   /// Returns whether all went well.
   bool close_live();
   void keep_for_retry();
-  void open_segment();
+  void open_segment(Ending ending = {});
+  /// Makes a live segment, with its first record in it.
+  void begin_segment(Ending ending = {});
+  [[nodiscard]] bool keeps_open() const;
   void observe_directory();
   void seal();
 
@@ -152,8 +168,13 @@ class SegmentWriter {
   FileNamer namer_;
   bool continues_run_ = false;
   std::size_t mark_size_ = 0;
-  /// The name and the size of the last segment that was sealed in this directory.
-  std::pair<std::string, std::uint64_t> sealed_;
+  /// The last segment that was sealed in this directory with a first record.
+  std::unique_ptr<LiveFile> sealed_;
+  /// How many were sealed there, and the size of the last.
+  std::uint64_t serial_ = 0;
+  std::uint64_t size_before_ = 0;
+  bool observed_ = false;
+  bool ended_ = false;
   std::uint64_t handed_ = 0;
 
   RecordBuffer buffer_;

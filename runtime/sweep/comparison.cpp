@@ -164,6 +164,9 @@ class TagComparer {
     for (const std::size_t run : row.group.runs) {
       const CurveSummary& summary = summary_of(run);
       row.means.add(summary.mean());
+      if (sweep_.runs[run].outcome.is_bad()) {
+        row.failed.push_back(run);
+      }
       if (const auto& best = summary.best();
           best && (!row.best || rules_.beats(best->value, row.best->value))) {
         row.best = best;
@@ -259,6 +262,13 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
   Sweep& sweep = comparison.sweep;
   require_curves(sweep, runs, tags);
   require_hparams(sweep, group_by);
+
+  FileSystem files;
+  for (const std::size_t counted : sweep.counted()) {
+    SweepRun& run = sweep.runs[counted];
+    RunIndex index(files, run.found.directory, run.found.only);
+    run.outcome = outcome_of(index);
+  }
 
   const RunsByTag by_tag = runs_by_tag(sweep);
   const auto is_benchmark = [&](const std::string& tag) {

@@ -43,6 +43,8 @@ struct ComparedGroup {
   Hparams hparams = {};
   /// If the tag has two groups, this one's mean over that of the first that was given.
   std::optional<double> ratio = {};
+  /// Those of its runs that did not finish well, as indexes in the sweep.
+  std::vector<std::size_t> failed = {};
   /// The mean over its runs in equal parts of the tag's steps, where any has points.
   std::vector<std::optional<double>> chart = {};
 };

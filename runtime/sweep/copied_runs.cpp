@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/utf8.hpp"
+#include "read/part_files.hpp"
 #include "read/run_index.hpp"
 
 namespace ringscribe::detail {
@@ -68,10 +69,8 @@ CopiedFrom find_original(RunSegments& copy, const SegmentHolders& holders) {
       RunSegments& other = *at->second;
       auto theirs = other.index.open(key.first);
       auto ours = copy.index.open(key.first);
-      const Likeness likeness = theirs && ours
-                                    ? likeness_of(std::move(theirs->scanner).take_source(),
-                                                  std::move(ours->scanner).take_source())
-                                    : Likeness::none;
+      const Likeness likeness =
+          theirs && ours ? likeness_of(*std::move(theirs), *std::move(ours)) : Likeness::none;
       if (likeness != Likeness::none && (!found || other.keys == copy.keys)) {
         found = true;
         from = {&other.run, likeness == Likeness::second_has_more && other.keys == copy.keys};

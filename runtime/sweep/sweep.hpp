@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "job/outcome.hpp"
 #include "query/name_filter.hpp"
 #include "query/parallel_jobs.hpp"
 #include "query/tree_events.hpp"
@@ -51,6 +52,8 @@ struct SweepRun {
   std::uint64_t other_values = 0;
   /// Absent if it has no scalars of its own, selected or not.
   std::optional<RunOrigin> origin = {};
+  /// Set by `compare_runs`, for those that count.
+  Outcome outcome = {};
 };
 
 struct Sweep {

@@ -29,12 +29,11 @@ WriterOptions patient() {
   return {.flush_interval = std::chrono::hours(1), .merge_wait = std::chrono::hours(1)};
 }
 
-void catch_signals() {
+void prepare_to_die() {
   const rlimit no_core{};
   require(::setrlimit(RLIMIT_CORE, &no_core) == 0);
   // A test runner may have been started with it ignored.
   std::signal(SIGINT, SIG_DFL);
-  flush_on_fatal_signals();
 }
 
 char* map_page(int protection, int file = -1) {
@@ -91,7 +90,7 @@ Death death_in(long number) { return static_cast<Death>(number % 100); }
 /// times 100, plus a `Death`.
 const Scenario dies("dies", [](const path& directory, long number) {
   std::signal(SIGHUP, SIG_DFL);
-  catch_signals();
+  prepare_to_die();
   const Writer writer(directory, patient());
   const int file =
       ::open((directory.parent_path() / "accepted").c_str(), O_RDWR | O_CREAT | O_TRUNC, 0600);
@@ -116,7 +115,7 @@ const Scenario dies("dies", [](const path& directory, long number) {
 });
 
 const Scenario two_crash("two_crash", [](const path& directory, long) {
-  catch_signals();
+  prepare_to_die();
   const Writer writer(directory, patient());
   record_steps(writer, 0, 100);
   std::barrier together(3);
@@ -132,7 +131,7 @@ const Scenario two_crash("two_crash", [](const path& directory, long) {
 
 /// The main thread reaches its end while another's crash is being handled.
 const Scenario exits_meanwhile("exits_meanwhile", [](const path& directory, long) {
-  catch_signals();
+  prepare_to_die();
   const auto disk = std::make_shared<FaultyDisk>();
   const auto* const writer = new Writer(disk->start_runtime(), directory, patient());
   record_steps(*writer, 0, 100);
@@ -143,7 +142,7 @@ const Scenario exits_meanwhile("exits_meanwhile", [](const path& directory, long
 });
 
 const Scenario dies_on_stalled_disk("dies_on_stalled_disk", [](const path& directory, long) {
-  catch_signals();
+  prepare_to_die();
   const auto disk = std::make_shared<FaultyDisk>();
   const Writer writer(disk->start_runtime(), directory, patient());
   disk->stall();
@@ -153,7 +152,7 @@ const Scenario dies_on_stalled_disk("dies_on_stalled_disk", [](const path& direc
 
 /// The allocator finds out, and aborts while it holds its lock.
 const Scenario corrupts_heap("corrupts_heap", [](const path& directory, long) {
-  catch_signals();
+  prepare_to_die();
   const Writer writer(directory, patient());
   record_steps(writer, 0, 100);
   ::close(STDERR_FILENO);
@@ -168,7 +167,7 @@ const Scenario corrupts_heap("corrupts_heap", [](const path& directory, long) {
 
 /// With 0 the draining thread crashes, and with 1 the one that runs handlers.
 const Scenario own_thread_crashes("own_thread_crashes", [](const path& directory, long which) {
-  catch_signals();
+  prepare_to_die();
   const Writer other(directory, patient());
   record_steps(other, 0, 100);
   const auto disk = std::make_shared<FaultyDisk>();
@@ -199,7 +198,7 @@ const Scenario has_handlers("has_handlers", [](const path& directory, long) {
   require(::sigaction(SIGSEGV, &mend, nullptr) == 0);
   std::signal(SIGTERM, [](int) { say('t', 0); });  // NOLINT(bugprone-signal-handler): it is safe
   std::signal(SIGHUP, SIG_IGN);
-  catch_signals();
+  prepare_to_die();
   const Writer writer(directory, patient());
   for (int round = 0; round < 2; ++round) {
     record_steps(writer, 50L * round, 50L * (round + 1));
@@ -224,7 +223,7 @@ const Scenario handler_raises("handler_raises", [](const path& directory, long) 
     ::_exit(1);
   };
   require(::sigaction(SIGSEGV, &report, nullptr) == 0);
-  catch_signals();
+  prepare_to_die();
   const auto disk = std::make_shared<FaultyDisk>();
   const auto* const writer = new Writer(disk->start_runtime(), directory, patient());
   record_steps(*writer, 0, 100);
@@ -237,7 +236,7 @@ const Scenario handler_raises("handler_raises", [](const path& directory, long) 
 
 /// The signal comes while the thread is inside `fork`.
 const Scenario terminated_in_fork("terminated_in_fork", [](const path& directory, long) {
-  catch_signals();
+  prepare_to_die();
   const Writer writer(directory, patient());
   record_steps(writer, 0, 100);
   std::thread([forker = ::pthread_self()] {

@@ -134,7 +134,7 @@ TEST_F(Mounts, ThatCannotAppendGetAFileForEachFlush) {
       EXPECT_EQ(uploaded(), steps_between(0, end));
     }
     EXPECT_EQ(writer.close().message(), "");
-    EXPECT_THAT(files_in(run), SizeIs(keep_file_open ? 3 : 4));
+    EXPECT_THAT(files_in(run), SizeIs(keep_file_open ? 4 : 5));  // The last has the ending.
   }
 }
 

@@ -51,8 +51,9 @@ TEST_F(Segments, RotateByAgeEvenWhenIdleAndLeaveNoEmptyFiles) {
     ASSERT_TRUE(eventually(
         [&] { return files_in(run, ".gz").size() == sealed && files_in(run, ".tmp").empty(); }));
   }
-  writer.close();
   EXPECT_THAT(files_in(run), SizeIs(3));
+  writer.close();
+  EXPECT_THAT(files_in(run), SizeIs(4));  // No archive is changed to record the ending.
   EXPECT_THAT(steps_of(read_points(run)), ElementsAre(1, 2, 3));
 }
 

@@ -40,6 +40,7 @@ struct Arguments {
   bool hparams = false;
   bool lowest_is_best = false;
   bool once = false;
+  bool check = false;
   bool from_start = false;
   bool wait = false;
   bool finished = false;

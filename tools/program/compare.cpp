@@ -90,6 +90,16 @@ class ComparisonText {
     return printable(sweep_.runs[run].found.name);
   }
 
+  [[nodiscard]] std::string failures_of(const ComparedGroup& row) const {
+    if (row.failed.empty()) {
+      return "";
+    }
+    const std::size_t first = row.failed.front();
+    const std::size_t others = row.failed.size() - 1;
+    return (grouped_ ? name_of(first) + ' ' : "") + sweep_.runs[first].outcome.text() +
+           (others != 0 ? ", and " + std::to_string(others) + " more" : "");
+  }
+
   void print_ratios(std::size_t first, std::size_t second,
                     std::span<const ComparedTag* const> totals) {
     const auto group_of = [](const ComparedTag* tag, std::size_t run) -> const ComparedGroup& {
@@ -108,6 +118,10 @@ class ComparisonText {
       return ratio ? rounded_text(*ratio, 3) : "-";
     });
     print_table("Totals, and the ratio of " + name_of(second) + " to " + name_of(first), table);
+    for (const std::size_t run : {first, second}) {
+      const detail::Outcome& outcome = sweep_.runs[run].outcome;
+      print(outcome.is_bad() ? name_of(run) + ": " + outcome.text() + '\n' : "");
+    }
   }
 
   void print_tag(const ComparedTag& tag) {
@@ -140,6 +154,10 @@ class ComparisonText {
     }
     table.add("chart", Table::Align::left, groups,
               [&scale](const ComparedGroup& row) { return scale.bars(row.chart); });
+    if (std::ranges::any_of(groups, [](const ComparedGroup& row) { return !row.failed.empty(); })) {
+      table.add("state", Table::Align::left, groups,
+                [this](const ComparedGroup& row) { return failures_of(row); });
+    }
     print_table(printable(tag.tag) + ": " +
                     (arguments_.last == 1 ? "each run's last point, "
                                           : "the mean of each run's last " +
@@ -203,7 +221,8 @@ Cells cells_of(const detail::Sweep& sweep, const ComparedGroup& row, Number numb
           {"best_run", row.best ? text(sweep.runs[row.best_run].found.name) : absent},
           {"min_last_step", std::to_string(row.min_last_step)},
           {"last_step", std::to_string(row.last_step)},
-          {"ratio", row.ratio ? number(*row.ratio) : absent}};
+          {"ratio", row.ratio ? number(*row.ratio) : absent},
+          {"failed", std::to_string(row.failed.size())}};
 }
 
 void print_as_json(const detail::Comparison& comparison) {
@@ -220,7 +239,13 @@ void print_as_json(const detail::Comparison& comparison) {
       for (const std::size_t run : row.group.runs) {
         print(std::exchange(between, ", ") + json_string(comparison.sweep.runs[run].found.name));
       }
-      print("], \"hparams\": " + json_settings(row.hparams) + '}');
+      detail::Hparams failures;
+      for (const std::size_t run : row.failed) {
+        const detail::SweepRun& failed = comparison.sweep.runs[run];
+        failures.emplace(failed.found.name, failed.outcome.text());
+      }
+      print("], \"failures\": " + json_settings(failures) +
+            ", \"hparams\": " + json_settings(row.hparams) + '}');
     }
   }
   print(comparison.tags.empty() ? "[]\n" : "\n]\n");

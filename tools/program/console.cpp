@@ -74,7 +74,8 @@ void complain(std::string_view message) {
 }
 
 void Notices::operator()(const ReadNotice& notice) {
-  sound_ = sound_ && notice.cause != ReadNotice::Cause::damage;
+  sound_ = sound_ && notice.cause != ReadNotice::Cause::damage &&
+           notice.cause != ReadNotice::Cause::lfs_pointer;
   if (notice.cause != ReadNotice::Cause::torn_tail) {
     show_(notice.message);
   }

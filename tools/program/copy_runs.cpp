@@ -24,6 +24,15 @@ std::string output_name(const std::string& name) {
                                                 "events.out.tfevents.0000000000." + name + ".0");
 }
 
+/// What it says of the files around it would make the copy seem damaged in its turn.
+std::string header_of_repaired(double wall_time, std::string_view writer, detail::Place place) {
+  place.serial = 0;
+  if (place.ending) {
+    place.ending->size = 0;
+  }
+  return detail::file_version_event(wall_time, writer) + detail::mark_field(place);
+}
+
 /// Writes each segment of some runs as a plain event file under another directory.
 class RunCopier {
  public:
@@ -111,7 +120,12 @@ class RunCopier {
         out.write_record(detail::file_version_event(parser.event.wall_time,
                                                     preview ? detail::preview_writer : "repaired"));
       }
-      out.write_record(parser.event.bytes);
+      if (first && parser.writer && source.head.place && !exact_) {
+        out.write_record(
+            header_of_repaired(source.head.wall_time, *parser.writer, *source.head.place));
+      } else {
+        out.write_record(parser.event.bytes);
+      }
       ++records;
       bytes_read += parser.event.bytes.size();
       progress_.update([this] { return bytes_read; });

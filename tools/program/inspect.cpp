@@ -8,7 +8,7 @@
 
 #include "base/utf8.hpp"
 #include "encode/kinds.hpp"
-#include "program/ending.hpp"
+#include "job/outcome.hpp"
 #include "program/json_text.hpp"
 #include "program/selection.hpp"
 #include "program/sparkline.hpp"
@@ -52,18 +52,28 @@ struct RunFacts {
   std::uint64_t restarts = 0;
   /// Whether every point that was written is still there.
   bool complete = true;
-  Ending ending = Ending::ordinary;
+  detail::Outcome outcome = {};
   std::vector<std::pair<std::string, TagFacts>> tags = {};
 };
 
-detail::RunIndex::Usage usage_of(detail::FileSystem& files, const detail::FoundRun& run) {
+detail::RunIndex::Usage usage_of(const detail::RunIndex& index) {
   try {
-    detail::RunIndex index(files, run.directory, run.only);
-    index.refresh();
     return index.usage();
   } catch (const std::system_error&) {
     return {};  // Reading the run says what is wrong.
   }
+}
+
+std::string remark_on(const detail::Outcome& outcome) {
+  using State = detail::Outcome::State;
+  if (outcome.never_closed()) {
+    return ", never closed" + (outcome.why.empty() ? "" : " by " + detail::printable(outcome.why)) +
+           ", so its end may be missing";
+  }
+  if (outcome.state == State::open) {
+    return ", still open";
+  }
+  return outcome.is_bad() ? ", " + outcome.text() : "";
 }
 
 /// Stops early at a reason against the hope that the run is plain.
@@ -109,8 +119,9 @@ RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, deta
     tags.clear();
     count_events(events, facts, tags);
   }
-  facts.ending = ending_of(files, run);
-  facts.usage = usage_of(files, run);
+  detail::RunIndex index(files, run.directory, run.only);
+  facts.outcome = detail::outcome_of(index);
+  facts.usage = usage_of(index);
   for (const auto& [tag, found] : tags) {
     if (selection.tags(tag)) {
       facts.tags.emplace_back(tag, found);
@@ -136,7 +147,9 @@ void print_json(const RunFacts& run) {
         std::to_string(run.usage.files) + ", \"bytes\": " + std::to_string(run.usage.bytes) +
         ", \"events\": " + std::to_string(run.events) + ", \"restarts\": " +
         std::to_string(run.restarts) + ", \"complete\": " + (run.complete ? "true" : "false") +
-        ", \"never_closed\": " + (run.ending == Ending::never_closed ? "true" : "false") +
+        ", \"never_closed\": " + (run.outcome.never_closed() ? "true" : "false") +
+        ", \"state\": " + json_string(run.outcome.state_name()) +
+        ", \"reason\": " + (run.outcome.why.empty() ? "null" : json_string(run.outcome.why)) +
         ", \"hparams\": " + json_settings(run.hparams) + ", \"tags\": [");
   const char* separator = "\n    ";
   for (const auto& [tag, facts] : run.tags) {
@@ -146,13 +159,12 @@ void print_json(const RunFacts& run) {
 }
 
 void print_table(const RunFacts& run) {
-  print(
-      detail::printable(run.name) + ": " + count_text(run.events, "event") + " in " +
-      count_text(run.usage.files, "file") + ", " + size_text(run.usage.bytes) +
-      (run.restarts != 0 ? ", " + count_text(run.restarts, "restart mark") : "") +
-      (run.complete ? "" : ", incomplete") +
-      (run.ending == Ending::still_open ? ", still open" : "") +
-      (run.ending == Ending::never_closed ? ", never closed, so its end may be missing\n" : "\n"));
+  print(detail::printable(run.name) + ": " + count_text(run.events, "event") + " in " +
+        count_text(run.usage.files, "file") + ", " + size_text(run.usage.bytes) +
+        (run.restarts != 0 ? ", " + count_text(run.restarts, "restart mark") : "") +
+        (run.complete || run.outcome.state == detail::Outcome::State::incomplete ? ""
+                                                                                 : ", incomplete") +
+        remark_on(run.outcome) + '\n');
   const char* separator = "  hyperparameters: ";
   for (const auto& [name, value] : run.hparams) {
     print(std::exchange(separator, ", ") + detail::printable(name + '=' + detail::text_of(value)));

@@ -174,7 +174,8 @@ Examples:
 
     CLI::App& watching =
         add("watch", watch, "Show on one screen how each run is going",
-            "  ringscribe watch runs\n  ringscribe watch runs --tag reward --stalled-after 600");
+            "  ringscribe watch runs\n  ringscribe watch runs --tag reward --stalled-after 600\n"
+            "  ringscribe watch runs --once --check");
     add_filters(watching);
     watching
         .add_option("--last", arguments_.smoothing,
@@ -188,6 +189,8 @@ Examples:
                     "Seconds of silence that make a stall")
         ->check(positive(false));
     watching.add_flag("--once", arguments_.once, "Print every run once and end, as into a pipe");
+    watching.add_flag("--check", arguments_.check,
+                      "The same, and end with the status 1 if a run is in trouble");
     watching.add_flag("--wait", arguments_.wait, "Wait for a run that does not exist yet");
   }
 

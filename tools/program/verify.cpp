@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "base/utf8.hpp"
-#include "program/ending.hpp"
+#include "job/outcome.hpp"
 #include "program/selection.hpp"
 #include "query/parallel_jobs.hpp"
+#include "read/file_chain.hpp"
 #include "read/part_files.hpp"
 #include "read/segment_events.hpp"
 
@@ -26,33 +27,39 @@ class RunVerifier {
   explicit RunVerifier(const detail::ReportHandler& report) : report_(report) {}
 
   Verified verify(detail::FileSystem& files, const detail::FoundRun& run) {
-    verify_segments({files, run.directory, run.only});
-    if (ending_of(files, run) == Ending::never_closed) {
+    detail::RunIndex index(files, run.directory, run.only);
+    verify_segments(index, run.only.empty());
+    if (const detail::Outcome outcome = detail::outcome_of(index);
+        outcome.never_closed() || outcome.is_bad()) {
       // Like a torn tail, that is no damage.
-      on_notice_({.cause = ReadNotice::Cause::torn_tail,
-                  .message = "the run " + detail::quote_path(run.directory.native()) +
-                             " was never closed, so its end may be missing"});
+      on_notice_(
+          {.cause = ReadNotice::Cause::torn_tail,
+           .message = "the run " + detail::quote_path(run.directory.native()) +
+                      (outcome.never_closed() ? " was never closed, so its end may be missing"
+                                              : " ended as " + outcome.text())});
     }
     report_({.bytes_read = unreported_});
     return verified_;
   }
 
  private:
-  void verify_segments(detail::RunIndex index) {
+  void verify_segments(detail::RunIndex& index, bool is_whole_run) {
     index.refresh();
+    detail::FileChain chain;
     for (const auto& [name, segment] : index.segments()) {
       // Check the previews too, which an ordinary reader would skip.
-      for (const std::string& file : {name, segment.archive}) {
-        try {
-          verify_file(!file.empty() ? index.open_file(file) : std::nullopt);
-        } catch (const std::system_error& error) {
-          on_notice_({.message = error.what()});
-        }
-      }
+      const auto own = verify_file(index, name);
+      const auto archive = verify_file(index, segment.archive);
+      bool reads_own = segment.has_original();
       try {
-        compare_with_archive(index, name);
+        reads_own = reads_own && compare_with_archive(index, name);
       } catch (const std::system_error& error) {
         on_notice_({.message = error.what()});
+      }
+      if (const auto& read = reads_own || !archive ? own : archive; read && is_whole_run) {
+        chain.add(*read, on_notice_);
+      } else {
+        chain.add_unreadable();
       }
       if (segment.section && segment.archive.empty() && !segment.has_original()) {
         if (const auto preview = index.open(*segment.section)) {
@@ -62,7 +69,8 @@ class RunVerifier {
     }
   }
 
-  void compare_with_archive(detail::RunIndex& index, const std::string& name) {
+  /// Returns whether readers take the original.
+  bool compare_with_archive(detail::RunIndex& index, const std::string& name) {
     const std::string file = detail::quote_path((index.directory() / name).native());
     const detail::Original original = detail::judge_original(index, name);
     if (original == detail::Original::differs) {
@@ -76,16 +84,28 @@ class RunVerifier {
                       (original == detail::Original::part_of_archive ? "run ringscribe compact"
                                                                      : "move it away")});
     }
+    return !is_part(original);
   }
 
-  void verify_file(std::optional<detail::OpenSegment> file) {
-    if (!file) {
-      return;
+  /// Returns the file, read to its end.
+  std::optional<detail::OpenSegment> verify_file(detail::RunIndex& index, const std::string& name) {
+    try {
+      auto file = !name.empty() ? index.open_file(name) : std::nullopt;
+      if (file) {
+        verify_records(*file);
+      }
+      return file;
+    } catch (const std::system_error& error) {
+      on_notice_({.message = error.what()});
+      return std::nullopt;
     }
-    const detail::ByteSource& source = file->scanner.source();
+  }
+
+  void verify_records(detail::OpenSegment& file) {
+    const detail::ByteSource& source = file.scanner.source();
     std::uint64_t offset = 0;
-    for (detail::EventParser parser; detail::next_event(*file, parser, on_notice_);) {
-      verified_.records += 1 + detail::take_plain_scalars(*file, [](const auto&) {});
+    for (detail::EventParser parser; detail::next_event(file, parser, on_notice_);) {
+      verified_.records += 1 + detail::take_plain_scalars(file, [](const auto&) {});
       unreported_ += source.file_offset() - std::exchange(offset, source.file_offset());
       if (unreported_ >= detail::bytes_between_reports) {
         report_({.bytes_read = std::exchange(unreported_, 0)});
@@ -103,7 +123,8 @@ class RunVerifier {
 
 /// Returns whether it is of damage.
 bool print_finding(const ReadNotice& notice) {
-  const bool damage = notice.cause == ReadNotice::Cause::damage;
+  const bool damage =
+      notice.cause == ReadNotice::Cause::damage || notice.cause == ReadNotice::Cause::lfs_pointer;
   print((damage ? "damage: " : "note: ") + detail::printable(notice.message) + '\n');
   try {
     flush_output();
@@ -122,6 +143,7 @@ bool verify(const Arguments& arguments) {
   std::vector<Verified> verified(runs.size());
   std::uint64_t bytes_read = 0;
   std::uint64_t damaged = 0;
+  bool lacks_parts = false;
   detail::run_jobs(
       runs.size(),
       [&](std::size_t run, const detail::ReportHandler& report) {
@@ -129,6 +151,7 @@ bool verify(const Arguments& arguments) {
       },
       [&](const detail::JobReport& report) {
         damaged += report.notice && print_finding(*report.notice) ? 1U : 0U;
+        lacks_parts |= report.notice && report.notice->cause == ReadNotice::Cause::missing_part;
         if (report.bytes_read != 0) {
           progress.show(bytes_read += report.bytes_read);
         }
@@ -138,8 +161,9 @@ bool verify(const Arguments& arguments) {
     all = {all.records + run.records, all.files + run.files, all.bytes + run.bytes};
   }
   print(count_text(all.records, "record") + " in " + count_text(all.files, "file") + " (" +
-        size_text(all.bytes) + "): " +
-        (damaged == 0 ? "no damage\n" : "damage in " + count_text(damaged, "place") + '\n'));
+        size_text(all.bytes) +
+        "): " + (damaged == 0 ? "no damage" : "damage in " + count_text(damaged, "place")) +
+        (lacks_parts ? ", and a part is missing\n" : "\n"));
   return damaged == 0 && notices.sound();
 }
 

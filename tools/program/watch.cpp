@@ -13,23 +13,31 @@
 #include <vector>
 
 #include "base/utf8.hpp"
-#include "encode/events.hpp"
-#include "encode/file_names.hpp"
+#include "job/outcome.hpp"
 #include "os/clock.hpp"
-#include "os/process.hpp"
 #include "os/terminal.hpp"
-#include "program/ending.hpp"
 #include "program/recent_points.hpp"
 #include "program/selection.hpp"
 #include "program/table.hpp"
 #include "read/tag_map.hpp"
+#include "storage/writer_markers.hpp"
 
 namespace ringscribe::program {
 namespace {
 
 /// In the order of the rows.
-enum class State : std::uint8_t { stalled, dead, running, silent, ended, finished };
-constexpr std::array state_names{"stalled", "dead", "running", "silent", "ended", "finished"};
+enum class State : std::uint8_t {
+  stalled,
+  failed,
+  dead,
+  incomplete,
+  running,
+  silent,
+  ended,
+  finished
+};
+constexpr std::array state_names{"stalled", "failed", "dead",  "incomplete",
+                                 "running", "silent", "ended", "finished"};
 
 /// Of a run's tags, the one with the least of these is shown.
 using Preference = std::tuple<std::size_t, std::size_t, std::string>;
@@ -41,9 +49,7 @@ struct WatchedRun {
   RecentPoints points;
   std::optional<std::int64_t> step;
   std::optional<double> last_time;
-  /// The name of its newest file, and whether ringscribe wrote that.
-  std::string file;
-  bool ours = false;
+  std::optional<detail::RunIndex> index;
   bool has_hparams = false;
   bool has_later_steps = false;
 };
@@ -51,11 +57,21 @@ struct WatchedRun {
 struct WatchRow {
   std::string name;
   const WatchedRun* run;
+  detail::Outcome outcome;
   State state;
   bool not_finite;
   std::optional<double> age;
 
-  [[nodiscard]] bool in_trouble() const { return not_finite || state < State::running; }
+  /// A writer of ours that is silent has not closed its run, whereas another's may have.
+  [[nodiscard]] bool in_trouble() const {
+    return not_finite || state < State::running ||
+           (state == State::silent && outcome.never_closed());
+  }
+  [[nodiscard]] std::string state_text() const {
+    const bool has_reason = state < State::running && !outcome.why.empty();
+    return (not_finite ? "NaN, " : "") +
+           (has_reason ? outcome.text() : state_names.at(static_cast<std::size_t>(state)));
+  }
   [[nodiscard]] std::string tag() const {
     return run->shown != nullptr ? detail::printable(std::get<2>(*run->shown)) : "-";
   }
@@ -80,23 +96,30 @@ class Watcher {
   std::vector<WatchRow> rows() {
     const double now = detail::unix_seconds();
     std::vector<WatchRow> rows;
-    std::map<std::string_view, State> states;
+    // When the latest life of each run began.
+    std::map<std::string_view, double> lives;
     for (const detail::FoundRun& found : selection_.events.runs()) {
-      const WatchedRun& run = detail::entry_of(runs_, found.name, arguments_.smoothing);
-      std::optional<State> above;
+      WatchedRun& run = detail::entry_of(runs_, found.name, arguments_.smoothing);
+      std::optional<double> above;
       for (auto name = detail::name_above(found.name); name && !above;
            name = detail::name_above(*name)) {
-        above = states.contains(*name) ? std::optional(states.at(*name)) : std::nullopt;
+        above = lives.contains(*name) ? std::optional(lives.at(*name)) : std::nullopt;
       }
-      if (above && run.has_hparams && !run.has_later_steps &&
-          (above == State::finished || ending_of(files_, found) == Ending::ordinary)) {
-        continue;  // It is a call of `add_hparams`.
+      if (!run.index || run.index->directory() != found.directory) {
+        run.index.emplace(files_, found.directory, found.only);
       }
+      const detail::Outcome outcome = detail::outcome_of(*run.index);
+      if (above && run.has_hparams && !run.has_later_steps && is_of_add_hparams(outcome)) {
+        continue;
+      }
+      const bool superseded = above && is_of_run_above(outcome) && outcome.life < *above;
       const auto age = run.last_time ? std::optional(now - *run.last_time) : std::nullopt;
       const RecentPoints::Point* const last = run.points.last();
-      rows.push_back({found.name, &run, state_of(found, run, age.value_or(0), above),
-                      last != nullptr && !std::isfinite(last->value), age});
-      states[found.name] = rows.back().state;
+      const State state = state_of(outcome, run, age.value_or(0));
+      rows.push_back({found.name, &run, outcome,
+                      superseded && state != State::finished ? State::ended : state,
+                      !superseded && last != nullptr && !std::isfinite(last->value), age});
+      lives[found.name] = superseded ? *above : outcome.life;
     }
     std::ranges::sort(rows, {}, [](const WatchRow& row) {
       return std::tuple(!row.in_trouble(), row.state, std::string_view(row.name));
@@ -125,10 +148,6 @@ class Watcher {
 
   void note(WatchedRun& run, const detail::EventParser& parsed) {
     const Event& event = parsed.event;
-    if (parsed.writer) {
-      run.file = std::filesystem::path(event.file).filename();
-      run.ours = *parsed.writer == detail::plain_writer;
-    }
     if (event.restart) {
       run.points.rewind(event.step);
     }
@@ -171,38 +190,42 @@ class Watcher {
     return true;
   }
 
-  State state_of(const detail::FoundRun& found, const WatchedRun& run, double age,
-                 std::optional<State> above) {
+  static bool is_of_add_hparams(const detail::Outcome& outcome) {
+    using enum detail::Outcome::State;
+    return outcome.state == unrecorded || outcome.state == finished ||
+           (outcome.place && outcome.place->trial);
+  }
+
+  static bool is_of_run_above(const detail::Outcome& outcome) {
+    using Role = detail::Place::Role;
+    const std::optional<detail::Place>& place = outcome.place;
+    return place && outcome.state != detail::Outcome::State::open &&
+           (!place->part.empty() || place->role == Role::rank || place->role == Role::child);
+  }
+
+  [[nodiscard]] State state_of(const detail::Outcome& outcome, const WatchedRun& run,
+                               double age) const {
+    using Is = detail::Outcome::State;
     // Other writers may keep their events for two minutes.
     const double patience = arguments_.stalled_after.value_or(
-        std::max(run.ours ? 60.0 : 180.0, 5 * run.points.usual_gap()));
-    const State alive = age > patience ? State::stalled : State::running;
-    const Ending ending = ending_of(files_, found);
-    if (ending == Ending::still_open) {
-      return alive;
+        std::max(outcome.state != Is::unrecorded ? 60.0 : 180.0, 5 * run.points.usual_gap()));
+    // A key of `add_scalars` may be quiet for good while its run goes on.
+    const bool is_part = outcome.place && !outcome.place->part.empty();
+    const State alive = age > patience && !is_part ? State::stalled : State::running;
+    const State unseen = age > patience ? State::silent : State::running;
+    if (outcome.state == Is::unrecorded) {
+      const std::array by_process{State::ended, unseen, alive};
+      return by_process.at(
+          static_cast<std::size_t>(detail::process_named_in(outcome.file, false, age)));
     }
-    const detail::FileOrigin origin = detail::origin_of(run.file, run.ours, host_);
-    if (run.ours && ending == Ending::ordinary) {
-      // A sub-run of `add_scalars` is not held open.
-      return above == State::running && alive == State::running && !run.has_hparams &&
-                     origin.this_host && detail::process_exists(origin.pid)
-                 ? State::running
-                 : State::finished;
-    }
-    if (!origin.this_host || origin.pid == 0) {
-      return alive == State::running ? alive : State::silent;
-    }
-    if (run.ours) {
-      return State::dead;
-    }
-    constexpr double pid_is_reused_after = 86'400;
-    return age < pid_is_reused_after && detail::process_exists(origin.pid) ? alive : State::ended;
+    const std::array by_outcome{State::finished, State::incomplete, unseen,
+                                alive,           State::dead,       State::failed};
+    return by_outcome.at(static_cast<std::size_t>(outcome.state) - 1);
   }
 
   const Arguments& arguments_;
   Selection& selection_;
   detail::FileSystem files_;
-  std::string host_ = detail::host_name();
   detail::TagMap<std::optional<Preference>> preferences_;
   detail::TagMap<WatchedRun> runs_;
 };
@@ -262,9 +285,8 @@ Table table_of(std::span<const WatchRow> rows, bool one_tag, const Layout& layou
   table.add("run", Table::Align::left, rows, [&](const WatchRow& row) {
     return cut_to(detail::printable(row.name), layout.name_width, true);
   });
-  table.add("state", Table::Align::left, rows, [](const WatchRow& row) {
-    return (row.not_finite ? "NaN, " : "") +
-           std::string(state_names.at(static_cast<std::size_t>(row.state)));
+  table.add("state", Table::Align::left, rows, [&](const WatchRow& row) {
+    return cut_to(row.state_text(), std::max<std::size_t>(layout.name_width, 14), false);
   });
   table.add("step", Table::Align::right, rows, [](const WatchRow& row) {
     const RecentPoints::Point* const last = row.run->points.last();
@@ -351,7 +373,8 @@ std::vector<std::string> lines_of(std::span<const WatchRow> all, std::size_t smo
   }
   for (std::size_t i = 0; coloured && i < rows.size(); ++i) {
     if (rows[i].in_trouble()) {
-      const bool worst = rows[i].not_finite || rows[i].state == State::dead;
+      const bool worst =
+          rows[i].not_finite || rows[i].state == State::dead || rows[i].state == State::failed;
       lines[3 + i].insert(0, worst ? "\x1B[31m" : "\x1B[33m").append("\x1B[m");
     }
   }
@@ -401,14 +424,16 @@ bool watch(const Arguments& arguments) {
   Watcher watcher(arguments, selection);
   const bool is_screen = output_is_terminal() && environment("TERM") != "dumb";
   const bool coloured = is_screen && environment("NO_COLOR").empty();
-  if (arguments.once || !is_screen) {
+  if (arguments.once || arguments.check || !is_screen) {
     watcher.catch_up(true);
+    const std::vector<WatchRow> rows = watcher.rows();
     for (const std::string& line :
-         lines_of(watcher.rows(), arguments.smoothing, "", std::nullopt, coloured)) {
+         lines_of(rows, arguments.smoothing, "", std::nullopt, coloured)) {
       print(line + '\n');
     }
     selection.tell_of_filters();
-    return selection.notices.sound();
+    const bool passes = !rows.empty() && std::ranges::none_of(rows, &WatchRow::in_trouble);
+    return selection.notices.sound() && (passes || !arguments.check);
   }
 
   std::string latest_notice;

@@ -1,0 +1,75 @@
+#include <csignal>
+#include <stdexcept>
+#include <string>
+
+#include "job/outcome.hpp"
+#include "support/child.hpp"
+#include "support/fixture.hpp"
+#include "support/reading.hpp"
+
+namespace ringscribe::test {
+namespace {
+
+class Endings : public RunTest {
+ protected:
+  std::string ending() {
+    detail::FileSystem files;
+    detail::RunIndex index(files, run);
+    return detail::outcome_of(index).text();
+  }
+};
+
+TEST_F(Endings, AnExitStatusReachesAStaticWriter) {
+  EXPECT_EQ(Child("exits_with", run, 3).wait(), 3);
+  EXPECT_EQ(ending(), "failed (exit status 3)");
+  EXPECT_EQ(Child("exits_with", run, 0).wait(), 0);
+  EXPECT_EQ(ending(), "finished");
+}
+
+TEST_F(Endings, ASignalSavesTheOpenWindowWithNoSetUp) {
+  for (const auto& [signal, name] : {std::pair(SIGTERM, "SIGTERM"),
+                                     {SIGUSR1, "SIGUSR1"},
+                                     {SIGUSR2, "SIGUSR2"},
+                                     {SIGXCPU, "SIGXCPU"}}) {
+    remove_all(run);
+    EXPECT_EQ(Child("raises", run, signal).wait(), -signal);
+    EXPECT_EQ(ending(), std::string("failed (") + name + ')');
+    EXPECT_THAT(read_tag(run, "window/count").numbers, ElementsAre(1));
+  }
+}
+
+TEST_F(Endings, AProgramCanKeepItsSignals) {
+  EXPECT_EQ(Child("opts_out", run, SIGTERM).wait(), -SIGTERM);
+  EXPECT_EQ(ending(), "dead");
+}
+
+TEST_F(Endings, AnUncaughtExceptionIsNamed) {
+  EXPECT_EQ(Child("throws", run).wait(), -SIGABRT);
+  EXPECT_EQ(ending(), "failed (std::range_error)");
+}
+
+TEST_F(Endings, AWriterThatAnExceptionDestroysHasFailed) {
+  const auto train = [this] {
+    const Writer writer(run);
+    EXPECT_EQ(ending(), "open");
+    throw std::range_error("diverged");
+  };
+  EXPECT_THROW(train(), std::range_error);
+  EXPECT_EQ(ending(), "failed (an exception)");
+}
+
+TEST_F(Endings, ASealedFileThatWasHandedOnStaysAsItIs) {
+  std::atomic<int> sealed{0};
+  const Writer writer(run, {.rotate_interval = std::chrono::milliseconds(1),
+                            .on_sealed = [&sealed](const auto&) { ++sealed; }});
+  writer.scalar("x", 1, 0);
+  ASSERT_TRUE(eventually([&] { return sealed == 1; }));
+  const auto file = files_in(run).front();
+  const std::string bytes = read_file(file);
+  ASSERT_TRUE(writer.close().ok());
+  EXPECT_EQ(read_file(file), bytes);
+  EXPECT_EQ(ending(), "finished");
+}
+
+}  // namespace
+}  // namespace ringscribe::test
