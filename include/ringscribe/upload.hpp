@@ -26,24 +26,31 @@ class RINGSCRIBE_API Store {
   /// The files and folders directly in a folder, which is `""` for the top. A folder that does not
   /// exist has none.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
-  /// The content of a small object that `list` has shown.
+  /// The content of an object that `list` has shown. It is asked for small objects, and after an
+  /// interrupted upload for the object that was being sent.
   virtual std::string get(const std::string& name) = 0;
   /// Makes the object the first `size` bytes of `file`, and returns when they are safe. If the
   /// object exists, its first `unchanged` bytes are right already, so a store that can append need
-  /// not send them. A reader must never find the object with fewer than those.
+  /// not send them. A reader must never find the object with fewer than those. So a request that
+  /// has timed out must not replace a later one: write in place, or on a condition.
   virtual void put(const std::string& name, const std::filesystem::path& file, std::uint64_t size,
                    std::uint64_t unchanged) = 0;
+  /// Tells apart stores that have one location, as an endpoint does for buckets of one name. It is
+  /// kept in the spool and shown in messages, so it must hold no credentials.
+  [[nodiscard]] virtual std::string service() const { return {}; }
 };
 
 /// A store in another directory, such as a slow mount. It is created with the first upload.
 RINGSCRIBE_API std::shared_ptr<Store> mirror_to(const std::filesystem::path& directory);
 
-/// With a store, a writer's directory is only a spool: files leave it once they are uploaded.
-/// `flush` stays local, while `sync` and `close` wait for the store. The store gets plain event
-/// files, so `compression` and `disk_budget` give a warning and have no effect.
+/// With a store, a writer's directory is only a spool: files leave it once they are uploaded. It is
+/// made private, and is refused if others can write to it or if it holds files for another store.
+/// `sync` and `close` wait for the store. So does `flush`, unless the store is failing or the last
+/// flush was less than a second ago. The store gets plain event files, so `compression` and
+/// `disk_budget` give a warning and have no effect.
 struct UploadOptions {
   std::shared_ptr<Store> store = {};
-  /// How often the live file is uploaded, if it has grown.
+  /// How often the live file is uploaded without a flush, if it has grown.
   std::chrono::duration<double> interval = std::chrono::seconds(30);
   /// How long `sync` and `close` wait for a store that takes nothing, before they return an error.
   /// A timeout that is given to them takes its place.
@@ -58,7 +65,8 @@ struct UploadOptions {
 };
 
 /// Uploads what writers have left in a spool and its sub-runs, without retrying. It leaves alone a
-/// run whose writer is still open, and returns `std::errc::device_or_resource_busy` for it.
+/// run whose writer is still open, and returns `std::errc::device_or_resource_busy` for it. The
+/// store may have another location than the writers' had, but not theirs at another service.
 RINGSCRIBE_API Status finish_upload(const std::filesystem::path& spool,
                                     const std::shared_ptr<Store>& store);
 

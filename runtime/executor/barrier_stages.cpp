@@ -153,6 +153,11 @@ void await_upload(Run& run, const Barrier& barrier, Next next) {
   upload != nullptr ? upload->await(barrier, next) : next();
 }
 
+void await_flushed_upload(Run& run, const Barrier& barrier, Next next) {
+  RunUpload* const upload = run.files().upload();
+  upload != nullptr ? upload->await_flush(barrier, next) : next();
+}
+
 void await_console(Run& run, const Barrier& /*barrier*/, Next next) {
   run.lines().after_console(next);
 }
@@ -167,7 +172,7 @@ constexpr std::array<BarrierStage, 2> encode_stages{
     await_handlers,
 };
 
-constexpr std::array<BarrierStage, 13> flush_stages{
+constexpr std::array<BarrierStage, 14> flush_stages{
     end_intervals,
     write_scalars_first,
     await_encoders,
@@ -179,6 +184,7 @@ constexpr std::array<BarrierStage, 13> flush_stages{
     await_log_files,
     push_events,
     warn_if_removed,
+    await_flushed_upload,
     await_console,
     await_handlers,
 };

@@ -4,14 +4,17 @@
 #include <atomic>
 #include <bit>
 #include <iterator>
+#include <mutex>
+#include <optional>
 #include <system_error>
 #include <utility>
 
 #include "base/utf8.hpp"
 #include "os/errors.hpp"
+#include "os/private_directory.hpp"
 #include "os/waiting.hpp"
 #include "upload/finish.hpp"
-#include "upload/uploader.hpp"
+#include "upload/ownership.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -30,6 +33,11 @@ constexpr double same_wait = 1;
 constexpr double moment = 0.02;
 /// A store may retry for minutes by itself, so its silence is reported too, but not before this.
 constexpr double shortest_stall = 10;
+/// How long a flush waits for a store that says nothing, and how often it asks during a long put.
+constexpr double longest_silence = 4;
+constexpr double probe_pace = 1;
+/// A failing store is worth a flush's wait only if it fails this fast, as it may have come back.
+constexpr double prompt_failure = 0.25;
 /// How much longer a dying process waits for the store than for other work on its files.
 constexpr double more_before_death = 2;
 
@@ -58,10 +66,16 @@ struct RunUpload::Work {
 };
 
 struct RunUpload::Round {
-  void run(Work& work) {
+  void run(Work& work, UploadThreads& threads) {
     started.store(steady_seconds(), std::memory_order_relaxed);
     try {
-      work.uploader.send(request);
+      const Overtaking overtaking{
+          [this] {
+            const std::scoped_lock lock(mutex);
+            return std::exchange(newer, {});
+          },
+          [&threads](std::function<void()> task) { threads.start_aside(std::move(task)); }};
+      work.uploader.send(request, &overtaking);
       for (; !left_behind.empty(); left_behind.pop_back()) {
         std::ranges::move(finish_spool(*work.files, work.options.store, work.options.root,
                                        left_behind.back(), work.progress),
@@ -71,13 +85,15 @@ struct RunUpload::Round {
       failure = {code_of(error), printable(error.what())};
       busy = dynamic_cast<const SpoolBusy*>(&error) != nullptr;
     }
-    work.progress.expected_by.store(-never, std::memory_order_relaxed);
     work.has_tried = true;
     work.tried.notify_all();
     done.store(true, std::memory_order_release);
   }
 
   UploadRequest request;
+  std::mutex mutex;
+  /// The events that have become due meanwhile. The mutex guards it.
+  std::optional<UploadRequest> newer;
   std::vector<IdleSpool> left_behind;
   std::vector<std::string> warnings;
   Status failure;
@@ -100,12 +116,19 @@ RunUpload::RunUpload(WriterState& writer, RunDirectory& directory, Reporter& rep
       schedule_(options_.interval.count(),
                 static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(writer.life->opened))) {
   begin();
+  private_folders_ = private_folders_around(directory.path());
   directory.artifact_versions().first_free = [work = work_](const std::string& artifact) {
     return work->next_version(artifact);
   };
   directory.check_room = [&directory, limit = side_limit_, files = threads_->files] {
     limit->check(*files, directory.path());
   };
+}
+
+RunUpload::~RunUpload() {
+  if (flushed_round_ != 0) {  // Otherwise this may be the thread that failed to open the writer.
+    threads_->owing.erase(this);
+  }
 }
 
 void RunUpload::begin() {
@@ -117,15 +140,28 @@ void RunUpload::begin() {
   if (!work_ || work_->uploader.directory() != path) {
     work_ = std::make_shared<Work>(threads_->files, options_, path, sealed_before_);
     round_.reset();
+    if (flushed_round_ > sent_round_) {
+      owe_next_round();
+    }
   }
-  enter_spool(files, path);
+  if (!is_spool(files, path)) {
+    std::ranges::for_each(private_folders_, make_private);
+  }
+  own_spool(files, path, work_->uploader.destination());
   find_left_behind(-never);
 }
 
 void RunUpload::find_left_behind(double since) {
   left_behind_ = find_spools(*threads_->files, directory_.path(), false).idle;
-  std::erase_if(left_behind_,
-                [since](const IdleSpool& spool) { return spool.quiet_since > since; });
+  std::erase_if(left_behind_, [&](const IdleSpool& spool) {
+    const auto claim =
+        other_claim(*threads_->files, spool.directory,
+                    {options_.store, options_.root, spool.directory, work_->progress});
+    if (claim && !claim->empty() && !closed_) {
+      other_claims_.insert(*claim);
+    }
+    return claim || spool.quiet_since > since;
+  });
 }
 
 void RunUpload::warn_of_unused_options() {
@@ -167,6 +203,81 @@ void RunUpload::add_files(std::span<const std::filesystem::path> paths) {
   }
 }
 
+void RunUpload::note_flush() {
+  flushed_at_ = steady_seconds();
+  owe_next_round();
+}
+
+void RunUpload::owe_next_round() {
+  if (!finished_ && std::exchange(flushed_round_, rounds_ + 1) <= rounds_) {
+    threads_->owing.insert(this);
+    schedule_.note_flush();
+    wake();
+  }
+}
+
+std::uint64_t RunUpload::hurry() {
+  if (!round_) {
+    owe_next_round();  // The one that was to send it may have failed.
+  }
+  if (flushed_round_ > rounds_) {
+    schedule_.note_urgency();
+    wake();
+  }
+  return flushed_round_;
+}
+
+bool RunUpload::expects_to_send(std::uint64_t round, double now) {
+  if (failed_round_ >= round || fails_slowly_ || abandoned_) {
+    return false;
+  }
+  if (now <= answers_until(now)) {
+    return true;
+  }
+  report_silence();
+  return false;
+}
+
+double RunUpload::answers_until(double now) {
+  const double silence = std::min(options_.patience.count(), longest_silence);
+  if (!round_) {
+    return was_busy_ ? trying_since_ + silence : never;
+  }
+  const double started = round_->started.load(std::memory_order_relaxed);
+  if (started == never) {
+    return std::max(trying_since_, threads_->last_answer()) + silence;
+  }
+  const UploadProgress& progress = work_->progress;
+  const double heard = std::max(was_busy_ ? trying_since_ : started,
+                                progress.last_answer.load(std::memory_order_relaxed));
+  const double expected_by = progress.expected_by.load(std::memory_order_relaxed);
+  if (expected_by <= std::max(heard + silence, now)) {
+    return heard + silence;
+  }
+  // A long put says nothing until it ends, so it is waited for while the store answers a probe.
+  const double pace = std::min(probe_pace, silence / 4);
+  if (probed_at_ > std::max(heard, progress.last_probe.load(std::memory_order_relaxed))) {
+    return probed_at_ + silence - pace;
+  }
+  if (now >= std::max(heard, probed_at_) + pace) {
+    probe(now);
+  }
+  return never;
+}
+
+void RunUpload::probe(double now) {
+  probed_at_ = now;
+  try {
+    threads_->start_aside([work = work_] {
+      try {
+        work->uploader.destination().probe();
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it counts as silence
+      }
+    });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): so does this
+  }
+}
+
 void RunUpload::check_room() {
   if (!closed_) {
     event_limit_.check(*threads_->files, directory_.path());
@@ -178,19 +289,21 @@ double RunUpload::tick(double now, SegmentWriter& segments) {
     take_outcome(now);
   } else if (round_) {
     report_if_stalled(now);
+    renew_request(now, segments);
   }
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     now < gives_up_at(waiter) ? waiters_.push_back(std::move(waiter)) : give_up(waiter, now);
   }
+  flushes_.tick(now);
   if (finished_) {
-    return never;
+    return flushes_.empty() ? never : now + awaited_look;
   }
   const double due =
       schedule_.due(waiters_.empty() ? never : std::min(options_.patience.count() / 8, 2.0));
   if (!round_ && now >= due) {
     start(now, segments);
   }
-  if (!waiters_.empty()) {
+  if (!waiters_.empty() || !flushes_.empty()) {
     return now + awaited_look;
   }
   return round_ ? now + usual_look : due;
@@ -200,28 +313,56 @@ void RunUpload::start(double now, SegmentWriter& segments) {
   if (rounds_++ == 0) {
     warn_of_unused_options();
   }
+  for (const std::string& claim : std::exchange(other_claims_, {})) {
+    reporter_.warn(claim);
+  }
   if (work_->uploader.wants_sealed(segments.live_path().filename())) {
     segments.rotate();
   }
   const bool awaited = !waiters_.empty() || closed_;
+  // A large file that grows is not sent for each flush of a loop, but once the loop has paused.
+  const bool everything =
+      awaited || schedule_.is_urgent() ||
+      (flushed_round_ > sent_round_ && now >= flushed_at_ + UploadSchedule::flush_pace);
   const bool with_tail = schedule_.start(now, awaited);
+  trying_since_ = was_busy_ ? trying_since_ : now;
   const auto round = std::make_shared<Round>();
-  round->request = {.sealed_before = sealed_before_, .everything = awaited, .last = closed_};
-  if (const std::filesystem::path live = segments.live_path(); !live.empty()) {
-    round->request.sealed_before = live.filename();
-    // This thread is the one that writes it, so the size is that of whole records.
-    std::error_code gone;
-    const std::uint64_t size = with_tail ? file_size(live, gone) : 0;
-    round->request.tail_size = gone ? 0 : size;
-  }
+  round->request = events_now(segments, with_tail);
+  round->request.everything = everything;
+  round->request.last = closed_;
+  requested_at_ = now;
   round->left_behind = std::exchange(left_behind_, {});
   round_ = round;
   new_side_bytes_ = 0;
   try {
-    threads_->submit([round, work = work_] { round->run(*work); }, work_->progress);
+    threads_->submit([round, work = work_, &threads = *threads_] { round->run(*work, threads); },
+                     work_->progress);
   } catch (const std::system_error& error) {
     round->failure = {error.code(), std::string("cannot start a thread: ") + error.what()};
     round->done.store(true, std::memory_order_relaxed);
+  }
+}
+
+UploadRequest RunUpload::events_now(SegmentWriter& segments, bool with_tail) const {
+  const std::filesystem::path live = segments.live_path();
+  if (live.empty()) {
+    return {.sealed_before = sealed_before_};
+  }
+  // This thread is the one that writes it, so the size is that of whole records.
+  std::error_code gone;
+  const std::uint64_t size = with_tail ? file_size(live, gone) : 0;
+  return {.sealed_before = live.filename(), .tail_size = gone ? 0 : size};
+}
+
+void RunUpload::renew_request(double now, SegmentWriter& segments) {
+  const bool wanted = flushed_at_ > requested_at_ || !waiters_.empty();
+  const double pause =
+      std::min(options_.interval.count(), wanted ? UploadSchedule::flush_pace : never);
+  if (now >= requested_at_ + pause) {
+    requested_at_ = steady_seconds();
+    UploadRequest request = events_now(segments, true);
+    const std::scoped_lock lock(round_->mutex);
+    round_->newer = std::move(request);
   }
 }
 
@@ -229,7 +370,13 @@ void RunUpload::report_if_stalled(double now) {
   const double limit = std::max(options_.patience.count(), shortest_stall);
   const double until = std::max(round_->started.load(std::memory_order_relaxed) + limit,
                                 work_->progress.advancing_until(limit));
-  if (now > until && !abandoned_ && !std::exchange(round_->reported_stall, true)) {
+  if (now > until) {
+    report_silence();
+  }
+}
+
+void RunUpload::report_silence() {
+  if (round_ && !abandoned_ && !std::exchange(round_->reported_stall, true)) {
     reporter_.tell({std::make_error_code(std::errc::timed_out),
                     "cannot upload to " + quote_path(work_->uploader.destination().location()) +
                         ", and will go on trying: it has not answered"});
@@ -244,10 +391,15 @@ void RunUpload::take_outcome(double now) {
     reporter_.warn(warning);
   }
   cause_ = round->failure;
+  was_busy_ = round->busy;
+  const bool store_failed = !cause_.ok() && !round->busy;
+  failed_round_ = store_failed ? rounds_ : failed_round_;
+  fails_slowly_ =
+      store_failed && now > round->started.load(std::memory_order_relaxed) + prompt_failure;
   if (!cause_.ok()) {
     std::ranges::move(round->left_behind, std::back_inserter(left_behind_));
     schedule_.fail(now);
-    if (!round->busy && !abandoned_ && cause_.code() != std::errc::operation_canceled) {
+    if (store_failed && !abandoned_ && cause_.code() != std::errc::operation_canceled) {
       reporter_.tell({cause_.code(), "cannot upload to " +
                                          quote_path(work_->uploader.destination().location()) +
                                          ", and will try again: " + cause_.message()});
@@ -256,6 +408,13 @@ void RunUpload::take_outcome(double now) {
   }
   schedule_.succeed();
   finished_ = round->request.last;
+  if (flushed_round_ > std::exchange(sent_round_, rounds_) &&
+      work_->uploader.side_files().has_put_off()) {
+    owe_next_round();
+  }
+  if (finished_ || flushed_round_ <= rounds_) {
+    threads_->owing.erase(this);
+  }
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     waiter.round <= rounds_ || finished_ ? waiter.then() : waiters_.push_back(std::move(waiter));
   }
@@ -282,6 +441,8 @@ void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
     for (const Waiter& waiter : std::exchange(waiters_, {})) {
       waiter.then();
     }
+    flushes_.release();
+    threads_->owing.erase(this);
   }
   if (finished_ || abandoned_ || barrier.goal == Goal::release) {
     if (!finished_ && barrier.failure) {
@@ -296,6 +457,20 @@ void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
   waiters_.push_back(
       {std::move(then), rounds_ + 1, barrier, now + (spent ? moment : options_.patience.count())});
   wake();
+}
+
+void RunUpload::await_flush(const Barrier& barrier, std::function<void()> then) {
+  if (finished_ || abandoned_ || !writer_.place.part.empty()) {
+    then();
+    return;
+  }
+  note_flush();
+  if (!barrier.after_handlers) {
+    hurry();  // A signal's handler may have stopped a thread that the store needs.
+    then();
+    return;
+  }
+  flushes_.add(*this, barrier.deadline, std::move(then));
 }
 
 double RunUpload::gives_up_at(const Waiter& waiter) const {

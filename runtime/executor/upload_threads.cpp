@@ -30,7 +30,19 @@ void UploadThreads::serve() {
     lock.lock();
     running_.erase(entry);
     last_put_ = std::max(last_put_, job.progress->last_put.load(std::memory_order_relaxed));
+    last_answer_ =
+        std::max(last_answer_, job.progress->last_answer.load(std::memory_order_relaxed));
   }
+}
+
+double UploadThreads::last_answer() {
+  const std::scoped_lock lock(mutex_);
+  double last = last_answer_;
+  for (const UploadProgress* const progress : running_) {
+    last = std::max({last, progress->last_answer.load(std::memory_order_relaxed),
+                     progress->last_probe.load(std::memory_order_relaxed)});
+  }
+  return last;
 }
 
 double UploadThreads::advancing_until(double patience) {

@@ -17,6 +17,8 @@
 
 namespace ringscribe::detail {
 
+class RunUpload;
+
 /// What the uploads of one executor share. A call to a store may never return, so unlike the other
 /// threads these are never joined, and their work must own all that it uses. They exist only while
 /// there is work. Thread-safe.
@@ -29,6 +31,12 @@ class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
   void submit(std::function<void()> work, const UploadProgress& progress);
   /// Until when the work under way counts as advancing, for work that waits behind it.
   double advancing_until(double patience);
+  /// When a store last answered any of the work, for work that waits behind it.
+  double last_answer();
+  /// Runs one request on a thread of its own, since all the others may be at work.
+  void start_aside(std::function<void()> work) {
+    starter_->start("rs-upload", std::move(work)).detach();
+  }
 
   const std::shared_ptr<FileSystem> files;
 
@@ -40,6 +48,8 @@ class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
   };
   /// By the location of the store. Only for the executor's thread.
   std::map<std::string, Outage> outages;
+  /// The uploads whose stores lack something that was flushed. Only for the executor's thread.
+  std::set<RunUpload*> owing;
 
  private:
   struct Job {
@@ -55,6 +65,7 @@ class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
   std::multiset<const UploadProgress*> running_;
   std::size_t threads_ = 0;
   double last_put_ = -never;
+  double last_answer_ = -never;
 };
 
 }  // namespace ringscribe::detail

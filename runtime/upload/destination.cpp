@@ -44,17 +44,43 @@ std::string Destination::location() const {
 
 std::set<std::string> Destination::list(const Path& folder) {
   const std::vector<std::string> names = store_->list(name_of(folder));
+  progress_.last_answer.store(steady_seconds(), std::memory_order_relaxed);
   return {names.begin(), names.end()};
+}
+
+std::string Destination::get(const Path& object) {
+  std::string content = store_->get(name_of(object));
+  progress_.last_answer.store(steady_seconds(), std::memory_order_relaxed);
+  return content;
+}
+
+void Destination::probe() const {
+  store_->list(name_of(".ringscribe-nothing"));
+  progress_.last_probe.store(steady_seconds(), std::memory_order_relaxed);
 }
 
 void Destination::put(const Path& object, const Path& file, std::uint64_t size,
                       std::uint64_t unchanged) {
+  const double expected_by =
+      steady_seconds() + (static_cast<double>(size) / slowest_bytes_per_second);
+  puts_.fetch_add(1, std::memory_order_relaxed);
   progress_.expected_by.store(
-      steady_seconds() + (static_cast<double>(size) / slowest_bytes_per_second),
+      std::max(expected_by, progress_.expected_by.load(std::memory_order_relaxed)),
       std::memory_order_relaxed);
-  store_->put(name_of(object), file, size, unchanged);
+  const auto end = [this] {
+    if (puts_.fetch_sub(1, std::memory_order_relaxed) == 1) {
+      progress_.expected_by.store(-never, std::memory_order_relaxed);
+    }
+  };
+  try {
+    store_->put(name_of(object), file, size, unchanged);
+  } catch (const std::exception&) {
+    end();
+    throw;
+  }
   progress_.last_put.store(steady_seconds(), std::memory_order_relaxed);
-  progress_.expected_by.store(-never, std::memory_order_relaxed);
+  progress_.last_answer.store(steady_seconds(), std::memory_order_relaxed);
+  end();
 }
 
 std::string Destination::name_of(const Path& path) const {

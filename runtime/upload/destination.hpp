@@ -22,7 +22,10 @@ struct UploadProgress {
   }
 
   std::atomic<double> last_put{-never};
-  /// When the upload that is under way would end on a very slow link.
+  /// When the store last answered any request of a round, and when it last answered a probe.
+  std::atomic<double> last_answer{-never};
+  std::atomic<double> last_probe{-never};
+  /// When the uploads that are under way would end on a very slow link.
   std::atomic<double> expected_by{-never};
 };
 
@@ -38,9 +41,13 @@ class Destination {
 
   /// For messages.
   [[nodiscard]] std::string location() const;
+  [[nodiscard]] std::string service() const { return store_->service(); }
   std::set<std::string> list(const Path& folder);
-  std::string get(const Path& object) { return store_->get(name_of(object)); }
+  std::string get(const Path& object);
+  /// Two threads may be in it at once.
   void put(const Path& object, const Path& file, std::uint64_t size, std::uint64_t unchanged = 0);
+  /// Makes a small request, to tell a long upload from a store that hangs. Any thread may call it.
+  void probe() const;
 
  private:
   [[nodiscard]] std::string name_of(const Path& path) const;
@@ -48,6 +55,8 @@ class Destination {
   std::shared_ptr<Store> store_;
   Path folder_;
   UploadProgress& progress_;
+  /// How many are under way. Relaxed.
+  std::atomic<int> puts_{0};
 };
 
 }  // namespace ringscribe::detail

@@ -5,7 +5,9 @@
 
 #include "base/utf8.hpp"
 #include "os/errors.hpp"
+#include "os/private_directory.hpp"
 #include "os/process.hpp"
+#include "upload/ownership.hpp"
 #include "upload/uploader.hpp"
 
 namespace ringscribe {
@@ -23,34 +25,44 @@ std::vector<std::string> detail::finish_spool(FileSystem& files,
 }
 
 Status finish_upload(const std::filesystem::path& spool, const std::shared_ptr<Store>& store) {
+  return detail::finish_spools(spool, store, {});
+}
+
+Status detail::finish_spools(const std::filesystem::path& spool,
+                             const std::shared_ptr<Store>& store,
+                             const std::filesystem::path& top) {
   if (!store) {
     throw std::invalid_argument("ringscribe: finish_upload needs a store");
   }
-  const std::string name = detail::quote_path(spool.native());
+  const std::string name = quote_path(spool.native());
   try {
-    detail::FileSystem files;
-    detail::UploadProgress progress;
+    FileSystem files;
+    UploadProgress progress;
     const std::filesystem::path root = absolute(spool);
-    const auto found = detail::find_spools(files, root, true);
+    const auto found = find_spools(files, root, true);
     if (found.idle.empty() && found.busy.empty()) {
       return {std::make_error_code(std::errc::no_such_file_or_directory),
               "there is no spool of an upload in " + name};
     }
-    for (const detail::IdleSpool& one : found.idle) {
-      for (const std::string& warning : detail::finish_spool(files, store, root, one, progress)) {
-        detail::print_diagnostic(warning);
+    for (const IdleSpool& one : found.idle) {
+      claim_directory(top.empty() ? root : top, one.directory);
+      check_service(files, one.directory, {store, root, one.directory, progress});
+      make_private(one.directory);
+    }
+    for (const IdleSpool& one : found.idle) {
+      for (const std::string& warning : finish_spool(files, store, root, one, progress)) {
+        print_diagnostic(warning);
       }
     }
     if (!found.busy.empty()) {
-      return {std::make_error_code(std::errc::device_or_resource_busy),
-              detail::quote_path(found.busy.front().native()) +
-                  " has a live writer, which uploads it itself"};
+      return {
+          std::make_error_code(std::errc::device_or_resource_busy),
+          quote_path(found.busy.front().native()) + " has a live writer, which uploads it itself"};
     }
     return {};
   } catch (const std::exception& error) {
-    return {detail::code_of(error), "cannot upload " + name + " to " +
-                                        detail::quote_path(store->location()) + ": " +
-                                        detail::printable(error.what())};
+    return {code_of(error), "cannot upload " + name + " to " + quote_path(store->location()) +
+                                ": " + printable(error.what())};
   }
 }
 

@@ -17,4 +17,8 @@ std::vector<std::string> finish_spool(FileSystem& files, const std::shared_ptr<S
                                       const std::filesystem::path& root, const IdleSpool& spool,
                                       UploadProgress& progress);
 
+/// As `finish_upload`. The spool must be private from `top` down, if that is a folder around it.
+Status finish_spools(const std::filesystem::path& spool, const std::shared_ptr<Store>& store,
+                     const std::filesystem::path& top);
+
 }  // namespace ringscribe::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -40,18 +41,24 @@ class Mirror final : public Store {
     if (std::error_code absent; equivalent(file.parent_path(), target.parent_path(), absent)) {
       throw std::invalid_argument("it is the spool itself");
     }
-    // An event file grows in place, because TensorBoard's default loader keeps it open.
-    const auto old = files_.info(target);
-    const bool grows = old && old->size <= size && old->size >= unchanged &&
-                       detail::is_event_file_name(target.filename().native());
-    if (grows) {
-      copy(file, unchanged, size, *files_.edit(target));
+    // An event file is only ever written in place. TensorBoard's default loader keeps it open, and
+    // a copy that is late or stale then writes the same bytes again, and cuts nothing off.
+    const bool grows = detail::is_event_file_name(target.filename().native());
+    if (const auto old = grows ? files_.info(target) : std::nullopt) {
+      copy(file, std::min(unchanged, old->size), size, *files_.edit(target));
+      if (unchanged == 0) {
+        files_.sync(target.parent_path());  // The attempt that made it may have failed before this.
+      }
       return;
     }
     std::vector<Path> changed = files_.create_directories(target.parent_path());
-    const detail::Staged staged(files_, target.parent_path());
-    copy(file, 0, size, *files_.create(staged.path()));
-    staged.publish_or_copy(target);
+    if (grows) {
+      copy(file, 0, size, *files_.create(target));
+    } else {
+      const detail::Staged staged(files_, target.parent_path());
+      copy(file, 0, size, *files_.create(staged.path()));
+      staged.publish_or_copy(target);
+    }
     changed.push_back(target);
     for (const Path& path : changed) {
       files_.sync(path.parent_path());

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// An embedding's folder is made a moment before its files, so a fresh empty one is left alone.
 constexpr double seconds_before_tidying = 60;
 /// A larger file that stays in the spool is sent again when it has grown by an eighth.
-constexpr std::uint64_t small_file_bytes = std::uint64_t{64} << 10;
+constexpr std::uint64_t small_file_bytes = std::uint64_t{1} << 20;
 
 std::int64_t next_after(const std::set<std::string>& names) {
   std::int64_t next = 0;
@@ -48,26 +48,27 @@ std::int64_t SideUploads::next_version(const std::string& artifact) {
 
 std::vector<std::string> SideUploads::take_warnings() { return std::exchange(warnings_, {}); }
 
-void SideUploads::send(Journal& journal, Occasion occasion) {
+void SideUploads::send(Journal& journal, Occasion occasion, const PutFile& put) {
   const auto [everything, last, superseded] = occasion;
   // Read first and sent last, so that it names no file that the store lacks.
   const Path config_file = directory_ / ProjectorConfig::file_name;
   const std::string config = read_if_present(files_, config_file);
   const SpoolContents contents = list_spool(files_, directory_);
   for (const Path& file : contents.embedding_files) {
-    send_embedding_file(file);
+    send_embedding_file(file, put);
   }
   if (!config.empty() && config != sent_config_) {
     send_config(config);
   }
   for (const Path& version : contents.versions) {
-    send_version(journal, version);
+    send_version(journal, version, put);
   }
   for (const auto& [alias, version] : contents.aliases) {
     send_alias(alias, version, superseded);
   }
+  put_off_ = false;
   for (const Path& file : contents.others) {
-    send_other(journal, file, everything);
+    send_other(journal, file, everything, put);
   }
   if (last && !config.empty() && !files_.is_locked(directory_) &&
       read_if_present(files_, config_file) == config) {
@@ -88,7 +89,7 @@ std::string SideUploads::claim_name(const Journal& journal, const Path& version)
   return ArtifactVersions::name_of(number);
 }
 
-void SideUploads::send_version(Journal& journal, const Path& version) {
+void SideUploads::send_version(Journal& journal, const Path& version, const PutFile& put) {
   const std::string name = claim_name(journal, version);
   const Path folder = version.parent_path() / name;
   if (folder != version && std::exchange(renumbered_[version], name) != name) {
@@ -103,7 +104,7 @@ void SideUploads::send_version(Journal& journal, const Path& version) {
     if (entry.is_symlink()) {
       put_text(object, fs::read_symlink(entry.path()));
     } else if (entry.is_regular_file()) {
-      destination_.put(object, entry.path(), entry.file_size());
+      put(object, entry.path(), entry.file_size());
     } else {
       continue;
     }
@@ -136,9 +137,9 @@ void SideUploads::send_alias(const Path& alias, const std::string& version, bool
   });
 }
 
-void SideUploads::send_embedding_file(const Path& path) {
+void SideUploads::send_embedding_file(const Path& path, const PutFile& put) {
   if (const auto info = files_.info(directory_ / path)) {
-    destination_.put(path, directory_ / path, info->size);
+    put(path, directory_ / path, info->size);
     remove_unless_replaced(directory_ / path,
                            [&](const Path& file) { return files_.info(file) == info; });
   }
@@ -153,7 +154,8 @@ void SideUploads::send_config(const std::string& config) {
   sent_config_ = config;
 }
 
-void SideUploads::send_other(Journal& journal, const Path& path, bool everything) {
+void SideUploads::send_other(Journal& journal, const Path& path, bool everything,
+                             const PutFile& put) {
   const auto info = files_.info(directory_ / path);
   if (!info) {
     return;
@@ -166,15 +168,33 @@ void SideUploads::send_other(Journal& journal, const Path& path, bool everything
       name = path.filename().native() + '.' + std::to_string(number);
     }
     journal.set(path, {name});
+    current_.insert(path);
   }
   const Journal::Entry entry = *journal.find(path);
   const std::string state = std::to_string(info->size) + ' ' + std::to_string(info->modified);
   const std::uint64_t sent = std::strtoull(entry.uploaded.c_str(), nullptr, 10);
-  if (state != entry.uploaded &&
-      (everything || info->size < small_file_bytes || info->size > sent + (sent / 8))) {
-    destination_.put(path.parent_path() / entry.object, directory_ / path, info->size);
-    journal.set(path, {entry.object, state});
+  if (state == entry.uploaded) {
+    return;
   }
+  if (!everything && info->size >= small_file_bytes && info->size <= sent + (sent / 8)) {
+    put_off_ = true;
+    return;
+  }
+  if (const Path object = path.parent_path() / entry.object;
+      current_.contains(path) || !has_gone_on(object, path)) {
+    current_.insert(path);
+    put(object, directory_ / path, info->size);
+  }
+  journal.set(path, {entry.object, state});
+}
+
+bool SideUploads::has_gone_on(const Path& object, const Path& path) {
+  if (!destination_.list(object.parent_path()).contains(object.filename())) {
+    return false;
+  }
+  const std::string stored = destination_.get(object);
+  const std::string here = read_if_present(files_, directory_ / path);
+  return stored.size() > here.size() && stored.starts_with(here);
 }
 
 void SideUploads::put_text(const Path& object, const std::string& text) {

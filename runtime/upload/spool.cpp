@@ -179,6 +179,13 @@ std::uint64_t side_bytes(FileSystem& files, const fs::path& directory) {
   return bytes;
 }
 
+bool has_backlog(FileSystem& files, const fs::path& directory) {
+  const FoundSpools found = find_spools(files, directory, true);
+  return !found.busy.empty() || std::ranges::any_of(found.idle, [&](const IdleSpool& spool) {
+    return event_bytes(files, spool.directory) + side_bytes(files, spool.directory) != 0;
+  });
+}
+
 bool is_spool(FileSystem& files, const fs::path& directory) {
   return files.info(directory / Journal::file_name).has_value();
 }

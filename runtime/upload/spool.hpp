@@ -34,6 +34,8 @@ SpoolContents list_spool(FileSystem& files, const std::filesystem::path& directo
 // The sizes of what will leave the spool once it is uploaded.
 std::uint64_t event_bytes(FileSystem& files, const std::filesystem::path& directory);
 std::uint64_t side_bytes(FileSystem& files, const std::filesystem::path& directory);
+/// Whether any of that is in the directory or in its sub-runs, or a writer is open there.
+bool has_backlog(FileSystem& files, const std::filesystem::path& directory);
 
 /// Throws `std::invalid_argument` if the directory holds an ordinary run, whose files an upload
 /// would remove.

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -29,6 +31,14 @@ struct UploadRequest {
   bool last = false;
 };
 
+/// Lets a live writer's newer events overtake the files beside them, which may take minutes.
+struct Overtaking {
+  /// The events that have become due since it was last called, if any have.
+  std::function<std::optional<UploadRequest>()> take_request;
+  /// Runs a task on another thread.
+  std::function<void(std::function<void()>)> start_aside;
+};
+
 /// Another uploader, perhaps of another process, is at work on the spool.
 struct SpoolBusy : std::system_error {
   explicit SpoolBusy(const std::filesystem::path& directory);
@@ -47,7 +57,7 @@ class Uploader {
            UploadProgress& progress, std::optional<std::string> first_own = {});
 
   /// Throws at the first failure. Another call then goes on from there.
-  void send(const UploadRequest& request);
+  void send(const UploadRequest& request, const Overtaking* overtaking = nullptr);
   /// Whether the live file has been sent so often that the writer should start a new one.
   [[nodiscard]] bool wants_sealed(const std::string& live) const noexcept;
 
@@ -58,7 +68,15 @@ class Uploader {
  private:
   /// Finds out what the store has, unless that is known.
   void survey();
+  void send_event_files(Journal& journal, const UploadRequest& request,
+                        const std::map<std::string, std::uint64_t>& events,
+                        const std::set<std::string>& kept);
+  void put_while_overtaken(Journal& journal, const Overtaking& overtaking, const Path& object,
+                           const Path& file, std::uint64_t size);
   void send_events(Journal& journal, const std::string& name, std::uint64_t size);
+  /// Sends a sealed file that a failed request may yet overwrite with less, and later checks its
+  /// object. Returns whether the file must stay in the spool for that.
+  bool stays_in_doubt(Journal& journal, const std::string& name, std::uint64_t size, bool last);
   void send_and_keep(Journal& journal, const std::string& name, std::uint64_t size);
   void send_and_remove(Journal& journal, const std::string& name, bool is_last);
   /// The journal's own entry has the last state that was sent, unless that is `upload_open`.
@@ -66,6 +84,8 @@ class Uploader {
   void send_last_state(Journal& journal);
   /// Whether the survey found that the run has gone on elsewhere.
   [[nodiscard]] bool is_superseded(const Journal& journal) const;
+  /// Whether the object of that very name is this file, sent from a copy of the spool.
+  bool was_sent_from_copy(const std::string& name);
   std::string object_for(const Journal& journal, const std::string& name);
 
   FileSystem& files_;
@@ -86,7 +106,18 @@ class Uploader {
     std::uint64_t size = 0;
     /// The sum of its sizes at each upload.
     std::uint64_t cost = 0;
+    std::uint64_t uploads = 0;
   } sent_;
+
+  /// A put that has failed may still land, in a store that cannot make it conditional.
+  struct Doubt {
+    /// The least size that such a put had.
+    std::uint64_t size = 0;
+    /// When to check the object, once the whole file has been sent. In steady seconds.
+    double check_at = never;
+  };
+  /// By the name of the event file.
+  std::map<std::string, Doubt> doubts_;
 };
 
 }  // namespace ringscribe::detail
