@@ -137,8 +137,15 @@ double RunFiles::tick(double now) {
   return std::min(due, std::min(segments_.started(), now) + lifetime);
 }
 
-void RunFiles::push(std::function<void()> then) {
+void RunFiles::request_push() {
   durability_.request_push();
+  if (upload_) {
+    upload_->note_flush();
+  }
+}
+
+void RunFiles::push(std::function<void()> then) {
+  request_push();
   durability_.after_pushes(std::move(then));
 }
 

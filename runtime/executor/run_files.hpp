@@ -55,8 +55,8 @@ class RunFiles final : public SegmentWriter::Observer, public EventSink {
   /// are steady seconds.
   double tick(double now);
 
-  /// Has a mount send what has been written to its server.
-  void request_push() { durability_.request_push(); }
+  /// Has what has been written sent on: by a mount to its server, or from a spool to its store.
+  void request_push();
   void push(std::function<void()> then);
   /// Makes what has been flushed survive a power loss, off the executor's thread.
   void sync(std::function<void()> then);

@@ -15,7 +15,7 @@
 #include "os/process.hpp"
 #include "ringscribe/ranks.hpp"
 #include "storage/writer_markers.hpp"
-#include "upload/spool.hpp"
+#include "upload/ownership.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -124,7 +124,7 @@ Placement place_part(const WriterState& whole, const std::string& name) {
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement) {
   const WriterOptions& options = writer.options;
   if (options.upload.store) {
-    check_fit_for_spool(files, placement.wish.wanted);
+    admit_spool(files, options.upload, placement.wish.wanted);
   }
   writer.directory = std::make_shared<RunDirectory>(files, placement.wish, options.keep_file_open);
   const Path& path = writer.directory->path();
