@@ -37,8 +37,33 @@ struct UnsyncedDisk final : detail::FileSystem {
 
 using LongUpload = RunTest;
 
+constexpr std::uint64_t day = 86'400;
+
+TEST_F(LongUpload, ASlowRunThatFlushesEachSecondKeepsItsTailSmallAndItsObjectsFew) {
+  constexpr std::uint64_t rate = 50;
+  constexpr std::uint64_t seconds = day / 12;
+  UnsyncedDisk files;
+  files.create_directories(run);
+  detail::enter_spool(files, run);
+  const auto store = std::make_shared<CountingStore>();
+  detail::UploadProgress progress;
+  detail::Uploader uploader(files, store, run, run, progress, "");
+  detail::FileNamer namer("host", 1);
+
+  std::string live;
+  for (std::uint64_t second = 1; second <= seconds; ++second) {
+    if (live.empty() || uploader.wants_sealed(live)) {
+      live = namer.next(second);
+      files.create(run / live)->close();
+    }
+    resize_file(run / live, file_size(run / live) + rate);
+    uploader.send({.sealed_before = live, .tail_size = file_size(run / live)});
+  }
+  EXPECT_LE(store->objects.size() - 1, 100 * seconds / day);  // One has the state.
+  EXPECT_LE(store->sent, 460 * rate * seconds);
+}
+
 TEST_F(LongUpload, EachDayAtAKilobyteASecondCostsAtMost100ObjectsAnd20TimesItsSize) {
-  constexpr std::uint64_t day = 86'400;
   constexpr std::uint64_t rate = 1000;
   constexpr std::uint64_t days = sanitized ? 1 : 10;
   UnsyncedDisk files;
@@ -101,6 +126,22 @@ TEST(UploadSchedule, PausesGrowUpToAMinuteAndEndWithASuccess) {
   EXPECT_TRUE(schedule.start(now, false));
   schedule.succeed();
   EXPECT_EQ(schedule.due(), now + 30);
+}
+
+TEST(UploadSchedule, FlushesStartARoundEachSecondAndShortenThePausesOfAnOutage) {
+  detail::UploadSchedule schedule(30, 1);
+  schedule.start(100, false);
+  schedule.note_flush();
+  schedule.succeed();
+  EXPECT_EQ(schedule.due(), 101);
+  for (int failure = 0; failure < 20; ++failure) {
+    EXPECT_TRUE(schedule.start(101, false));
+    schedule.fail(101);
+    EXPECT_THAT(schedule.due(), AllOf(testing::Gt(101), testing::Le(105)));
+  }
+  schedule.start(105, false);
+  schedule.succeed();
+  EXPECT_EQ(schedule.due(), 135);
 }
 
 }  // namespace

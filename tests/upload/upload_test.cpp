@@ -14,55 +14,20 @@
 #include "support/reading.hpp"
 #include "upload/finish.hpp"
 #include "upload/spool.hpp"
+#include "upload/upload_fixture.hpp"
 #include "upload/uploader.hpp"
-#include "upload/watched_store.hpp"
 
 namespace ringscribe::test {
 namespace {
 
-class Upload : public RunTest {
- protected:
-  using Milliseconds = std::chrono::milliseconds;
-
-  /// Nothing but a sealed file or a barrier starts an upload, after the first.
-  WriterOptions uploading(std::uint64_t rotate_bytes = 0) {
-    return messages.collect({.rotate_bytes = rotate_bytes,
-                             .upload = {.store = store, .interval = std::chrono::hours(1)}});
-  }
-
-  WriterOptions impatient(std::uint64_t rotate_bytes = 0) {
-    WriterOptions options = uploading(rotate_bytes);
-    options.upload.patience = Milliseconds(30);
-    return options;
-  }
-
-  static void record(const Writer& writer, int first, int end) {
-    for (int step = first; step < end; ++step) {
-      writer.scalar("x", step, step);
-    }
-  }
-
-  std::vector<std::int64_t> stored(const std::string& sub_run = ".") {
-    return read_tag(bucket / sub_run, "x").steps;
-  }
-
-  std::string text_of(const std::string& object) {
-    return detail::read_if_present(files, bucket / object);
-  }
-
-  detail::FileSystem files;
-  std::filesystem::path bucket = root / "bucket";
-  std::shared_ptr<WatchedStore> store = std::make_shared<WatchedStore>(bucket);
-  Messages messages;
-};
-
-TEST_F(Upload, AFlushStaysLocalWhileSyncAndCloseWaitForTheStore) {
+TEST_F(Upload, FlushSyncAndCloseWaitForTheStore) {
   const Writer writer(run, uploading());
   ASSERT_TRUE(writer.sync().ok());
-  const std::uint64_t header = store->bytes;
-  record(writer, 0, 100);
+  store->milliseconds_per_put = 50;
+  record(writer, 0, 50);
   ASSERT_TRUE(writer.flush().ok());
-  EXPECT_EQ(store->bytes, header);
+  EXPECT_EQ(stored(), steps_between(0, 50));
+  record(writer, 50, 100);
   ASSERT_TRUE(writer.sync().ok());
   EXPECT_EQ(stored(), steps_between(0, 100));
   record(writer, 100, 200);

@@ -46,7 +46,13 @@ class WatchedStore final : public Store {
       EXPECT_GE(size, std::exchange(sizes[name], size)) << name;
       EXPECT_EQ(sizes.rbegin()->first, name);
     }
+    std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds_per_put));
+    while (holds_artifacts && name.starts_with("artifacts/")) {
+      holding = true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
     mirror_->put(name, file, size, unchanged);
+    ++puts;
     bytes += size;
     if (loses_answers) {
       throw std::system_error(std::make_error_code(std::errc::connection_reset));
@@ -57,7 +63,12 @@ class WatchedStore final : public Store {
   std::atomic<bool> hangs{false};
   /// A put then works, but is said to have failed.
   std::atomic<bool> loses_answers{false};
+  /// The put of an artifact then lasts, and sets `holding`.
+  std::atomic<bool> holds_artifacts{false};
+  std::atomic<bool> holding{false};
+  std::atomic<int> milliseconds_per_put{0};
   std::atomic<std::uint64_t> bytes{0};
+  std::atomic<int> puts{0};
 
  private:
   void answer() const {
