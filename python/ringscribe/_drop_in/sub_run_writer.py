@@ -22,6 +22,10 @@ class SubRunWriter(FileWriter):
     def get_logdir(self) -> str:
         return f"{self._main.get_logdir()}/{self._name}"
 
+    def flush(self) -> None:
+        """In a bucket, it is the run's flush that waits for the uploads of its sub-runs."""
+        super().flush() if self._main._bucket is None else self._main.flush()
+
     def follow(self, directory: bytes) -> None:
         """Moves with the main writer, which now has `directory`, as it does after a fork."""
         if directory != self._inside:
