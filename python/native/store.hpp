@@ -18,8 +18,11 @@
 #include "arguments.hpp"
 #include "errors.hpp"
 #include "interpreter.hpp"
+#include "os/private_directory.hpp"
 #include "ringscribe/upload.hpp"
 #include "stop_requests.hpp"
+#include "upload/finish.hpp"
+#include "upload/spool.hpp"
 
 namespace ringscribe::python {
 
@@ -29,11 +32,14 @@ class PythonStore final : public Store {
  public:
   /// Needs the GIL. The package keeps each of its stores for good, so this holds no reference.
   explicit PythonStore(nb::handle store)
-      : store_(store), location_(view_of(nb::cast<nb::bytes>(store.attr("location")))) {
+      : store_(store),
+        location_(view_of(nb::cast<nb::bytes>(store.attr("location")))),
+        service_(view_of(nb::cast<nb::bytes>(store.attr("service")))) {
     StopRequests::watch();
   }
 
   [[nodiscard]] std::string location() const override { return location_; }
+  [[nodiscard]] std::string service() const override { return service_; }
 
   std::vector<std::string> list(const std::string& folder) override {
     const GilOnAnyThread gil = take_gil();
@@ -46,9 +52,9 @@ class PythonStore final : public Store {
   }
 
   void put(const std::string& name, const std::filesystem::path& file, std::uint64_t size,
-           std::uint64_t /*unchanged*/) override {
+           std::uint64_t unchanged) override {
     const GilOnAnyThread gil = take_gil();
-    call("put", to_bytes(name), to_bytes(file.native()), nb::int_(size));
+    call("put", to_bytes(name), to_bytes(file.native()), nb::int_(size), nb::int_(unchanged));
   }
 
  private:
@@ -85,15 +91,24 @@ class PythonStore final : public Store {
 
   nb::handle store_;
   std::string location_;
+  std::string service_;
 };
 
 inline void bind_store(nb::module_& module) {
-  module.def("finish_upload", [](const nb::bytes& spool, nb::handle store) {
+  module.def("claim_directory", [](const nb::bytes& top, const nb::bytes& directory) {
+    detail::claim_directory(to_path(top), to_path(directory));
+    detail::make_private(to_path(directory));
+  });
+  module.def("has_backlog", [](const nb::bytes& directory) {
+    return detail::has_backlog(*detail::local_file_system(), to_path(directory));
+  });
+  module.def("finish_upload", [](const nb::bytes& spool, nb::handle store, const nb::bytes& top) {
     const auto bound = std::make_shared<PythonStore>(store);
     const std::filesystem::path path = to_path(spool);
+    const std::filesystem::path around = to_path(top);
     raise_if_failed([&] {
       const WithoutGil unlocked;
-      return finish_upload(path, bound);
+      return detail::finish_spools(path, bound, around);
     }());
   });
 }

@@ -1,16 +1,19 @@
 """Gives a URL its spool, which is the local directory that the runtime writes to and uploads."""
 
 import dataclasses
-import hashlib
+import errno
 import os
 import re
-import stat
-import tempfile
+import shlex
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ringscribe import _native
+from ringscribe._bucket_endpoint import Endpoint, resolve
+from ringscribe._bucket_options import StorageOptions
+from ringscribe._bucket_spools import Spools
 from ringscribe._bucket_store import Store, load_fsspec
 
 _URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*::)*[A-Za-z][A-Za-z0-9+.-]*://)([^/]*)(.*)", re.S)
@@ -52,27 +55,42 @@ def without_file_scheme(path: str) -> str:
     return path.removeprefix("file://")
 
 
-def checked(storage_options: Mapping[str, Any] | None) -> dict[str, Any]:
-    if not isinstance(storage_options, Mapping | None):
-        kind = type(storage_options).__name__
-        raise TypeError(f"ringscribe: storage_options must be a mapping, not a {kind}")
-    return dict(storage_options or {})
-
-
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Bucket:
-    """Where a run goes. It can be pickled."""
+    """Where a run goes. It can be pickled, and its copy goes to the same endpoint."""
 
     url: str
     root: bytes
     """The directory that stands for the top of the bucket."""
-    storage_options: dict[str, Any] = dataclasses.field(repr=False)
+    storage_options: StorageOptions
+    endpoint: Endpoint | None = None
+    """None in a pickle of the first release."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, storage_options=StorageOptions.of(state["storage_options"]))
+
+    def __eq__(self, other: object) -> bool:
+        """A copy that lacks its credentials can share a run with any handle of that place."""
+        if not isinstance(other, Bucket):
+            return NotImplemented
+        ours, theirs = self.storage_options, other.storage_options
+        return (self.url, self.root, self.endpoint) == (other.url, other.root, other.endpoint) and (
+            ours == theirs or not (ours.is_whole and theirs.is_whole)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.url, self.root, self.endpoint))
 
     def store(self) -> Store:
+        wanted = (
+            self.url,
+            self.storage_options,
+            self.endpoint or _endpoint(self.url, self.storage_options),
+        )
         for store in _stores:
-            if (store.url, store.storage_options) == (self.url, self.storage_options):
+            if (store.url, store.storage_options, store.endpoint) == wanted:
                 return store
-        _stores.append(store := Store(self.url, self.storage_options))
+        _stores.append(store := Store(*wanted))
         return store
 
     def url_of(self, directory: bytes) -> str:
@@ -98,12 +116,17 @@ def locate(directory: str, options: Mapping[str, Any]) -> tuple[str, Bucket | No
             )
         return directory, None
     url, folders = split_url(directory)
-    storage_options = checked(options.get("storage_options"))
-    # Two services may have buckets of one name. Credentials are left out, because they change.
-    digest = hashlib.sha256(os.fsencode(f"{url} {_service(url, storage_options)}")).hexdigest()
-    name = re.sub(r"[^\w.]+", "-", url, flags=re.ASCII)[:80].replace("tfevents", "-")
-    root = os.path.join(_spools(options.get("spool")), f"{name}-{digest[:12]}")
-    return os.path.join(root, *folders), Bucket(url, os.fsencode(root), storage_options)
+    storage_options = StorageOptions.of(options.get("storage_options"))
+    endpoint, spools = _endpoint(url, storage_options), Spools.at(options.get("spool"))
+    root = spools.root(url, endpoint)
+    if earlier := spools.earlier(url, folders, storage_options, endpoint):
+        if earlier.is_certain:
+            root = earlier.root
+        else:
+            advice = _advice(os.path.join(earlier.root, *folders), directory)
+            warnings.warn(advice, RuntimeWarning, stacklevel=3)
+    spools.claim(root)
+    return os.path.join(root, *folders), Bucket(url, os.fsencode(root), storage_options, endpoint)
 
 
 def finish_upload(
@@ -117,16 +140,24 @@ def finish_upload(
     The keywords are those that the writers had. Raises OSError if the upload fails, if there is no
     spool, or if a writer is still open.
     """
-    split_url(url)
-    directory, _ = locate(url, {"spool": spool, "storage_options": storage_options})
-    upload_from(directory, url, storage_options)
+    bucket, folders = split_url(url)
+    store, spools = _store_of(url, storage_options), Spools.at(spool)
+    assert store.endpoint is not None
+    directory = os.path.join(spools.root(bucket, store.endpoint), *folders)
+    earlier = spools.earlier(bucket, folders, store.storage_options, store.endpoint)
+    if earlier is None or _native.has_backlog(os.fsencode(directory)):
+        _native.finish_upload(os.fsencode(directory), store, os.fsencode(spools.own))
+    if earlier is not None:
+        directory = os.path.join(earlier.root, *folders)
+        if not earlier.is_certain and not _has_begun(directory, store):
+            raise OSError(errno.ENXIO, _advice(directory, url))
+        top = os.path.dirname(earlier.root)
+        _native.finish_upload(os.fsencode(directory), store, os.fsencode(top))
 
 
 def upload_from(directory: str, url: str, storage_options: Mapping[str, Any] | None = None) -> None:
     """`directory` is the one that stands for the URL itself."""
-    bucket, folders = split_url(url)
-    store = Store("/".join([bucket, *folders]), checked(storage_options))
-    _native.finish_upload(os.fsencode(directory), store)
+    _native.finish_upload(os.fsencode(directory), _store_of(url, storage_options), b"")
 
 
 def disconnect() -> None:
@@ -134,25 +165,33 @@ def disconnect() -> None:
         store.disconnect()
 
 
-def _service(url: str, storage_options: Mapping[str, Any]) -> list[str]:
-    protocol = url.partition("://")[0].rpartition("::")[2]
-    given = {**load_fsspec(url).config.conf.get(protocol, {}), **storage_options}
-    endpoint = given.get("endpoint_url") or (given.get("client_kwargs") or {}).get("endpoint_url")
-    if protocol in ("s3", "s3a"):
-        endpoint = endpoint or os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")
-    address = str(endpoint or "").rpartition("@")[2].rstrip("/")
-    return [address, *(str(given.get(name)) for name in ("account_name", "host", "port"))]
+def _endpoint(url: str, storage_options: StorageOptions) -> Endpoint:
+    load_fsspec(url)
+    return resolve(url, storage_options)
 
 
-def _spools(given: str | os.PathLike[str] | None) -> str:
-    if chosen := given or os.getenv("RINGSCRIBE_SPOOL"):
-        return os.path.abspath(os.fsdecode(chosen))
-    usual = os.path.join(tempfile.gettempdir(), f"ringscribe-spool-{os.getuid()}")
-    os.makedirs(usual, mode=0o700, exist_ok=True)
-    found = os.lstat(usual)
-    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
-        raise PermissionError(
-            f"ringscribe: {usual!r} is not a directory of this user: "
-            "choose a spool with the option spool, or with RINGSCRIBE_SPOOL"
+def _store_of(url: str, storage_options: Mapping[str, Any] | None) -> Store:
+    bucket, folders = split_url(url)
+    options = StorageOptions.of(storage_options)
+    return Store("/".join([bucket, *folders]), options, _endpoint(bucket, options))
+
+
+def _has_begun(directory: str, store: Store) -> bool:
+    """Whether the store has the start of what waits in each run of a spool, and so is its own."""
+    waiting: dict[Path, list[str]] = {}
+    for file in Path(directory).rglob("*"):
+        if _native.is_event_file_name(os.fsencode(file.name)) and file.stat().st_size:
+            waiting.setdefault(file.parent, []).append(str(file.relative_to(directory)))
+    return bool(waiting) and store.use(
+        lambda files, top: all(
+            any(files.exists(f"{top}/{name}") for name in names) for names in waiting.values()
         )
-    return usual
+    )
+
+
+def _advice(directory: str, url: str) -> str:
+    return (
+        f"ringscribe: an earlier version left files for {url!r}, but did not record for which "
+        "service. To send them, set that writer's profile or endpoint, and run: "
+        f"ringscribe upload {shlex.quote(directory)} {shlex.quote(url)}"
+    )

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, cast
 
 from ringscribe import _bucket, _native
+from ringscribe._bucket_options import StorageOptions
 from ringscribe._bucket_store import Store
 
 STATE_FILE = ".ringscribe-state"
@@ -30,7 +31,7 @@ class Copies:
         self._fetch = functools.partial(_fetch, threads=threads)
         self.directory = tempfile.mkdtemp(prefix="ringscribe-")
         self.remove = weakref.finalize(self, _remove, self.directory, os.getpid())
-        self._storage_options = _bucket.checked(storage_options)
+        self._storage_options = StorageOptions.of(storage_options)
         self._stores: dict[str, Store] = {}
 
     def add(self, url: str) -> str:

@@ -11,14 +11,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ringscribe import _fork_guard
+from ringscribe._bucket_endpoint import Endpoint, pinned
+from ringscribe._bucket_options import SECRET_NAME, StorageOptions
+from ringscribe._bucket_put import put
 
 _Result = TypeVar("_Result")
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
-_MOST_BYTES_IN_MEMORY = 32 << 20
 _SHORTEST_CONNECTION = 2  # In seconds. Many sub-runs may fail at once.
 
-_SECRET_NAME = re.compile("key|secret|token|passw|credential|connection_string|auth|sas", re.I)
 _SECRET_TEXT = re.compile(
     r"(?<=://)[^/\s]+(?=@)|\bA[KS]IA\w{16}"
     r"|(?:signature|credential|token|\bsig|keyid)=\S+|\bbearer \S+|(?<=header value ).*",
@@ -30,10 +31,16 @@ _NUMBERS: dict[type, int] = {PermissionError: errno.EACCES, FileNotFoundError: e
 class Store:
     """It touches the network only when one of its objects is asked for. Thread-safe."""
 
-    def __init__(self, url: str, storage_options: Mapping[str, Any]) -> None:
-        """Raises ImportError or ValueError if fsspec cannot open such a URL."""
-        self.url, self.storage_options = url, storage_options
+    def __init__(
+        self, url: str, storage_options: StorageOptions, endpoint: Endpoint | None = None
+    ) -> None:
+        """With an endpoint, it connects to no other.
+
+        Raises ImportError or ValueError if fsspec cannot open such a URL.
+        """
+        self.url, self.storage_options, self.endpoint = url, storage_options, endpoint
         self.location = os.fsencode(url)
+        self.service = os.fsencode(endpoint.service if endpoint else "")
         self._fsspec = load_fsspec(url)
         # By process. A forked child must neither use its parent's connections nor close them.
         self._connections: dict[int, tuple[Any, str, float]] = {}
@@ -57,7 +64,7 @@ class Store:
 
     def answer(self, method: str, name: bytes, *arguments: Any) -> tuple[int, object]:
         """Serves the runtime's `Store`. Gives 0 and the result, or an error's number and text."""
-        actions: dict[str, Callable[..., object]] = {"list": _list, "get": _get, "put": _put}
+        actions: dict[str, Callable[..., object]] = {"list": _list, "get": _get, "put": put}
         action = actions[method]
         # A key must be UTF-8, which the name of a file need not be.
         key = re.sub("[\udc80-\udcff]", _percent_encoded, name.decode(errors="surrogateescape"))
@@ -68,7 +75,9 @@ class Store:
             return error.errno or errno.EIO, str(error.strerror).encode(errors="replace")
 
     def _connect(self) -> tuple[Any, str, float]:
-        options = {**self.storage_options, "skip_instance_cache": True}
+        given, endpoint = self.storage_options, self.endpoint
+        options = dict(given) if endpoint is None else pinned(self.url, given, endpoint)
+        options["skip_instance_cache"] = True
         files, path = self._fsspec.core.url_to_fs(self.url, **options)
         if files.async_impl:
             files.loop.set_default_executor(_executor)
@@ -144,19 +153,6 @@ def _get(files: Any, path: str) -> bytes:
     return bytes(files.cat_file(path))
 
 
-def _put(files: Any, path: str, file: bytes, size: int) -> None:
-    if not files.async_impl:  # The others are object stores, where this would create a bucket.
-        files.makedirs(path.rpartition("/")[0], exist_ok=True)
-    if size > _MOST_BYTES_IN_MEMORY and size == os.path.getsize(file) and b"tfevents" not in file:
-        files.put_file(os.fsdecode(file), path)
-    else:  # An event file may be growing.
-        with open(file, "rb") as source:
-            data = source.read(size)
-        if len(data) != size:
-            raise OSError(errno.EIO, f"{os.fsdecode(file)} has become shorter")
-        files.pipe_file(path, data)
-
-
 def _joined(top: str, name: str) -> str:
     return f"{top.rstrip('/')}/{name}" if name else top
 
@@ -168,6 +164,6 @@ def _percent_encoded(byte: re.Match[str]) -> str:
 def _secrets(value: object, hidden: bool = False) -> Iterator[str]:
     if isinstance(value, Mapping):
         for name, inner in value.items():
-            yield from _secrets(inner, hidden or bool(_SECRET_NAME.search(str(name))))
+            yield from _secrets(inner, hidden or bool(SECRET_NAME.search(str(name))))
     elif hidden and isinstance(value, str | bytes) and (text := os.fsdecode(value).strip()):
         yield text

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from ringscribe import _handlers, _native
 from ringscribe._bucket import Bucket
+from ringscribe._bucket_options import StorageOptions
 from ringscribe._handlers import Shed
 from ringscribe._native import Runtime
 from ringscribe._rules import Condition, check_picklable
@@ -60,7 +61,7 @@ class WriterOptions(TypedDict, total=False):
     """Has the values of JAX arrays and CUDA tensors fetched later, so that a call does not wait."""
     # The rest matter only if the directory is a URL.
     storage_options: Mapping[str, Any] | None
-    """Goes to fsspec."""
+    """Goes to fsspec. Its credentials are pickled only for a child process."""
     spool: str | os.PathLike[str] | None
     """The local directory under which files wait for their upload."""
     spool_bytes: int
@@ -77,6 +78,11 @@ class _RuntimeRecipe(NamedTuple):
 
 class Options(dict[str, Any]):
     """The keywords that were given. Pickling leaves out the handlers that it cannot take."""
+
+    def __init__(self, *given: Any, **more: Any) -> None:
+        super().__init__(*given, **more)
+        if self.get("storage_options") is not None:
+            self["storage_options"] = StorageOptions.of(self["storage_options"])
 
     def without(self, *names: str) -> dict[str, Any]:
         return {name: value for name, value in self.items() if name not in names}

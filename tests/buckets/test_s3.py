@@ -12,21 +12,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import eventually, tensorboard
-from s3_server import KEY, SECRET, S3Server
+from s3_server import KEY, SECRET
 
 from ringscribe import SummaryWriter, Writer, read_scalars
 from scripts import run_script
 
 URL = "s3://logs/runs/run"
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    server = S3Server(tmp_path / "server")
-    for name, value in {**server.environment, "RINGSCRIBE_SPOOL": str(tmp_path / "spool")}.items():
-        monkeypatch.setenv(name, value)
-    with server:
-        yield server
 
 
 def record(writer, first, end):

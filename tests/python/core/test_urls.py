@@ -123,6 +123,26 @@ def test_a_file_url_is_a_local_directory(bucket, spool):
     assert not spool.exists()
 
 
+@pytest.mark.parametrize("kind", [Writer, SummaryWriter, summary.create_file_writer])
+def test_a_flush_reaches_the_bucket(url, bucket, kind):
+    writer = kind(url)
+    own = getattr(writer, "writer", writer)
+    own.sync()
+    record(own, 100)
+    writer.flush()
+    assert curves(bucket) == {"x": line(100)}
+    writer.close()
+
+
+def test_the_flush_of_one_curves_writer_reaches_the_bucket(url, bucket):
+    with SummaryWriter(url) as writer:
+        writer.add_scalars("pair", {"a": 1}, 0)
+        writer.writer.sync()
+        writer.add_scalars("pair", {"a": 2}, 1)
+        writer.all_writers[f"{url}/pair_a"].flush()
+        assert curves(bucket / "pair_a") == {"pair": [(0, 1), (1, 2)]}
+
+
 def test_closing_one_of_two_handles_waits_for_the_bucket(url, bucket):
     with SummaryWriter(url) as first:
         first.writer.sync()
@@ -138,7 +158,7 @@ def test_a_restart_on_a_new_machine_reaches_the_sub_runs(url, bucket, tmp_path):
     assert [one.step for one in events(bucket / "pair_a") if one.HasField("session_log")] == [1, 1]
 
 
-def test_no_call_waits_for_a_bucket_that_hangs(guarded):
+def test_a_bucket_that_hangs_stops_no_call(guarded):
     Guarded.answers.clear()
     options = {"secret": "right-secret"}
     with SummaryWriter(guarded, storage_options=options) as writer:
@@ -355,13 +375,14 @@ def test_a_pickled_copy_writes_to_the_same_run(url, bucket):
 
 def test_the_program_finishes_the_upload_of_a_process_that_was_killed(url, bucket, tmp_path):
     source = """
-        import os, signal, sys
+        import os, signal, sys, time
         import ringscribe
 
         writer = ringscribe.Writer(sys.argv[1])
         writer.sync()
         writer.scalar("x", 0, 0)
-        writer.flush()
+        while not writer.stats().written:
+            time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGKILL)
         """
     run_script(tmp_path, source, url, status=-signal.SIGKILL)
