@@ -100,8 +100,12 @@ inline void bind_deferred(nb::module_& module) {
   using Self = const LateArray&;
   nb::class_<LateArray>(module, "LateArray")
       .def("__init__",
-           [](LateArray* self, nb::handle like, const std::vector<std::int64_t>& shape) {
-             new (self) LateArray{detail::late_array(Arrays().view(like).dtype(), shape)};
+           [](LateArray* self, nb::handle like, const std::vector<std::int64_t>& shape,
+              std::int64_t begin) {
+             new (self) LateArray{detail::late_array(Arrays().view(like).dtype(), shape, [begin] {
+               const WithGil locked;
+               invoke_callback(begin);
+             })};
            })
       .def("twin", [](Self self) { return self; })
       .def("fill",
@@ -113,12 +117,8 @@ inline void bind_deferred(nb::module_& module) {
              }
              arrays.copy_by([&] { detail::arrival_of(self.view)->fill(values); });
            })
-      .def("fail",
-           [](Self self, const nb::bytes& reason) {
-             detail::arrival_of(self.view)->fail(std::string(view_of(reason)));
-           })
-      .def("recorded", [](Self self) {
-        return detail::arrival_of(self.view)->recorded.load(std::memory_order_relaxed);
+      .def("fail", [](Self self, const nb::bytes& reason) {
+        detail::arrival_of(self.view)->fail(std::string(view_of(reason)));
       });
   module.def("abandon_late_arrays", detail::abandon_late_arrays)
       .def("read_late_numbers_by", [](nb::object read) { as_late_number = read.release(); })

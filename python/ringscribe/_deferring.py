@@ -1,16 +1,17 @@
 """Takes a value from a device for `defer=True`, without waiting for that device.
 
-The device is told to make a copy, in line behind the work that computes the value. So the caller
-may then change or donate the original. The runtime is given a late array, which is filled when the
-copy is on the host.
+The runtime is given a late array. Once the call has room, the device is told to make a copy, in
+line behind the work that computes the value. So the caller may then change or donate the original.
+The late array is filled when the copy is on the host.
 """
 
+import functools
 import math
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from ringscribe import _fetching, _native, _tensors
+from ringscribe import _cuda, _fetching, _native, _tensors
 from ringscribe._fetching import Late
 from ringscribe._limits import MOST_AXES, MOST_BYTES, outline_of
 from ringscribe._values import as_masked, as_number, has_own_mask
@@ -26,7 +27,9 @@ def as_late(
     copy: Callable[[Any], Callable[[], Any]] | None
     if _tensors.is_tensor(value):
         value = _tensors.whole(value)
-        copy = _copy_from_cuda if _is_on_cuda(value) else None
+        copy = _cuda.start_copy if _cuda.can_copy(value) else None
+        if copy is not None:
+            _cuda.refuse_capture(value)
     else:
         copy = _copy_from_jax if _is_awaited_in_jax(value) else None
     if copy is None or (outline := outline_of(value)) is None or not _fetching.is_running():
@@ -36,7 +39,8 @@ def as_late(
         return None
     if shape is not None and math.prod(shape) != outline.size:
         return None
-    return Late(outline.dtype, outline.shape if shape is None else shape, copy(value), observe)
+    start = functools.partial(copy, value)
+    return Late(outline.dtype, outline.shape if shape is None else shape, start, observe)
 
 
 def as_late_number(value: Any) -> Late | float:
@@ -57,26 +61,6 @@ def late_or_masked(values: Any, mask: Any, defers: bool) -> tuple[Any, Any]:
     return as_masked(values, mask)
 
 
-def _is_on_cuda(tensor: Any) -> bool:
-    dense = tensor.layout is sys.modules["torch"].strided and not tensor.is_nested
-    return bool(tensor.is_cuda and dense and not tensor.is_quantized and _tensors.is_plain(tensor))
-
-
-def _copy_from_cuda(tensor: Any) -> Callable[[], Any]:
-    torch = sys.modules["torch"]
-    # torch keeps pinned memory in a pool, and reuses a block only when its copies have ended.
-    host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
-    host.copy_(tensor.detach(), non_blocking=True)
-    copied = torch.cuda.Event(blocking=True)  # Waiting for it does not spin.
-    copied.record(torch.cuda.current_stream(tensor.device))
-
-    def wait() -> Any:
-        copied.synchronize()
-        return host
-
-    return wait
-
-
 def _is_awaited_in_jax(value: Any) -> bool:
     jax: Any = sys.modules.get("jax")
     is_array = isinstance(value, getattr(jax, "Array", ()))
@@ -89,8 +73,10 @@ def _is_awaited_in_jax(value: Any) -> bool:
 
 
 def _copy_from_jax(array: Any) -> Callable[[], Any]:
-    own = array.addressable_data(0) if array.is_fully_replicated else array
-    copy = sys.modules["jax"].device_put(own, may_alias=False)
+    jax = sys.modules["jax"]
+    with jax.core.eval_context():  # During a trace, the copy would only be traced.
+        own = array.addressable_data(0) if array.is_fully_replicated else array
+        copy = jax.device_put(own, may_alias=False)
     copy.copy_to_host_async()
     return lambda: copy
 

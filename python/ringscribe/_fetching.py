@@ -6,7 +6,6 @@ A signal handler or a finalizer may record at any moment, so a caller takes no l
 import atexit
 import collections
 import contextlib
-import itertools
 import os
 import threading
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ringscribe import _native
+from ringscribe._callbacks import Callback
 from ringscribe._values import as_array, as_text
 
 
@@ -25,28 +25,26 @@ class _Fetch(NamedTuple):
 
 
 class Late(_native.LateArray):
-    """An array that `read` will give. Keep it until its call has returned."""
+    """An array that is on its way. Keep it until its call has returned.
+
+    `copy` is called during that call, once it has room. What it returns waits for the values.
+    """
 
     def __init__(
         self,
         dtype: np.dtype[Any],
         shape: tuple[int, ...],
-        read: Callable[[], Any],
+        copy: Callable[[], Callable[[], Any]],
         observe: Callable[[Any], None] | None,
     ) -> None:
-        super().__init__(np.empty(1, dtype), shape)
-        self._fetcher, self._key = _fetcher, next(_keys)
-        # Before the call, which may have to wait for room that only this fetch can free.
-        self._fetcher.add(self._key, _Fetch(self.twin(), read, observe))
-
-    def __del__(self) -> None:
-        if hasattr(self, "_key") and not self.recorded():  # The call was dropped or refused.
-            self._fetcher.pending.pop(self._key, None)
+        self._begin = Callback(lambda: _fetcher.add(_Fetch(twin, copy(), observe)))
+        super().__init__(np.empty(1, dtype), shape, self._begin.key)
+        twin = self.twin()  # Unlike `self`, it makes no cycle.
 
 
 class _Fetcher:
     def __init__(self) -> None:
-        self.pending: collections.OrderedDict[int, _Fetch] = collections.OrderedDict()
+        self._pending: collections.deque[_Fetch] = collections.deque()
         self._threads: dict[None, threading.Thread] = {}
         self._idle = threading.Lock()
         self._started = self._stopping = False
@@ -67,8 +65,8 @@ class _Fetcher:
         # If a signal has interrupted the start, calls read their values at once.
         return self._started and not self._stopping
 
-    def add(self, key: int, fetch: _Fetch) -> None:
-        self.pending[key] = fetch
+    def add(self, fetch: _Fetch) -> None:
+        self._pending.append(fetch)
         self._wake()
 
     def _wake(self) -> None:
@@ -90,8 +88,8 @@ class _Fetcher:
 
     def _fetch_next(self) -> bool:
         try:
-            array, read, observe = self.pending.popitem(last=False)[1]
-        except KeyError:
+            array, read, observe = self._pending.popleft()
+        except IndexError:
             return False
         try:
             values = as_array(read())
@@ -127,5 +125,4 @@ def _start_afresh() -> None:
 
 _fetcher = _Fetcher()
 _inherited: list[_Fetcher] = []
-_keys = itertools.count()
 os.register_at_fork(after_in_child=_start_afresh)

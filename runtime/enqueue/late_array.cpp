@@ -25,6 +25,12 @@ struct ArrayAccess {
   static auto& owner(auto& view) noexcept { return view.owner_; }
 };
 
+void Arrival::send_for() {
+  if (const auto begin = std::exchange(begin_, nullptr)) {
+    begin();
+  }
+}
+
 void Arrival::fill(const ArrayView& values) {
   if (values.size_bytes() != bytes_) {
     throw std::invalid_argument("expected " + std::to_string(bytes_) + " bytes, got " +
@@ -54,13 +60,13 @@ std::string Arrival::reason() const {
                                                                  : "the process was ending";
 }
 
-ArrayView late_array(DType dtype, const Dims& shape) {
+ArrayView late_array(DType dtype, const Dims& shape, std::function<void()> begin) {
   const ArrayView outline(&dtype, dtype, shape);
   if (outline.size_bytes() > max_payload_bytes) {
     throw std::invalid_argument("ringscribe: " + describe(outline) +
                                 " is too large: one call takes at most 1 GiB");
   }
-  auto* const arrival = new Arrival(outline.size_bytes());
+  auto* const arrival = new Arrival(outline.size_bytes(), std::move(begin));
   std::shared_ptr<const void> owner(arrival, DeleteArrival{arrival});
   ArrayView view(arrival->elements(), dtype, shape);
   ArrayAccess::owner(view) = std::move(owner);

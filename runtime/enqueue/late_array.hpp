@@ -6,8 +6,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "ringscribe/array_view.hpp"
 
@@ -18,9 +20,14 @@ class Arrival {
  public:
   enum class State : std::uint8_t { awaited, filled, failed };
 
-  explicit Arrival(std::size_t bytes) : elements_(new std::byte[bytes]), bytes_(bytes) {}
+  Arrival(std::size_t bytes, std::function<void()> begin)
+      : elements_(new std::byte[bytes]), bytes_(bytes), begin_(std::move(begin)) {}
 
   [[nodiscard]] const void* elements() const noexcept { return elements_.get(); }
+
+  /// Runs `begin` the first time. The recording thread calls it once the budget has room, so a call
+  /// that is refused or dropped takes nothing from a device.
+  void send_for();
 
   /// Throws `std::invalid_argument` unless `values` has as many bytes as were expected.
   void fill(const ArrayView& values);
@@ -31,19 +38,18 @@ class Arrival {
   /// For one that has failed.
   [[nodiscard]] std::string reason() const;
 
-  /// Whether a call that has it was accepted.
-  std::atomic<bool> recorded{false};
-
  private:
   std::unique_ptr<std::byte[]> elements_;  // NOLINT(*-avoid-c-arrays): left uninitialized
   std::size_t bytes_;
+  std::function<void()> begin_;
   std::string reason_;
   /// Its release pairs with the executor's acquire, which then sees the elements or the reason.
   std::atomic<State> state_{State::awaited};
 };
 
 /// A row-major view that owns a new `Arrival`. Throws `std::invalid_argument` past 1 GiB.
-ArrayView late_array(DType dtype, const Dims& shape);
+/// `begin` starts the work that will fill it. What it throws reaches the recording call.
+ArrayView late_array(DType dtype, const Dims& shape, std::function<void()> begin = {});
 
 /// Null for an ordinary array.
 Arrival* arrival_of(const ArrayView& array) noexcept;

@@ -29,6 +29,16 @@ void check_takes_any_form(const Series& series) {
   }
 }
 
+/// For a call that has its room. The code that this runs may record, so it reserves the slot again.
+bool send_for_late(const Call& call, std::span<const ArrayView> arrays, std::uint64_t calls) {
+  for (const ArrayView& array : arrays) {
+    if (Arrival* const arrival = arrival_of(array)) {
+      arrival->send_for();
+    }
+  }
+  return reserve_slots(call, 1, calls);
+}
+
 }  // namespace
 
 void refuse(Kind kind, std::string_view tag, std::string_view problem) {
@@ -86,7 +96,8 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     return drop(call, extras.calls);
   }
   // After the lease, since code that runs during its wait may use up the credit.
-  if (!reserve_slots(call, 1, extras.calls)) {
+  if (!reserve_slots(call, 1, extras.calls) ||
+      (late && !send_for_late(call, arrays, extras.calls))) {
     return false;
   }
   std::byte* next = payload->lease.data();
@@ -109,11 +120,6 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   if (!push_slot(*call.lane, *call.writer, slot, extras.calls)) {
     discard_slot(slot);
     return false;
-  }
-  for (const ArrayView& array : arrays) {
-    if (Arrival* const arrival = arrival_of(array)) {
-      arrival->recorded.store(true, std::memory_order_relaxed);
-    }
   }
   pool.wake_if_filling();
   return true;

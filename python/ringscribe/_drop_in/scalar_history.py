@@ -50,4 +50,5 @@ class ScalarHistory:
                 for _, walltime, step, value in sorted(_ROW.iter_unpack(bytes(rows)))
             ]
             for name, rows in list(self._rows.items())
+            if rows  # Its only value may have been refused.
         }

@@ -168,3 +168,31 @@ def test_without_the_option_a_call_reads_at_once(tmp_path):
     with ringscribe.Writer(tmp_path) as writer:
         writer.scalar("x", late, 0)
         assert late.is_ready()
+
+
+@pytest.mark.parametrize(
+    "traced",
+    [
+        jax.jit,
+        jax.grad,
+        jax.checkpoint,
+        lambda function: jax.jit(jax.grad(function)),
+        lambda function: lambda x: jax.vmap(function)(jnp.full(2, x)),
+        lambda function: lambda x: jax.lax.map(function, jnp.full(2, x)),
+        lambda function: lambda x: jax.eval_shape(function, x),
+    ],
+)
+def test_an_array_from_outside_a_trace_is_deferred_inside_it(tmp_path, traced):
+    one, row = pending(1.5, [1.0, 2.0])
+    with ringscribe.SummaryWriter(tmp_path, defer=True) as writer:
+
+        def function(x):
+            writer.add_scalar("x", one, 0)
+            writer.add_histogram("h", row, 0)
+            return x
+
+        # Only tracing, since running anything would wait behind the pending values.
+        jax.make_jaxpr(traced(function))(1.0)
+        OPEN.set()
+    assert curves(tmp_path) == {"x": [(0, 1.5)]}
+    assert only(tmp_path, "h").histo.sum == 3
