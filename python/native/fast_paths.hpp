@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "arguments.hpp"
+#include "trackers.hpp"
 #include "writer.hpp"
 
 namespace ringscribe::python {
@@ -65,7 +66,8 @@ class FastPath {
     const bool usual = keywords == nullptr ? count == tags + 2
                                            : count == tags + 1 && PyTuple_Size(keywords) == 1 &&
                                                  PyTuple_GetItem(keywords, 0) == step_name.ptr();
-    if (bool recorded = false; usual && (!DropIn || default_times == 0)) [[likely]] {
+    if (bool recorded = false; usual && (!DropIn || (default_times == 0 && Wrappable::unchanged())))
+        [[likely]] {
       try {
         if (record(self, arguments, recorded)) [[likely]] {
           return Py_NewRef(DropIn ? Py_None : nb::bool_(recorded).ptr());

@@ -18,6 +18,7 @@
 #include "rules.hpp"
 #include "scopes.hpp"
 #include "store.hpp"
+#include "trackers.hpp"
 #include "training.hpp"
 #include "writer.hpp"
 
@@ -38,6 +39,7 @@ NB_MODULE(_native, module) {
   bind_writer(module);
   bind_places(module);
   bind_fast_paths(module);
+  bind_trackers(module);
   bind_training(module);
   bind_many(module);
   bind_reader(module);

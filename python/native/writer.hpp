@@ -75,19 +75,19 @@ inline void add_scalar(BoundWriter& self, nb::handle tag, nb::handle value, nb::
   }
 }
 
-/// A method of `FileWriter`. `MakeEvent` turns the caller's bytes into the event to record. For
-/// a session's start it records nothing, and returns the step that the caller must resume from.
+/// A method of `FileWriter`. `MakeEvent` turns the caller's bytes into the event to record. Returns
+/// whether it recorded, and the step that the caller must resume from if it is a session's start.
 template <wire::Event (*MakeEvent)(std::string_view)>
-std::optional<std::int64_t> add_event(BoundWriter& self, const nb::bytes& bytes, nb::handle step,
-                                      nb::handle wall_time) {
+nb::tuple add_event(BoundWriter& self, const nb::bytes& bytes, nb::handle step,
+                    nb::handle wall_time) {
   const Writer& writer = self.use();
   wire::Event event = MakeEvent(view_of(bytes));
   const nb::int_ at(step.is_none() ? event.step() : to_step(step, Steps::as_in_torch));
   if (event.session().status() == wire::Session::STATUS_START) {
-    return to_step(at);
+    return nb::make_tuple(false, to_step(at));
   }
-  record_event(writer, std::move(event), StepArgument(at, wall_time).get());
-  return std::nullopt;
+  return nb::make_tuple(record_event(writer, std::move(event), StepArgument(at, wall_time).get()),
+                        nb::none());
 }
 
 inline bool record_scalars(BoundWriter& self, nb::handle values, nb::handle step,

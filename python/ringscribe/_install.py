@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from ringscribe._drop_in import keras
+from ringscribe._drop_in import keras, wrappers
 from ringscribe._drop_in.file_writer import FileWriter
 from ringscribe._drop_in.summary_writer import SummaryWriter
 from ringscribe._imports import after_import
@@ -24,8 +24,9 @@ def install(*, tensorboardx: bool = False) -> None:
     """
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
-    for package in [_TORCH_PACKAGE, "tensorboardX"] if tensorboardx else [_TORCH_PACKAGE]:
-        after_import(f"{package}.writer", _replace_writer)
+    after_import(wrappers.TORCH, _replace_writer)
+    if tensorboardx:
+        after_import(wrappers.TENSORBOARDX, _replace_writer)
     after_import(keras.MODULE, keras.adapt)
 
 
@@ -34,6 +35,7 @@ def _replace_writer(source: ModuleType) -> None:
     theirs = getattr(source, "SummaryWriter", SummaryWriter)
     if theirs is SummaryWriter:
         return
+    wrappers.displaced[source.__name__] = theirs
     for name, module in list(sys.modules.items()):
         if issubclass(type(module), ModuleType):
             # Not `vars`, which would make a lazy module load itself.
@@ -54,7 +56,7 @@ class _Finder(importlib.abc.MetaPathFinder):
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        of_torch = fullname in (_TORCH_PACKAGE, f"{_TORCH_PACKAGE}.writer")
+        of_torch = fullname in (_TORCH_PACKAGE, wrappers.TORCH)
         if of_torch and importlib.util.find_spec("tensorboard") is None:
             package = fullname == _TORCH_PACKAGE
             return importlib.machinery.ModuleSpec(fullname, _StandIn(), is_package=package)

@@ -9,6 +9,7 @@
 #include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/late_array.hpp"
+#include "enqueue/rehearsal.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -74,6 +75,9 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     }
   }
   if (call.lane == nullptr) {
+    if (audience != nullptr) {
+      (*audience)(arrays, encode);
+    }
     return false;
   }
   WriterState& writer = state_of(call);

@@ -68,6 +68,7 @@ def test_wandb_syncs_the_run(tmp_path, module):
             writer.add_scalar("loss", step / 2, step)
             if step == 2:
                 writer.close()
+        writer.add_hparams({{"lr": 1}}, {{"best": 9}}, run_name="trial")
         writer.close()
         with ringscribe.Writer("own") as own:
             own.scalar("reward", 7, 0)
@@ -85,4 +86,5 @@ def test_wandb_syncs_the_run(tmp_path, module):
     synced = [(int(row["global_step"]), float(row["loss"])) for row in rows if "loss" in row]
     assert synced == [(step, step / 2) for step in range(6)]
     assert [float(row["reward"]) for row in rows if "reward" in row] == [7]
+    assert [float(row["best"]) for row in rows if "best" in row] == [9]
     assert all(b"ringscribe" in file.read_bytes() for file in event_files(tmp_path / "logs"))

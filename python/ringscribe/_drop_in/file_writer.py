@@ -3,12 +3,15 @@
 import contextlib
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, cast
 
 from ringscribe import _native
+from ringscribe._drop_in import relays, wrappers
+from ringscribe._drop_in.relays import Relay, RelayedCall, as_time
 from ringscribe._options import Options
 from ringscribe._share import Share, flush_options
-from ringscribe._values import as_serialized
+from ringscribe._values import as_serialized, as_step
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -64,26 +67,31 @@ class FileWriter(Share):
     def add_summary(self, summary: Any, global_step: Any = None, walltime: Any = None) -> None:
         """Records a `Summary`. Raises ValueError if TensorBoard could not read it."""
         serialized, writer = as_serialized(summary), self._writer()
-        writer._native.add_summary(serialized, *self._when(global_step, walltime))
+        when = self._when_once(global_step, walltime)
+        recorded, _ = writer._native.add_summary(serialized, *when)
+        if recorded and (relay := self._summary_relay()):
+            relay.summary(serialized, *when)
 
     def add_event(self, event: Any, step: Any = None, walltime: Any = None) -> None:
         """Records an `Event`, at its own step unless one is given, and at the time of the call."""
-        writer = self._writer()
-        start = writer._native.add_event(as_serialized(event), *self._when(step, walltime))
+        serialized, writer = as_serialized(event), self._writer()
+        when = self._when_once(step, walltime)
+        recorded, start = writer._native.add_event(serialized, *when)
         if start is not None:
             writer.resume_from(start)
+        if (recorded or start is not None) and (relay := self._summary_relay()):
+            relay.event(serialized, *when)
 
     def add_graph(self, graph_profile: Any, walltime: Any = None) -> None:
         """Records a pair of a `GraphDef` and a `RunMetadata`."""
         graph, statistics = graph_profile
-        self.add_onnx_graph(graph, walltime)
         serialized, writer = as_serialized(statistics), self._writer()
+        self._add_graph(as_serialized(graph), serialized, walltime)
         writer._native.add_run_metadata(serialized, None, walltime)
 
     def add_onnx_graph(self, graph: Any, walltime: Any = None) -> None:
         """Records a `GraphDef`."""
-        serialized, writer = as_serialized(graph), self._writer()
-        writer._native.add_graph(serialized, None, walltime)
+        self._add_graph(as_serialized(graph), None, walltime)
 
     add_openvino_graph = add_onnx_graph
 
@@ -101,12 +109,58 @@ class FileWriter(Share):
 
     def reopen(self) -> None:
         self._writer()
+        self._relay(wrappers.wrapped_library("__init__"))
+
+    def flush(self) -> None:
+        """Waits until all that was recorded would survive a kill. Raises OSError if it cannot."""
+        super().flush()
+        if self._top()._current is not None:
+            self._relay(wrappers.wrapped_library("flush", "close"))
+            relays.flush(self._top())
+
+    def close(self) -> None:
+        """Flushes, and lets go of the files. Raises OSError if either loses data."""
+        try:
+            super().close()
+        finally:
+            if self._top()._current is None:
+                relays.close(self._top())
+
+    def _top(self) -> Share:
+        """The handle that opens and closes the run."""
+        return self._parent or self
+
+    def _relay(self, library: ModuleType | None) -> Relay | None:
+        if library is None or not self._writer().enabled:
+            return None
+        return relays.relay_of(self._top(), library, self.get_logdir())
+
+    def _summary_relay(self) -> Relay | None:
+        return None if _native.is_unwrapped() else self._relay(wrappers.library_for_summaries())
+
+    def _add_graph(self, graph: bytes, profile: bytes | None, walltime: Any) -> None:
+        """`profile` is only for a tracker. It is None for the graphs that have none in torch."""
+        writer, methods = self._writer(), ("add_graph", "add_onnx_graph", "add_event")
+        recorded, _ = writer._native.add_graph(graph, None, walltime)
+        if recorded and (relay := self._relay(wrappers.wrapped_library(*methods))):
+            relay.graph(graph, profile, as_time(walltime))
+
+    def _when_once(self, step: Any, walltime: Any) -> tuple[int | None, float | None]:
+        """As `_when`, in plain numbers."""
+        step, walltime = self._when(step, walltime)
+        if step is not None and type(step) is not int:
+            step = as_step(step() if callable(step) else step, truncate=True)
+        return step, as_time(walltime)
 
     def _when(self, step: Any, walltime: Any) -> tuple[Any, Any]:
         usual_step, usual_time = self._defaults
         return usual_step if step is None else step, usual_time if walltime is None else walltime
 
     def _add_scalar(self, tag: str, value: Any, step: Any, walltime: Any) -> None:
+        if not _native.is_unwrapped():
+            if call := self._admit(tag, "scalar", step, walltime):
+                call.scalar(value)
+            return
         writer = self._writer()
         if step is None or self._defaults[1] is not None:
             step, walltime = self._when(step, walltime)
@@ -117,7 +171,12 @@ class FileWriter(Share):
     ) -> _native.Call | None:
         writer = self._writer()
         step, walltime = self._when(step, walltime)
-        return writer._native.admit_as_torch(writer, tag, kind, step, walltime, name, description)
+        call = writer._native.admit_as_torch(writer, tag, kind, step, walltime, name, description)
+        # Embeddings are files, which pass no `FileWriter`.
+        if call is None or _native.is_unwrapped() or kind == "embedding":
+            return call
+        relay = self._summary_relay()
+        return cast(_native.Call, RelayedCall(call, relay, step, walltime)) if relay else call
 
 
 class EventWriter:

@@ -1,14 +1,9 @@
-"""The writer of one curve of `add_scalars`."""
+"""The writers of one curve of `add_scalars`, and of one trial of `add_hparams`."""
 
 from ringscribe._drop_in.file_writer import FileWriter
+from ringscribe._run import Run
 from ringscribe._share import Share
 from ringscribe._writer import Writer
-
-
-def confined(name: str) -> str:
-    """A relative path that has the folders of `name`, and cannot lead out of where it starts."""
-    parts = name.replace("\0", "%00").lstrip("/").split("/")
-    return "/".join(part.replace(".", "%2E") if part == ".." else part for part in parts)
 
 
 class SubRunWriter(FileWriter):
@@ -31,9 +26,23 @@ class SubRunWriter(FileWriter):
         if directory != self._inside:
             self._current, self._inside = None, directory
 
+    def _top(self) -> Share:
+        return self._main._top()
+
     def _open(self) -> Writer:
         main = self._main._writer()
         return Writer._on(main._run.sub_run(self._name), main._lineage)
 
     def _remember(self) -> None:
         """The main writer has all that is needed to open it again."""
+
+
+class TrialWriter(SubRunWriter):
+    """Writes to a sub-run that is open for one call."""
+
+    def __init__(self, main: FileWriter, name: str, run: Run) -> None:
+        super().__init__(main, name)
+        self._current = Writer._on(run, main._lineage)
+
+    def _top(self) -> Share:
+        return self

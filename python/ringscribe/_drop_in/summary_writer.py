@@ -18,10 +18,11 @@ import numpy as np
 from ringscribe import _native, _ranks
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
 from ringscribe._deferring import as_late
-from ringscribe._drop_in import graphs, histograms, hparams, images, media
+from ringscribe._drop_in import graphs, histograms, hparams, images, media, relays
 from ringscribe._drop_in.file_writer import FileWriter, file_options
+from ringscribe._drop_in.key_folders import confined, folders_of
 from ringscribe._drop_in.scalar_history import ScalarHistory
-from ringscribe._drop_in.sub_run_writer import SubRunWriter, confined
+from ringscribe._drop_in.sub_run_writer import SubRunWriter, TrialWriter
 from ringscribe._fast_paths import speed_up
 from ringscribe._limits import MOST_BYTES, check_size, outline_of
 from ringscribe._lineage import WorkerCall, prefix_of
@@ -168,15 +169,13 @@ class SummaryWriter(MakesSeries):
         walltime: Any = None,
     ) -> None:
         """Draws several curves in one chart. Each is `main_tag` in a sub-run `<main_tag>_<key>`."""
-        prefix, run = main_tag.replace("/", "_"), self._get_file_writer()
-        step, walltime = run._when(global_step, walltime)
-        walltime = time.time() if walltime is None else as_number(walltime)
-        if step is not None and type(step) is not int:
-            step = as_step(step() if callable(step) else step, truncate=True)
+        run = self._get_file_writer()
+        step, walltime = run._when_once(global_step, walltime)
+        walltime = time.time() if walltime is None else walltime
         writer = run._writer()  # Holding it keeps its sub-runs open.
-        directory = writer._native.next_directory()
+        directory, folders = writer._native.next_directory(), folders_of(writer._run)
         for key, value in tag_scalar_dict.items():
-            curve = self._sub_run(run, confined(f"{prefix}_{key}"), directory)
+            curve = self._sub_run(run, folders.of(writer._run, main_tag, key), directory)
             call = curve._admit(main_tag, "scalar", step, walltime)
             if call is None and self._write_to_disk:
                 continue
@@ -238,9 +237,11 @@ class SummaryWriter(MakesSeries):
         metrics = {tag: as_number(value) for tag, value in metric_dict.items()}
         with self._trial(run, run_name or name or self._name_trial(hparam_dict)) as trial:
             for record in records:
-                trial._native.add_summary(record, global_step, None)
+                trial.add_summary(record, global_step)
             for tag, value in metrics.items():
-                trial._native.add_scalar(tag, value, global_step, None)
+                trial._add_scalar(tag, value, global_step, None)
+        if run._writer().enabled:
+            relays.relay_hparams(run.get_logdir(), hparam_dict, metrics)
 
     def add_tensor(
         self, tag: str, tensor: Any, global_step: Any = None, walltime: Any = None
@@ -395,7 +396,7 @@ class SummaryWriter(MakesSeries):
     ) -> None:
         """Traces a torch module on the given input, and records its graph."""
         graph = graphs.of_module(model, input_to_model, verbose, use_strict_trace)
-        self._get_file_writer().add_onnx_graph(graph)
+        self._get_file_writer()._add_graph(graph, b"", None)
 
     def add_onnx_graph(self, prototxt: Any = None, *, onnx_model_file: Any = None) -> None:
         """Records the graph of an ONNX file. It needs the `onnx` package."""
@@ -462,12 +463,13 @@ class SummaryWriter(MakesSeries):
 
     def add_custom_scalars(self, layout: Mapping[str, Mapping[str, Sequence[Any]]]) -> None:
         """Lays out charts: `{category: {title: ["Multiline" or "Margin", tags]}}`."""
-        self.writer.custom_scalars(
-            {
-                category: [_chart(title, *chart[:2]) for title, chart in charts.items()]
-                for category, charts in layout.items()
-            }
-        )
+        run = self._get_file_writer()
+        laid_out = {
+            category: [_chart(title, *chart[:2]) for title, chart in charts.items()]
+            for category, charts in layout.items()
+        }
+        if run._writer().custom_scalars(laid_out) and (relay := run._summary_relay()):
+            relay.writer.add_summary(relay.library.custom_scalars(layout))
 
     def add_custom_scalars_multilinechart(
         self, tags: Sequence[str], category: str = "default", title: str = "untitled"
@@ -552,11 +554,13 @@ class SummaryWriter(MakesSeries):
                 )
                 run = self._runs.setdefault(name, opened)
             run._options = file_options(self.flush_secs, self.filename_suffix, self._options)
-            writer = run._writer()
+            run.reopen()
             self.all_writers, self.file_writer = {name: run}, run
             purge_step, self.purge_step = self.purge_step, None
             if purge_step is not None:
-                writer.resume_from(purge_step)
+                run._writer().resume_from(purge_step)
+                if relay := run._summary_relay():
+                    relay.restart(purge_step)
         return run
 
     def _series_source(self) -> FileWriter:
@@ -581,7 +585,7 @@ class SummaryWriter(MakesSeries):
         return name if self._trials[name] == 1 else f"{name}-{self._trials[name]}"
 
     @contextlib.contextmanager
-    def _trial(self, run: FileWriter, name: str) -> Iterator[Writer]:
+    def _trial(self, run: FileWriter, name: str) -> Iterator[FileWriter]:
         """A sub-run inside the directory that `run` has, or `run` if `name` leads to it."""
         writer, part = run._writer(), "."
         if (directory := run._real_directory()) is not None:
@@ -591,11 +595,15 @@ class SummaryWriter(MakesSeries):
                 with contextlib.suppress(ValueError):
                     part = str(Path(path).resolve().relative_to(Path(root).resolve()))
         if part == ".":
-            yield writer
+            yield run
             run.flush()
         else:
-            with writer._run.trial(part) as trial:
-                yield Writer._on(trial, run._lineage)
+            with writer._run.trial(part) as opened:
+                trial = TrialWriter(run, part, opened)
+                try:
+                    yield trial
+                finally:
+                    relays.close(trial)
 
     def _mesh_tag(self, tag: str, batch: int) -> str:
         """TensorBoard fails on a tag whose batch size changes, so each size gets its own."""

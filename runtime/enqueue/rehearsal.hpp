@@ -1,0 +1,18 @@
+#pragma once
+
+// Lets the caller of a rehearsal see what its call would have queued.
+
+#include <functional>
+#include <span>
+
+#include "enqueue/payload.hpp"
+
+namespace ringscribe::detail {
+
+/// Takes the arrays as they were given, and the encoder, of a rehearsal that passed its checks.
+using Audience = std::function<void(std::span<const ArrayView>, const Encoder&)>;
+
+/// That of this thread's rehearsals, or null.
+inline constinit thread_local const Audience* audience = nullptr;
+
+}  // namespace ringscribe::detail
