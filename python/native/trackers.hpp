@@ -31,20 +31,20 @@ class Wrappable {
   /// False while nothing is watched.
   [[nodiscard]] static bool unchanged() noexcept {
 #if PY_VERSION_HEX < 0x030C0000
-    for (const Entry& entry : entries_) {
+    for (const Entry& entry : entries) {
       if (version_of(entry.dict) != entry.version) [[unlikely]] {
         return false;
       }
     }
 #endif
-    return watching_;
+    return watching;
   }
 
   /// `given` has tuples of a module or a class, a name, and the value that is expected there. If
   /// one differs, nothing is watched.
   static void watch(const nb::list& given) {
     forget();
-    entries_.clear();
+    entries.clear();
     for (const nb::handle one : given) {
       const nb::object owner = one[0];
       const nb::object name = one[1];
@@ -57,10 +57,10 @@ class Wrappable {
         return;
       }
     }
-    watching_ = true;
+    watching = true;
   }
 
-  static void forget() noexcept { watching_ = false; }
+  static void forget() noexcept { watching = false; }
 
  private:
   struct Entry {
@@ -74,7 +74,7 @@ class Wrappable {
   }
 
   static bool add(nb::handle dict) {
-    entries_.push_back({nb::borrow(dict), version_of(dict)});
+    entries.push_back({nb::borrow(dict), version_of(dict)});
     return true;
   }
 #else
@@ -86,7 +86,7 @@ class Wrappable {
     static const auto watch_dict =
         reinterpret_cast<int (*)(int, PyObject*)>(dlsym(RTLD_DEFAULT, "PyDict_Watch"));
     static const int watcher = add_watcher == nullptr ? -1 : add_watcher([](int, auto...) {
-      watching_ = false;
+      watching = false;
       return 0;
     });
     const bool added = watcher >= 0 && watch_dict(watcher, dict.ptr()) == 0;
@@ -96,8 +96,8 @@ class Wrappable {
 #endif
 
   /// Kept for good, since it refers to Python's objects.
-  static inline std::vector<Entry>& entries_ = *new std::vector<Entry>;
-  static inline bool watching_ = false;
+  static inline std::vector<Entry>& entries = *new std::vector<Entry>;
+  static inline bool watching = false;
 };
 
 /// The serialized `Summary` that an encoder makes of the arrays.

@@ -75,9 +75,7 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
     }
   }
   if (call.lane == nullptr) {
-    if (audience != nullptr) {
-      (*audience)(arrays, encode);
-    }
+    show_to_audience(arrays, encode);
     return false;
   }
   WriterState& writer = state_of(call);

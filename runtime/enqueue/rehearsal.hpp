@@ -15,4 +15,10 @@ using Audience = std::function<void(std::span<const ArrayView>, const Encoder&)>
 /// That of this thread's rehearsals, or null.
 inline constinit thread_local const Audience* audience = nullptr;
 
+inline void show_to_audience(std::span<const ArrayView> arrays, const Encoder& encode) {
+  if (audience != nullptr) {
+    (*audience)(arrays, encode);
+  }
+}
+
 }  // namespace ringscribe::detail
