@@ -18,6 +18,8 @@ from ringscribe._bucket_store import Store
 STATE_FILE = ".ringscribe-state"
 _OPEN_MARKER = ".ringscribe-open"
 _PIECE_BYTES = 32 << 20
+_HEAD_BYTES = 4096
+"""Enough for the first record of a file of ours."""
 _OVERLAP_BYTES = 256
 """How much of a file is fetched again, to tell an object that grew from one that was replaced."""
 
@@ -139,11 +141,14 @@ def _fetch(files: Any, top: str, copy: Path, threads: bool) -> None:
         found = {name: one for name, one in find_logs(files, top).items() if name in found}
 
     def fetch_in_order(names: list[PurePosixPath]) -> None:
+        folder = names[0].parent
+        known = [name for name in names if "tfevents" in name.name and (copy / name).exists()]
+        if known and _is_open(copy / folder):
+            _fetch_ending(files, found[known[-1]][0], copy / known[-1])
         for name in names:
             if name.name != _OPEN_MARKER:
                 _fetch_file(files, *found[name], copy / name)
         # A run that was written through a mount has a marker, which shows no more than that state.
-        folder = names[0].parent
         if folder / STATE_FILE not in found and (copy / folder).is_dir():
             if folder / _OPEN_MARKER not in found:
                 (copy / folder / STATE_FILE).unlink(missing_ok=True)
@@ -154,6 +159,18 @@ def _fetch(files: Any, top: str, copy: Path, threads: bool) -> None:
     runs = [list(names) for _, names in itertools.groupby(ordered, lambda name: name.parent)]
     with ThreadPoolExecutor(8) as pool:
         list((pool.map if threads and files.async_impl else map)(fetch_in_order, runs))
+
+
+def _is_open(copy: Path) -> bool:
+    return (copy / STATE_FILE).exists() and (copy / STATE_FILE).read_text() == "open\n"
+
+
+def _fetch_ending(files: Any, path: str, local: Path) -> None:
+    """A writer records it in the first record of its last file, whose size stays as it is."""
+    with local.open("r+b") as file:
+        if size := len(file.read(_HEAD_BYTES)):
+            file.seek(0)
+            file.write(files.cat_file(path, start=0, end=size))
 
 
 def _fetch_file(files: Any, path: str, size: int, local: Path) -> None:

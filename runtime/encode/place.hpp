@@ -48,6 +48,9 @@ struct Place {
   [[nodiscard]] bool is_worker() const noexcept {
     return role == Role::rank || role == Role::child || role == Role::named;
   }
+  [[nodiscard]] bool has_ended() const noexcept {
+    return ending && ending->how != Ending::How::not_yet;
+  }
   [[nodiscard]] bool has_rank() const noexcept { return world_size != 0; }
   /// Equal for all files of one writer, also after it has been reopened.
   [[nodiscard]] std::uint64_t session() const noexcept;

@@ -466,8 +466,8 @@ void RunUpload::await_flush(const Barrier& barrier, std::function<void()> then) 
   }
   note_flush();
   if (!barrier.after_handlers) {
-    hurry();  // A signal's handler may have stopped a thread that the store needs.
-    then();
+    // A signal's handler is no loop, and the process may end when it returns.
+    await({.goal = Goal::sync, .deadline = steady_seconds() + longest_silence}, std::move(then));
     return;
   }
   flushes_.add(*this, barrier.deadline, std::move(then));

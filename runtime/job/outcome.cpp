@@ -36,7 +36,7 @@ State state_without_ending(RunIndex& index, const Outcome& found, Alive alive) {
 /// Returns whether the newest file's writer has recorded its ending.
 bool take_ending(const OpenSegment& file, Outcome& outcome) {
   const std::optional<Place>& place = file.head.place;
-  if (!place || !place->ending || place->ending->how == Ending::How::not_yet) {
+  if (!place || !place->ending || !place->has_ended()) {
     return false;
   }
   constexpr std::array states{State::finished, State::incomplete, State::failed};

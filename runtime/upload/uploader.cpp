@@ -8,7 +8,9 @@
 
 #include "base/utf8.hpp"
 #include "encode/file_names.hpp"
+#include "encode/record.hpp"
 #include "os/process.hpp"
+#include "read/run_index.hpp"
 #include "storage/side_files.hpp"
 #include "upload/ownership.hpp"
 #include "upload/spool.hpp"
@@ -31,6 +33,21 @@ constexpr std::uint64_t smallest_put_aside = std::uint64_t{256} << 10;
 constexpr double longest_flight = 600;
 
 constexpr const char* upload_lock = ".ringscribe-uploading";
+
+bool has_ending(FileSystem& files, const std::filesystem::path& directory,
+                const std::string& name) {
+  const auto file = RunIndex(files, directory).open_file(name);
+  return file && file->head.place && file->head.place->has_ended();
+}
+
+/// An event file, with only the time left of its first record.
+std::string without_ending(std::string file) {
+  constexpr std::size_t through_time = record_header_size + 1 + sizeof(double);
+  if (file.size() > through_time) {
+    file.erase(through_time, record_size(file.data()) - through_time);
+  }
+  return file;
+}
 
 }  // namespace
 
@@ -223,15 +240,16 @@ bool Uploader::wants_sealed(const std::string& live) const noexcept {
 }
 
 void Uploader::send_events(Journal& journal, const std::string& name, std::uint64_t size) {
-  // Another machine may have sent more of a file that it kept.
-  const Journal::Entry* const entry = journal.find(name);
-  if (entry != nullptr && size <= std::strtoull(entry->uploaded.c_str(), nullptr, 10)) {
-    return;
-  }
   if (sent_.name != name) {
     sent_ = {name};
   }
-  if (size <= sent_.size) {
+  // It changes the file's first record, and not its size.
+  const bool new_ending = !sent_.has_ending && has_ending(files_, directory_, name);
+  // Another machine may have sent more of a file that it kept.
+  const Journal::Entry* const entry = journal.find(name);
+  const std::uint64_t stored = std::max<std::uint64_t>(
+      sent_.size, entry != nullptr ? std::strtoull(entry->uploaded.c_str(), nullptr, 10) : 0);
+  if (size < stored || (size == stored && !new_ending)) {
     return;
   }
   survey();
@@ -247,12 +265,13 @@ void Uploader::send_events(Journal& journal, const std::string& name, std::uint6
   // Or a power loss could shorten the file, and the next upload the object.
   files_.sync(directory_ / name);
   try {
-    destination_.put(object, directory_ / name, size, sent_.size);
+    destination_.put(object, directory_ / name, size, new_ending ? 0 : sent_.size);
   } catch (const std::exception&) {
     doubts_.try_emplace(name, Doubt{size});
     throw;
   }
   sent_.size = size;
+  sent_.has_ending = sent_.has_ending || new_ending;
   sent_.cost += size;
   ++sent_.uploads;
 }
@@ -262,8 +281,8 @@ bool Uploader::was_sent_from_copy(const std::string& name) {
     return false;
   }
   // A file's first record tells its writer from any other.
-  const std::string stored = destination_.get(name);
-  const std::string here = read_if_present(files_, directory_ / name);
+  const std::string stored = without_ending(destination_.get(name));
+  const std::string here = without_ending(read_if_present(files_, directory_ / name));
   return !stored.empty() && (stored.starts_with(here) || here.starts_with(stored));
 }
 

@@ -107,6 +107,7 @@ class Uploader {
     /// The sum of its sizes at each upload.
     std::uint64_t cost = 0;
     std::uint64_t uploads = 0;
+    bool has_ending = false;
   } sent_;
 
   /// A put that has failed may still land, in a store that cannot make it conditional.

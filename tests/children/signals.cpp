@@ -89,13 +89,13 @@ const Scenario terminated("terminated", [](const path& directory, long) {
       directory, {.flush_interval = std::chrono::hours(1), .merge_wait = std::chrono::hours(1)});
   const Writer second(Runtime(), directory / "second", {.flush_interval = std::chrono::hours(1)});
   second.scalar_series("mean", {.reduce = Reduce::mean}).record(1, 0);
-  // We install no handler, and a signal for the process cannot land on a thread of ours.
+  // A signal for the process cannot land on a thread of ours.
   require(std::signal(SIGTERM, [](int) {
             const std::int64_t steps = accepted_steps;
             // NOLINTNEXTLINE(bugprone-signal-handler): it is async-signal-safe
             say(flush_from_signal(std::chrono::minutes(1)) ? 'a' : 'x', steps);
             ::_exit(0);
-          }) == SIG_DFL);
+          }) != SIG_ERR);
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::ifstream status(task.path() / "status");
     std::string word;
