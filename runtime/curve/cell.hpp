@@ -22,6 +22,7 @@ struct Totals {
       const bool is_nan = std::isnan(value);
       take_greatest(value, is_nan, worker);
       min = value < min ? value : min;
+      non_finite += std::isfinite(value) ? 0U : 1U;
     }
   }
   void add(const Totals& other) noexcept {
@@ -30,6 +31,7 @@ struct Totals {
     weight += other.weight;
     sum += other.sum;
     min = std::min(min, other.min);
+    non_finite += other.non_finite;
     take_greatest(other.max, other.has_nan, other.whose);
   }
 
@@ -56,6 +58,8 @@ struct Totals {
   /// the lower, so the order of arrival does not matter.
   std::int64_t whose = highest_step;
   bool has_nan = false;
+  /// NaNs and infinities. A distribution has them in none of the other members.
+  std::uint64_t non_finite = 0;
 
  private:
   void take_greatest(double value, bool is_nan, std::int64_t worker) noexcept {
@@ -90,7 +94,6 @@ struct Cell : Totals {
     Totals::add(other);
     began = std::min(began, other.began);
     sum_squares += other.sum_squares;
-    non_finite += other.non_finite;
     silent = silent && other.silent;
     other.buckets.for_each_cell(
         [this](std::uint32_t cell, std::uint64_t values) { buckets.add_cell(cell, values); });
@@ -102,8 +105,6 @@ struct Cell : Totals {
   /// A distribution's rate is over the time from this to `time`.
   double began = never;
   double sum_squares = 0;
-  /// Values that were left out.
-  std::uint64_t non_finite = 0;
   /// Whether it makes no point by itself.
   bool silent = false;
   Quantiles buckets = {};

@@ -55,10 +55,10 @@ PointWriter::PointWriter(const Declaration& series, bool exact, bool of_total)
   if (options.spread) {
     names = {"min", "max", "argmax"};
   } else if (options.windowed() || series.pooled) {
-    names = {"min", "max", "count"};
+    names = {"min", "max", "count", "non_finite"};
   }
   if (options.tallied) {
-    names.insert(names.end(), {"rate", "non_finite"});
+    names.emplace_back("rate");
   }
   shares_ = options.window.percentiles ? std::vector{0.5, 0.99, 0.999} : options.quantiles;
   std::ranges::transform(shares_, std::back_inserter(names), quantile_name);
@@ -91,15 +91,14 @@ void PointWriter::choose_numbers(const FoldedPoint& point) {
     choose(1, totals.within(totals.max));
   }
   choose(2, count);
-  const bool tallied = series_.options.tallied;
-  if (tallied) {
-    choose(3, totals.count != 0 ? count / (totals.time - point.cell->began) : 0);
+  if (series_.options.tallied) {
+    choose(4, totals.count != 0 ? count / (totals.time - point.cell->began) : 0);
   }
   for (std::size_t i = 0; i < shares_.size() && totals.count != 0; ++i) {
     choose(beside_.size() - shares_.size() + i, totals.within(point.cell->buckets.at(shares_[i])));
   }
-  if (tallied && point.cell->non_finite != 0) {
-    choose(4, static_cast<double>(point.cell->non_finite));
+  if (totals.non_finite != 0) {
+    choose(3, static_cast<double>(totals.non_finite));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <optional>
@@ -70,7 +71,10 @@ class ShownPoints {
   /// to be seen, it has viewers erase them.
   void give_way(EventSink& sink, const std::string& tag, std::optional<std::int64_t> step) {
     // Not every point has all tags that stand beside it.
-    if (!empty() && (!step || first_step() < *step || (tags_.size() > 1 && first() != last()))) {
+    const auto is_rare = [](const std::string& one) { return one.ends_with("/non_finite"); };
+    if (!empty() &&
+        (!step || first_step() < *step ||
+         (tags_.size() > 1 && (first() != last() || std::ranges::any_of(tags_, is_rare))))) {
       write_erasure(sink, tag, tags_.empty() ? std::vector{tag} : tags_, first(), first_step());
     }
     points_.cut(lowest_step);

@@ -99,6 +99,7 @@ def summary_of_window(numbers):
         "/min": min(proper, default=math.nan),
         "/max": max(proper, default=math.nan),
         "/count": len(numbers),
+        "/non_finite": sum(not math.isfinite(number) for number in numbers),
     }
 
 
@@ -123,7 +124,11 @@ def curves(tag, log, reduce=None, spread=False, window=None):
             for step, values in steps.items()
         }
         suffixes = ["", "/min", "/max", "/argmax"] if spread else [""]
-    return {tag + end: [(step, row[end]) for step, row in rows.items()] for end in suffixes}
+    found = {tag + end: [(step, row[end]) for step, row in rows.items()] for end in suffixes}
+    if window:
+        counts = [(step, row["/non_finite"]) for step, row in rows.items()]
+        found[tag + "/non_finite"] = [point for point in counts if point[1] != 0]
+    return found
 
 
 def agree(number, truth):
