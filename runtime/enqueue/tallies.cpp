@@ -37,6 +37,9 @@ bool Tallies::add(Tally& tally, std::span<const double> values) {
   BucketsHead* buckets = nullptr;
   while (buckets == nullptr) {
     buckets = tally.enter();
+    if (buckets == &closed_buckets()) {
+      buckets = tally.enter_with_fence();
+    }
   }
   if (buckets == &closed_buckets()) {
     return false;
@@ -45,22 +48,24 @@ bool Tallies::add(Tally& tally, std::span<const double> values) {
   return true;
 }
 
-void Tallies::swap(bool for_good) {
+bool Tallies::swap(bool for_good) {
   const UninterruptedLock lock(mutex_);
   if (closed_) {
-    return;
+    return false;
   }
   closed_ = for_good;
+  bool needs_fence = false;
   for (const auto& tally : tallies_) {
     const std::size_t open =
-        tally->open.load(std::memory_order_relaxed) == tally->sets.data() ? 0 : 1;
+        tally->current.load(std::memory_order_relaxed) == tally->sets.data() ? 0 : 1;
     // A thread that has been stopped in the other set since the last swap keeps this one.
     if (for_good || !tally->swapped_out[1 - open]) {
-      tally->open.store(for_good ? &closed_buckets() : &tally->sets[1 - open],
-                        std::memory_order_release);
+      needs_fence = needs_fence || tally->open.load(std::memory_order_relaxed) != &closed_buckets();
+      tally->give(for_good ? &closed_buckets() : &tally->sets[1 - open]);
       tally->swapped_out[open] = true;
     }
   }
+  return needs_fence;
 }
 
 bool Tallies::gather(Gathered& into, bool regardless) {
@@ -71,7 +76,7 @@ bool Tallies::gather(Gathered& into, bool regardless) {
       if (!tally->swapped_out[i]) {
         continue;
       }
-      if (tally->in_use.load(std::memory_order_acquire) == &tally->sets[i] && !regardless) {
+      if (tally->in_use.load() == &tally->sets[i] && !regardless) {
         all = false;
         continue;
       }

@@ -11,16 +11,33 @@
 
 #include "enqueue/buckets.hpp"
 #include "os/clock.hpp"
+#include "os/process.hpp"
 
 namespace ringscribe::detail {
 
 /// Buckets with no octave. Every value finds them full, and so takes the slow path.
 BucketsHead& closed_buckets() noexcept;
 
-/// `TallyHead` says how the thread and the executor share it.
+/// `TallyHead` says how the thread and the executor share it. Where the executor cannot fence the
+/// thread, `open` stays closed, and the thread takes the slow path, which has a fence of its own.
 struct Tally : TallyHead {
-  Tally() : TallyHead() { open.store(sets.data(), std::memory_order_relaxed); }
+  Tally() : TallyHead() { give(sets.data()); }
 
+  /// Has the thread count into `buckets`.
+  void give(BucketsHead* buckets) noexcept {
+    current.store(buckets);
+    open.store(can_fence_all_threads() ? buckets : &closed_buckets(), std::memory_order_release);
+  }
+  /// As `enter`, for a thread that has found `open` closed.
+  BucketsHead* enter_with_fence() noexcept {
+    BucketsHead* const buckets = current.load();
+    in_use.store(buckets);
+    return current.load() == buckets ? buckets : nullptr;
+  }
+
+  /// Sequentially consistent, as the store of `in_use` above and its load in `gather` are. So
+  /// either the executor sees the use or the thread sees the swap.
+  std::atomic<BucketsHead*> current{nullptr};
   std::array<Buckets, 2> sets;
   /// Those that were swapped out and are yet to be gathered. Only the executor uses it.
   std::array<bool, 2> swapped_out{};
@@ -37,10 +54,11 @@ class Tallies {
   /// Only the tally's thread. False if the distribution is closed.
   bool add(Tally& tally, std::span<const double> values);
 
-  // The executor's end. It fences all threads between a `swap` and the next `gather`.
+  // The executor's end.
 
-  /// Gives each thread other buckets, or with `for_good` none.
-  void swap(bool for_good);
+  /// Gives each thread other buckets, or with `for_good` none. Returns whether all threads must be
+  /// fenced before the next `gather`.
+  bool swap(bool for_good);
   /// Takes the values of the buckets that were swapped out, and returns whether no thread was still
   /// using any. With `regardless` it takes those too, for a thread that will never run again.
   bool gather(Gathered& into, bool regardless);

@@ -85,20 +85,23 @@ void Distributions::want(Cause cause, std::function<void()> then) {
 
 void Distributions::advance() {
   bool swapped = false;
+  bool needs_fence = false;
   for (Entry& entry : entries_) {
     finish_if_gathered(entry);
     if (entry.closed) {
       entry.wanted = Cause::none;
     } else if (entry.wanted != Cause::none && entry.ending == Cause::none) {
-      entry.tallies.swap(entry.wanted == Cause::close);
+      needs_fence = entry.tallies.swap(entry.wanted == Cause::close) || needs_fence;
       entry.ended = sample_clocks();
       entry.ending = std::exchange(entry.wanted, Cause::none);
       ++ending_;
       swapped = true;
     }
   }
-  if (swapped) {
+  if (needs_fence) {
     fence_all_threads();
+  }
+  if (swapped) {
     for (Entry& entry : entries_) {
       finish_if_gathered(entry);
     }

@@ -11,13 +11,16 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <system_error>
+#include <thread>
 
 namespace ringscribe::detail {
 namespace {
@@ -25,6 +28,22 @@ namespace {
 void check(int error, const char* message) {
   if (error != 0) {
     throw std::system_error(error, std::generic_category(), message);
+  }
+}
+
+/// It orders nothing, and never goes back.
+constinit std::atomic<bool> fences_refused{false};
+
+bool ask_for_fence() noexcept {
+  const auto ask = [](int command) { return ::syscall(SYS_membarrier, command, 0, 0) == 0; };
+  return ask(MEMBARRIER_CMD_PRIVATE_EXPEDITED) ||
+         (ask(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && ask(MEMBARRIER_CMD_PRIVATE_EXPEDITED));
+}
+
+/// When the library is loaded, since registering is slow once there are threads.
+[[gnu::constructor]] void register_for_fences() noexcept {
+  if (!ask_for_fence()) {
+    fences_refused.store(true, std::memory_order_relaxed);
   }
 }
 
@@ -101,12 +120,17 @@ void allow_all_descriptors() noexcept {
   }
 }
 
-// Called when the library is loaded too, since registering is slow once there are threads.
-[[gnu::constructor]] void fence_all_threads() noexcept {
-  const auto ask = [](int command) { return ::syscall(SYS_membarrier, command, 0, 0) == 0; };
-  if (!ask(MEMBARRIER_CMD_PRIVATE_EXPEDITED) && ask(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
-    ask(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+bool can_fence_all_threads() noexcept { return !fences_refused.load(std::memory_order_relaxed); }
+
+void fence_all_threads() noexcept {
+  if (ask_for_fence()) {
+    return;
   }
+  // This is a full fence too. All that another thread's fence would do is to empty its processor's
+  // store buffer. That happens by itself in far less time than this, or as the thread is suspended.
+  fences_refused.exchange(true);
+  constexpr std::chrono::microseconds grace(200);
+  std::this_thread::sleep_for(grace);
 }
 
 void pin_this_module() noexcept {

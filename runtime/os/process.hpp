@@ -40,7 +40,12 @@ bool os_thread_name_starts_with(std::string_view start) noexcept;
 /// Raises the limit on descriptors as far as the process may. For the program, not the library.
 void allow_all_descriptors() noexcept;
 
-/// Acts as a full memory fence on every thread of the process, where the kernel can.
+/// False once the kernel has refused `membarrier`, as some sandboxes have it do.
+bool can_fence_all_threads() noexcept;
+
+/// Acts as a full memory fence on every thread of the process. Where the kernel refuses that, it
+/// waits until their earlier stores have left their processors. What needs a fence often should
+/// then have each thread make its own.
 void fence_all_threads() noexcept;
 
 /// Keeps `dlclose` from unloading the shared object that holds the library. Its threads and its
