@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "base/escape.hpp"
+#include "os/clone.hpp"
 #include "os/descriptor.hpp"
 #include "os/errors.hpp"
 
@@ -25,9 +26,8 @@ namespace fs = std::filesystem;
 void copy_tree(const fs::path& from, const fs::path& to, const fs::path& except, Copied& copied) {
   const bool top = copied.paths.empty();
   if (fs::is_regular_file(from)) {
-    fs::copy_file(from, to);
+    copied.bytes += clone_or_copy(from, to);
     ++copied.files;
-    copied.bytes += fs::file_size(to);
     copied.paths.push_back(to);
   } else if (!top && fs::is_symlink(from)) {
     fs::copy_symlink(from, to);
