@@ -35,11 +35,12 @@ struct StringTensor {
   std::optional<Dims> shape = {};
 };
 
-/// The input of a precision-recall curve. All the arrays must have the same size.
+/// The input of a precision-recall curve. All the arrays must have the same size. An example
+/// with a NaN or an infinity is left out, and counted in `<tag>/non_finite`.
 struct PrCurve {
-  /// A non-zero label marks a positive example.
+  /// A label above 0 marks a positive example.
   ArrayView labels = {};
-  /// Probabilities from 0 to 1. Values outside that range are clipped, and NaNs are left out.
+  /// Probabilities from 0 to 1. Values outside that range are clipped, with a warning.
   ArrayView predictions = {};
   OptionalArray weights = {};
   /// The number of thresholds, which are evenly spaced from 0 to 1.
@@ -124,6 +125,8 @@ struct ArtifactOptions {
   std::string type = "file";
   /// More names for this version. An alias moves here from any earlier version.
   std::vector<std::string> aliases = {};
+  /// Returns before the copy is made. The source must then stay as it is until a `flush` returns.
+  bool copy_later = false;
 };
 
 }  // namespace ringscribe

@@ -132,7 +132,8 @@ class RINGSCRIBE_API Writer {
     return scalars(std::forward<V>(columns), std::forward<S>(steps), std::nullopt);
   }
 
-  /// Records the distribution of an array. NaN and infinities are left out, and counted.
+  /// Records the distribution of an array. NaN and infinities are left out. As for every kind
+  /// that leaves out or replaces values, `<tag>/non_finite` then shows how many.
   template <detail::Provides<ArrayView> V = ArrayView>
   bool histogram(std::string_view tag, V&& values, const Step& step = {},
                  const HistogramOptions& options = {}) const {
@@ -186,7 +187,7 @@ class RINGSCRIBE_API Writer {
     return call && detail::record_video(call, detail::evaluate(std::forward<V>(frames)), options);
   }
 
-  /// Records a clip as a 16-bit WAV. Samples out of range are clipped.
+  /// Records a clip as a 16-bit WAV. Samples out of range are clipped, with one warning.
   template <detail::Provides<ArrayView> V = ArrayView>
   bool audio(std::string_view tag, V&& samples, const Step& step = {},
              const AudioOptions& options = {}) const {
@@ -247,7 +248,7 @@ class RINGSCRIBE_API Writer {
   /// Records a Keras model's JSON, as the conceptual graph.
   bool keras_model(std::string_view json, std::string_view tag = "keras") const;
   /// Copies a file or folder to `artifacts/<name>/v<N>/` in the run, and lists it in the text
-  /// dashboard. The copy is made later: leave the source alone until the next `flush` returns.
+  /// dashboard. The version is what the source was during the call, which clones or copies it.
   bool artifact(std::string_view name, const std::filesystem::path& source,
                 const ArtifactOptions& options = {}) const;
 

@@ -121,7 +121,7 @@ TEST_F(SlowOutput, ACopyDelaysAndDropsNoOtherCall) {
   const Writer other(small, root / "other", options);
   disk->stall("model");
   for (int version = 0; version < 3; ++version) {
-    EXPECT_TRUE(copying.artifact("net", model));
+    EXPECT_TRUE(copying.artifact("net", model, {.copy_later = true}));
   }
   disk->wait_until_stalled();
   for (std::size_t step = 0; step < 10; ++step) {
@@ -142,7 +142,7 @@ TEST_F(SlowOutput, WaitingCopiesAreBoundedForEachWriter) {
   const Writer writer(runtime, run, {.overflow = Overflow::drop});
   disk->stall("model");
   int accepted = 0;
-  while (accepted < 5000 && writer.artifact("net", model)) {
+  while (accepted < 5000 && writer.artifact("net", model, {.copy_later = true})) {
     ++accepted;
   }
   EXPECT_EQ(accepted, 1024);
