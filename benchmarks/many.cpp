@@ -246,7 +246,7 @@ const Measurement vector_episodes("vector_episodes", [] {
   };
   const Scratch scratch;
   const Writer writer(scratch.path());
-  VectorEpisodes episodes(writer, environments);
+  VectorEpisodes episodes(writer, environments, {.autoreset = Autoreset::same_step});
   BareSums bare{std::vector<double>(environments), std::vector<std::int32_t>(environments)};
   std::int64_t env_step = 0;
   std::array<std::vector<double>, 3> times;

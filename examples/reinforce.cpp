@@ -71,7 +71,7 @@ std::int64_t train(const rs::Writer& writer, Weights& policy) {
   std::mt19937 random(1);
   std::vector<Episode> playing;
   std::generate_n(std::back_inserter(playing), environments, [&] { return Episode(random); });
-  rs::VectorEpisodes episodes(writer, environments);
+  rs::VectorEpisodes episodes(writer, environments, {.autoreset = rs::Autoreset::same_step});
   const rs::ScalarSeries confidence = writer.scalar_series("policy/confidence");
   std::array<float, environments> rewards{};
   std::array<bool, environments> dones{};

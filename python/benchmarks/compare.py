@@ -137,7 +137,7 @@ def vector_episodes(scratch: Path | None) -> tuple[float, float]:
     returns, lengths = np.zeros(count), np.zeros(count, np.int64)
     with tempfile.TemporaryDirectory(dir=scratch) as directory:
         writer = ringscribe.SummaryWriter(directory, on_warning=lambda warning: None)
-        episodes = ringscribe.training.VectorEpisodes(writer.writer, count)
+        episodes = ringscribe.training.VectorEpisodes(writer.writer, count, autoreset="same_step")
 
         def by_hand(rewards: Any, dones: Any, step: int) -> None:
             np.add(returns, rewards, out=returns)

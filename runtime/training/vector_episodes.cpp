@@ -94,7 +94,7 @@ VectorEpisodes::VectorEpisodes(const Writer& writer, std::size_t environments,
                                const VectorEpisodesOptions& options)
     : returns_series_(writer.scalar_series(episode_tag(options.prefix, "return"))),
       lengths_series_(writer.scalar_series(episode_tag(options.prefix, "length"))),
-      autoreset_(options.autoreset),
+      autoreset_(options.autoreset.value),
       returns_(checked_count(environments)),
       first_steps_(environments),
       ended_(environments) {}
@@ -114,9 +114,6 @@ std::size_t VectorEpisodes::step(const ArrayView& rewards, const ArrayView& done
   rewards.dtype() == DType::float32 ? add_rewards<float>(rewards, returns_.data())
                                     : add_rewards<double>(rewards, returns_.data());
   ++steps_;
-  if (checks_left_ != 0 && ended_count_ != 0) [[unlikely]] {
-    check_autoreset(rewards);
-  }
   if (autoreset_ == Autoreset::next_step) {
     // This step has only reset them, so its rewards do not count.
     for (const std::uint32_t environment : std::span(ended_).first(ended_count_)) {
@@ -144,34 +141,6 @@ std::size_t VectorEpisodes::step(const ArrayView& rewards, const ArrayView& done
                  return static_cast<double>(steps_ - first_steps_[environment]);
                });
   return count;
-}
-
-/// A step that only resets an environment has no reward. Where rewards are dense, that tells the
-/// modes apart, and the wrong one would give plausible numbers.
-void VectorEpisodes::check_autoreset(const ArrayView& rewards) {
-  --checks_left_;
-  std::size_t rewarded = 0;
-  detail::for_each_value(rewards, nullptr, [&](double reward) { rewarded += reward != 0 ? 1 : 0; });
-  // Their returns are the rewards of this step alone.
-  const auto without = static_cast<std::size_t>(
-      std::ranges::count_if(std::span(ended_).first(ended_count_),
-                            [this](std::uint32_t one) { return returns_[one] == 0; }));
-  if (2 * (rewarded - std::min(rewarded, ended_count_ - without)) >
-      returns_.size() - ended_count_) {
-    checked_ += ended_count_;
-    unrewarded_ += without;
-  }
-  if (checked_ < 50) {
-    return;
-  }
-  checks_left_ = 0;
-  const bool misfit = autoreset_ == Autoreset::same_step
-                          ? unrewarded_ == checked_
-                          : autoreset_ == Autoreset::next_step && 2 * unrewarded_ < checked_;
-  if (detail::WriterState* const writer =
-          misfit ? detail::open_state(returns_series_.target_.writer.get()) : nullptr) {
-    writer->request(detail::Request::warn_of_autoreset);
-  }
 }
 
 void VectorEpisodes::end_episodes() noexcept {

@@ -72,8 +72,9 @@ INSTANTIATE_TEST_SUITE_P(Modes, VectorEpisodesTest,
 
 TEST_F(VectorEpisodesTest, RefusesArraysOfAnotherSizeBeforeItSumsAnything) {
   const Writer writer(run);
-  EXPECT_THAT(refusal([&] { VectorEpisodes(writer, 0); }), HasSubstr("environments"));
-  VectorEpisodes episodes(writer, 2, {.prefix = "eval"});
+  EXPECT_THAT(refusal([&] { VectorEpisodes(writer, 0, {Autoreset::same_step}); }),
+              HasSubstr("environments"));
+  VectorEpisodes episodes(writer, 2, {.autoreset = Autoreset::same_step, .prefix = "eval"});
   EXPECT_THAT(refusal([&] { episodes.step({5, 5}, {1}, 0); }),
               AllOf(HasSubstr("dones"), HasSubstr("2 env")));
   episodes.step({1, 2}, {false, true}, 0);
@@ -84,31 +85,16 @@ TEST_F(VectorEpisodesTest, AllEpisodesOfAStepAreOneCall) {
   for (const std::size_t ring_bytes : {1UL << 10U, 1UL << 20U}) {
     const Writer writer(Runtime({.ring_bytes = ring_bytes}), run / std::to_string(ring_bytes));
     const std::vector<int> ones(1000, 1);
-    VectorEpisodes(writer, 1000).step(ones, ones, 0);
+    VectorEpisodes(writer, 1000, {Autoreset::same_step}).step(ones, ones, 0);
     EXPECT_THAT(scalars_of(flushed(writer, "episode/length/count")), ElementsAre(1000));
     EXPECT_EQ(writer.stats().accepted, 2);
   }
 }
 
-TEST_F(VectorEpisodesTest, WarnsIfDenseRewardsDoNotFitTheMode) {
-  for (const bool resets_next : {false, true}) {
-    for (const Autoreset mode : {Autoreset::same_step, Autoreset::next_step}) {
-      Messages messages;
-      const Writer writer(run, messages.collect());
-      VectorEpisodes episodes(writer, 10, {mode});
-      for (std::size_t step = 0; step < 100; ++step) {
-        std::vector<int> rewards(10, 1);
-        std::vector<int> dones(10);
-        dones[step % 10] = 1;
-        rewards[(step + 9) % 10] = resets_next ? 0 : 1;
-        episodes.step(rewards, dones, step);
-      }
-      writer.close();
-      EXPECT_THAT(messages.warnings(),
-                  SizeIs(resets_next == (mode == Autoreset::next_step) ? 0 : 1));
-    }
-  }
-}
+template <class Options>
+concept CanLeaveOutTheMode = requires { Options{.prefix = "eval"}; };
+static_assert(!CanLeaveOutTheMode<VectorEpisodesOptions>);
+static_assert(!std::constructible_from<VectorEpisodes, Writer, std::size_t>);
 
 }  // namespace
 }  // namespace ringscribe::test

@@ -22,9 +22,19 @@ enum class Autoreset : std::uint8_t {
   disabled,
 };
 
+namespace detail {
+/// An option with no default. To leave it out does not compile.
+template <class T>
+struct Required {
+  constexpr Required(T given) noexcept : value(given) {}
+  T value;
+};
+}  // namespace detail
+
 /// Designated initializers make the order of members public: only ever append.
 struct VectorEpisodesOptions {
-  Autoreset autoreset = Autoreset::same_step;
+  /// The wrong mode would give plausible numbers, so there is no default.
+  detail::Required<Autoreset> autoreset;
   /// Goes before `/return` and `/length`.
   std::string prefix = "episode";
 };
@@ -35,7 +45,7 @@ class RINGSCRIBE_API VectorEpisodes {
  public:
   /// Throws `std::invalid_argument` unless there are from 1 to 2^24 environments.
   VectorEpisodes(const Writer& writer, std::size_t environments,
-                 const VectorEpisodesOptions& options = {});
+                 const VectorEpisodesOptions& options);
 
   /// Takes one step of all environments, with an element for each in both arrays. `dones` is not
   /// zero where an episode was terminated or truncated. `env_step` is the step of the records,
@@ -50,7 +60,6 @@ class RINGSCRIBE_API VectorEpisodes {
 
  private:
   void check(const ArrayView& array, const char* name) const;
-  void check_autoreset(const ArrayView& rewards);
   void end_episodes() noexcept;
 
   ScalarSeries returns_series_;
@@ -64,11 +73,6 @@ class RINGSCRIBE_API VectorEpisodes {
   /// Its first `ended_count_` are the environments whose episodes ended in the latest step.
   std::vector<std::uint32_t> ended_;
   std::size_t ended_count_ = 0;
-  /// Of the first steps after an episode's end: how many more to look at, how many have been in a
-  /// step in which most environments had a reward, and how many of those had none.
-  int checks_left_ = 1000;
-  std::size_t checked_ = 0;
-  std::size_t unrewarded_ = 0;
 };
 
 }  // namespace ringscribe
