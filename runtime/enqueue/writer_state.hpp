@@ -61,7 +61,6 @@ enum class Request : std::uint8_t {
   warn_of_closed = 2,
   alarm = 4,
   watch = 8,
-  warn_of_autoreset = 16
 };
 
 /// What a writer's handles, producers and executor share.

@@ -43,14 +43,6 @@ std::string advice_on_sharing_media(std::string_view tag, Kind kind) {
                           R"(writer.worker(prefix="actor-1"))");
 }
 
-std::string advice_on_autoreset() {
-  return "the rewards that VectorEpisodes gets just after an episode's end do not fit its option "
-         "`autoreset`, so its lengths and returns may be wrong. A step that only resets an "
-         "environment has no reward. If yours have such steps, as Gymnasium's do by default, set " +
-         either(".autoreset = ringscribe::Autoreset::next_step", R"(autoreset="next_step")") +
-         ", and otherwise leave the option out";
-}
-
 std::string advice_on_sharing_a_run() {
   return "For the processes of one job, give each a place with the option `sub_run`: " +
          either(R"(ringscribe::Writer writer(directory, {.sub_run = "eval"});)",

@@ -20,7 +20,4 @@ std::string advice_on_sharing_media(std::string_view tag, Kind kind);
 /// How unrelated writers can share a run.
 std::string advice_on_sharing_a_run();
 
-/// For a `VectorEpisodes` whose rewards do not fit its mode.
-std::string advice_on_autoreset();
-
 }  // namespace ringscribe::detail

@@ -4,7 +4,6 @@
 #include <span>
 #include <utility>
 
-#include "executor/advice.hpp"
 #include "executor/time_publisher.hpp"
 
 namespace ringscribe::detail {
@@ -133,9 +132,6 @@ std::vector<Run*> Drainer::take_requests(Outcome& outcome) {
     if (run->writer().take_request(Request::watch)) {
       run->watch_new_series();
       next_due_ = 0;
-    }
-    if (run->writer().take_request(Request::warn_of_autoreset)) {
-      run->reporter().warn(advice_on_autoreset());
     }
     if (run->writer().take_request(Request::warn_of_closed)) {
       run->warn_of_closed();
