@@ -21,9 +21,10 @@ struct HistogramOptions {
 struct HistogramCounts {
   /// The edges must rise, and there must be one more edge than there are counts.
   std::vector<double> edges = {};
-  /// A count that is negative or not finite is left out.
+  /// A count that is negative or not finite is left out, and counted in `<tag>/non_finite`.
   ArrayView counts = {};
   // Statistics of the values that were counted. Any that you omit are estimated from the buckets.
+  // So is one that is not finite, which is counted too.
   std::optional<double> min = {};
   std::optional<double> max = {};
   std::optional<double> sum = {};

@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -32,15 +33,8 @@ class HistogramCounter {
     });
   }
 
-  /// One for each pair of neighbouring edges. The outer two include the values beyond the edges.
-  [[nodiscard]] std::vector<double> counts() const {
-    std::vector<double> inner(total_.counts.begin() + 1, total_.counts.end() - 1);
-    if (!inner.empty()) {
-      inner.front() += total_.counts.front();
-      inner.back() += total_.counts.back();
-    }
-    return inner;
-  }
+  /// Those below the edges, one for each pair of neighbouring edges, and those above.
+  [[nodiscard]] std::vector<double> counts() const { return total_.counts; }
 
   /// The min, max, sum and sum of squares of the finite values. All are 0 if there were none.
   [[nodiscard]] std::vector<double> moments() const {
@@ -48,6 +42,8 @@ class HistogramCounter {
     return all.count == 0 ? std::vector<double>(4)
                           : std::vector{all.min, all.max, all.sum, all.sum_squares};
   }
+
+  [[nodiscard]] std::uint64_t non_finite() const noexcept { return total_.moments.non_finite; }
 
  private:
   HistogramOptions options_;
@@ -59,6 +55,7 @@ inline void bind_histograms(nb::module_& module) {
       .def(nb::init<std::vector<double>>())
       .def("add", &HistogramCounter::add)
       .def("counts", &HistogramCounter::counts)
+      .def("non_finite", &HistogramCounter::non_finite)
       .def("moments", &HistogramCounter::moments);
   // torch's list does not have the last edge, which is the greatest double.
   module.def("exponential_edges", [] {

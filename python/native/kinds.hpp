@@ -94,16 +94,19 @@ inline bool record_serialized(const detail::Call& call, std::string_view bytes, 
   return detail::record_summary(call, std::move(summary));
 }
 
-/// The bytes of a batch's grid, and their shape as height, width and channels.
+/// The bytes of a batch's grid, their shape as height, width and channels, and how many values
+/// were not finite.
 inline nb::tuple draw_grid(const OpenCall& open, nb::handle pixels, std::string_view channels,
                            std::int64_t columns) {
   Arrays arrays;
   const ArrayView batch = arrays.view(pixels);
   const ImageOptions options{.channels = to_channels(channels), .columns = columns};
+  std::uint64_t non_finite = 0;
   const detail::Picture picture =
-      arrays.copy_by([&] { return detail::draw_image(open.call, batch, options); });
+      arrays.copy_by([&] { return detail::draw_image(open.call, batch, options, non_finite); });
   return nb::make_tuple(nb::bytearray(picture.bytes.data(), picture.bytes.size()),
-                        nb::make_tuple(picture.height, picture.width, picture.channels));
+                        nb::make_tuple(picture.height, picture.width, picture.channels),
+                        non_finite);
 }
 
 inline void bind_media(nb::class_<OpenCall>& calls) {
@@ -217,6 +220,10 @@ inline void bind_kinds(nb::module_& module) {
   calls.def_ro("defers", &OpenCall::defers)
       .def("rehearsal",
            [](Self self) { return OpenCall{self.owner, detail::rehearsal_of(self.call), false}; })
+      .def("with_non_finite",
+           [](Self self, std::uint64_t count) {
+             return OpenCall{self.owner, detail::with_non_finite(self.call, count), self.defers};
+           })
       .def(
           "scalar",
           [](Self self, nb::handle value) { return record_number(self.call, self.defers, value); },
@@ -230,12 +237,13 @@ inline void bind_kinds(nb::module_& module) {
            })
       .def("histogram_counts",
            [](Self self, nb::handle counts, Doubles edges,
-              const std::array<std::optional<double>, 4>& moments) {
+              const std::array<std::optional<double>, 4>& moments, std::uint64_t non_finite) {
              Arrays arrays;
              const auto [min, max, sum, sum_squares] = moments;
              const HistogramCounts given{std::move(edges), arrays.view(counts), min, max, sum,
                                          sum_squares};
-             return arrays.copy_by([&] { return detail::record_histogram(self.call, given); });
+             const detail::Call call = detail::with_non_finite(self.call, non_finite);
+             return arrays.copy_by([&] { return detail::record_histogram(call, given); });
            })
       .def("text",
            [](Self self, const nb::bytes& text) {

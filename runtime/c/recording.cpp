@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "c/boundary.hpp"
+#include "summaries/scalar.hpp"
 
 namespace c = ringscribe::detail::c;
 
@@ -29,6 +30,7 @@ OptionalArray mask_of(const rs_array* mask) {
 int rs_scalars(const rs_writer* writer, const char* const* tags, const double* values,
                std::size_t count, std::int64_t step) {
   return c::attempt([&] {
+    ringscribe::detail::check_scalar_count(count);
     ringscribe::detail::ScalarGroup group(
         ringscribe::detail::WriterAccess::head(c::target_of(writer)), step);
     for (std::size_t i = 0; i < count; ++i) {

@@ -78,7 +78,6 @@ Histogram bin_exponentially(const ArrayView& values) {
       measure(rest), {exponential.edges.begin(), exponential.edges.end()}, {}, true};
   count_values(rest, histogram, [](double value) { return exponential.bucket(value); });
   pool(histogram, quick);
-  histogram.moments.non_finite += quick.moments.non_finite;
   return histogram;
 }
 
@@ -129,7 +128,7 @@ Histogram from_counts(const HistogramCounts& given) {
   std::size_t last = 0;
   for (std::size_t i = 0; i < histogram.counts.size(); ++i) {
     double& count = histogram.counts[i];
-    moments.non_finite += std::isfinite(count) ? 0U : 1U;
+    moments.non_finite += std::isfinite(count) && count >= 0 ? 0U : 1U;
     if (!std::isfinite(count) || count <= 0) {
       count = 0;
       continue;
@@ -141,7 +140,8 @@ Histogram from_counts(const HistogramCounts& given) {
     moments.sum += count * middle;
     moments.sum_squares += count * middle * middle;
   }
-  const auto finite_or = [](std::optional<double> value, double otherwise) {
+  const auto finite_or = [&moments](std::optional<double> value, double otherwise) {
+    moments.non_finite += value && !std::isfinite(*value) ? 1U : 0U;
     return value && std::isfinite(*value) ? *value : otherwise;
   };
   moments.min = std::min(finite_or(given.min, given.edges[first]), given.edges[first + 1]);
@@ -159,6 +159,7 @@ void pool(Histogram& into, const Histogram& other) {
   into.moments.count += other.moments.count;
   into.moments.sum += other.moments.sum;
   into.moments.sum_squares += other.moments.sum_squares;
+  into.moments.non_finite += other.moments.non_finite;
 }
 
 void write_histogram(const Histogram& histogram, wire::Histogram& out) {

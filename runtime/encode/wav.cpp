@@ -9,12 +9,15 @@
 namespace ringscribe::detail {
 
 std::string encode_wav(const ArrayView& samples, const ClipShape& shape, std::uint32_t sample_rate,
-                       std::uint64_t& non_finite) {
+                       ClipFlaws& flaws) {
   const bool floating = is_floating(samples.dtype());
   const auto levels = converted<std::int16_t>(samples, [&](double value) {
-    non_finite += std::isfinite(value) ? 0U : 1U;
-    const double level = floating ? std::round(std::clamp(value, -1.0, 1.0) * 32767) : value;
-    return static_cast<std::int16_t>(std::isnan(level) ? 0 : level);
+    const double level = floating ? std::round(value * 32767) : value;
+    if (floating && !(std::abs(level) <= 32767)) [[unlikely]] {
+      ++(std::isfinite(value) ? flaws.clipped : flaws.non_finite);
+      return static_cast<std::int16_t>(std::isnan(level) ? 0 : std::copysign(32767, level));
+    }
+    return static_cast<std::int16_t>(level);
   });
 
   constexpr std::uint32_t header_size = 44;

@@ -1,6 +1,7 @@
 #include "enqueue/payload.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -55,6 +56,22 @@ void refuse(const Call& call, std::string_view expected, const ArrayView& got) {
   refuse(call, "expected " + std::string(expected) + ", got " + describe(got));
 }
 
+void check_repeats(const ArrayView& array) {
+  if (array.size_bytes() <= max_payload_bytes) [[likely]] {
+    return;
+  }
+  double reach = 1;
+  for (std::size_t axis = 0; axis < array.rank(); ++axis) {
+    reach += static_cast<double>(array.shape()[axis] - 1) *
+             std::abs(static_cast<double>(array.strides()[axis]));
+  }
+  if (reach < static_cast<double>(array.size())) {
+    throw std::invalid_argument("ringscribe: " + describe(array) +
+                                " is too large: an array that repeats its elements may stand for "
+                                "at most 1 GiB");
+  }
+}
+
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
                      PayloadExtras extras) {
   if (encode && !extras.reducible) {
@@ -93,7 +110,8 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
                                                    std::move(encode),
                                                    std::move(extras.more_series),
                                                    extras.copies_files,
-                                                   late});
+                                                   late,
+                                                   call.slot.value});
   if (!payload->lease) {
     return drop(call, extras.calls);
   }

@@ -42,8 +42,10 @@ struct Encoding {
   /// For kinds that keep files beside the events.
   FileSystem& files;
   RunDirectory& directory;
-  /// To be set to the number of values left out for not being finite.
+  /// To be raised by the number of values that were left out or replaced.
   std::uint64_t non_finite = 0;
+  /// May be given the same for the first of `PayloadExtras::more_series`.
+  std::vector<std::uint64_t> more_non_finite = {};
   /// To be given the files and directories that the next `sync` must cover.
   std::vector<std::filesystem::path> changed = {};
   /// To be set for a reduced series, in place of the event's buckets.
@@ -69,6 +71,8 @@ struct Payload {
   bool copies_files = false;
   /// Whether any of the arrays is late.
   bool late = false;
+  /// From `with_non_finite`.
+  std::uint64_t non_finite = 0;
 };
 
 struct PayloadExtras {
@@ -90,6 +94,13 @@ struct PayloadExtras {
 /// Protobuf cannot serialize 2 GiB, and some encodings grow their input.
 inline constexpr std::size_t max_payload_bytes = std::size_t{1} << 30;
 
+/// The most pictures, frames or clips of one call. Each takes some microseconds, however small.
+inline constexpr std::size_t max_files = 100'000;
+
+/// For a call that reads an array of any size in place. Throws `std::invalid_argument` if it passes
+/// 1 GiB only by repeating its elements, since no memory then bounds the work.
+void check_repeats(const ArrayView& array);
+
 /// Copies the arrays, unless they own their data, and queues them for `encode`. False if the call
 /// was dropped, or is a rehearsal.
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
@@ -99,6 +110,13 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
 /// kinds that always have a payload.
 inline Call rehearsal_of(Call call) noexcept {
   call.lane = nullptr;
+  return call;
+}
+
+/// The same call, whose caller has already left out or replaced `count` more values. It is for the
+/// same kinds, whose slot has no other use for its value until it is queued.
+inline Call with_non_finite(Call call, std::uint64_t count) noexcept {
+  call.slot.value += count;
   return call;
 }
 

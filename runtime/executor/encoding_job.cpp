@@ -15,6 +15,15 @@ EncodingJob::EncodingJob(std::unique_ptr<Payload> payload, std::string_view tag,
     : payload_(std::move(payload)), encoding_{tag, payload_->arrays, event_, files, directory} {
   event_.set_wall_time(wall_time);
   event_.set_step(step);
+  encoding_.non_finite = payload_->non_finite;
+}
+
+std::uint64_t EncodingJob::non_finite(std::size_t index) const noexcept {
+  const std::vector<std::uint64_t>& more = encoding_.more_non_finite;
+  if (index == 0) {
+    return encoding_.non_finite;
+  }
+  return index <= more.size() ? more[index - 1] : 0;
 }
 
 void EncodingJob::encode() {

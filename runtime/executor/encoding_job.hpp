@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -21,6 +22,8 @@ class EncodingJob {
   void commit();
 
   Encoding& result() noexcept { return encoding_; }
+  /// How many values were left out or replaced, for the call's series at `index`.
+  [[nodiscard]] std::uint64_t non_finite(std::size_t index) const noexcept;
 
  private:
   std::unique_ptr<Payload> payload_;

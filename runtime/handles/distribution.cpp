@@ -93,6 +93,7 @@ bool Distribution::add(const ArrayView& values) const {
   const Destination to = admit_values(writer_.get(), series_, index_);
   bool counted = to.own != nullptr && values.size() != 0;
   if (counted) {
+    detail::check_repeats(values);
     // A chunk at a time, so that an interval can end inside a long array.
     detail::for_each_chunk(values, [&](std::span<const double> chunk) {
       counted = counted && to.all->add(*to.own, chunk);

@@ -11,6 +11,7 @@
 #include "enqueue/series_table.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
+#include "summaries/clipping.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -51,6 +52,17 @@ wire::Value& add_wav_value(Encoding& job, const Series& series) {
   return value;
 }
 
+std::string wav_of(Encoding& job, Series& series, const ArrayView& samples, const ClipShape& shape,
+                   std::uint32_t rate) {
+  ClipFlaws flaws;
+  std::string file = encode_wav(samples, shape, rate, flaws);
+  job.non_finite += flaws.non_finite;
+  if (flaws.clipped != 0) {
+    warn_of_clipping(job, series, "audio samples outside -1 to 1");
+  }
+  return file;
+}
+
 }  // namespace
 
 bool record_audio(const Call& call, const ArrayView& samples, const AudioOptions& options) {
@@ -61,7 +73,7 @@ bool record_audio(const Call& call, const ArrayView& samples, const AudioOptions
     audio.set_sample_rate(static_cast<float>(rate));
     audio.set_channels(static_cast<std::int64_t>(shape.channels));
     audio.set_frames(static_cast<std::int64_t>(shape.frames));
-    audio.set_file(encode_wav(job.arrays[0], shape, rate, job.non_finite));
+    audio.set_file(wav_of(job, *series, job.arrays[0], shape, rate));
     audio.set_content_type("audio/wav");
   });
 }
@@ -71,6 +83,9 @@ bool record_clips(const Call& call, const ArrayView& samples, std::int64_t sampl
     refuse(call, "[count, time, channels]", samples);
   }
   const auto count = static_cast<std::size_t>(samples.shape()[0]);
+  if (count > max_files) {
+    refuse(call, "at most " + std::to_string(max_files) + " clips", samples);
+  }
   const Dims clip(samples.shape()[1], samples.shape()[2]);
   // Only the dtype and the shape are looked at, and a batch of none has no data to point to.
   const ClipShape shape = check_clip(call, {&count, samples.dtype(), clip}, Channels::last);
@@ -83,7 +98,7 @@ bool record_clips(const Call& call, const ArrayView& samples, std::int64_t sampl
     const std::string_view bytes = bytes_of(job.arrays[0]);
     for (std::size_t i = 0; i < count; ++i) {
       const ArrayView one(bytes.data() + (i * (bytes.size() / count)), job.arrays[0].dtype(), clip);
-      rows.add_strings(encode_wav(one, shape, rate, job.non_finite));
+      rows.add_strings(wav_of(job, *series, one, shape, rate));
       rows.add_strings("");  // A label, which no dashboard shows.
     }
   });

@@ -24,6 +24,8 @@
 namespace ringscribe::detail {
 namespace {
 
+constexpr std::size_t max_vectors = 10'000'000;
+
 /// Text, because the projector misreads raw floats that happen to be valid UTF-8.
 std::string vectors_tsv(Encoding& job) {
   const auto dimensions = static_cast<std::size_t>(job.arrays[0].shape()[1]);
@@ -96,7 +98,9 @@ void write_embedding(Encoding& job, const std::vector<LabelColumn>& columns,
   }
   if (sprite) {
     const Grid grid = sprite_grid(*sprite);
-    const std::string png = encode_png(draw(to_levels(job.arrays[1], false), *sprite, grid));
+    const Levels levels = to_levels(job.arrays[1], false);
+    job.non_finite += levels.non_finite;
+    const std::string png = encode_png(draw(levels, *sprite, grid));
     const std::string size = " single_image_dim: " + std::to_string(grid.cell_width);
     fields += " sprite { image_path: " + add_file("sprite.png", png) + size + size + " }";
   }
@@ -120,6 +124,11 @@ bool record_embedding(const Call& call, const Embedding& embedding, ProjectorLay
     refuse(call, "vectors as [count, dimensions]", embedding.vectors);
   }
   const auto count = static_cast<std::size_t>(embedding.vectors.shape()[0]);
+  if (count > max_vectors || embedding.vectors.size() > max_payload_bytes / sizeof(float)) {
+    refuse(call,
+           "at most " + std::to_string(max_vectors) + " vectors, and 1 GiB of them as float32",
+           embedding.vectors);
+  }
   std::size_t label_bytes = 0;
   for (const LabelColumn& column : embedding.columns) {
     if (column.labels.size() != count) {

@@ -30,7 +30,7 @@ void check_edges(std::string_view tag, std::span<const double> edges) {
 }
 
 void add_histogram(Encoding& job, const Series& series, Histogram histogram) {
-  job.non_finite = histogram.moments.non_finite;
+  job.non_finite += histogram.moments.non_finite;
   wire::Value& value = add_value(job.event, job.tag);
   set_caption(value, series.caption, plugin_of(Kind::histogram), DataClass::tensor);
   wire::Histogram& out = *value.mutable_histogram();

@@ -18,6 +18,9 @@
 namespace ringscribe::detail {
 namespace {
 
+/// The most images that a grid lays out.
+constexpr std::size_t max_tiles = 1'000'000;
+
 /// The shape, if the array can be read with its channels there.
 std::optional<PixelShape> read_axes(const Dims& dims, Channels channels, Leading leading) {
   const std::size_t image_rank = channels == Channels::none ? 2 : 3;
@@ -44,20 +47,25 @@ Grid check_grid(const Call& call, const PixelShape& shape, const ImageOptions& o
   if (options.columns < 1 || options.padding < 0 || options.padding > 1000) {
     refuse(call, "expected at least 1 column, and a padding from 0 to 1000");
   }
+  if (shape.batch > max_tiles || shape.frames > max_files) {
+    refuse(call, "expected at most " + std::to_string(max_tiles) + " images in a grid, and " +
+                     std::to_string(max_files) + " frames");
+  }
   const Grid grid = grid_for(shape, static_cast<std::size_t>(options.columns),
                              static_cast<std::size_t>(options.padding));
   if (std::max({grid.rows, grid.columns, shape.height, shape.width}) > max_side ||
       std::max(grid.height(), grid.width()) > max_side ||
-      grid.height() * grid.width() * shape.channels > max_payload_bytes) {
-    refuse(call, "expected a picture of at most 1 GiB, and at most " + std::to_string(max_side) +
-                     " pixels on a side");
+      grid.height() * grid.width() * shape.channels >
+          max_payload_bytes / std::max<std::size_t>(shape.frames, 1)) {
+    refuse(call, "expected a picture or video of at most 1 GiB, and at most " +
+                     std::to_string(max_side) + " pixels on a side");
   }
   return grid;
 }
 
 Levels read_levels(Encoding& job, bool normalize) {
   Levels levels = to_levels(job.arrays[0], normalize);
-  job.non_finite = levels.non_finite;
+  job.non_finite += levels.non_finite;
   return levels;
 }
 
@@ -119,7 +127,8 @@ PixelShape check_pixels(const Call& call, const ArrayView& pixels, Channels chan
          pixels);
 }
 
-Picture draw_image(const Call& call, const ArrayView& pixels, const ImageOptions& options) {
+Picture draw_image(const Call& call, const ArrayView& pixels, const ImageOptions& options,
+                   std::uint64_t& non_finite) {
   const PixelShape shape = check_pixels(call, pixels, options.channels, Leading::optional_batch);
   const Grid grid = check_grid(call, shape, options, max_png_side);
   if (pixels.size() == 0) {
@@ -128,7 +137,9 @@ Picture draw_image(const Call& call, const ArrayView& pixels, const ImageOptions
   std::vector<char> elements(pixels.size_bytes());
   copy_elements(pixels, elements.data());
   const ArrayView contiguous(elements.data(), pixels.dtype(), pixels.shape());
-  return draw(to_levels(contiguous, options.normalize), shape, grid);
+  const Levels levels = to_levels(contiguous, options.normalize);
+  non_finite += levels.non_finite;
+  return draw(levels, shape, grid);
 }
 
 bool record_image(const Call& call, const ArrayView& pixels, const ImageOptions& options) {
@@ -145,6 +156,9 @@ bool record_image(const Call& call, const ArrayView& pixels, const ImageOptions&
 
 bool record_images(const Call& call, const ArrayView& pixels, const ImageOptions& options) {
   const PixelShape shape = check_pixels(call, pixels, options.channels, Leading::batch);
+  if (shape.batch > max_files) {
+    refuse(call, "at most " + std::to_string(max_files) + " images", pixels);
+  }
   PixelShape one = shape;
   one.batch = 1;
   const Grid cell = check_grid(call, one, options, max_png_side);

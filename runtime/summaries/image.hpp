@@ -19,7 +19,8 @@ PixelShape check_pixels(const Call& call, const ArrayView& pixels, Channels chan
                         Leading leading);
 
 /// The picture that `record_image` would encode, drawn on the calling thread so that the caller can
-/// draw on it. An empty batch gives a picture of height 0.
-Picture draw_image(const Call& call, const ArrayView& pixels, const ImageOptions& options);
+/// draw on it. An empty batch gives a picture of height 0. It counts the values that it replaces.
+Picture draw_image(const Call& call, const ArrayView& pixels, const ImageOptions& options,
+                   std::uint64_t& non_finite);
 
 }  // namespace ringscribe::detail

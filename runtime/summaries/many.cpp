@@ -14,6 +14,7 @@
 #include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
 #include "ringscribe/detail/many.hpp"
+#include "summaries/scalar.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -94,7 +95,10 @@ void check_steps(const ArrayView& steps) {
   if (steps.size() != 0 && !is_integer(steps.dtype())) {
     throw std::invalid_argument("ringscribe: steps must be integers, not " + describe(steps));
   }
-  check_size(steps);
+  if (constexpr std::size_t most = max_payload_bytes / sizeof(std::int64_t); steps.size() > most) {
+    throw std::invalid_argument("ringscribe: one call takes at most " + std::to_string(most) +
+                                " steps, not " + describe(steps));
+  }
   if (steps.dtype() == DType::uint64) {
     for_each_chunk<std::int64_t>(steps, [](std::span<const std::int64_t> chunk) {
       if (const std::int64_t least = std::ranges::min(chunk); least < 0) {
@@ -236,6 +240,7 @@ void Rows::add(std::string_view tag, const ArrayView& given) {
     refuse(call, "a value for each of the steps, " + describe(steps_), values);
   }
   check_mask(call, values, mask_);
+  check_scalar_count(series_.size() + 1);
   count_skip(writer, static_cast<CountedLane&>(*call.lane), *call.series, skipped_rows_);
   series_.push_back(call.series);
   columns_.push_back(values);

@@ -28,6 +28,9 @@ void check_triples(const Call& call, const ArrayView& array, const std::string& 
   if ((array.rank() != 2 && array.rank() != 3) || batched(array)[2] != 3) {
     refuse(call, what + " as [count, 3] or [batch, count, 3]", array);
   }
+  if (array.size() > max_payload_bytes / sizeof(float)) {
+    refuse(call, "at most 1 GiB of " + what + " as 32-bit numbers", array);
+  }
 }
 
 void check_mesh(const Call& call, const Mesh& mesh) {

@@ -10,9 +10,13 @@
 #include "enqueue/payload.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
+#include "summaries/clipping.hpp"
 
 namespace ringscribe::detail {
 namespace {
+
+/// A probability that is out of its range by no more than this is worth no warning.
+constexpr double rounding = 1e-5;
 
 /// The weight of the samples whose prediction reaches one threshold and not the next.
 struct ThresholdBin {
@@ -21,7 +25,8 @@ struct ThresholdBin {
 };
 
 /// The job's arrays are the labels, the predictions and, maybe, the weights.
-std::vector<ThresholdBin> bin_predictions(Encoding& job, std::size_t thresholds) {
+std::vector<ThresholdBin> bin_predictions(Encoding& job, Series& series, std::size_t thresholds) {
+  bool clipped = false;
   std::vector<ThresholdBin> bins(thresholds);
   std::size_t first = 0;
   std::vector<double> labels;
@@ -35,16 +40,24 @@ std::vector<ThresholdBin> bin_predictions(Encoding& job, std::size_t thresholds)
     }
     first += predictions.size();
     for (std::size_t i = 0; i < predictions.size(); ++i) {
-      if (std::isnan(predictions[i]) || std::isnan(labels[i]) || !std::isfinite(weights[i])) {
+      if (weights[i] == 0) {
+        continue;  // Padding may hold anything.
+      }
+      if (!std::isfinite(predictions[i]) || !std::isfinite(labels[i]) ||
+          !std::isfinite(weights[i])) {
         ++job.non_finite;
         continue;
       }
-      const double place =
-          std::clamp(predictions[i], 0.0, 1.0) * static_cast<double>(thresholds - 1);
+      const double probability = std::clamp(predictions[i], 0.0, 1.0);
+      clipped = clipped || std::abs(probability - predictions[i]) > rounding;
+      const double place = probability * static_cast<double>(thresholds - 1);
       ThresholdBin& bin = bins[static_cast<std::size_t>(place)];
-      (labels[i] != 0 ? bin.positive : bin.negative) += weights[i];
+      (labels[i] > 0 ? bin.positive : bin.negative) += weights[i];
     }
   });
+  if (clipped) {
+    warn_of_clipping(job, series, "predictions outside 0 to 1");
+  }
   return bins;
 }
 
@@ -89,12 +102,12 @@ bool record_pr_curve(const Call& call, const PrCurve& curve) {
     }
   }
   const auto thresholds = static_cast<std::uint32_t>(curve.thresholds);
-  return enqueue_payload(call, arrays, [thresholds](Encoding& job) {
+  return enqueue_payload(call, arrays, [thresholds, series = call.series](Encoding& job) {
     wire::PrCurveContent content;
     content.set_thresholds(thresholds);
     wire::Value& value = add_value(job.event, job.tag);
     set_plugin(value, plugin_of(Kind::pr_curve), content.SerializeAsString());
-    set_tensor(value, {curve_rows(bin_predictions(job, thresholds)), {6, thresholds}});
+    set_tensor(value, {curve_rows(bin_predictions(job, *series, thresholds)), {6, thresholds}});
   });
 }
 

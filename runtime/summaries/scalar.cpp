@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 #include <span>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "enqueue/admit.hpp"
@@ -72,6 +74,13 @@ bool push_scalar(Lane& lane, const WriterHead& writer, SlotHeader header, double
 }
 
 }  // namespace
+
+void check_scalar_count(std::size_t count) {
+  if (count > SeriesTable::max_series) [[unlikely]] {
+    throw std::invalid_argument("ringscribe: one call takes at most " +
+                                std::to_string(SeriesTable::max_series) + " tags");
+  }
+}
 
 bool record_weighted(const Call& call, double value, double weight) {
   check_takes_weights(call);
@@ -224,6 +233,7 @@ void ScalarGroup::add_unscoped(std::string_view tag, double value) {
     count_skip(writer, static_cast<CountedLane&>(*call_.lane), *call_.series);
     return;
   }
+  check_scalar_count(thread_cache.state->group.size() - first_ + 1);
   note_user(call_);
   alarming_ =
       (is_non_finite(std::bit_cast<std::uint64_t>(value)) && is_first_non_finite(*call_.series)) ||

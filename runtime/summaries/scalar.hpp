@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 
 #include "ringscribe/array_view.hpp"
 #include "ringscribe/detail/call.hpp"
 
 namespace ringscribe::detail {
+
+/// Throws `std::invalid_argument` if one call names more scalars than a writer can have tags.
+void check_scalar_count(std::size_t count);
 
 /// Records a value that is the mean of `weight` others, on a series of any options. The weight
 /// counts wherever a mean of the tag is taken.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "encode/elements.hpp"
+#include "enqueue/payload.hpp"
 
 namespace ringscribe {
 
@@ -11,6 +12,7 @@ double Metric::value() const {
     return number_;
   }
   const ArrayView& values = *array_;
+  detail::check_repeats(values);
   double sum = 0;
   detail::for_each_chunk(values, [&sum](std::span<const double> chunk) {
     sum += std::reduce(chunk.begin(), chunk.end());

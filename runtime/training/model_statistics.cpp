@@ -73,7 +73,8 @@ bool record_parameter(const detail::Call& call, const Parameter& parameter,
     auto next = series.begin();
     for (const ArrayView& array : job.arrays) {
       const detail::Histogram histogram = detail::bin(array, {});
-      job.non_finite += histogram.moments.non_finite;
+      (next == series.begin() ? job.non_finite : job.more_non_finite.emplace_back()) +=
+          histogram.moments.non_finite;
       detail::write_histogram(histogram,
                               *detail::add_value(job.event, (*next++)->tag).mutable_histogram());
     }

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "job/job_test.hpp"
+#include "support/child.hpp"
 #include "support/reading.hpp"
 
 namespace ringscribe::test {
@@ -31,6 +32,27 @@ class Distributions : public JobTest {
     return all.size() >= 2 && all.back() == 0 && all.end()[-2] == 0;
   }
 };
+
+class WithoutMembarrier : public Distributions, public testing::WithParamInterface<long> {};
+
+TEST_P(WithoutMembarrier, EachValueCountsOnce) {
+  Child child("without_membarrier", run, GetParam());
+  const std::string line = child.read_line();
+  ASSERT_EQ(child.wait(), 0);
+  EXPECT_EQ(total("count"), std::stod(line.substr(1)));
+  EXPECT_EQ(sum_of("x/count"), total("count"));
+  EXPECT_EQ(total("mean"), 3);
+}
+
+INSTANTIATE_TEST_SUITE_P(FromTheStartAndMidway, WithoutMembarrier, testing::Values(0, 1));
+
+TEST_F(Distributions, RefuseAnArrayThatIsEndlessOnlyByRepeating) {
+  const Writer writer(run);
+  const double one = 1;
+  const ArrayView repeated(&one, {1'000'000, 1'000'000}, {0, 0});
+  EXPECT_THAT(refusal([&] { writer.distribution("x").add(repeated); }), HasSubstr("too large"));
+  EXPECT_THAT(refusal([&] { (void)Metric(repeated).value(); }), HasSubstr("too large"));
+}
 
 TEST_F(Distributions, GiveExactTotalsAndQuantilesWithinOnePercent) {
   std::mt19937 random(1);
