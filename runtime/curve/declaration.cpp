@@ -98,7 +98,11 @@ Fit reconcile(Declaration& series, double life, const Declaration& given, double
     series.caption = given.caption;
   }
   series.pooled = (series.pooled || given.pooled) && series.options.can_pool();
-  series.keeps_last = (series.keeps_last || given.keeps_last) && series.options.undeclared();
+  if (is_bare(series)) {
+    series.keeps_last = series.keeps_last || given.keeps_last;
+  } else if (!is_bare(given)) {
+    series.keeps_last = given.keeps_last;
+  }
   return fit;
 }
 

@@ -159,9 +159,13 @@ void Run::commit(EncodingJob& job, std::span<Series* const> series, Origin origi
   try {
     job.commit();
     Encoding& result = job.result();
-    series[0]->non_finite.add(result.non_finite);
     files_.note_changed(result.changed);
     const wire::Event& event = result.event;
+    for (std::size_t i = 0; i < series.size(); ++i) {
+      const std::uint64_t count = job.non_finite(i);
+      series[i]->non_finite.add(count);
+      router_.logger().add_non_finite(*series[i], origin, event.step(), event.wall_time(), count);
+    }
     if (!result.warning.empty()) {
       reporter_.warn(result.warning);
     }

@@ -125,6 +125,38 @@ void ValueLogger::add_histogram(const Series& series, Origin origin, std::int64_
   log(gathering);
 }
 
+void ValueLogger::add_non_finite(const Series& series, Origin origin, std::int64_t step,
+                                 double wall_time, std::uint64_t count) {
+  auto found = non_finite_tags_.find(series.id());
+  if (found == non_finite_tags_.end() && count != 0) {
+    Declaration counts{series.tag + "/non_finite", Kind::scalar, {.reduce = Reduce::sum}};
+    counts.keeps_last = !series.reduced();  // All histograms of a reduced step count.
+    found = non_finite_tags_.emplace(series.id(), Tag{&series, std::move(counts)}).first;
+  }
+  if (found == non_finite_tags_.end() ||
+      (count == 0 && (series.reduced() || !found->second.gatherings.contains(origin.worker)))) {
+    return;
+  }
+  Tag& tag = found->second;
+  if (const std::string& name = tag.declaration.tag; writer_.series.find(name) != nullptr) {
+    tell_once(name, "the tag " + quote(series.tag) + " has values that are not finite. Only " +
+                        "series() counts them, because the program has its own " + quote(name));
+    return;
+  }
+  Gathering& gathering = gathering_of(tag, {}, origin);
+  std::optional value = Value{step, wall_time, static_cast<double>(count), 1};
+  if (tag.declaration.keeps_last) {
+    if (!gathering.non_finite) {
+      gathering.non_finite = std::make_unique<NonFiniteCount>();
+    }
+    value = gathering.non_finite->add(*value, origin.hops);
+  }
+  if (value) {
+    append(gathering, *value, 0);
+    log(gathering);
+  }
+}
+
 void ValueLogger::add_rate(const Series& series, std::int64_t step, double wall_time, double rate,
                            std::uint64_t calls) {
   Tag& tag = tag_of(series);
@@ -304,6 +336,11 @@ std::vector<std::uint32_t> ValueLogger::forget(std::uint32_t worker) {
 }
 
 void ValueLogger::restart() {
+  for (Tag& tag : non_finite_tags_ | std::views::values) {
+    for (Gathering& gathering : tag.gatherings | std::views::values) {
+      gathering.non_finite.reset();
+    }
+  }
   for (const auto& tag : tags_) {
     if (tag && tag->windows) {
       tag->windows->stop_watching();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "curve/branches.hpp"
+#include "curve/non_finite_count.hpp"
 #include "curve/window_cells.hpp"
 #include "curve/worker_labels.hpp"
 #include "encode/histogram.hpp"
@@ -37,6 +38,8 @@ class ValueLogger {
     std::uint64_t calls = 0;
     /// Whether it has any.
     bool listed = false;
+    /// Only for a `<tag>/non_finite`.
+    std::unique_ptr<NonFiniteCount> non_finite = {};
   };
   static constexpr std::size_t most_gathered = 4096;
 
@@ -64,6 +67,10 @@ class ValueLogger {
   void start_pooling(const Series& series);
   void add_histogram(const Series& series, Origin origin, std::int64_t step, double wall_time,
                      const Histogram& histogram);
+  /// For each summary that was encoded. `count` is how many values it left out or replaced, which
+  /// `<tag>/non_finite` shows.
+  void add_non_finite(const Series& series, Origin origin, std::int64_t step, double wall_time,
+                      std::uint64_t count);
   /// A rate meter's report, of the time up to `wall_time`.
   void add_rate(const Series& series, std::int64_t step, double wall_time, double rate,
                 std::uint64_t calls);
@@ -119,6 +126,8 @@ class ValueLogger {
   const WorkerLabels& labels_;
   /// By series id.
   std::vector<std::unique_ptr<Tag>> tags_;
+  /// By series id, the `<tag>/non_finite` of those that have had such values.
+  std::unordered_map<std::uint32_t, Tag> non_finite_tags_;
   std::vector<Gathering*> listed_;
   std::vector<Tag*> with_windows_;
   /// By worker, the tags that it has a gathering in.

@@ -114,6 +114,16 @@ TEST_F(Kinds, NonFiniteAndEmptyDataIsRecordedAndCounted) {
               writer.mesh("mesh", {zeros({0, 3})}, 1));
   EXPECT_TRUE(writer.close().ok());
   EXPECT_EQ(writer.stats().written, 10);
+  for (const std::string tag : {"image", "audio", "mesh", "embedding", "counts", "pr"}) {
+    EXPECT_THAT(scalars_of(read_points(run, tag + "/non_finite")), ElementsAre(2)) << tag;
+  }
+}
+
+TEST_F(Kinds, AnEndlessListOfScalarsIsRefused) {
+  const auto endless = std::views::iota(0) |
+                       std::views::transform([](int number) { return std::pair("x", number); });
+  EXPECT_THAT(refusal([&] { writer.scalars(endless, 0); }), HasSubstr("at most 1000000 tags"));
+  EXPECT_EQ(writer.stats().accepted, 0);
 }
 
 TEST_F(Kinds, RawSummariesAreWrittenAsOneEventOutsideNameScopes) {

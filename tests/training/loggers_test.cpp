@@ -75,7 +75,8 @@ TEST_F(Loggers, ModelStatisticsNumberTheParametersAndAskTheRuleOnce) {
               testing::UnorderedElementsAre(
                   "layer1-w/max", "layer1-w/min", "layer1-w/mean", "layer1-w/std", "layer1-w/param",
                   "layer1-w/grad", "layer2-bias/value", "layer3-frozen/max", "layer3-frozen/min",
-                  "layer3-frozen/mean", "layer3-frozen/std", "layer3-frozen/param"));
+                  "layer3-frozen/mean", "layer3-frozen/std", "layer3-frozen/param",
+                  "layer3-frozen/param/non_finite"));
   EXPECT_FLOAT_EQ(scalars_of(read_points(run, "layer1-w/std")).at(0), std::sqrt(14.0F / 3));
   EXPECT_THAT(scalars_of(read_points(run, "layer3-frozen/max")), ElementsAre(testing::IsNan()));
   EXPECT_THAT(writer.series(), testing::Each(AllOf(testing::Field(&SeriesInfo::recorded, 1),
