@@ -206,8 +206,11 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
       .def("keras_model",
            [](Self self, Text json, Text tag) { return self.use().keras_model(json, tag); })
       .def("artifact", [](Self self, Text name, const nb::bytes& source, const std::string& type,
-                          const std::vector<std::string>& aliases) {
-        return self.use().artifact(name, to_path(source), {type, aliases});
+                          const std::vector<std::string>& aliases, bool copy_later) {
+        const Writer& writer = self.use();
+        const std::filesystem::path path = to_path(source);
+        const WithoutGil unlocked;
+        return writer.artifact(name, path, {type, aliases, copy_later});
       });
 }
 
