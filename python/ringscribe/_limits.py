@@ -1,8 +1,10 @@
-"""Refuses an array by its shape and dtype, before anything is converted or copied."""
+"""Refuses an array by its shape and dtype, and a list by its length, before any work is done."""
 
 import dataclasses
+import functools
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Sequence, Sized
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -18,6 +20,11 @@ _T = TypeVar("_T")
 MOST_BYTES = 1 << 30
 """The runtime takes no more in one call."""
 MOST_AXES = 8
+MOST_NAMES = 1_000_000
+"""Of the tags of one call, which is all that a writer can have, or of other such names."""
+MOST_TEXTS = MOST_BYTES // 32
+"""The runtime needs that much for each text, however short."""
+_MOST_LISTED = MOST_BYTES // 8
 _CHEAP_ELEMENTS = 1 << 16
 _MOST_NESTING = 64
 _ZEROS = np.zeros(2, np.complex128)
@@ -45,14 +52,34 @@ class Outline:
         return np.ndarray(self.shape, dtype, _ZEROS, strides=(0,) * len(self.shape))
 
 
+def is_sequence(value: Any) -> bool:
+    """Whether it is a list or the like, whose elements must be read one by one."""
+    return is_sequence_type(value.__class__)
+
+
+@functools.lru_cache
+def is_sequence_type(kind: type) -> bool:
+    is_buffer = issubclass(kind, str | bytes | bytearray | memoryview) or hasattr(kind, "typecode")
+    return issubclass(kind, Sequence) and not is_buffer and not hasattr(kind, "__array__")
+
+
+def first_in(value: Any) -> tuple[tuple[int, ...], Any]:
+    """The lengths of nested lists, and their first element. Raises ValueError for too many."""
+    outer: tuple[int, ...] = ()
+    while is_sequence(value) and len(outer) < _MOST_NESTING:
+        outer = (*outer, length := _length_of(value))
+        if math.prod(outer) > _MOST_LISTED:
+            raise _too_large(outer)
+        value = value[0] if length else 0
+    return outer, value
+
+
 def outline_of(value: Any, numbers: DTypeLike = np.float64) -> Outline | None:
     """None unless it is an array of numbers. A list is judged by its first element.
 
     Python's own numbers are taken to become `numbers`.
     """
-    outer: tuple[int, ...] = ()
-    while isinstance(value, list | tuple | range) and len(outer) < _MOST_NESTING:
-        outer, value = (*outer, len(value)), value[0] if len(value) else 0
+    outer, value = first_in(value)
     if isinstance(value, int | float) and not isinstance(value, np.generic):
         return Outline(outer, np.dtype(bool if isinstance(value, bool) else numbers))
     if isinstance(value, Outline):
@@ -88,6 +115,31 @@ def check_size(*values: Any, itemsize: int | None = None) -> None:
             raise _too_large(outline.shape)
 
 
+def check_repeats(array: Any) -> None:
+    """Raises ValueError if a NumPy array or a tensor passes 1 GiB, and its memory holds less."""
+    numpy = isinstance(array, np.ndarray)
+    size = array.size if numpy else array.numel()
+    if size <= MOST_BYTES // 16:
+        return
+    if numpy:
+        strides = [stride / max(array.itemsize, 1) for stride in array.strides]
+    else:
+        strides = array.stride() if str(array.layout) == "torch.strided" else [0] * array.ndim
+    if 1 + sum((n - 1) * abs(by) for n, by in zip(array.shape, strides, strict=True)) < size:
+        check_size(array)
+
+
+def limited(items: Iterable[_T], most: int, what: str) -> Collection[_T]:
+    """The items, or ValueError for more than `most`. An iterator is read no further than that."""
+    if isinstance(items, Sized) and (count := _length_of(items)) > most:
+        raise ValueError(f"ringscribe: expected at most {most} {what}, got {count}")
+    if isinstance(items, Collection):
+        return items
+    if len(known := list(itertools.islice(items, most + 1))) > most:
+        raise ValueError(f"ringscribe: expected at most {most} {what}, got more")
+    return known
+
+
 def check_length(length: int, what: str) -> None:
     if length > MOST_BYTES:
         raise ValueError(f"ringscribe: {what} is too large: one call takes at most 1 GiB")
@@ -100,7 +152,7 @@ def rehearsed(call: "_native.Call", record: Callable[..., _T], *arrays: Any) -> 
     converts to, but must leave any copying to `rebuilt`.
     """
     outlines = [outline_of(array) for array in arrays]
-    large = [one if one is not None and one.size > _CHEAP_ELEMENTS else None for one in outlines]
+    large = [one if one is not None and _is_large(one) else None for one in outlines]
     if any(large):
         given = (one or array for one, array in zip(large, arrays, strict=True))
         record(call.rehearsal(), *given)
@@ -119,6 +171,18 @@ def rebuilt(
             shape or array.shape, np.dtype(array.dtype if dtype is None else dtype)
         ).blank()
     return array.astype(dtype, copy=False) if convert is None else convert(array)
+
+
+def _is_large(outline: Outline) -> bool:
+    """An array with no elements may still have many rows."""
+    return math.prod(filter(None, outline.shape)) > _CHEAP_ELEMENTS
+
+
+def _length_of(items: Any) -> int:
+    try:
+        return len(items)
+    except OverflowError:
+        return 2**63
 
 
 def _too_large(shape: tuple[int, ...]) -> ValueError:

@@ -4,8 +4,7 @@ Nothing here imports a framework: a tensor can only exist if its framework is lo
 """
 
 import operator
-import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Container, Mapping, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,17 +13,26 @@ from numpy.typing import NDArray
 from ringscribe import _tensors
 from ringscribe._limits import (
     MOST_AXES,
+    MOST_NAMES,
     Outline,
     check_length,
+    check_repeats,
     check_size,
+    is_sequence,
+    limited,
     outline_of,
     runtime_dtype,
 )
+from ringscribe._masks import filled, hides_any, is_masked, with_masks
 
 Array: TypeAlias = NDArray[Any]
 Setting: TypeAlias = bool | int | float | bytes
 
-_MOST_STEPS = 1 << 27
+PIXEL_LEVELS = (np.dtype(np.uint8),)
+SAMPLE_LEVELS = (np.dtype(np.int16),)
+"""The integers that stand for floats up to 1, in a picture and in a sound."""
+
+_MOST_FLOATS = 1_000_001
 _DLPACK_HOST = 1
 
 
@@ -50,17 +58,15 @@ def as_step(value: Any, truncate: bool = False) -> int:
 
 def is_many(given: Any) -> bool:
     """Whether it is a list or an array, and not one number."""
-    return isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0
+    return is_sequence(given) or getattr(given, "ndim", 0) > 0
 
 
 def as_steps(steps: Any) -> Array:
     """An array of integers. A fraction is refused, as by `as_step`."""
+    check_size(steps)
     if isinstance(steps, range):
         ends = [as_step(end) for end in (*steps[:1], *steps[-1:])]
-        if len(steps) > _MOST_STEPS:
-            raise ValueError(f"ringscribe: one call takes at most {_MOST_STEPS} steps")
         return np.arange(len(steps)) * (steps.step if len(steps) > 1 else 0) + sum(ends[:1])
-    check_size(steps)
     array = as_array(as_column(steps))
     if array.dtype.kind in "iu":
         return array
@@ -73,14 +79,14 @@ def as_steps(steps: Any) -> Array:
 
 
 def has_own_mask(values: Any) -> bool:
-    return _is_masked(_with_masks(values))
+    return is_masked(with_masks(values))
 
 
 def as_masked(values: Any, mask: Any) -> tuple[Any, Any]:
     """The values, and a mask of those that count. That of a NumPy masked array is part of it."""
-    values, mask = _with_masks(values), _with_masks(mask)
-    mask = mask.filled(0) if _is_masked(mask) else mask
-    if not _is_masked(values):
+    values, mask = with_masks(values), with_masks(mask)
+    mask = mask.filled(0) if is_masked(mask) else mask
+    if not is_masked(values):
         return values, None if mask is None else as_buffer(mask)
     present = ~np.ma.getmaskarray(values)
     if mask is not None and (given := as_array(mask)).shape != present.shape:
@@ -92,18 +98,26 @@ def as_column(values: Any) -> Any:
     """As `as_buffer`, for a call that cannot take the mask of a masked array."""
     if type(values) is np.ndarray:
         return as_array(values)
-    values = _with_masks(values)
-    if _is_masked(values) and np.ma.is_masked(values):
+    values = with_masks(values)
+    if hides_any(values):
         raise TypeError("ringscribe: this array has masked elements: fill them, or pass a `mask`")
     return as_buffer(values)
+
+
+def as_items(values: Any) -> Collection[tuple[Any, Any]]:
+    """The items of a mapping, unless it has too many."""
+    if type(values) is dict and len(values) <= MOST_NAMES:
+        return values.items()
+    return limited(values.items(), MOST_NAMES, "names")
 
 
 def as_named(values: Any) -> list[tuple[Any, Any]]:
     """The items of a mapping. Those of a mapping inside it get its key and a slash first."""
     named = []
-    for tag, value in values.items():
+    for tag, value in as_items(values):
         if type(value) is not float and isinstance(value, Mapping):
             named += [(f"{tag}/{inner}", one) for inner, one in as_named(value)]
+            limited(named, MOST_NAMES, "tags")
         else:
             named.append((tag, value))
     return named
@@ -119,7 +133,7 @@ def as_text(value: Any) -> bytes:
 
 def as_file(data: Any) -> bytes:
     check_length((view := memoryview(data)).nbytes, "the file")
-    return bytes(view)
+    return data if type(data) is bytes else bytes(view)
 
 
 def as_item(value: Any) -> Any:
@@ -156,41 +170,54 @@ def as_serialized(message: Any) -> bytes:
     )
 
 
-def as_any_array(value: Any) -> Array:
-    """A NumPy array of any dtype on the host, sharing the value's memory where it can."""
-    if isinstance(value, np.ndarray):
-        return np.asarray(value)
+def as_any_array(value: Any, levels: Container[Any] = ()) -> Array:
+    """A NumPy array of any dtype on the host, sharing the value's memory where it can.
+
+    A masked number is NaN. Integers then become floats, which `levels` scales as `filled` says.
+    """
+    if type(value) is np.ndarray:
+        return value
     if _tensors.is_tensor(value):
-        return _tensors.to_numpy(_tensors.on_host(value))
+        return _tensors.to_numpy(_on_host(value))
+    value = with_masks(value)
+    if isinstance(value, np.ndarray):
+        return filled(value, levels) if hides_any(value) else np.asarray(value)
     if isinstance(value, Outline):
         return value.blank()
-    if isinstance(value, list | tuple):
+    if is_sequence(value):
         return _sequence_to_numpy(value)
     if hasattr(value, "__dlpack_device__"):
         return _dlpack_to_numpy(value)
+    if isinstance(value, Sized) and not hasattr(value, "shape"):
+        check_length(len(value), "the list")
     return np.asarray(value)
 
 
-def as_array(value: Any) -> Array:
+def as_array(value: Any, levels: Container[Any] = ()) -> Array:
     """A NumPy array of real numbers, in a dtype and a layout that the runtime reads."""
-    array = as_any_array(value)
+    array = as_any_array(value, levels)
     wanted = runtime_dtype(array.dtype)
-    if wanted is array.dtype and wanted.kind != "c":
-        return array if array.flags.aligned else array.copy()
-    return _converted(array, wanted, value)
+    usable = wanted is array.dtype and wanted.kind != "c"
+    if usable and array.flags.aligned:
+        return array
+    check_repeats(array)
+    return array.copy() if usable else _converted(array, wanted, value)
 
 
-def as_buffer(value: Any) -> Any:
+def as_buffer(value: Any, levels: Container[Any] = ()) -> Any:
     """As `as_array`, but torch's bfloat16 stays as it is, and travels by DLPack."""
     if isinstance(value, Outline):
         return as_array(value.blank(keep_bfloat16=True))
-    return _tensors.on_host(value) if _tensors.is_bfloat16(value) else as_array(value)
+    return _on_host(value) if _tensors.is_bfloat16(value) else as_array(value, levels)
 
 
 def as_sample(value: Any) -> Any:
     """As `as_buffer`, without masked elements, and in the order that is fastest to copy."""
-    value = _with_masks(value)
-    buffer = as_buffer(value.compressed() if _is_masked(value) else value)
+    if type(value) is not np.ndarray and is_sequence(value := with_masks(value)):
+        value = _sequence_to_numpy(value)
+    if isinstance(value, np.ndarray):
+        check_repeats(value)
+    buffer = as_buffer(value.compressed() if is_masked(value) else value)
     if isinstance(buffer, np.ndarray) and not buffer.flags.c_contiguous:
         buffer = buffer.transpose(np.argsort(np.abs(buffer.strides))[::-1])
     return buffer.reshape(-1) if buffer.ndim > MOST_AXES else buffer
@@ -203,23 +230,17 @@ def as_bounded_sample(value: Any) -> Any:
 
 
 def as_floats(values: Any) -> list[float]:
-    check_size(values, itemsize=8)
+    """For a list with a number for each bucket or quantile."""
+    if (count := size_of(values)) > _MOST_FLOATS:
+        raise ValueError(f"ringscribe: expected at most {_MOST_FLOATS} numbers, got {count}")
     floats: list[float] = as_array(values).astype(np.float64).reshape(-1).tolist()
     return floats
-
-
-def as_labels(values: Any) -> list[bytes]:
-    """One text for each element of a list, array or tensor."""
-    listed = as_whole(values).tolist() if hasattr(values, "tolist") else values
-    return [
-        as_text(as_whole(label).item() if _is_one_element(label) else label) for label in listed
-    ]
 
 
 def as_count(value: Any, what: str) -> int:
     """An integer argument, which may come as a whole float or a tensor."""
     try:
-        return operator.index(as_whole(value))
+        return operator.index(as_item(value) if is_masked(value) else as_whole(value))
     except TypeError:
         number = as_number(value)
     if not number.is_integer():
@@ -237,8 +258,7 @@ def _one_element(value: Any, expected: str) -> Any:
     if array.size != 1:
         advice = ". A series' record_many takes arrays" if array.size else ""
         raise ValueError(f"ringscribe: expected {expected}, got the shape {array.shape}{advice}")
-    value = _with_masks(value)
-    return float("nan") if _is_masked(value) and np.ma.is_masked(value) else array.item()
+    return array.item()
 
 
 def as_whole(value: Any) -> Any:
@@ -250,25 +270,13 @@ def _name(value: Any) -> str:
     return type(value).__qualname__
 
 
-def _is_one_element(value: Any) -> bool:
-    return getattr(value, "shape", None) == () and hasattr(value, "item")
+def _on_host(tensor: Any) -> Any:
+    if not tensor.is_nested:
+        check_repeats(tensor)
+    return _tensors.on_host(tensor)
 
 
-def _is_masked(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
-
-
-def _with_masks(values: Any) -> Any:
-    """Lists with masked arrays in them as one of those, since `np.asarray` would drop the masks."""
-    if not isinstance(values, (list, tuple)) or "numpy.ma" not in sys.modules:
-        return values
-    if not any(issubclass(one, (list, tuple, np.ma.MaskedArray)) for one in set(map(type, values))):
-        return values
-    parts = [_with_masks(part) for part in values]
-    return np.ma.stack(parts) if any(map(_is_masked, parts)) else values
-
-
-def _sequence_to_numpy(values: list[Any] | tuple[Any, ...]) -> Array:
+def _sequence_to_numpy(values: Any) -> Array:
     try:
         return np.asarray(values)
     except (TypeError, RuntimeError):  # It holds tensors that NumPy may not read by itself.

@@ -2,18 +2,28 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from ringscribe import _bucket, _native, _ranks, _trackers
 from ringscribe._bins import as_edges, buckets_and_edges
-from ringscribe._dashboards import LineChart, MarginChart, Metadata, as_metadata, record_tensor
+from ringscribe._dashboards import (
+    LineChart,
+    MarginChart,
+    Metadata,
+    as_examples,
+    as_metadata,
+    record_tensor,
+    whole_faces,
+)
 from ringscribe._deferring import late_or, late_or_masked
 from ringscribe._fast_paths import speed_up
 from ringscribe._first_use import on_first_use
-from ringscribe._limits import check_size, rehearsed
+from ringscribe._labels import as_labels, most_columns
+from ringscribe._limits import MOST_NAMES, check_size, limited, rehearsed
 from ringscribe._lineage import PLAIN_WORKER, Lineage, WorkerCall, follow, name_of
+from ringscribe._masks import hides_any, with_masks
 from ringscribe._options import Options
 from ringscribe._origin import Origin
 from ringscribe._rules import Condition
@@ -21,12 +31,14 @@ from ringscribe._run import Run
 from ringscribe._scopes import Destination
 from ringscribe._series import MakesSeries
 from ringscribe._values import (
+    PIXEL_LEVELS,
+    SAMPLE_LEVELS,
     as_bounded_sample,
     as_buffer,
-    as_column,
     as_count,
     as_file,
-    as_labels,
+    as_items,
+    as_masked,
     as_named,
     as_number,
     as_serialized,
@@ -155,16 +167,7 @@ class Writer(Destination, MakesSeries):
         array for each tag, and records an event for each step whose element of `mask` is true.
         """
         if type(step) is not int and is_many(step):
-            defers = self._native.defers
-
-            def read() -> list[tuple[Any, Any]]:
-                named = as_named(_evaluated(values))
-                check_size(step, *(one for _, one in named))
-                return [(tag, late_or(as_column, one, defers)) for tag, one in named]
-
-            check_size(mask)
-            chosen = late_or_masked(None, mask, defers and not self._native.has_rules())[1]
-            return self._native.columns(read, as_steps(step), chosen, wall_time)
+            return self._columns(values, as_steps(step), mask, wall_time)
         if mask is not None:
             raise TypeError("ringscribe: a mask needs an array of steps")
         if callable(values):
@@ -174,7 +177,7 @@ class Writer(Destination, MakesSeries):
     def histogram(
         self, tag: str, values: Any, step: Any = None, *, bins: Any = None, wall_time: Any = None
     ) -> bool:
-        """Records a distribution. NaN and infinities are left out, and counted.
+        """Records a distribution. NaN and infinities are left out, and in `<tag>/non_finite`.
 
         `bins` is None for TensorFlow's exponential buckets, a number of equal ones, or edges.
         """
@@ -204,7 +207,7 @@ class Writer(Destination, MakesSeries):
         moments = [None if one is None else as_number(one) for one in (min, max, sum, sum_squares)]
         between = as_edges(edges).tolist()
         return _record(
-            call, lambda call, all_: call.histogram_counts(all_, between, moments), counts
+            call, lambda call, all_: call.histogram_counts(all_, between, moments, 0), counts
         )
 
     def text(self, tag: str, markdown: Any, step: Any = None, *, wall_time: Any = None) -> bool:
@@ -229,6 +232,7 @@ class Writer(Destination, MakesSeries):
             call,
             lambda call, array: call.image(array, channels, normalize, columns, padding),
             pixels,
+            PIXEL_LEVELS,
         )
 
     def images(
@@ -244,7 +248,7 @@ class Writer(Destination, MakesSeries):
         """Records a batch as separate images, which TensorBoard shows side by side."""
         call = self._admit(tag, "image", step, wall_time)
         return call is not None and _record(
-            call, lambda call, array: call.images(array, channels, normalize), pixels
+            call, lambda call, array: call.images(array, channels, normalize), pixels, PIXEL_LEVELS
         )
 
     def encoded_image(
@@ -273,6 +277,7 @@ class Writer(Destination, MakesSeries):
             call,
             lambda call, array: call.video(array, channels, normalize, columns, padding, fps),
             frames,
+            PIXEL_LEVELS,
         )
 
     def audio(
@@ -291,6 +296,7 @@ class Writer(Destination, MakesSeries):
             call,
             lambda call, array: call.audio(array, as_count(sample_rate, "sample_rate"), channels),
             samples,
+            SAMPLE_LEVELS,
         )
 
     def pr_curve(
@@ -304,14 +310,14 @@ class Writer(Destination, MakesSeries):
         thresholds: int = 127,
         wall_time: Any = None,
     ) -> bool:
-        """Records precision against recall. A non-zero label is a positive."""
+        """Records precision against recall. A label above 0 is a positive."""
         call = self._admit(tag, "pr_curve", step, wall_time)
-        return call is not None and _record(
-            call,
-            lambda call, *arrays: call.pr_curve(arrays[0], arrays[1], arrays[2], thresholds),
-            labels,
-            predictions,
-            weights,
+
+        def record(made: _native.Call, truth: Any, scores: Any, each: Any) -> bool:
+            return made.pr_curve(*as_examples(truth, scores, each), thresholds)
+
+        return call is not None and rehearsed(
+            call, record, *map(_evaluated, (labels, predictions, weights))
         )
 
     def mesh(
@@ -327,14 +333,19 @@ class Writer(Destination, MakesSeries):
     ) -> bool:
         """Each array is [count, 3] or [batch, count, 3]. Colors are typed as pixels are."""
         call = self._admit(tag, "mesh", step, wall_time)
-        return call is not None and _record(
-            call,
-            lambda call, *arrays: call.mesh(
-                arrays[0], arrays[1], arrays[2], json.dumps(config or {})
-            ),
-            vertices,
-            faces,
-            colors,
+
+        def record(made: _native.Call, points: Any, corners: Any, levels: Any) -> bool:
+            if hides_any(corners := with_masks(corners)):
+                made, corners = whole_faces(made, as_buffer(corners))
+            return made.mesh(
+                as_buffer(points),
+                _optional(corners),
+                _optional(levels, PIXEL_LEVELS),
+                json.dumps(config or {}),
+            )
+
+        return call is not None and rehearsed(
+            call, record, *map(_evaluated, (vertices, faces, colors))
         )
 
     def embedding(
@@ -355,14 +366,19 @@ class Writer(Destination, MakesSeries):
         call = self._admit(tag, "embedding", step, None)
         if call is None:
             return False
-        named = labels if hasattr(labels, "keys") else {} if labels is None else {"": labels}
+        has_columns = hasattr(labels, "keys") and getattr(labels, "ndim", 2) != 1
+        named = labels if has_columns else {} if labels is None else {"": labels}
 
-        def record(made: _native.Call, rows: Any, thumbnails: Any) -> bool:
-            given = named.items() if made is call else ()  # A rehearsal needs no labels.
-            columns = [(as_text(name), as_labels(column)) for name, column in given]
+        def record(made: _native.Call, given: Any, pixels: Any) -> bool:
+            rows, thumbnails = as_buffer(given), _optional(pixels, PIXEL_LEVELS)
+            made.rehearsal().embedding(rows, [], thumbnails, channels, False)
+            if made is not call:
+                return False
+            listed = limited(named.items(), most_columns(len(rows)), "columns of labels")
+            columns = [(as_text(name), as_labels(column, len(rows))) for name, column in listed]
             return made.embedding(rows, columns, thumbnails, channels, False)
 
-        return _record(call, record, vectors, sprite)
+        return rehearsed(call, record, _evaluated(vectors), _evaluated(sprite))
 
     def write(
         self,
@@ -387,12 +403,15 @@ class Writer(Destination, MakesSeries):
 
     def hparams(self, values: Mapping[str, Any], group: str = "") -> bool:
         """Records the run's hyperparameters, once. Runs with one `group` share a row."""
-        settings = [(str(name), as_setting(value)) for name, value in values.items()]
+        settings = [(str(name), as_setting(value)) for name, value in as_items(values)]
         return self._native.hparams(settings, group, None)
 
     def custom_scalars(self, layout: Mapping[str, Iterable[LineChart | MarginChart]]) -> bool:
         """Records the charts of the custom scalars dashboard, by the title of their category."""
-        categories = [(title, [_chart(one) for one in charts]) for title, charts in layout.items()]
+        categories = [
+            (title, [_chart(one) for one in limited(charts, MOST_NAMES, "charts")])
+            for title, charts in as_items(layout)
+        ]
         return self._native.custom_scalars(categories)
 
     def graph(self, graph_def: Any) -> bool:
@@ -410,9 +429,14 @@ class Writer(Destination, MakesSeries):
         *,
         type: str = "file",
         aliases: Sequence[str] = (),
+        copy_later: bool = False,
     ) -> bool:
-        """Copies a file or folder into the run. Leave the source alone until the next `flush`."""
-        return self._native.artifact(name, os.fsencode(source), type, _strings(aliases))
+        """Clones or copies a file or folder into the run, as it is now.
+
+        With `copy_later` it returns at once, and the source must stay as it is until a `flush`.
+        """
+        names = _strings(aliases, "aliases")
+        return self._native.artifact(name, os.fsencode(source), type, names, bool(copy_later))
 
     def should_record(self, step: Any = None) -> bool:
         """Whether a call would record now."""
@@ -561,6 +585,29 @@ class Writer(Destination, MakesSeries):
     def _writer_for(self, dependent: object) -> "Writer":
         return self
 
+    def _columns(self, values: Any, steps: Any, mask: Any, wall_time: Any) -> bool:
+        """A column with masked elements has steps of its own, and so events of its own."""
+        native, defers = self._native, self._native.defers
+        apart: list[tuple[Any, Any]] = []
+
+        def read() -> list[tuple[Any, Any]]:
+            named = as_named(_evaluated(values))
+            check_size(steps, *(one for _, one in named))
+            together: list[tuple[Any, Any]] = []
+            for tag, one in named:
+                column = with_masks(one)
+                (apart if hides_any(column) and column.ndim else together).append((tag, column))
+            return [(tag, late_or(as_buffer, one, defers)) for tag, one in together]
+
+        def record_apart(tag: Any, column: Any) -> bool:
+            data, shown = as_masked(column, mask)
+            return native.columns(lambda: [(tag, as_buffer(data))], steps, shown, wall_time)
+
+        check_size(mask)
+        chosen = late_or_masked(None, mask, defers and not native.has_rules())[1]
+        recorded = native.columns(read, steps, chosen, wall_time)
+        return sum(record_apart(*one) for one in apart) > 0 or recorded
+
     def _admit(self, tag: str, kind: str, step: Any, wall_time: Any) -> _native.Call | None:
         return self._native.admit(self, tag, kind, step, wall_time, True)
 
@@ -581,20 +628,22 @@ def _evaluated(data: Any) -> Any:
     return data() if callable(data) else data
 
 
-def _record(call: _native.Call, record: Callable[..., bool], *data: Any) -> bool:
-    """Calls `record` with a call, and each array that is not None as a buffer."""
-
-    def convert(made: _native.Call, *arrays: Any) -> bool:
-        return record(made, *(None if one is None else as_buffer(one) for one in arrays))
-
-    return rehearsed(call, convert, *map(_evaluated, data))
+def _record(
+    call: _native.Call, record: Callable[..., bool], data: Any, levels: Container[Any] = ()
+) -> bool:
+    """Calls `record` with a call, and the array as a buffer."""
+    return rehearsed(call, lambda made, one: record(made, as_buffer(one, levels)), _evaluated(data))
 
 
-def _strings(values: Sequence[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(values)
+def _optional(array: Any, levels: Container[Any] = ()) -> Any:
+    return None if array is None else as_buffer(array, levels)
+
+
+def _strings(values: Sequence[str], what: str) -> list[str]:
+    return [values] if isinstance(values, str) else list(limited(values, MOST_NAMES, what))
 
 
 def _chart(chart: LineChart | MarginChart) -> tuple[str, bool, list[str]]:
     if isinstance(chart, MarginChart):
         return chart.title, True, [chart.value, chart.lower, chart.upper]
-    return chart.title, False, _strings(chart.patterns)
+    return chart.title, False, _strings(chart.patterns, "patterns")

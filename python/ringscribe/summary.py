@@ -5,6 +5,7 @@ no step and no condition. A tag that is reused for another kind is retagged, wit
 """
 
 import hashlib
+import itertools
 import json
 import os
 import types
@@ -17,7 +18,15 @@ from ringscribe import _native
 from ringscribe._dashboards import Metadata, as_metadata, record_tensor
 from ringscribe._deferring import late_or
 from ringscribe._drop_in.images import with_color
-from ringscribe._limits import outline_of, rebuilt, rehearsed
+from ringscribe._limits import (
+    MOST_NAMES,
+    check_length,
+    is_sequence,
+    limited,
+    outline_of,
+    rebuilt,
+    rehearsed,
+)
 from ringscribe._options import Options
 from ringscribe._scopes import (
     Destination,
@@ -29,10 +38,12 @@ from ringscribe._scopes import (
 )
 from ringscribe._share import Share, flush_options
 from ringscribe._values import (
+    SAMPLE_LEVELS,
     as_any_array,
     as_array,
     as_bounded_sample,
     as_count,
+    as_items,
     as_number,
     as_serialized,
     as_setting,
@@ -68,6 +79,7 @@ __all__ = [
 ]
 
 _DISABLED = Writer.disabled()
+_INTEGERS = frozenset(map(np.dtype, np.typecodes["AllInteger"]))
 
 
 class SummaryWriter(Destination):
@@ -202,7 +214,7 @@ def audio(
     rate = as_count(sample_rate, "sample_rate")
 
     def record(made: _native.Call, samples: Any) -> bool:
-        return made.clips(as_array(samples), rate)
+        return made.clips(as_array(samples, SAMPLE_LEVELS), rate)
 
     return rehearsed(call, record, _first(data, max_outputs, "[count, frames, channels]"))
 
@@ -225,7 +237,7 @@ def hparams(
     """
     if not isinstance(trial_id, str | None):
         raise TypeError(f"ringscribe: trial_id must be a str, not {trial_id!r}")
-    settings = [(str(getattr(key, "name", key)), as_setting(one)) for key, one in hparams.items()]
+    settings = [(str(getattr(key, "name", key)), as_setting(one)) for key, one in as_items(hparams)]
     if trial_id is None:  # TensorBoard's own default, so that runs of both writers share a row.
         listed = json.dumps(dict(settings), sort_keys=True, separators=(",", ":"), default=_decoded)
         trial_id = hashlib.sha256(listed.encode()).hexdigest()
@@ -261,7 +273,9 @@ def write_raw_pb(tensor: Any, step: Any = None, name: str | None = None) -> bool
         return False
     parts = as_any_array(tensor).flat if hasattr(tensor, "shape") else tensor
     listed = parts if isinstance(parts, list | tuple | np.flatiter) else [parts]
-    return call.raw(b"".join(map(as_serialized, listed)), True)  # Joined messages merge.
+    messages = list(map(as_serialized, limited(listed, MOST_NAMES, "summaries")))
+    check_length(sum(map(len, messages)), "the summary")
+    return call.raw(b"".join(messages), True)  # Joined messages merge.
 
 
 def flush(writer: Destination | None = None, name: str | None = None) -> None:
@@ -302,11 +316,13 @@ def _first(data: Any, max_outputs: Any, axes: str) -> Any:
         raise ValueError(f"ringscribe: max_outputs cannot be {most}")
     if most == 0:
         return np.empty((0, *shape[1:]), (outline or data).dtype)
-    return data if shape[0] <= most else as_whole(data)[:most]
+    if shape[0] <= most:
+        return data
+    return list(itertools.islice(data, most)) if is_sequence(data) else as_whole(data)[:most]
 
 
 def _record_images(call: _native.Call, data: Any) -> bool:
-    pixels = as_array(data)
+    pixels = as_array(data, _INTEGERS)
     if pixels.dtype.kind in "iu" and pixels.dtype != np.uint8:
         pixels = rebuilt(pixels, lambda levels: levels / np.iinfo(levels.dtype).max, np.float64)
     return call.images(with_color(pixels, -1), "last", False)

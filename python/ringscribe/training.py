@@ -12,17 +12,24 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
+import numpy as np
+
 from ringscribe import _native
+from ringscribe._environments import autoreset_of, mode_named
 from ringscribe._first_use import on_first_use
+from ringscribe._limits import MOST_NAMES, is_sequence, limited, outline_of
 from ringscribe._lineage import prefix_of
 from ringscribe._native import NonFiniteLoss
 from ringscribe._series import ScalarSeries
 from ringscribe._values import (
+    SAMPLE_LEVELS,
+    as_array,
     as_bounded_sample,
     as_buffer,
     as_column,
     as_count,
     as_file,
+    as_items,
     as_sample,
     as_step,
     as_text,
@@ -45,7 +52,6 @@ __all__ = [
 _N = TypeVar("_N")
 _Stage: TypeAlias = Literal["train", "validation", "test", "predict"]
 _Metrics: TypeAlias = Mapping[str, Any] | None
-_GYMNASIUM_MODES = {"SameStep": "same_step", "NextStep": "next_step", "Disabled": "disabled"}
 
 
 class _Helper(Generic[_N]):
@@ -234,7 +240,7 @@ class EpisodeLogger(_Helper[_native.EpisodeLogger]):
 
     def log(self, scalars: _Metrics, histograms: _Metrics = None) -> int:
         """Writes each value at the current episode, requests a flush, and returns that episode."""
-        arrays = [(tag, as_bounded_sample(values)) for tag, values in (histograms or {}).items()]
+        arrays = [(tag, as_bounded_sample(values)) for tag, values in as_items(histograms or {})]
         return self._native.log(_metrics(scalars), arrays)
 
     @property
@@ -246,26 +252,36 @@ class EpisodeLogger(_Helper[_native.EpisodeLogger]):
 class VectorEpisodes(_Helper[_native.VectorEpisodes]):
     """Sums the rewards and steps of each environment's episode, and records those that end.
 
-    They go to `<prefix>/return` and `<prefix>/length` as many values of one step. `autoreset` says
-    when an environment is reset: in the "same_step" that ends its episode, in the "next_step", or
-    by the program if it is "disabled". For Gymnasium, give `envs.metadata["autoreset_mode"]`.
-    For one thread at a time. A pickled copy begins with new episodes.
+    They go to `<prefix>/return` and `<prefix>/length` as many values of one step. For one thread at
+    a time. A pickled copy begins with new episodes.
     """
 
     def __init__(
-        self,
-        writer: Writer,
-        environments: int,
-        *,
-        autoreset: Any = "same_step",
-        prefix: str = "episode",
+        self, writer: Writer, environments: Any, *, autoreset: Any = None, prefix: str = "episode"
     ) -> None:
+        """`environments` is a Gymnasium vector environment, or a count.
+
+        A count needs `autoreset`, which says when an environment is reset: in the "same_step" that
+        ends its episode, in the "next_step", or by the program if it is "disabled".
+        """
         self.writer = writer
-        count = as_count(environments, "environments")
+        is_vector = hasattr(environments, "num_envs")
+        count = as_count(environments.num_envs if is_vector else environments, "environments")
         if not 0 <= count < 2**63:
             raise ValueError(f"ringscribe: there cannot be {count} environments")
-        mode = str(getattr(autoreset, "value", autoreset))
-        self._options = count, _GYMNASIUM_MODES.get(mode, mode), prefix
+        own = autoreset_of(environments) if is_vector else None
+        mode = own if autoreset is None else mode_named(autoreset)
+        if mode is None:
+            raise TypeError(
+                'ringscribe: VectorEpisodes needs autoreset="same_step", "next_step" or '
+                '"disabled", unless it is given a Gymnasium vector environment that has a mode'
+            )
+        if own not in (None, mode):
+            raise ValueError(
+                f"ringscribe: autoreset is {mode!r}, but these environments have {own!r}. If a "
+                "wrapper changes that, give their count in place of them"
+            )
+        self._options = count, mode, prefix
         self._native = self._make()
 
     def _make(self) -> _native.VectorEpisodes:
@@ -277,11 +293,18 @@ class VectorEpisodes(_Helper[_native.VectorEpisodes]):
         `dones` is `terminated | truncated`. `env_step` is the step of the records, which is usually
         the number of steps that all environments have taken.
         """
-        return self._native.step(as_column(rewards), as_column(dones), env_step)
+        return self._native.step(self._each(rewards), self._each(dones), env_step)
 
     def reset(self, mask: Any = None) -> None:
         """Begins a new episode in every environment, or where `mask` is true."""
-        self._native.reset(None if mask is None else as_column(mask))
+        self._native.reset(None if mask is None else self._each(mask))
+
+    def _each(self, values: Any) -> Any:
+        """A list of another size is not converted, since the runtime refuses it by its shape."""
+        if type(values) is np.ndarray:
+            return as_array(values)
+        outline = outline_of(values) if is_sequence(values) else None
+        return as_column(outline if outline and outline.size != self._options[0] else values)
 
 
 class Group(_Helper[_native.Group]):
@@ -304,12 +327,12 @@ class Group(_Helper[_native.Group]):
 
     def figures(self, files: Mapping[str, Any], step: Any = None) -> int:
         """Encoded images, as `Writer.encoded_image` takes them."""
-        return self._native.figures([(k, as_file(v)) for k, v in files.items()], step)
+        return self._native.figures([(k, as_file(v)) for k, v in as_items(files)], step)
 
     def audios(
         self, clips: Mapping[str, Any], step: Any = None, *, sample_rate: int = 44100
     ) -> int:
-        arrays = [(key, as_buffer(clip)) for key, clip in clips.items()]
+        arrays = [(key, as_buffer(clip, SAMPLE_LEVELS)) for key, clip in as_items(clips)]
         return self._native.audios(arrays, step, as_count(sample_rate, "sample_rate"))
 
 
@@ -367,7 +390,10 @@ def log_model_statistics(writer: Writer, parameters: Any, step: Any = None) -> b
     """
     module = hasattr(parameters, "named_parameters")
     named = parameters.named_parameters() if module else parameters.items()
-    arrays = [(name, *_values_and_gradient(given)) for name, given in named]
+    arrays = [
+        (name, *_values_and_gradient(given))
+        for name, given in limited(named, MOST_NAMES, "parameters")
+    ]
     return _native.log_model_statistics(_native_of(writer), arrays, step)
 
 
@@ -390,7 +416,7 @@ def _metric(value: Any) -> Any:
 
 
 def _metrics(metrics: _Metrics) -> list[tuple[str, Any]]:
-    return [(name, _metric(value)) for name, value in (metrics or {}).items()]
+    return [(name, _metric(value)) for name, value in as_items(metrics or {})]
 
 
 def _values_and_gradient(given: Any) -> tuple[Any, Any]:

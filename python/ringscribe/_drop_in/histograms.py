@@ -7,7 +7,7 @@ import numpy as np
 
 from ringscribe import _native
 from ringscribe._bins import buckets_and_edges
-from ringscribe._values import Array, as_array, as_count
+from ringscribe._values import Array, as_array, as_count, is_many
 
 _CHUNK = 1 << 22
 # One outlier can make a rule ask for billions.
@@ -18,7 +18,7 @@ def needs_values(bins: Any, max_bins: Any) -> bool:
     """Whether `options` may have to read the values."""
     if isinstance(bins, str):
         return bins != "tensorflow"
-    return max_bins is not None and np.ndim(bins) == 0
+    return max_bins is not None and not is_many(bins)
 
 
 def options(values: Any, bins: Any, max_bins: Any) -> tuple[int, list[float]]:
@@ -41,8 +41,10 @@ def options(values: Any, bins: Any, max_bins: Any) -> tuple[int, list[float]]:
     return count, edges
 
 
-def count_here(values: Any, count: int, edges: list[float]) -> tuple[Array, list[float], list[Any]]:
-    """Counts, edges and moments of values that are too many to copy, binned a piece at a time."""
+def count_here(
+    values: Any, count: int, edges: list[float]
+) -> tuple[Array, list[float], list[Any], int]:
+    """The arguments of `histogram_counts`, for values that are too many to copy at once."""
     flat = values.flat if isinstance(values, np.ndarray) else values.reshape(-1)
 
     def counted(between: list[float]) -> _native.HistogramCounter:
@@ -54,7 +56,12 @@ def count_here(values: Any, count: int, edges: list[float]) -> tuple[Array, list
     if count != 0:  # Equal buckets need a first pass, to find the least and the greatest value.
         _, edges = buckets_and_edges(_equal_edges(np.array(counted([]).moments()[:2]), count))
     total = counted(edges)
-    return np.array(total.counts()), edges or _native.exponential_edges(), total.moments()
+    counts, between, moments = total.counts(), edges or _native.exponential_edges(), total.moments()
+    # Values beyond the edges get a bucket at that end, as they do in the runtime.
+    below = [moments[0]] if counts[0] else []
+    above = [max(moments[1], math.nextafter(between[-1], math.inf))] if counts[-1] else []
+    kept = np.array(counts[1 - len(below) : len(counts) - 1 + len(above)])
+    return kept, [*below, *between, *above], moments, total.non_finite()
 
 
 def _finite(values: Any) -> Array:

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._limits import Outline, check_size, rebuilt
-from ringscribe._values import Array, as_array, as_labels, as_number
+from ringscribe._labels import as_labels
+from ringscribe._limits import Outline, check_length, check_size, outline_of, rebuilt
+from ringscribe._values import PIXEL_LEVELS, Array, as_array, as_number
 
 _RED = (255, 0, 0)
+_MOST_BOXES = 100_000
 
 
 def as_pixels(tensor: Any) -> Array:
     """Converts integers other than uint8 to floats, because torch takes them to run from 0 to 1."""
-    pixels = as_array(tensor)
+    pixels = as_array(tensor, PIXEL_LEVELS)
     whole = pixels.dtype.kind in "iu" and pixels.dtype != np.uint8
     return rebuilt(pixels, dtype=np.float32) if whole else pixels
 
@@ -63,10 +65,10 @@ def video_grid(clips: Array) -> tuple[Array, int]:
     return clips, cells // rows
 
 
-def tiled(call: _native.Call, batch: Array, columns: int) -> Array:
-    """The grid that the runtime makes of a batch, as a new (H, W, C) array of uint8."""
-    levels, shape = call.draw_grid(*in_memory_order(batch), columns)
-    return np.frombuffer(levels, np.uint8).reshape(shape)
+def tiled(call: _native.Call, batch: Array, columns: int) -> tuple[Array, int]:
+    """A batch's grid as a new (H, W, C) array of uint8, and how many values were not finite."""
+    levels, shape, non_finite = call.draw_grid(*in_memory_order(batch), columns)
+    return np.frombuffer(levels, np.uint8).reshape(shape), non_finite
 
 
 def rendered(figures: Any, close: bool) -> Array:
@@ -74,12 +76,14 @@ def rendered(figures: Any, close: bool) -> Array:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     pictures = []
-    for figure in figures if isinstance(figures, list | tuple) else [figures]:
+    listed = figures if isinstance(figures, list | tuple) else [figures]
+    for figure in listed:
         shown_on = figure.canvas
         canvas: Any = FigureCanvasAgg(figure)
         canvas.draw()
         pictures.append(np.asarray(canvas.buffer_rgba())[..., :3])
         figure.set_canvas(shown_on)
+        check_length(len(listed) * pictures[-1].size, "the grid of figures")
         if close and "matplotlib.pyplot" in sys.modules:
             sys.modules["matplotlib.pyplot"].close(figure)
     size = np.max([picture.shape for picture in pictures] or [(0, 0, 3)], axis=0)
@@ -89,7 +93,22 @@ def rendered(figures: Any, close: bool) -> Array:
     return batch
 
 
-def with_boxes(call: _native.Call, picture: Array, boxes: Any, labels: Any, rescale: Any) -> Array:
+def as_boxes(boxes: Any) -> Array:
+    """Rows of four corners."""
+    shape = (outline_of(boxes) or as_array(boxes)).shape
+    if 0 in shape:
+        return np.empty((0, 4))
+    if len(shape) != 2 or shape[1] < 4 or shape[0] > _MOST_BOXES:
+        raise ValueError(
+            f"ringscribe: expected at most {_MOST_BOXES} boxes as [count, 4], got {shape}"
+        )
+    check_size(boxes, itemsize=8)
+    return as_array(boxes)[:, :4].astype(np.float64)
+
+
+def with_boxes(
+    call: _native.Call, picture: Array, corners: Array, labels: Any, rescale: Any
+) -> Array:
     """Draws the boxes in red on what `tiled` returned, and gives the rescaled picture."""
     scale = as_number(rescale)
     if not 0 < scale < float("inf"):
@@ -97,16 +116,13 @@ def with_boxes(call: _native.Call, picture: Array, boxes: Any, labels: Any, resc
     height, width, channels = picture.shape
     result = Outline((int(height * scale), int(width * scale), max(channels, 3)), picture.dtype)
     call.rehearsal().image(result.blank(), "last", False, 1, 0)
-    check_size(boxes, itemsize=8)
-    corners = as_array(boxes).astype(np.float64)
-    if corners.size != 0 and (corners.ndim != 2 or corners.shape[1] < 4):
-        raise ValueError(f"ringscribe: expected boxes as [count, 4], got {corners.shape}")
     if picture.shape[-1] == 1:
         picture = picture.repeat(3, axis=-1)
-    names = as_labels([labels] if isinstance(labels, str) else [] if labels is None else labels)
+    listed = [labels] if isinstance(labels, str) else [] if labels is None else labels
+    names = as_labels(listed, _MOST_BOXES)
     for index, box in enumerate(corners):
-        if np.isfinite(box[:4]).all():
-            left, top, right, bottom = (int(corner) for corner in box[:4].clip(-1e6, 1e6))
+        if np.isfinite(box).all():
+            left, top, right, bottom = (int(corner) for corner in box.clip(-1e6, 1e6))
             _draw_box(picture, *sorted((left, right)), *sorted((top, bottom)))
             if len(names) == len(corners):
                 _draw_label(picture, names[index].decode(errors="replace"), left, bottom)

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ringscribe._dashboards import Metadata
+from ringscribe._dashboards import Metadata, as_examples, whole_faces
 from ringscribe._drop_in import images
-from ringscribe._limits import check_size, outline_of, rebuilt, rehearsed
+from ringscribe._labels import as_labels, most_columns
+from ringscribe._limits import check_length, check_size, limited, outline_of, rebuilt, rehearsed
 from ringscribe._native import Call
-from ringscribe._values import Array, as_any_array, as_array, as_buffer, as_labels
+from ringscribe._values import SAMPLE_LEVELS, Array, as_any_array, as_array, as_buffer
 
 _GRID_COLUMNS = 8
 
@@ -34,13 +35,16 @@ def record_grid(call: Call, pixels: Any, dataformats: str) -> None:
 def record_boxes(
     call: Call, pixels: Any, dataformats: str, boxes: Any, labels: Any, rescale: Any
 ) -> None:
+    corners = images.as_boxes(boxes)
+
     def record(made: Call, given: Any) -> None:
         batch = images.arranged(given, dataformats)
         if made is not call:
             _grid(made, batch)
             return
-        tiled = images.tiled(call, batch, _GRID_COLUMNS)
-        call.image(images.with_boxes(call, tiled, boxes, labels, rescale), "last", False, 1, 0)
+        tiled, replaced = images.tiled(call, batch, _GRID_COLUMNS)
+        counted = call.with_non_finite(replaced + int((~np.isfinite(corners)).sum()))
+        counted.image(images.with_boxes(call, tiled, corners, labels, rescale), "last", False, 1, 0)
 
     rehearsed(call, record, pixels)
 
@@ -55,7 +59,7 @@ def record_video(call: Call, frames: Any, dataformats: str, fps: float) -> None:
 
 def record_audio(call: Call, sound: Any, sample_rate: int) -> None:
     def record(made: Call, given: Any) -> None:
-        samples = np.atleast_1d(as_array(given).squeeze())
+        samples = np.atleast_1d(as_array(given, SAMPLE_LEVELS).squeeze())
         if samples.dtype.kind != "f" and samples.dtype != np.int16:
             samples = rebuilt(samples, dtype=np.float32)
         made.audio(samples, sample_rate, "automatic")
@@ -66,10 +70,11 @@ def record_audio(call: Call, sound: Any, sample_rate: int) -> None:
 def record_embedding(
     call: Call, vectors: Any, labels: Any, header: Sequence[str] | None, thumbnails: Any
 ) -> None:
-    def record(made: Call, rows: Any, pixels: Any) -> None:
-        columns = _columns(labels, header) if made is call else []  # A rehearsal needs none.
-        sprite = None if pixels is None else images.arranged(pixels, "NCHW")
-        made.embedding(as_buffer(rows), columns, sprite, "first", True)
+    def record(made: Call, given: Any, pixels: Any) -> None:
+        rows, sprite = as_buffer(given), None if pixels is None else images.arranged(pixels, "NCHW")
+        made.rehearsal().embedding(rows, [], sprite, "first", True)
+        if made is call:
+            call.embedding(rows, _columns(labels, header, len(rows)), sprite, "first", True)
 
     rehearsed(call, record, vectors, thumbnails)
 
@@ -78,17 +83,17 @@ def record_pr_curve(
     call: Call, labels: Any, predictions: Any, weights: Any, thresholds: int
 ) -> None:
     def record(made: Call, labels: Any, predictions: Any, weights: Any) -> None:
-        truth = as_array(labels)
-        each = None if weights is None else np.broadcast_to(as_array(weights), truth.shape)
-        made.pr_curve(truth, as_buffer(predictions), each, thresholds)
+        made.pr_curve(*as_examples(labels, predictions, weights, spread=True), thresholds)
 
     rehearsed(call, record, labels, predictions, weights)
 
 
 def record_mesh(call: Call, vertices: Any, faces: Any, colors: Any, config: str) -> None:
     def record(made: Call, points: Any, corners: Any, levels: Any) -> None:
-        corners = None if corners is None else rebuilt(as_array(corners), dtype=np.int64)
-        levels = None if levels is None else rebuilt(as_array(levels), _as_bytes, np.uint8)
+        if corners is not None:
+            made, corners = whole_faces(made, as_array(corners))
+        if levels is not None and (levels := as_array(levels)).dtype != np.uint8:
+            levels = rebuilt(levels, _as_shares, np.float32)
         made.mesh(as_array(points), corners, levels, config)
 
     rehearsed(call, record, vertices, faces, colors)
@@ -98,16 +103,24 @@ def _grid(call: Call, batch: Array) -> None:
     call.image(*images.in_memory_order(batch), False, _GRID_COLUMNS, 0)
 
 
-def _as_bytes(levels: Array) -> Array:
-    return np.nan_to_num(levels.astype(np.float32)).clip(0, 255).astype(np.uint8)
+def _as_shares(levels: Array) -> Array:
+    """From 0 to 1, so that the runtime makes the bytes, and counts what is not finite."""
+    shares: Array = np.floor(levels.astype(np.float32)) / 255
+    return shares
 
 
-def _columns(labels: Any, header: Sequence[str] | None) -> list[tuple[bytes, list[bytes]]]:
+def _columns(
+    labels: Any, header: Sequence[str] | None, count: int
+) -> list[tuple[bytes, list[bytes]]]:
     if labels is None:
         return []
-    if header is None or len(header) == 0:
-        return [(b"", as_labels(labels))]
-    names, rows = as_labels(header), [as_labels(row) for row in labels]
-    if any(len(row) != len(names) for row in rows):
-        raise ValueError(f"ringscribe: each row of metadata needs {len(names)} labels")
+    names = [] if header is None else as_labels(header, most_columns(count))
+    if not names:
+        return [(b"", as_labels(labels, count))]
+    rows, total = [], 0
+    for given in limited(labels, count, "rows of labels"):
+        rows.append(row := as_labels(given, len(names)))
+        if len(row) != len(names):
+            raise ValueError(f"ringscribe: each row of metadata needs {len(names)} labels")
+        check_length(total := total + sum(map(len, row)), "the text")
     return [(name, [row[i] for row in rows]) for i, name in enumerate(names)]

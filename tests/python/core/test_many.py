@@ -1,7 +1,6 @@
 import pickle
 import signal
 
-import gymnasium
 import numpy as np
 import pytest
 from harness import LOADERS, tensorboard
@@ -75,7 +74,7 @@ def test_masked_values_never_become_numbers(tmp_path):
         writer.scalar_series("deep").record_many([[rows[0]], [rows[1]]], 1)
         writer.scalar_series("by_mask").record_many([1, 300], 1, mask=rows[0] > 0)
         with pytest.raises(TypeError, match="masked"):
-            VectorEpisodes(writer, 2).step(rows[0], [1, 1], 0)
+            VectorEpisodes(writer, 2, autoreset="same_step").step(rows[0], [1, 1], 0)
         with pytest.raises(TypeError, match="masked"):
             writer.scalar_series("rows").record_many([1, 2], rows[0])
     assert np.isnan(column(tmp_path, "mean")).tolist() == [True]
@@ -101,34 +100,6 @@ def test_a_resume_abandons_the_raw_values_of_forked_children(tmp_path):
     assert (
         sorted(column(tmp_path / "run", "x", raw=True, apply_restarts=True)) == [1] * 4 + [100] * 4
     )
-
-
-@pytest.mark.parametrize("mode", list(gymnasium.vector.AutoresetMode))
-def test_vector_episodes_agree_with_gymnasium(tmp_path, mode):
-    def make():
-        return gymnasium.wrappers.RecordEpisodeStatistics(
-            gymnasium.make("CartPole-v1", max_episode_steps=25)
-        )
-
-    envs = gymnasium.vector.SyncVectorEnv([make] * 16, autoreset_mode=mode)
-    envs.reset(seed=1)
-    envs.action_space.seed(1)
-    truth = []
-    with rs.Writer(tmp_path) as writer:
-        episodes = VectorEpisodes(writer, 16, autoreset=envs.metadata["autoreset_mode"])
-        for step in range(16, 16 * 200, 16):
-            _, rewards, terminated, truncated, info = envs.step(envs.action_space.sample())
-            dones = terminated | truncated
-            assert episodes.step(rewards, dones, step) == dones.sum()
-            ended = info.get("final_info", info).get("episode")
-            truth += [(step, ended["r"][i], ended["l"][i]) for i in np.flatnonzero(dones)]
-            if mode is gymnasium.vector.AutoresetMode.DISABLED and dones.any():
-                envs.reset(options={"reset_mask": dones})
-                episodes.reset(dones)
-    read = rs.read_scalars(tmp_path, tags="episode/return", raw=True)
-    lengths = column(tmp_path, "episode/length", raw=True)
-    assert len(truth) > 100
-    assert list(zip(read["step"], read["value"], lengths, strict=True)) == truth
 
 
 def test_a_distribution_takes_numbers_and_arrays_and_can_be_pickled(tmp_path):

@@ -62,17 +62,17 @@ def test_a_histogram_too_large_to_copy_is_counted_in_pieces(tmp_path, monkeypatc
         monkeypatch.setattr(summary_writer, "MOST_BYTES", 100)
         monkeypatch.setattr(histograms, "_CHUNK", 64)
         writer.add_histogram("pieces", numbers, bins=bins)
-    found = {value.tag: value.histo for event in events(tmp_path) for value in event.summary.value}
-    whole, pieces = ([h.min, h.max, h.num, h.sum, *filter(None, h.bucket)] for h in found.values())
+    found = [only(tmp_path, tag).histo for tag in ("whole", "pieces")]
+    whole, pieces = ([h.min, h.max, h.num, h.sum, *filter(None, h.bucket)] for h in found)
     assert pieces == pytest.approx(whole)
 
 
-def test_pieces_count_values_beyond_the_edges_in_the_outer_buckets(tmp_path, monkeypatch):
+def test_pieces_count_values_beyond_the_edges_in_buckets_of_their_own(tmp_path, monkeypatch):
     monkeypatch.setattr(summary_writer, "MOST_BYTES", 0)
     monkeypatch.setattr(histograms, "_CHUNK", 2)
     with SummaryWriter(tmp_path) as writer:
         writer.add_histogram("x", np.repeat([-9, 0, 1, 2, 9], 2)[::2], bins=[0, 1, 2])
-    assert buckets(only(tmp_path, "x").histo) == {1: 2, 2: 3}
+    assert buckets(only(tmp_path, "x").histo) == {0: 1, 1: 1, 2: 2, 9: 1}
 
 
 def test_both_writers_keep_as_text_the_hparams_that_json_cannot_hold(tmp_path):
