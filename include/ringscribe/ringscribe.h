@@ -98,7 +98,8 @@ RS_API rs_runtime* rs_runtime_start(const rs_runtime_options* options);
 /* Its threads stop once its writers are closed too. Like each `_free`, it ignores NULL. */
 RS_API void rs_runtime_free(rs_runtime* runtime);
 
-/* Has every accepted call written before the process dies of a signal, unless `on` is zero. */
+/* By default every accepted call is written before the process dies of a signal. Zero stops that.
+ */
 RS_API int rs_flush_on_fatal_signals(int on);
 
 /* Writers */
@@ -160,6 +161,8 @@ RS_API int rs_writer_flush_within(const rs_writer* writer, double seconds);
 RS_API int rs_writer_request_flush(const rs_writer* writer);
 /* Says that training goes on from a checkpoint, so that viewers discard points from `step` on. */
 RS_API int rs_writer_resume_from(const rs_writer* writer, int64_t step);
+/* Has the close record that the run has failed, and why. */
+RS_API int rs_writer_mark_failed(const rs_writer* writer, const char* why);
 /* Allocates now what this thread's first call would allocate. */
 RS_API int rs_writer_prepare_thread(const rs_writer* writer);
 

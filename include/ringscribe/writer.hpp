@@ -306,6 +306,9 @@ class RINGSCRIBE_API Writer {
   /// Asks for a flush and returns at once, with no lock or allocation. Unlike `flush`, it
   /// writes no drafts.
   void request_flush() const noexcept;
+  /// Has the close record that the run has failed. An exception, a signal and a call of `exit` say
+  /// so by themselves. The first cause counts, and the run keeps 56 bytes of it.
+  void mark_failed(std::string_view why) const;
   /// Flushes, seals the live file and finishes compression. Later recording calls return false.
   /// The last process of a job to close finishes the job's curves.
   Status close() const;

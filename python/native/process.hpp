@@ -40,10 +40,8 @@ inline void bind_process(nb::module_& module) {
                                     : detail::first_at_exit(detail::close_all_writers);
   });
   nb::borrow<nb::class_<BoundWriter>>(nb::type<BoundWriter>())
-      .def("note_failure", [](const BoundWriter& self, const nb::bytes& why) {
-        if (detail::WriterHead* const head = detail::WriterAccess::head(self.target)) {
-          detail::note_failure(detail::state_of(*head), view_of(why));
-        }
+      .def("mark_failed", [](const BoundWriter& self, const nb::bytes& why) {
+        self.target.mark_failed(view_of(why));
       });
   module.def("flush_on_fatal_signals", flush_on_fatal_signals)
       .def("note_process_failure",

@@ -149,8 +149,11 @@ class Run:
     def notice_failure(self) -> None:
         """Call it when the program closes a handle, which may be because it has failed."""
         if (why := _failures.present_failure(self._earlier_exception)) is not None:
-            for native in self.natives:
-                native.note_failure(why)
+            self.mark_failed(why)
+
+    def mark_failed(self, why: bytes) -> None:
+        for native in self.natives:
+            native.mark_failed(why)
 
     def close(self, timeout: float | None = None) -> None:
         self.notice_failure()

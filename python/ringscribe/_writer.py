@@ -484,6 +484,10 @@ class Writer(Destination, MakesSeries):
         """Abandons the run's values from `step` on. Call it before recording again."""
         self._run.resume_from(as_step(step))
 
+    def mark_failed(self, why: str) -> None:
+        """Has the close record that the run has failed, for a cause that no exception tells."""
+        self._run.mark_failed(as_text(why))
+
     def stats(self) -> Stats:
         return Stats(*self._native.stats())
 

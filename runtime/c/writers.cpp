@@ -131,6 +131,10 @@ int rs_writer_resume_from(const rs_writer* writer, std::int64_t step) {
   return c::attempt([&] { return c::target_of(writer).resume_from(step); });
 }
 
+int rs_writer_mark_failed(const rs_writer* writer, const char* why) {
+  return c::attempt([&] { c::target_of(writer).mark_failed(why != nullptr ? why : ""); });
+}
+
 int rs_writer_prepare_thread(const rs_writer* writer) {
   return c::attempt([&] { c::target_of(writer).prepare_thread(); });
 }

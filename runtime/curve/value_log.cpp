@@ -150,7 +150,8 @@ std::optional<Cell> read_cell(const wire::Part& part) {
   }
   Cell cell;
   cell.step = part.step();
-  cell.last_step = std::max(part.step(), part.last_step());
+  // A rate's report is shown at its step only in the slot where it ends.
+  cell.last_step = part.silent() ? part.last_step() : std::max(part.step(), part.last_step());
   cell.time = part.wall_time();
   cell.count = part.count();
   cell.weight = part.weight();

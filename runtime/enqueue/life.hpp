@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "os/clock.hpp"
+#include "ringscribe/stats.hpp"
 
 namespace ringscribe::detail {
 
@@ -30,11 +31,22 @@ class Life {
     return !std::exchange(steps_, {}).empty();
   }
 
+  /// Of its writers that have closed.
+  [[nodiscard]] Stats stats() const {
+    const std::scoped_lock lock(mutex_);
+    return stats_;
+  }
+  void set_stats(const Stats& stats) {
+    const std::scoped_lock lock(mutex_);
+    stats_ = stats;
+  }
+
   /// In seconds since the Unix epoch.
   const double opened = unix_seconds();
 
  private:
   mutable std::mutex mutex_;
+  Stats stats_;
   std::unordered_map<std::string, std::int64_t> steps_;
 };
 

@@ -78,6 +78,13 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
     return (requests_.fetch_and(~bit, std::memory_order_acquire) & bit) != 0;
   }
 
+  /// With those of the writers whose place it has taken.
+  [[nodiscard]] Stats stats_of_life() const {
+    const Stats own = counters.stats();
+    return {earlier.accepted + own.accepted, earlier.written + own.written,
+            earlier.dropped + own.dropped, earlier.failed + own.failed, earlier.late + own.late};
+  }
+
   /// The time between periodic flushes, in seconds.
   [[nodiscard]] double flush_period() const noexcept {
     return options.flush_interval == automatic_flush ? 1 : options.flush_interval.count();
@@ -86,6 +93,7 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   // Set before the state is shared.
   WriterOptions options;
   std::shared_ptr<Life> life;
+  Stats earlier;
   /// A run and its parts have the same.
   std::shared_ptr<Team> team;
   /// Whether its events also go to the operating system after each drain.

@@ -20,7 +20,7 @@ Ending ending_of(const WriterState& writer) {
       death && !(death->stopped_by_parent && writer.place.role == Place::Role::child)) {
     return {How::failed, std::string(death->signal)};
   }
-  const Stats stats = writer.counters.stats();
+  const Stats stats = writer.stats_of_life();
   const std::string of_all = " of " + count_text(stats.accepted + stats.dropped, "call");
   if (stats.written < stats.accepted) {
     return {How::failed, "lost " + std::to_string(stats.accepted - stats.written) + of_all};

@@ -161,6 +161,7 @@ void RunFiles::close(std::function<void()> then) {
   if (place_.role != Place::Role::combined) {
     reporter_.print_what_is_left(writer_.counters.failed.get());
     writer_.counters.finalize();
+    writer_.life->set_stats(writer_.stats_of_life());
   }
   directory_->release();
   closed_ = true;

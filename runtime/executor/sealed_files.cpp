@@ -38,10 +38,15 @@ std::string describe_shed(const Shed& shed) {
 std::optional<std::string> first_needed(FileSystem& files, const WriterState& writer,
                                         const std::filesystem::path& directory) {
   std::optional<std::string> first = first_file_needed(files, directory, directory);
-  if (!first && writer.has_log.load(std::memory_order_relaxed)) {
+  const Place& place = writer.place;
+  const bool has_log = writer.has_log.load(std::memory_order_relaxed);
+  // A flush shows points sooner than `merge_wait` would, but workers that open in time still count.
+  const bool awaits_workers =
+      unix_seconds() < place.opened + writer.options.merge_wait.count() &&
+      (place.is_worker() || (has_log && !writer.closed.load(std::memory_order_relaxed)));
+  if (awaits_workers || (!first && has_log)) {
     return "";
   }
-  const Place& place = writer.place;
   if (place.joining != Place::Joining::none && place.is_worker()) {
     const std::filesystem::path own = run_of_part(directory, place.part);
     std::filesystem::path run = job_of(files, own);

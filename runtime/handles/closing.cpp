@@ -112,12 +112,6 @@ void on_last_handle(WriterState& writer) {
       writer.given_up.load(std::memory_order_relaxed));
 }
 
-void note_failure(WriterState& writer, std::string_view why) {
-  if (WriterState* const state = current_state(&writer)) {
-    state->failure.note(why);
-  }
-}
-
 void leave_closing_to_exit(bool (*is_ending)()) { process_is_ending.store(is_ending); }
 
 void close_all_writers() { shut_all({Goal::finish}); }

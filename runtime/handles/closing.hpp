@@ -2,8 +2,6 @@
 
 // The ways in which a writer ends: by `close`, with its last handle, and when the process exits.
 
-#include <string_view>
-
 #include "enqueue/writer_state.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/status.hpp"
@@ -15,8 +13,6 @@ Status close_writer(WriterState& writer, double deadline = never);
 /// Closes the writer, and then frees it.
 void on_last_handle(WriterState& writer);
 
-/// Says why the writer's run has failed. Its close records that.
-void note_failure(WriterState& writer, std::string_view why);
 /// While `is_ending` says so, a writer's last handle leaves the close to the exit, which knows the
 /// process's status.
 void leave_closing_to_exit(bool (*is_ending)());

@@ -133,6 +133,7 @@ void settle_in(WriterState& writer, FileSystem& files, const Placement& placemen
   writer.flushes_promptly = options.flush_interval == automatic_flush &&
                             (options.keep_file_open || is_part) && !files.writes_are_costly(path);
   writer.life = placement.life ? placement.life : std::make_shared<Life>();
+  writer.earlier = writer.life->stats();
   writer.team = placement.team ? placement.team : std::make_shared<Team>();
   if (is_part) {
     return;  // It is of its run's session.

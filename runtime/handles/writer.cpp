@@ -228,7 +228,13 @@ Status Writer::close(std::chrono::duration<double> timeout) const {
 
 Stats Writer::stats() const {
   const WriterState* const state = current_state(head_.get());
-  return state != nullptr ? state->counters.stats() : Stats();
+  return state != nullptr ? state->stats_of_life() : Stats();
+}
+
+void Writer::mark_failed(std::string_view why) const {
+  if (WriterState* const state = current_state(head_.get())) {
+    state->failure.note(why);
+  }
 }
 
 std::vector<SeriesInfo> Writer::series() const {

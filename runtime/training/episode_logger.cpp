@@ -76,8 +76,10 @@ void EpisodeLogger::catch_up(const std::vector<std::string>& tags) {
         first =
             resumes != 0 ? std::max(first, detail::step_after(*last)) : detail::step_after(*last);
       }
-    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
-      // No recording call throws for I/O.
+    } catch (const std::runtime_error& error) {  // No recording call throws for I/O.
+      detail::print_diagnostic(
+          "cannot read how far the run's episodes had got, so they count from " +
+          std::to_string(first) + ": " + error.what());
     }
   }
   // Other processes that share the count may have got further already.

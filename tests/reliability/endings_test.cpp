@@ -1,8 +1,11 @@
+#include <atomic>
 #include <csignal>
 #include <stdexcept>
 #include <string>
 
+#include "base/utf8.hpp"
 #include "job/outcome.hpp"
+#include "ringscribe/ringscribe.h"
 #include "support/child.hpp"
 #include "support/fixture.hpp"
 #include "support/reading.hpp"
@@ -56,6 +59,14 @@ TEST_F(Endings, AWriterThatAnExceptionDestroysHasFailed) {
   };
   EXPECT_THROW(train(), std::range_error);
   EXPECT_EQ(ending(), "failed (an exception)");
+}
+
+TEST_F(Endings, TheFirstCauseThatIsGivenCountsAndStaysText) {
+  rs_writer* const writer = rs_writer_open(run.c_str(), nullptr);
+  EXPECT_EQ(rs_writer_mark_failed(writer, ("\x1B" + std::string(100, 'x')).c_str()), RS_OK);
+  EXPECT_EQ(rs_writer_mark_failed(writer, "second"), RS_OK);
+  EXPECT_EQ(rs_writer_close(writer), RS_OK);
+  EXPECT_EQ(ending(), "failed (" + detail::printable("\x1B") + std::string(55, 'x') + ')');
 }
 
 TEST_F(Endings, ASealedFileThatWasHandedOnStaysAsItIs) {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._values import Setting, as_item, as_setting, as_text
+from ringscribe._values import Setting, as_item, as_items, as_setting, as_text
 
 
 def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -> tuple[bytes, ...]:
@@ -21,7 +21,7 @@ def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -
     choices = {name: [_setting(one) for one in domain] for name, domain in domains.items()}
     settings = [
         (as_text(str(name)), _setting(value), choices.get(name))
-        for name, value in values.items()
+        for name, value in as_items(values)
         if value is not None
     ]
     return _native.trial_summaries(settings, list(metrics))

@@ -71,6 +71,9 @@ class RelayedCall:
             metadata={"plugin_data": {"plugin_name": "scalars"}},
         )
 
+    def with_non_finite(self, count: int) -> "RelayedCall":
+        return RelayedCall(self._call.with_non_finite(count), self._relay, *self._when)
+
     def __getattr__(self, name: str) -> Any:
         return functools.partial(self._record, name)
 

@@ -33,6 +33,7 @@ from ringscribe._values import (
     as_array,
     as_count,
     as_floats,
+    as_items,
     as_number,
     as_sample,
     as_step,
@@ -174,7 +175,7 @@ class SummaryWriter(MakesSeries):
         walltime = time.time() if walltime is None else walltime
         writer = run._writer()  # Holding it keeps its sub-runs open.
         directory, folders = writer._native.next_directory(), folders_of(writer._run)
-        for key, value in tag_scalar_dict.items():
+        for key, value in as_items(tag_scalar_dict):
             curve = self._sub_run(run, folders.of(writer._run, main_tag, key), directory)
             call = curve._admit(main_tag, "scalar", step, walltime)
             if call is None and self._write_to_disk:
@@ -232,7 +233,7 @@ class SummaryWriter(MakesSeries):
         if not all(isinstance(given, Mapping) for given in (hparam_dict, metric_dict, domains)):
             raise TypeError("ringscribe: add_hparams takes dictionaries")
         run = self._get_file_writer()
-        tags = [as_text(prefix_of(run._lineage)) + as_text(tag) for tag in metric_dict]
+        tags = [as_text(prefix_of(run._lineage)) + as_text(tag) for tag, _ in as_items(metric_dict)]
         records = hparams.records(hparam_dict, tags, domains)
         metrics = {tag: as_number(value) for tag, value in metric_dict.items()}
         with self._trial(run, run_name or name or self._name_trial(hparam_dict)) as trial:

@@ -105,7 +105,7 @@ def test_other_ways_of_counting_a_histogram_count_too(tmp_path, monkeypatch):
 
 def test_values_that_arrive_after_their_call_are_counted_at_its_step(tmp_path):
     with rs.Writer(tmp_path, defer=True) as writer:
-        late = _native.LateArray(ONES, [4])
+        late = _native.LateArray(ONES, [4], 0)
         writer._admit("x", "histogram", 3, None).histogram(late, 0, [])
         writer.histogram("x", spoiled(1), 4)
         late.fill(spoiled(3))

@@ -1,5 +1,6 @@
 """A run says how it ended, and no copy of it looks healthier."""
 
+import contextlib
 import json
 import shutil
 import signal
@@ -52,6 +53,7 @@ FAILURES = {
     "exit with text": ("w = opened()\nsys.exit('no data')", 1, "exit status 1"),
     "exit in with": ("with opened(): sys.exit(4)", 4, "exit status 4"),
     "exit handler": ("w = opened()\natexit.register(w.close)\nsys.exit(5)", 5, "exit status 5"),
+    "marked": ("w = opened()\ngetattr(w, 'writer', w).mark_failed('diverged')", 0, "diverged"),
     "SystemExit": ("w = opened()\nraise SystemExit(6)", 6, "exit status 6"),
     "local SystemExit": ("def main():\n w = opened()\n exit(7)\nmain()", 7, "exit status 7"),
     **{
@@ -129,6 +131,15 @@ for step in range(24): w.add_text("long", "x" * 2000, step)
     assert ending_of(play(tmp_path, code, 0)) == ("failed", "lost 24 of 25 calls")
 
 
+def test_a_writer_that_is_used_again_goes_on_counting(tmp_path):
+    with ringscribe.SummaryWriter(tmp_path) as writer:
+        writer.add_scalar("x", 1, 0)
+    assert writer.writer.stats().written == 1
+    writer.add_scalar("x", 1, 1)
+    writer.close()
+    assert writer.writer.stats()[:2] == (2, 2)
+
+
 def test_the_latest_life_decides_for_a_run_and_its_keys(tmp_path):
     run = play(tmp_path, "w = opened()\nw.add_scalars('m', {'a': 1}, 0)\n1 / 0", 1)
     assert ending_of(run, "m_a") == ("failed", "ZeroDivisionError")
@@ -181,10 +192,8 @@ def test_compare_marks_the_runs_that_failed(tmp_path):
         writer = ringscribe.SummaryWriter(tmp_path / f"seed{seed}")
         writer.add_scalar("score", seed, 0)
         writer.add_hparams({"lr": 1}, {})
-        with pytest.raises(KeyError if seed == 2 else OSError):
-            with writer:
-                {0: 0, 1: 1}[seed]
-            raise OSError
+        with contextlib.suppress(KeyError), writer:
+            {0: 0, 1: 1}[seed]
     rows = ringscribe.compare(tmp_path, "score")
     assert [row["failed"] for row in rows] == [1, 0, 0]
     (group,) = json.loads(program("compare", tmp_path, "--group-by=lr", "--json").stdout)
