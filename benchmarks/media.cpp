@@ -5,7 +5,7 @@
 #include <random>
 #include <ringscribe/ringscribe.hpp>
 
-#include "encode/histogram.hpp"
+#include "media/histogram.hpp"
 #include "os/clock.hpp"
 #include "scratch.hpp"
 

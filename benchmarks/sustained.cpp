@@ -11,9 +11,9 @@
 #include <ringscribe/ringscribe.hpp>
 #include <string>
 
-#include "encode/events.hpp"
-#include "encode/record.hpp"
-#include "encode/scalar_event.hpp"
+#include "format/events.hpp"
+#include "format/record.hpp"
+#include "format/scalar_event.hpp"
 #include "os/clock.hpp"
 #include "os/file_system.hpp"
 #include "scratch.hpp"

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "arguments.hpp"
-#include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/late_array.hpp"
 #include "enqueue/thread_state.hpp"
+#include "media/elements.hpp"
 #include "summaries/scalar.hpp"
 
 namespace ringscribe::python {

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "arguments.hpp"
-#include "encode/elements.hpp"
-#include "encode/exponential_grid.hpp"
-#include "encode/histogram.hpp"
+#include "media/elements.hpp"
+#include "media/exponential_grid.hpp"
+#include "media/histogram.hpp"
 
 namespace ringscribe::python {
 

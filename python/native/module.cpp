@@ -5,7 +5,6 @@
 
 #include "deferred.hpp"
 #include "errors.hpp"
-#include "executor/advice.hpp"
 #include "fast_paths.hpp"
 #include "histograms.hpp"
 #include "interpreter.hpp"
@@ -15,6 +14,7 @@
 #include "places.hpp"
 #include "process.hpp"
 #include "reader.hpp"
+#include "report/advice.hpp"
 #include "rules.hpp"
 #include "scopes.hpp"
 #include "store.hpp"

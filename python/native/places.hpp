@@ -16,10 +16,10 @@
 #include <utility>
 #include <vector>
 
-#include "encode/file_names.hpp"
-#include "encode/record.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/worker.hpp"
+#include "format/file_names.hpp"
+#include "format/record.hpp"
 #include "handles/children.hpp"
 #include "handles/placement.hpp"
 #include "handles/ranks.hpp"

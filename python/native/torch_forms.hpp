@@ -17,10 +17,10 @@
 
 #include "arguments.hpp"
 #include "base/utf8.hpp"
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/hparams.hpp"
 #include "enqueue/payload.hpp"
+#include "format/events.hpp"
+#include "format/hparams.hpp"
+#include "media/elements.hpp"
 #include "plugins.pb.h"
 #include "summaries/raw.hpp"
 

@@ -14,11 +14,11 @@
 #include <utility>
 #include <vector>
 
-#include "encode/elements.hpp"
-#include "encode/histogram.hpp"
 #include "enqueue/rehearsal.hpp"
 #include "event.pb.h"
 #include "kinds.hpp"
+#include "media/elements.hpp"
+#include "media/histogram.hpp"
 #include "os/file_system.hpp"
 
 namespace ringscribe::python {

@@ -7,9 +7,9 @@
 
 #include "base/utf8.hpp"
 #include "compaction/record_output.hpp"
-#include "encode/events.hpp"
-#include "encode/file_names.hpp"
-#include "read/part_files.hpp"
+#include "format/events.hpp"
+#include "format/file_names.hpp"
+#include "layout/part_files.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::detail {

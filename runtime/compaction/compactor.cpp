@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "compaction/archive.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "os/waiting.hpp"
 #include "ringscribe/detail/stamp.hpp"
 #include "storage/side_files.hpp"

@@ -4,11 +4,11 @@
 #include <system_error>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
+#include "layout/writer_markers.hpp"
 #include "os/clock.hpp"
 #include "read/segment_events.hpp"
 #include "storage/side_files.hpp"
-#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 namespace {

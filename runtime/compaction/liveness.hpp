@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "layout/run_index.hpp"
 #include "os/file_system.hpp"
-#include "read/run_index.hpp"
 
 namespace ringscribe::detail {
 

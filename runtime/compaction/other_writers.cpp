@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/writer_markers.hpp"
+#include "layout/writer_markers.hpp"
 
 namespace ringscribe::detail {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
+#include "layout/run_index.hpp"
 #include "os/file_system.hpp"
-#include "read/run_index.hpp"
 
 namespace ringscribe::detail {
 

@@ -7,9 +7,9 @@
 
 #include "compaction/record_output.hpp"
 #include "compaction/thinner.hpp"
-#include "encode/events.hpp"
-#include "encode/file_names.hpp"
-#include "encode/kinds.hpp"
+#include "format/events.hpp"
+#include "format/file_names.hpp"
+#include "format/kinds.hpp"
 #include "os/clock.hpp"
 #include "read/segment_events.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "read/tag_map.hpp"
+#include "format/tag_map.hpp"
 
 namespace ringscribe::detail {
 

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "encode/record.hpp"
-#include "encode/scalar_event.hpp"
-#include "encode/zlib.hpp"
-#include "read/wire_fields.hpp"
+#include "format/record.hpp"
+#include "format/scalar_event.hpp"
+#include "format/wire_fields.hpp"
+#include "format/zlib.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "curve/tag_options.hpp"
-#include "encode/caption.hpp"
+#include "format/caption.hpp"
 #include "ringscribe/stats.hpp"
 
 namespace ringscribe::wire {

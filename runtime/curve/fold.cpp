@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "encode/scalar_event.hpp"
+#include "format/scalar_event.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "curve/event_sink.hpp"
-#include "encode/scalar_event.hpp"
+#include "format/scalar_event.hpp"
 
 namespace ringscribe::detail {
 

@@ -4,11 +4,11 @@
 #include <bit>
 #include <charconv>
 
-#include "encode/captions.hpp"
-#include "encode/events.hpp"
-#include "encode/histogram.hpp"
-#include "encode/kinds.hpp"
-#include "encode/place.hpp"
+#include "format/captions.hpp"
+#include "format/events.hpp"
+#include "format/kinds.hpp"
+#include "format/place.hpp"
+#include "media/histogram.hpp"
 #include "ringscribe/histogram.hpp"
 #include "workers.pb.h"
 

@@ -10,8 +10,8 @@
 #include "curve/cell.hpp"
 #include "curve/declaration.hpp"
 #include "curve/values.hpp"
-#include "encode/quick_scalar.hpp"
-#include "encode/scalar_event.hpp"
+#include "format/quick_scalar.hpp"
+#include "format/scalar_event.hpp"
 
 namespace ringscribe::detail {
 

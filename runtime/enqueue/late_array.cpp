@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "encode/elements.hpp"
 #include "enqueue/payload.hpp"
+#include "media/elements.hpp"
 #include "os/fatal_signals.hpp"
 
 namespace ringscribe::detail {

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/late_array.hpp"
 #include "enqueue/rehearsal.hpp"
+#include "media/elements.hpp"
 
 namespace ringscribe::detail {
 namespace {

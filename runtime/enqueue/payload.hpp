@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "encode/histogram.hpp"
 #include "enqueue/payload_pool.hpp"
+#include "media/histogram.hpp"
 #include "os/file_system.hpp"
 #include "ringscribe/array_view.hpp"
 #include "ringscribe/detail/call.hpp"

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "curve/tag_options.hpp"
-#include "encode/caption.hpp"
-#include "encode/kinds.hpp"
 #include "enqueue/rate_count.hpp"
+#include "format/caption.hpp"
+#include "format/kinds.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/stats.hpp"
 

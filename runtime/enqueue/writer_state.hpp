@@ -7,13 +7,13 @@
 #include <memory>
 #include <optional>
 
-#include "encode/place.hpp"
 #include "enqueue/call_counters.hpp"
 #include "enqueue/life.hpp"
 #include "enqueue/producer_queues.hpp"
 #include "enqueue/series_table.hpp"
 #include "enqueue/watch_list.hpp"
 #include "enqueue/worker_numbers.hpp"
+#include "format/place.hpp"
 #include "os/clock.hpp"
 #include "os/process_end.hpp"
 #include "ringscribe/detail/hot_path.hpp"

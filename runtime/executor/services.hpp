@@ -5,9 +5,9 @@
 
 #include "compaction/recent_runs.hpp"
 #include "curve/worker_labels.hpp"
-#include "executor/console.hpp"
-#include "executor/job_queue.hpp"
 #include "os/file_system.hpp"
+#include "report/console.hpp"
+#include "threads/job_queue.hpp"
 
 namespace ringscribe::detail {
 

@@ -11,8 +11,8 @@
 #include <string>
 #include <utility>
 
-#include "executor/thread_starter.hpp"
 #include "os/file_system.hpp"
+#include "threads/thread_starter.hpp"
 #include "upload/destination.hpp"
 
 namespace ringscribe::detail {

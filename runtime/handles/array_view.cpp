@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "encode/elements.hpp"
+#include "media/elements.hpp"
 
 namespace ringscribe {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "curve/point_writer.hpp"
-#include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
 #include "handles/fork_succession.hpp"
+#include "media/elements.hpp"
 #include "ringscribe/writer.hpp"
 
 namespace ringscribe {

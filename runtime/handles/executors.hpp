@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "executor/executor.hpp"
+#include "pipeline/executor.hpp"
 
 namespace ringscribe::detail {
 

@@ -9,12 +9,12 @@
 
 #include "base/escape.hpp"
 #include "curve/worker_labels.hpp"
-#include "executor/job_seat.hpp"
 #include "handles/ranks.hpp"
 #include "job/job_logs.hpp"
+#include "layout/writer_markers.hpp"
 #include "os/process.hpp"
 #include "ringscribe/ranks.hpp"
-#include "storage/writer_markers.hpp"
+#include "route/job_seat.hpp"
 #include "upload/ownership.hpp"
 
 namespace ringscribe::detail {

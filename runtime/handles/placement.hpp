@@ -7,8 +7,8 @@
 #include <optional>
 #include <string_view>
 
-#include "encode/place.hpp"
 #include "enqueue/writer_state.hpp"
+#include "format/place.hpp"
 #include "ringscribe/options.hpp"
 #include "storage/run_directory.hpp"
 

@@ -7,9 +7,9 @@
 #include <system_error>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/thread_state.hpp"
+#include "format/file_names.hpp"
 #include "handles/children.hpp"
 #include "handles/closing.hpp"
 #include "handles/fork_succession.hpp"

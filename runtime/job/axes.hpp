@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "read/tag_map.hpp"
+#include "format/tag_map.hpp"
 
 namespace ringscribe::detail {
 

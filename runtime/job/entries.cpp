@@ -4,8 +4,8 @@
 
 #include "base/utf8.hpp"
 #include "curve/value_log.hpp"
-#include "encode/events.hpp"
-#include "read/wire_fields.hpp"
+#include "format/events.hpp"
+#include "format/wire_fields.hpp"
 #include "workers.pb.h"
 
 namespace ringscribe::detail {

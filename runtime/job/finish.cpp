@@ -4,8 +4,8 @@
 
 #include "base/utf8.hpp"
 #include "compaction/record_output.hpp"
-#include "encode/events.hpp"
-#include "encode/file_names.hpp"
+#include "format/events.hpp"
+#include "format/file_names.hpp"
 #include "job/disk_shelf.hpp"
 #include "os/process.hpp"
 

@@ -4,7 +4,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {

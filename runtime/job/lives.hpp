@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "curve/values.hpp"
-#include "encode/place.hpp"
+#include "format/place.hpp"
 
 namespace ringscribe::detail {
 

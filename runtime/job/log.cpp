@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "job/lives.hpp"
+#include "layout/writer_markers.hpp"
 #include "read/segment_events.hpp"
-#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "job/job_logs.hpp"
+#include "layout/writer_markers.hpp"
 #include "storage/side_files.hpp"
-#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "encode/place.hpp"
-#include "read/run_index.hpp"
+#include "format/place.hpp"
+#include "layout/run_index.hpp"
 
 namespace ringscribe::detail {
 

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "format/tag_map.hpp"
 #include "os/huge_pages.hpp"
 #include "query/parallel_jobs.hpp"
 #include "query/tree_events.hpp"
-#include "read/tag_map.hpp"
 
 namespace ringscribe::detail {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "read/event_parser.hpp"
-#include "read/tag_map.hpp"
+#include "format/event_parser.hpp"
+#include "format/tag_map.hpp"
 
 namespace ringscribe::detail {
 

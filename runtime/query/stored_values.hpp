@@ -5,7 +5,7 @@
 
 #include "curve/declaration.hpp"
 #include "curve/value_log.hpp"
-#include "read/event_parser.hpp"
+#include "format/event_parser.hpp"
 #include "workers.pb.h"
 
 namespace ringscribe::detail {

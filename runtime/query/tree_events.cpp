@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "os/process.hpp"
 #include "query/stored_values.hpp"
 #include "query/true_run.hpp"

@@ -3,7 +3,7 @@
 #include <system_error>
 
 #include "base/bytes.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "job/finish.hpp"
 #include "ringscribe/detail/load.hpp"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "read/run_index.hpp"
+#include "layout/run_index.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::detail {

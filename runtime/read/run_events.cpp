@@ -4,7 +4,7 @@
 #include <system_error>
 #include <utility>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 
 namespace ringscribe::detail {
 

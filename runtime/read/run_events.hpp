@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "layout/run_index.hpp"
+#include "layout/run_tree.hpp"
 #include "read/file_chain.hpp"
-#include "read/run_index.hpp"
-#include "read/run_tree.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::detail {

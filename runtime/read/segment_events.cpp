@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <utility>
 
-#include "encode/record.hpp"
-#include "read/event_parser.hpp"
-#include "read/plain_scalars.hpp"
-#include "read/run_index.hpp"
+#include "format/event_parser.hpp"
+#include "format/plain_scalars.hpp"
+#include "format/record.hpp"
+#include "layout/run_index.hpp"
 #include "ringscribe/reader.hpp"
 
 namespace ringscribe::detail {

@@ -4,8 +4,8 @@
 #include <system_error>
 #include <utility>
 
-#include "encode/events.hpp"
-#include "encode/record.hpp"
+#include "format/events.hpp"
+#include "format/record.hpp"
 #include "os/clock.hpp"
 
 namespace ringscribe::detail {

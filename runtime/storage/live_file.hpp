@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "encode/place.hpp"
+#include "format/place.hpp"
 #include "os/file_system.hpp"
 
 namespace ringscribe::detail {

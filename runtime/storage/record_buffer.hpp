@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "encode/record.hpp"
+#include "format/record.hpp"
 
 namespace ringscribe::detail {
 

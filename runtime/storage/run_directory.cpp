@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
+#include "layout/writer_markers.hpp"
 #include "os/clock.hpp"
 #include "os/fatal_signals.hpp"
 #include "os/waiting.hpp"
-#include "storage/writer_markers.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "os/file_system.hpp"
 #include "storage/artifact_versions.hpp"
 #include "storage/projector_config.hpp"

@@ -14,7 +14,7 @@
 #include <string>
 #include <string_view>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "os/clock.hpp"
 #include "os/file_system.hpp"
 #include "storage/live_file.hpp"

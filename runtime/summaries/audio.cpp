@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "encode/captions.hpp"
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/kinds.hpp"
-#include "encode/wav.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
+#include "format/captions.hpp"
+#include "format/events.hpp"
+#include "format/kinds.hpp"
+#include "media/elements.hpp"
+#include "media/wav.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
 #include "summaries/clipping.hpp"

@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "base/escape.hpp"
-#include "encode/elements.hpp"
-#include "encode/png.hpp"
 #include "enqueue/payload.hpp"
 #include "event.pb.h"
+#include "media/elements.hpp"
+#include "media/png.hpp"
 #include "ringscribe/detail/record.hpp"
 #include "storage/projector_config.hpp"
 #include "storage/run_directory.hpp"

@@ -5,12 +5,12 @@
 #include <functional>
 #include <string>
 
-#include "encode/captions.hpp"
-#include "encode/events.hpp"
-#include "encode/histogram.hpp"
-#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
+#include "format/captions.hpp"
+#include "format/events.hpp"
+#include "format/kinds.hpp"
+#include "media/histogram.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {

@@ -5,14 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include "encode/captions.hpp"
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/gif.hpp"
-#include "encode/image_header.hpp"
-#include "encode/png.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
+#include "format/captions.hpp"
+#include "format/events.hpp"
+#include "media/elements.hpp"
+#include "media/gif.hpp"
+#include "media/image_header.hpp"
+#include "media/png.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {

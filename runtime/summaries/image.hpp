@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "encode/pixels.hpp"
+#include "media/pixels.hpp"
 #include "ringscribe/detail/call.hpp"
 #include "ringscribe/media.hpp"
 

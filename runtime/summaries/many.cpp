@@ -8,11 +8,11 @@
 #include <string>
 #include <utility>
 
-#include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/late_array.hpp"
 #include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
+#include "media/elements.hpp"
 #include "ringscribe/detail/many.hpp"
 #include "summaries/scalar.hpp"
 

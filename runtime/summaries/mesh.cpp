@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/json.hpp"
-#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
+#include "format/events.hpp"
+#include "format/json.hpp"
+#include "format/kinds.hpp"
+#include "media/elements.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
 #include "summaries/image.hpp"

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
+#include "format/events.hpp"
+#include "format/kinds.hpp"
+#include "media/elements.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/detail/record.hpp"
 #include "summaries/clipping.hpp"

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/raw_summary.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
+#include "format/raw_summary.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {

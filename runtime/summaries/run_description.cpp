@@ -5,12 +5,12 @@
 #include <variant>
 
 #include "base/utf8.hpp"
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/hparams.hpp"
-#include "encode/json.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
+#include "format/events.hpp"
+#include "format/hparams.hpp"
+#include "format/json.hpp"
+#include "media/elements.hpp"
 #include "plugins.pb.h"
 #include "ringscribe/writer.hpp"
 

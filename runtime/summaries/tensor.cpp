@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/series_table.hpp"
+#include "format/events.hpp"
+#include "media/elements.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {

@@ -1,8 +1,8 @@
 #include "base/utf8.hpp"
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/kinds.hpp"
 #include "enqueue/payload.hpp"
+#include "format/events.hpp"
+#include "format/kinds.hpp"
+#include "media/elements.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {

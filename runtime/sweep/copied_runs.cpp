@@ -9,8 +9,8 @@
 #include <system_error>
 
 #include "base/utf8.hpp"
-#include "read/part_files.hpp"
-#include "read/run_index.hpp"
+#include "layout/part_files.hpp"
+#include "layout/run_index.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/utf8.hpp"
-#include "read/tag_map.hpp"
+#include "format/tag_map.hpp"
 
 namespace ringscribe::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "read/event_parser.hpp"
+#include "format/event_parser.hpp"
 
 namespace ringscribe::detail {
 

@@ -11,7 +11,7 @@
 
 #include "base/bytes.hpp"
 #include "base/utf8.hpp"
-#include "read/wire_fields.hpp"
+#include "format/wire_fields.hpp"
 #include "ringscribe/reader.hpp"
 
 namespace ringscribe::detail {

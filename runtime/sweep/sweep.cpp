@@ -5,10 +5,10 @@
 #include <set>
 
 #include "base/utf8.hpp"
-#include "encode/kinds.hpp"
-#include "encode/place.hpp"
+#include "format/kinds.hpp"
+#include "format/place.hpp"
+#include "format/tag_map.hpp"
 #include "query/name_filter.hpp"
-#include "read/tag_map.hpp"
 #include "sweep/copied_runs.hpp"
 
 namespace ringscribe::detail {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "encode/elements.hpp"
 #include "enqueue/payload.hpp"
+#include "media/elements.hpp"
 
 namespace ringscribe {
 

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <limits>
 
-#include "encode/elements.hpp"
-#include "encode/events.hpp"
-#include "encode/histogram.hpp"
 #include "enqueue/admit.hpp"
 #include "enqueue/payload.hpp"
+#include "format/events.hpp"
+#include "media/elements.hpp"
+#include "media/histogram.hpp"
 #include "ringscribe/training/metric.hpp"
 
 namespace ringscribe {

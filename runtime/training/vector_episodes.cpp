@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "encode/elements.hpp"
 #include "enqueue/admit.hpp"
+#include "media/elements.hpp"
 #include "summaries/many.hpp"
 
 namespace ringscribe {

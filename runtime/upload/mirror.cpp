@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "os/file_system.hpp"
 #include "ringscribe/upload.hpp"
 #include "storage/side_files.hpp"

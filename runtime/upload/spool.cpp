@@ -6,12 +6,12 @@
 #include <system_error>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
+#include "layout/writer_markers.hpp"
 #include "os/clock.hpp"
 #include "storage/artifact_versions.hpp"
 #include "storage/projector_config.hpp"
 #include "storage/side_files.hpp"
-#include "storage/writer_markers.hpp"
 #include "upload/journal.hpp"
 
 namespace ringscribe::detail {

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "base/utf8.hpp"
-#include "encode/file_names.hpp"
-#include "encode/record.hpp"
+#include "format/file_names.hpp"
+#include "format/record.hpp"
+#include "layout/run_index.hpp"
 #include "os/process.hpp"
-#include "read/run_index.hpp"
 #include "storage/side_files.hpp"
 #include "upload/ownership.hpp"
 #include "upload/spool.hpp"

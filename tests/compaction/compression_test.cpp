@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "compaction/compactor.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "support/disk_test.hpp"
 #include "support/reading.hpp"
 

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "compaction/compactor.hpp"
-#include "read/run_index.hpp"
+#include "layout/run_index.hpp"
 #include "support/counting_disk.hpp"
 #include "support/fixture.hpp"
 #include "support/reading.hpp"

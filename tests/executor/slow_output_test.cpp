@@ -10,7 +10,7 @@
 #include <optional>
 #include <sstream>
 
-#include "executor/console.hpp"
+#include "report/console.hpp"
 #include "support/disk_test.hpp"
 
 namespace ringscribe::test {

@@ -2,8 +2,8 @@
 #include <bit>
 #include <random>
 
-#include "executor/executor.hpp"
 #include "handles/runtime_access.hpp"
+#include "pipeline/executor.hpp"
 #include "support/fixture.hpp"
 
 namespace ringscribe::test {

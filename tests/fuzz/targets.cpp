@@ -7,8 +7,8 @@
 
 #include "base/utf8.hpp"
 #include "curve/value_log.hpp"
-#include "encode/raw_summary.hpp"
-#include "encode/record.hpp"
+#include "format/raw_summary.hpp"
+#include "format/record.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::test {

@@ -1,11 +1,11 @@
 // Copies that have the start of a file from when it was live, beside what became of the whole file.
 
-#include "read/part_files.hpp"
+#include "layout/part_files.hpp"
 
 #include <random>
 
 #include "compaction/compactor.hpp"
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "support/disk_test.hpp"
 #include "support/reading.hpp"
 

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <future>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
+#include "layout/writer_markers.hpp"
 #include "ringscribe/training/loss_monitor.hpp"
-#include "storage/writer_markers.hpp"
 #include "support/disk_test.hpp"
 #include "support/reading.hpp"
 #include "support/simulated_mount.hpp"

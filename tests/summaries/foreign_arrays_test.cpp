@@ -3,8 +3,8 @@
 #include <ringscribe/dlpack.hpp>
 #include <ringscribe/eigen.hpp>
 
-#include "encode/elements.hpp"
 #include "enqueue/late_array.hpp"
+#include "media/elements.hpp"
 #include "support/fixture.hpp"
 
 namespace ringscribe::test {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "encode/image_header.hpp"
-#include "encode/raw_summary.hpp"
+#include "format/raw_summary.hpp"
+#include "media/image_header.hpp"
 #include "support/fixture.hpp"
 #include "support/property.hpp"
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "encode/events.hpp"
-#include "encode/record.hpp"
-#include "encode/zlib.hpp"
+#include "format/events.hpp"
+#include "format/record.hpp"
+#include "format/zlib.hpp"
 #include "ringscribe/detail/load.hpp"
 
 namespace ringscribe::test {

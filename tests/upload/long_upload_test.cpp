@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "support/fixture.hpp"
 #include "upload/schedule.hpp"
 #include "upload/spool.hpp"

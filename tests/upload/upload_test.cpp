@@ -8,7 +8,7 @@
 #include <system_error>
 #include <vector>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "storage/side_files.hpp"
 #include "support/fixture.hpp"
 #include "support/reading.hpp"

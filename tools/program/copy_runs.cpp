@@ -8,8 +8,8 @@
 
 #include "base/utf8.hpp"
 #include "compaction/record_output.hpp"
-#include "encode/events.hpp"
-#include "encode/file_names.hpp"
+#include "format/events.hpp"
+#include "format/file_names.hpp"
 #include "program/selection.hpp"
 #include "read/segment_events.hpp"
 #include "storage/side_files.hpp"

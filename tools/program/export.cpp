@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "base/escape.hpp"
-#include "encode/kinds.hpp"
+#include "format/kinds.hpp"
+#include "format/tag_map.hpp"
 #include "os/file_system.hpp"
 #include "program/scalar_rows.hpp"
 #include "program/selection.hpp"
-#include "read/tag_map.hpp"
 
 namespace ringscribe::program {
 namespace {

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "base/utf8.hpp"
-#include "encode/kinds.hpp"
+#include "format/kinds.hpp"
+#include "format/tag_map.hpp"
 #include "job/outcome.hpp"
 #include "program/json_text.hpp"
 #include "program/selection.hpp"
 #include "program/sparkline.hpp"
-#include "read/tag_map.hpp"
 
 namespace ringscribe::program {
 namespace {

@@ -6,12 +6,12 @@
 #include <span>
 #include <vector>
 
+#include "layout/run_tree.hpp"
 #include "program/commands.hpp"
 #include "program/console.hpp"
 #include "query/name_filter.hpp"
 #include "query/parallel_jobs.hpp"
 #include "query/tree_events.hpp"
-#include "read/run_tree.hpp"
 #include "sweep/sweep.hpp"
 
 namespace ringscribe::program {

@@ -1,9 +1,9 @@
 #include <string>
 #include <vector>
 
+#include "format/tag_map.hpp"
 #include "program/scalar_rows.hpp"
 #include "program/selection.hpp"
-#include "read/tag_map.hpp"
 
 namespace ringscribe::program {
 namespace {

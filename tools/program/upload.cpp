@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "encode/file_names.hpp"
+#include "format/file_names.hpp"
 #include "program/commands.hpp"
 
 namespace ringscribe::program {

@@ -6,10 +6,10 @@
 
 #include "base/utf8.hpp"
 #include "job/outcome.hpp"
+#include "layout/part_files.hpp"
 #include "program/selection.hpp"
 #include "query/parallel_jobs.hpp"
 #include "read/file_chain.hpp"
-#include "read/part_files.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::program {

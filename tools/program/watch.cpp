@@ -13,14 +13,14 @@
 #include <vector>
 
 #include "base/utf8.hpp"
+#include "format/tag_map.hpp"
 #include "job/outcome.hpp"
+#include "layout/writer_markers.hpp"
 #include "os/clock.hpp"
 #include "os/terminal.hpp"
 #include "program/recent_points.hpp"
 #include "program/selection.hpp"
 #include "program/table.hpp"
-#include "read/tag_map.hpp"
-#include "storage/writer_markers.hpp"
 
 namespace ringscribe::program {
 namespace {

@@ -12,7 +12,7 @@ CHECK = Path(__file__).parents[3] / "tools" / "check_layers.py"
     [
         ("storage/a.cpp", '#include "read/b.hpp"', ""),
         ("read/a.hpp", '#include "storage/b.hpp"', "a.hpp:1: read/ includes storage/"),
-        ("os/a.cpp", '#  include "../encode/b.hpp"', "os/ includes encode/"),
+        ("os/a.cpp", '#  include "../format/b.hpp"', "os/ includes format/"),
         ("helpers/a.cpp", "", "is in no layer"),
     ],
 )

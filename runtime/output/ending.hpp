@@ -1,0 +1,11 @@
+#pragma once
+
+#include "enqueue/writer_state.hpp"
+#include "format/place.hpp"
+
+namespace ringscribe::detail {
+
+/// How a writer has ended, once all that can be written is.
+Ending ending_of(const WriterState& writer);
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,230 @@
+#include "output/run_files.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <system_error>
+#include <utility>
+
+#include "base/utf8.hpp"
+#include "format/events.hpp"
+#include "os/clock.hpp"
+#include "output/ending.hpp"
+#include "report/advice.hpp"
+
+namespace ringscribe::detail {
+
+SegmentWriter::Options RunFiles::segment_options() {
+  const WriterOptions& options = writer_.options;
+  return {.rotate_bytes = options.rotate_bytes,
+          .retry_bytes = options.retry_bytes,
+          .keep_file_open = options.keep_file_open,
+          .file_suffix = options.file_suffix,
+          .place = &place_,
+          .hands_on_sealed =
+              options.compression != Compression::none || options.on_sealed || options.upload.store,
+          .opens_lazily = !place_.part.empty()};
+}
+
+std::optional<Ending> RunFiles::ending() {
+  return place_.role != Place::Role::combined ? std::optional(ending_of(writer_)) : std::nullopt;
+}
+
+RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
+                   Reporter& reporter, const Services& services)
+    : writer_(writer),
+      reporter_(reporter),
+      files_(services.files),
+      directory_(std::move(directory)),
+      place_(place),
+      upload_(writer.options.upload.store
+                  ? std::make_unique<RunUpload>(writer, *directory_, reporter, services.uploaders)
+                  : nullptr),
+      sealed_(writer, *directory_, reporter, services),
+      segments_(files_, *directory_, segment_options(), *this),
+      durability_(segments_, *directory_, reporter, services),
+      next_flush_(steady_seconds() + writer.flush_period()),
+      displaced_(place.role == Place::Role::displaced) {
+  sealed_.begin(segments_.live_path().filename());
+}
+
+void RunFiles::claim_for_restart() {
+  if (place_.role == Place::Role::displaced && !upload_) {
+    const auto left = directory_->path();
+    const bool unused = !segments_.continues_run() && segments_.bytes_written() == 0;
+    segments_.flush();
+    try {
+      directory_->take_over();
+    } catch (const std::system_error& error) {
+      reporter_.error(error, 0);
+      return;
+    }
+    place_.role = place_.sub_run.empty() ? Place::Role::own : Place::Role::named;
+    displaced_ = false;
+    moving_ = true;
+    segments_.start_anew();
+    moving_ = false;
+    if (unused && files_.list(left).size() == 1) {
+      files_.discard(left);
+    }
+  } else if (place_.role == Place::Role::rank && !place_.found_run_free &&
+             !std::exchange(place_.resumed, true)) {
+    segments_.start_anew();
+  }
+}
+
+void RunFiles::keep_directory() {
+  if (place_.role == Place::Role::combined || closed_ || !writer_.options.keep_file_open) {
+    return;
+  }
+  if (!upload_ && segments_.lost_live_segment(false)) {
+    directory_->let_go_if_cleared();
+  } else if (directory_->is_taken()) {
+    place_.role = Place::Role::displaced;
+    moving_ = true;
+    segments_.start_anew();
+    moving_ = false;
+    reporter_.warn("a writer that resumes has taken " + quote_path(directory_->wanted().native()) +
+                   ", so this one goes on in its sub-run " +
+                   quote(directory_->path().filename().native()));
+  } else if (directory_->lacks_lock()) {
+    try {
+      directory_->hold();
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the next write tells
+    }
+  }
+}
+
+void RunFiles::warn_if_displaced() {
+  if (std::exchange(displaced_, false)) {
+    reporter_.warn("another writer has " + quote(directory_->wanted().native()) +
+                   ", so this one writes to its sub-run " +
+                   quote(directory_->path().filename().native()) + ". " +
+                   advice_on_sharing_a_run());
+  }
+}
+
+void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
+  durability_.note_changed(paths);
+  if (upload_) {
+    upload_->add_files(paths);
+  }
+}
+
+double RunFiles::tick(double now) {
+  if (now >= next_flush()) {
+    next_flush_ = now + writer_.flush_period();
+    warn_if_displaced();  // Not at once, since it may be about to resume.
+    durability_.push_if_due(now);
+  }
+  if (now >= next_look_) {
+    next_look_ = now + seconds_between_looks;
+    keep_directory();
+  }
+  // Nothing else has it look again once a push has ended.
+  constexpr double look_at_push = 0.02;
+  const double flush_due =
+      durability_.pushing() ? std::max(next_flush_, now + look_at_push) : next_flush_;
+  const double due =
+      std::min({flush_due, sealed_.tick(now), upload_ ? upload_->tick(now, segments_) : never});
+  const double lifetime = writer_.options.rotate_interval.count();
+  if (lifetime == 0) {
+    return due;
+  }
+  if (now >= segments_.started() + lifetime) {
+    segments_.rotate();
+  }
+  // A segment that starts later is due no sooner than one that starts now.
+  return std::min(due, std::min(segments_.started(), now) + lifetime);
+}
+
+void RunFiles::request_push() {
+  durability_.request_push();
+  if (upload_) {
+    upload_->note_flush();
+  }
+}
+
+void RunFiles::push(std::function<void()> then) {
+  request_push();
+  durability_.after_pushes(std::move(then));
+}
+
+void RunFiles::sync(std::function<void()> then) {
+  durability_.request_sync();
+  durability_.after_syncs(std::move(then));
+}
+
+void RunFiles::close(std::function<void()> then) {
+  notice_removal();
+  sealed_.stop_ticking();
+  upload_ ? upload_->close(segments_) : segments_.finish();
+  if (place_.role != Place::Role::combined) {
+    reporter_.print_what_is_left(writer_.counters.failed.get());
+    writer_.counters.finalize();
+    writer_.life->set_stats(writer_.stats_of_life());
+  }
+  directory_->release();
+  closed_ = true;
+  durability_.after_pushes([this, then = std::move(then)] { durability_.after_syncs(then); });
+}
+
+void RunFiles::finish(std::function<void()> then) { sealed_.finish(std::move(then)); }
+
+void RunFiles::on_vanished() {
+  sealed_.begin({});
+  if (upload_) {
+    upload_->begin();
+  }
+  // A writer whose run is taken finds that out when it next begins a file.
+  const RunDirectory::Claim& now = directory_->claim();
+  if (now.previous != nullptr && now.path != now.previous->path &&
+      now.path != directory_->wanted() && !place_.has_rank()) {
+    place_.role = Place::Role::displaced;
+  }
+  if (!moving_) {
+    warn_of_removal();
+  }
+}
+
+void RunFiles::notice_removal() {
+  warn_if_displaced();
+  if (!warned_of_vanishing_ && segments_.lost_live_segment()) {
+    warn_of_removal();
+  }
+}
+
+void RunFiles::warn_of_removal() {
+  if (!std::exchange(warned_of_vanishing_, true)) {
+    const RunDirectory::Claim& now = directory_->claim();
+    reporter_.warn("the run " +
+                   quote_path((now.previous != nullptr ? *now.previous : now).path.native()) +
+                   " or its live file was removed, with the points in it. Later ones go to " +
+                   quote_path(now.path.native()));
+  }
+}
+
+void RunFiles::on_written(std::uint64_t calls) { writer_.counters.written.add(calls); }
+
+void RunFiles::on_failed(std::uint64_t calls, const std::exception& error) {
+  writer_.counters.failed.add(calls);
+  reporter_.error(error, calls);
+}
+
+void RunFiles::on_close_failed(std::uint64_t calls, const std::exception& error) {
+  ++failed_closes_;
+  writer_.counters.written.add(-calls);
+  on_failed(calls, error);
+  durability_.note_doubt(error);
+}
+
+void RunFiles::on_sealed(const std::filesystem::path& segment) {
+  upload_ ? upload_->add_sealed(segment) : sealed_.add(segment);
+}
+
+void RunFiles::before_segment() {
+  if (upload_) {
+    upload_->check_room();
+  }
+}
+
+}  // namespace ringscribe::detail

@@ -1,0 +1,199 @@
+#include "route/distributions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "os/fatal_signals.hpp"
+#include "os/process.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+constexpr double seconds_in_piece = 0.8;
+
+/// For values that were counted between two moments. Their rate goes by the steady clock, whatever
+/// the system's has done meanwhile.
+void set_times(Cell& cell, const ClockSample& began, const ClockSample& ended) {
+  cell.time = ended.wall;
+  cell.began = ended.wall - std::max(ended.steady - began.steady, 1e-6);
+}
+
+}  // namespace
+
+Distributions::Entry::Entry(Series& of)
+    : series(of), tallies(*of.distribution.load(std::memory_order_acquire)->tallies) {}
+
+void Distributions::add(Series& series) {
+  Entry& entry = entries_.emplace_back(series);
+  begin_interval(entry, entry.tallies.began);
+}
+
+void Distributions::begin_interval(Entry& entry, const ClockSample& now) const {
+  const double interval = entry.series.options->window.time.count();
+  entry.began = now;
+  entry.has_values = false;
+  entry.piece_due = interval > 1 ? now.steady + seconds_in_piece : never;
+  entry.position = std::max(position_at(now.wall), step_after(entry.position));
+  if (logger_.in_job()) {
+    entry.position = entry.series.options->window_of(0, now.wall);
+    // A job's intervals end together, just after each multiple of their length.
+    entry.due = now.steady + (interval - std::fmod(now.wall, interval)) + 1e-4;
+  } else {
+    // On a grid, so that many distributions share their wake-ups, and a late one is made up for.
+    const double grain = interval / 64;
+    const bool on_time = now.steady >= entry.due && now.steady - entry.due < interval / 2;
+    entry.due =
+        on_time ? entry.due + interval : std::round((now.steady + interval) / grain) * grain;
+  }
+}
+
+double Distributions::tick(double now) {
+  bool any = false;
+  for (Entry& entry : entries_) {
+    if (!entry.closed && entry.ending == Cause::none &&
+        now >= std::min(entry.due, entry.piece_due)) {
+      entry.wanted = std::max(entry.wanted, now >= entry.due ? Cause::clock : Cause::piece);
+      any = true;
+    }
+  }
+  if (any) {
+    advance();
+  }
+  double due = never;
+  for (const Entry& entry : entries_) {
+    due = entry.closed
+              ? due
+              : std::min(due, entry.ending != Cause::none ? now + 0.001
+                                                          : std::min(entry.due, entry.piece_due));
+  }
+  return due;
+}
+
+void Distributions::flush(std::function<void()> then) { want(Cause::flush, std::move(then)); }
+
+void Distributions::close(std::function<void()> then) { want(Cause::close, std::move(then)); }
+
+void Distributions::want(Cause cause, std::function<void()> then) {
+  for (Entry& entry : entries_) {
+    entry.wanted = std::max(entry.wanted, cause);
+  }
+  waiting_.push_back(std::move(then));
+  advance();
+}
+
+void Distributions::advance() {
+  bool swapped = false;
+  bool needs_fence = false;
+  for (Entry& entry : entries_) {
+    finish_if_gathered(entry);
+    if (entry.closed) {
+      entry.wanted = Cause::none;
+    } else if (entry.wanted != Cause::none && entry.ending == Cause::none) {
+      needs_fence = entry.tallies.swap(entry.wanted == Cause::close) || needs_fence;
+      entry.ended = sample_clocks();
+      entry.ending = std::exchange(entry.wanted, Cause::none);
+      ++ending_;
+      swapped = true;
+    }
+  }
+  if (needs_fence) {
+    fence_all_threads();
+  }
+  if (swapped) {
+    for (Entry& entry : entries_) {
+      finish_if_gathered(entry);
+    }
+  }
+  if (std::ranges::none_of(entries_, [](const Entry& entry) {
+        return !entry.closed && std::max(entry.wanted, entry.ending) >= Cause::flush;
+      })) {
+    for (const auto& then : std::exchange(waiting_, {})) {
+      then();
+    }
+  }
+}
+
+void Distributions::finish_if_gathered(Entry& entry) {
+  if (entry.ending == Cause::none) {
+    return;
+  }
+  // A thread that takes longer is in a signal handler or a debugger. Its values are left to a later
+  // interval, if there is one.
+  const double patience = process_is_dying() ? 0.05 : 2;
+  const bool overdue = steady_seconds() - entry.ended.steady >= patience;
+  if (!entry.tallies.gather(entry.gathered, overdue && entry.ending == Cause::close) && !overdue) {
+    return;
+  }
+  write_interval(entry);
+  if (entry.ending == Cause::close) {
+    write_span(entry);
+    entry.closed = true;
+  }
+  entry.ending = Cause::none;
+  --ending_;
+}
+
+std::int64_t Distributions::step_now() {
+  const auto of_writer = writer_.step.get();
+  abandoned_step_ = of_writer == abandoned_step_ ? abandoned_step_ : std::nullopt;
+  return std::max(first_step_, abandoned_step_ ? lowest_step : of_writer.value_or(lowest_step));
+}
+
+void Distributions::write_interval(Entry& entry) {
+  Gathered gathered = std::exchange(entry.gathered, {});
+  Cell& cell = gathered.totals;
+  const bool has_news = cell.count != 0 || cell.non_finite != 0;
+  entry.has_values = entry.has_values || has_news;
+  entry.ever_had_values = entry.ever_had_values || has_news;
+  entry.piece_due = std::max(entry.piece_due, entry.ended.steady + seconds_in_piece);
+  const bool ends =
+      entry.ending == Cause::clock || (entry.ending > Cause::clock && entry.has_values);
+  if (!has_news && !ends) {
+    return;
+  }
+  const ClockSample began = entry.tallies.after_warm_up(entry.began);
+  const std::int64_t position = entry.position;
+  // Before its first value, a run that goes on may not have its step yet.
+  const bool too_early = !entry.ever_had_values && (continues_run_ || logger_.in_job());
+  const bool shown =
+      entry.has_values || (!too_early && entry.ended.steady - began.steady >=
+                                             entry.series.options->window.time.count() / 2);
+  if (ends) {
+    begin_interval(entry, entry.ended);
+  }
+  if (!shown) {
+    return;
+  }
+  entry.series.recorded.add(cell.count);
+  entry.series.non_finite.add(cell.non_finite);
+  cell.sum = static_cast<double>(gathered.sum);
+  cell.weight = static_cast<double>(cell.count);
+  cell.step = cell.last_step = step_now();
+  set_times(cell, began, entry.ended);
+  Batch batch;
+  batch.push_back(position, std::move(cell));
+  batch.open_from = entry.position;
+  logger_.add_cells(entry.series, batch);
+}
+
+/// The rate of the total is over the whole time that the distribution was open.
+void Distributions::write_span(Entry& entry) {
+  // A process that only handed the distribution to its workers has no say in the job's rate.
+  if (entry.ever_had_values || (!logger_.in_job() && !continues_run_)) {
+    Cell span = no_cell();
+    span.step = lowest_step;
+    set_times(span, entry.tallies.after_warm_up(entry.tallies.began), entry.ended);
+    Batch batch;
+    batch.push_back(entry.position, std::move(span));
+    logger_.add_cells(entry.series, batch);
+  }
+}
+
+void Distributions::restart(std::int64_t step) {
+  first_step_ = step;
+  abandoned_step_ = writer_.step.get();
+}
+
+}  // namespace ringscribe::detail
