@@ -4,7 +4,7 @@
 runtime's own interface.
 """
 
-from ringscribe import _compiling, _workers, summary, training
+from ringscribe import _compiling, _failures, _workers, summary, training
 from ringscribe._bucket import finish_upload
 from ringscribe._compare import compare
 from ringscribe._dashboards import LineChart, MarginChart, Metadata
@@ -69,4 +69,5 @@ __all__ = [
 ]
 
 _compiling.watch()
+_failures.watch_exit()
 _workers.watch()

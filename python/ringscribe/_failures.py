@@ -12,18 +12,45 @@ from ringscribe import _native
 _kept: list[object] = []
 
 
-def present_failure(earlier_exception: int) -> bytes | None:
+def exception_in_hand() -> object:
+    """Stands for the exception that is being handled, without keeping its frames alive."""
+    error = sys.exc_info()[1]
+    trace = None if error is None else error.__traceback__
+    return trace and (id(error), trace.tb_frame.f_code, trace.tb_lasti)
+
+
+def present_failure(earlier_exception: object) -> bytes | None:
     """Why the code that is closing a run has failed, if it has.
 
-    `earlier_exception` is the id of one that was being handled when the run was opened.
+    `earlier_exception` is what `exception_in_hand` gave when the run was opened.
     """
     notice_uncaught_exception()
     error = sys.exc_info()[1]
-    if error is None or id(error) == earlier_exception or error.__traceback__ is None:
+    if error is None or error.__traceback__ is None or exception_in_hand() == earlier_exception:
         return None
     if isinstance(error, KeyboardInterrupt) or _raises_again(error.__traceback__.tb_frame):
         return _reason(error)
     return None
+
+
+def failure_at_drop() -> bytes | None:
+    """For a run's finalizer. If a handler has just let go of its exception, and only the frames of
+    that kept the run, then the function that had the writer never returned.
+    """
+    dropper = None if sys is None or sys.is_finalizing() else sys._getframe(1).f_back
+    if dropper is None:
+        return None
+    # `except Error as name` ends with POP_EXCEPT, and then stores None under the name.
+    code = dropper.f_code.co_code[max(dropper.f_lasti - 4, 0) : dropper.f_lasti + 1 : 2]
+    names = [dis.opname[one] for one in code]
+    unbinds = names[:2] == ["POP_EXCEPT", "LOAD_CONST"] and names[-1].startswith("STORE_")
+    return b"an exception" if unbinds or names[-1:] == ["POP_EXCEPT"] else None
+
+
+def notice_end_of_worker() -> None:
+    """For a finalizer of `multiprocessing`, which runs while its worker's exception passes."""
+    if (error := sys.exc_info()[1]) is not None:
+        _fail_process(error)
 
 
 def notice_uncaught_exception() -> None:
@@ -51,7 +78,6 @@ def _called_by_interpreter() -> bool:
     )
 
 
-@functools.cache
 def watch_exit() -> None:
     """Learns the status of `sys.exit` in time for the runs that exit handlers close.
 
@@ -101,14 +127,27 @@ def _reason(error: BaseException) -> bytes | None:
 
 def _raises_again(handler: FrameType) -> bool:
     """Whether the frame is in a `with` or `finally` that an exception is passing through, or in an
-    `except` that goes on to raise. Only its next instructions tell those from one that recovers.
+    `except` that is sure to raise or exit. Only its next instructions tell those from one that may
+    recover.
     """
-    resume_at = handler.f_lasti
-    for instruction in dis.get_instructions(handler.f_code):
-        if instruction.offset < resume_at:
+    instructions = list(dis.get_instructions(handler.f_code))
+    index_of = {one.offset: index for index, one in enumerate(instructions)}
+    ahead = [sum(one.offset <= handler.f_lasti for one in instructions) - 1]
+    seen = set()
+    while ahead:
+        if (index := ahead.pop()) in seen or index == len(instructions):
             continue
-        if instruction.opname == "JUMP_FORWARD":  # Over the handler of an inner `try`.
-            resume_at = instruction.argval
-        elif instruction.opname in ("RERAISE", "RAISE_VARARGS", "POP_EXCEPT"):
-            return instruction.opname != "POP_EXCEPT"
-    return False
+        seen.add(index)
+        one = instructions[index]
+        if one.opname == "WITH_EXCEPT_START":  # No writer's `with` swallows an exception.
+            continue
+        if one.opname == "POP_EXCEPT" or one.opname.startswith("RETURN_"):
+            return False
+        exits = one.opcode in dis.hasname and one.argval in ("exit", "quit")
+        if exits or one.opname in ("RERAISE", "RAISE_VARARGS"):
+            continue
+        if one.opcode in dis.hasjrel or one.opcode in dis.hasjabs:
+            ahead.append(index_of[one.argval])
+        if not one.opname.startswith(("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE")):
+            ahead.append(index + 1)
+    return True

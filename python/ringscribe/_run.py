@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import os
-import sys
 import time
 import warnings
 import weakref
@@ -72,7 +71,7 @@ class Run:
         """Those of the run and of its sub-runs. Close them from the last to the first."""
         self.life = life or Life()
         self.job_end = JobEnd()
-        self._earlier_exception = id(sys.exc_info()[1])
+        self._earlier_exception = _failures.exception_in_hand()
         self.dependents = Dependents()
         self.kept: dict[str, object] = {}
         """What a child keeps from one task to the next, by tag."""
@@ -85,7 +84,6 @@ class Run:
         """Creates the directory and the first file, unless that has been done."""
         if not self.native.enabled():
             _signals.follow_signal_module()
-            _failures.watch_exit()
             _ranks.refresh()
             given = self._rule.rule, self._keywords(), self.directory, self.options.runtime()
             if self.child is not None:
@@ -181,6 +179,8 @@ class Run:
     def __del__(self) -> None:
         if _failures is not None and _failures.keep_for_exit(self):
             return
+        if _failures is not None and (why := _failures.failure_at_drop()) is not None:
+            self.mark_failed(why)
         # The native writer would close by itself, but only after the handlers are gone, and so
         # `on_sealed` would miss the last file.
         if getattr(self, "_handlers", None) and hasattr(self, "_sub_runs"):

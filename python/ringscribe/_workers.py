@@ -7,7 +7,7 @@ import multiprocessing
 import threading
 from multiprocessing import util
 
-from ringscribe import _native, _run
+from ringscribe import _failures, _native, _run
 
 # Finalizers run from the highest priority down, and the program's own may still record.
 _LAST = -(2**31)
@@ -27,6 +27,7 @@ def _on_worker_started(_module: object = None) -> None:
 
 
 def _close_after_threads() -> None:
+    _failures.notice_end_of_worker()
     # A worker joins its threads only after its finalizers have run, and they may still record.
     _native.flush_all_writers()
     if _running_threads():

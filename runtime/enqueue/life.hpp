@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "os/clock.hpp"
+#include "os/process_end.hpp"
 #include "ringscribe/stats.hpp"
 
 namespace ringscribe::detail {
@@ -41,6 +42,7 @@ class Life {
     stats_ = stats;
   }
 
+  Failure failure;
   /// In seconds since the Unix epoch.
   const double opened = unix_seconds();
 

@@ -15,7 +15,6 @@
 #include "enqueue/worker_numbers.hpp"
 #include "format/place.hpp"
 #include "os/clock.hpp"
-#include "os/process_end.hpp"
 #include "ringscribe/detail/hot_path.hpp"
 #include "ringscribe/options.hpp"
 
@@ -111,7 +110,6 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
 
   /// A writer that is made and closed while one exception unwinds the stack has not failed of it.
   const int exceptions_at_opening = std::uncaught_exceptions();
-  Failure failure;
 
   SeriesTable series;
   WatchList watch_list;

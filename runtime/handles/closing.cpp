@@ -23,7 +23,7 @@ constinit std::atomic<bool (*)()> process_is_ending{nullptr};
 
 void notice_unwinding(WriterState& writer) {
   if (std::uncaught_exceptions() > writer.exceptions_at_opening) {
-    writer.failure.note("an exception");
+    writer.life->failure.note("an exception");
   }
 }
 

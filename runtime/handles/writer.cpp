@@ -233,7 +233,7 @@ Stats Writer::stats() const {
 
 void Writer::mark_failed(std::string_view why) const {
   if (WriterState* const state = current_state(head_.get())) {
-    state->failure.note(why);
+    state->life->failure.note(why);
   }
 }
 

@@ -97,9 +97,10 @@ bool Log::enroll(Sessions& sessions, bool is_run, const std::function<bool(FileI
     session.unmarked = !head.place;
     session.overlap_known = session.overlap_known || (!head.place && head.form != Form::foreign);
     session.author.life = added ? place.opened : session.author.life;
-    listed_.push_back({name, &session, head.form == Form::preview,
-                       seen.insert(&session).second && place.size_before != 0,
-                       head.form == Form::no_media});
+    listed_.push_back(
+        {name, &session, head.form == Form::preview,
+         seen.insert(&session).second && (place.serial != 0 || place.size_before != 0),
+         head.form == Form::no_media});
   }
   return news;
 }

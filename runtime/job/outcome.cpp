@@ -8,6 +8,7 @@
 #include "format/file_names.hpp"
 #include "job/job_logs.hpp"
 #include "layout/writer_markers.hpp"
+#include "os/clock.hpp"
 #include "storage/side_files.hpp"
 
 namespace ringscribe::detail {
@@ -51,7 +52,18 @@ bool take_ending(const OpenSegment& file, Outcome& outcome) {
   return true;
 }
 
-Outcome own_outcome(RunIndex& index) {
+bool ends_in_stub(const RunIndex& index) {
+  if (index.segments().empty()) {
+    return false;
+  }
+  const auto& [name, last] = *index.segments().rbegin();
+  // Another library may leave a new file empty until its first flush.
+  constexpr double longest_buffering = 180;
+  return last.file && last.head.form == Form::unknown && last.archive.empty() && !last.section &&
+         (process_of(name) != name || unix_seconds() > last.file->modified + longest_buffering);
+}
+
+Outcome look_at(RunIndex& index) {
   index.refresh();
   // Before the file is read, because a writer records its ending and then lets go.
   const Alive alive = writers_in(index.files(), index.directory(), index.others()).alive;
@@ -70,8 +82,17 @@ Outcome own_outcome(RunIndex& index) {
     outcome.state = State::open;
   } else if (file && file->head.form != Form::foreign && !take_ending(*file, outcome)) {
     outcome.state = state_without_ending(index, outcome, alive);
+  } else if (alive == Alive::no && !outcome.is_bad() && ends_in_stub(index)) {
+    outcome.state = State::incomplete;
+    outcome.why = "its last file has no events";
   }
   return outcome;
+}
+
+Outcome own_outcome(RunIndex& index) {
+  const Outcome first = look_at(index);
+  // Its writer may have made a last file, and let go, since the directory was listed.
+  return first.state == State::dead ? look_at(index) : first;
 }
 
 void take_in_ranks(RunIndex& index, Outcome& outcome) {
@@ -123,7 +144,7 @@ Outcome outcome_of(RunIndex& index) {
   try {
     Outcome outcome = own_outcome(index);
     const std::optional<Place>& place = outcome.place;
-    if (outcome.file.empty() ||
+    if ((outcome.file.empty() && !outcome.is_bad()) ||
         (place && place->has_rank() && !place->is_worker() && place->part.empty())) {
       take_in_ranks(index, outcome);
     }

@@ -74,7 +74,12 @@ class FileLock final : public Lock {
     return ::flock(file_->number(), mode | LOCK_NB) == 0 || errno != EWOULDBLOCK;
   }
   std::uint64_t identity() override {
-    return mapping_ != MAP_FAILED ? identity_ : file_->info().identity;
+    if (file_->number() >= 0 || mapping_ == MAP_FAILED) {
+      return file_->info().identity;
+    }
+    // The lock has gone with a marker that was removed.
+    const auto marker = files_.info(path_ / open_marker);
+    return marker && marker->identity == marker_identity_ ? identity_ : 0;
   }
   bool is_reliable() override { return files_.is_local(path_) && files_.is_locked(path_); }
 
@@ -114,7 +119,8 @@ class FileLock final : public Lock {
  private:
   void map_marker() {
     const std::scoped_lock lock(held_.mutex);  // No fork may copy the descriptor or the mapping.
-    const Descriptor marker(path_ / open_marker, "lock", O_RDWR | O_NOFOLLOW);
+    Descriptor marker(path_ / open_marker, "lock", O_RDWR | O_NOFOLLOW);
+    marker_identity_ = marker.info().identity;
     if (::flock(marker.number(), LOCK_EX | LOCK_NB) == 0) {
       mapping_ = ::mmap(nullptr, 1, PROT_NONE, MAP_SHARED, marker.number(), 0);
       mapped_by_ = process_id();
@@ -131,6 +137,7 @@ class FileLock final : public Lock {
   void* mapping_ = MAP_FAILED;
   int mapped_by_ = 0;
   std::uint64_t identity_ = 0;
+  std::uint64_t marker_identity_ = 0;
 };
 
 }  // namespace

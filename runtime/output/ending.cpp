@@ -10,7 +10,7 @@ namespace ringscribe::detail {
 
 Ending ending_of(const WriterState& writer) {
   using How = Ending::How;
-  for (const Failure* const failure : {&writer.failure, &std::as_const(process_failure())}) {
+  for (const Failure* const failure : {&writer.life->failure, &process_failure()}) {
     if (const auto why = failure->why()) {
       return {How::failed, *why};
     }

@@ -78,7 +78,7 @@ void RunFiles::keep_directory() {
   }
   if (!upload_ && segments_.lost_live_segment(false)) {
     directory_->let_go_if_cleared();
-  } else if (directory_->is_taken()) {
+  } else if (directory_->is_taken() || (segments_.has_moved() && !segments_.live_path().empty())) {
     place_.role = Place::Role::displaced;
     moving_ = true;
     segments_.start_anew();

@@ -28,7 +28,10 @@ class LiveFile {
   [[nodiscard]] bool used() const noexcept;
 
   [[nodiscard]] bool empty() const noexcept { return written_ == 0; }
-  [[nodiscard]] std::uint64_t written() const noexcept { return written_; }
+  /// Says that a mount may have lost some of it, which has been counted and is then no damage.
+  void doubt() noexcept { in_doubt_ = true; }
+  /// The bytes that were written, or 0 if that is in doubt.
+  [[nodiscard]] std::uint64_t sure_size() const noexcept { return in_doubt_ ? 0 : written_; }
   [[nodiscard]] bool has_header() const noexcept { return written_ >= header_size_; }
 
   /// Whether the path no longer leads to the file as it was left.
@@ -60,6 +63,7 @@ class LiveFile {
   std::optional<Place> place_;
   std::size_t header_size_;
   std::uint64_t written_ = 0;
+  bool in_doubt_ = false;
 };
 
 }  // namespace ringscribe::detail

@@ -94,9 +94,11 @@ bool RunDirectory::claim_if_cleared() {
   return false;
 }
 
-void RunDirectory::tell_writers_to_leave() {
+void RunDirectory::tell_writers_to_leave(bool only_with_lock) {
   for (const std::string& name : files_.list(wanted_)) {
-    if (const auto other = WriterMarker::parse(name)) {
+    const auto other = WriterMarker::parse(name);
+    if (other && (other->locked || !only_with_lock) &&
+        writers_in(files_, wanted_, {&name, 1}).alive != Alive::no) {
       files_.append(wanted_ / notice_for(*other));
     }
   }
@@ -199,10 +201,8 @@ void RunDirectory::leave() {
 void RunDirectory::take_over() {
   const std::scoped_lock lock(mutex_);
   auto taken = files_.try_lock(wanted_);
-  if (!taken) {
-    tell_writers_to_leave();
-  }
   leave();
+  tell_writers_to_leave();
   lock_ = std::move(taken);
   usurps_ = !lock_;
   move_in(wanted_);
@@ -221,6 +221,9 @@ const RunDirectory::Claim& RunDirectory::hold() {
   if (usurps_ && exists()) {
     lock_ = files_.try_lock(wanted_);
     usurps_ = !lock_;
+    if (usurps_) {
+      tell_writers_to_leave(true);  // A newcomer may have got the lock that the last one let go.
+    }
   } else if (!moved_in_ || (locked_ && !lock_) || !is_intact(claims_.back())) {
     usurps_ = false;
     lock_.reset();

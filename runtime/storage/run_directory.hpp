@@ -116,7 +116,7 @@ class RunDirectory {
   void claim_first_free(Path first);
   /// Returns whether it has got the wanted directory.
   bool claim_if_cleared();
-  void tell_writers_to_leave();
+  void tell_writers_to_leave(bool only_with_lock = false);
   void move_in(Path path);
   void leave();
   [[nodiscard]] bool is_intact(const Claim& claim) const;

@@ -131,7 +131,6 @@ void SegmentWriter::record_ending() {
   // when bytes come out of order.
   if (live_ && !close_live()) {
     seal();
-    sealed_.reset();
   }
   const std::optional<Ending> ending = observer_.ending();
   // A run that was removed is made again only for the sake of a call.
@@ -149,8 +148,8 @@ void SegmentWriter::record_ending() {
   };
   const bool in_live = live_ && live_->has_header();
   if (LiveFile* const last = in_live ? live_.get() : sealed_.get();
-      last != nullptr && (in_live || !options_.hands_on_sealed) && !push_ends_segment_ &&
-      succeeds([&] { last->record(*ending); })) {
+      last != nullptr && last->sure_size() != 0 && (in_live || !options_.hands_on_sealed) &&
+      !push_ends_segment_ && succeeds([&] { last->record(*ending); })) {
     unsynced_.insert(last->path());
     return;
   }
@@ -294,6 +293,7 @@ void SegmentWriter::on_push_failed(const Push& push, const std::exception& error
   observer_.on_close_failed(lost, error);
   if (push.segment == live_path()) {
     unpushed_calls_.reset();
+    live_->doubt();
     seal();
   }
 }
@@ -304,6 +304,7 @@ bool SegmentWriter::close_live() {
     live_->close();
     return true;
   } catch (const std::exception& error) {
+    live_->doubt();
     *live_calls_ -= calls;
     observer_.on_close_failed(calls, error);
     return false;
@@ -381,7 +382,7 @@ void SegmentWriter::seal() {
     close_live();
     const std::filesystem::path path = live_->path();
     ++serial_;
-    size_before_ = live_->written();
+    size_before_ = live_->sure_size();
     if (auto file = std::exchange(live_, nullptr); file->has_header()) {
       sealed_ = std::move(file);
     }

@@ -115,6 +115,8 @@ class SegmentWriter {
   /// Whether the mount has been found to take nothing more into a file after a push.
   [[nodiscard]] bool push_ends_segment() const noexcept { return push_ends_segment_; }
 
+  /// Whether the directory is another now than that of the segments.
+  [[nodiscard]] bool has_moved() const noexcept { return claim_->path != directory_.path(); }
   /// Whether the directory had event files when it was opened.
   [[nodiscard]] bool continues_run() const noexcept { return continues_run_; }
   [[nodiscard]] bool has_buffered() const noexcept { return buffer_.size() != 0; }

@@ -501,6 +501,10 @@ class SummaryWriter(MakesSeries):
             config = json.dumps(config_dict or {}, sort_keys=True)
             media.record_mesh(call, vertices, faces, colors, config)
 
+    def mark_failed(self, why: str) -> None:
+        """As `Writer.mark_failed`."""
+        self.writer.mark_failed(why)
+
     def flush(self) -> None:
         """Waits until all that was recorded would survive the process being killed.
 

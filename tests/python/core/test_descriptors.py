@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from harness import eventually
 
 import ringscribe
 from scripts import run_script
@@ -30,6 +31,13 @@ def test_more_writers_than_descriptors_each_keep_their_run(tmp_path):
     files = [open(os.devnull) for _ in range(150)]
     with ringscribe.Writer("runs/399") as second:
         assert second.directory.name == "writer-2"
+    for name in os.listdir("runs/398"):
+        os.remove(f"runs/398/{name}")
+    with ringscribe.Writer("runs/398", file_suffix=".new") as new:
+        new.scalar("x", 1, 0)
+        writers[398].add_scalar("x", 1, 2)
+        writers[398].flush()
+        assert writers[398].get_logdir().endswith("writer-2")
     writers.pop().close()
     with ringscribe.Writer("runs/399") as third:
         assert third.directory.name == "399"
@@ -63,6 +71,16 @@ def test_a_sub_run_that_can_never_be_made_is_an_error_of_the_flush(tmp_path):
     writer.add_scalars("m", {"a": 1}, 0)
     with pytest.raises(OSError, match="m_a"):
         writer.close()
+
+
+@pytest.mark.filterwarnings("ignore:ringscribe")
+def test_a_writer_whose_artifact_finds_the_run_taken_moves_its_events_too(tmp_path):
+    (tmp_path / "model").touch()
+    with ringscribe.Writer(tmp_path / "run") as old, ringscribe.Writer(tmp_path / "run") as new:
+        new.resume_from(0)
+        old.artifact("model", tmp_path / "model")
+        eventually(lambda: list(old.directory.glob("*tfevents*")))
+        assert old.directory != new.directory
 
 
 @pytest.mark.parametrize("stopped", [False, True])

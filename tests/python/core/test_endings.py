@@ -53,7 +53,25 @@ FAILURES = {
     "exit with text": ("w = opened()\nsys.exit('no data')", 1, "exit status 1"),
     "exit in with": ("with opened(): sys.exit(4)", 4, "exit status 4"),
     "exit handler": ("w = opened()\natexit.register(w.close)\nsys.exit(5)", 5, "exit status 5"),
-    "marked": ("w = opened()\ngetattr(w, 'writer', w).mark_failed('diverged')", 0, "diverged"),
+    "marked": ("w = opened()\nw.mark_failed('diverged')", 0, "diverged"),
+    "except exits": (
+        "w = opened()\ntry: {}[0]\nexcept KeyError:\n w.close()\n sys.exit(1)",
+        1,
+        "KeyError",
+    ),
+    "opened in except": (
+        "try: {}[0]\nexcept KeyError: w = opened()\nwith contextlib.suppress(KeyError), w: {}[0]",
+        0,
+        "KeyError",
+    ),
+    **{
+        f"trial {name}": (f"def trial():\n w = opened()\n 1 / 0\n{caller}", 0, why)
+        for name, caller, why in [
+            ("in a loop", "try: trial()\nexcept Exception: pass", "an exception"),
+            ("with a name", "try: trial()\nexcept Exception as e: print(e)", "an exception"),
+            ("in a thread", "threading.Thread(target=trial).start()", "an exception"),
+        ]
+    },
     "SystemExit": ("w = opened()\nraise SystemExit(6)", 6, "exit status 6"),
     "local SystemExit": ("def main():\n w = opened()\n exit(7)\nmain()", 7, "exit status 7"),
     **{
@@ -66,6 +84,8 @@ SUCCESSES = {
     "end": ("w = opened()", 0),
     "exit 0": ("with opened(): sys.exit(0)", 0),
     "recovers": ("w = opened()\ntry: input()\nexcept EOFError: w.close()", 0),
+    "may raise": ("w = opened()\ntry: input()\nexcept EOFError:\n w.close()\n if not w: raise", 0),
+    "returns": ("def trial():\n w = opened()\n try: 1 / 0\n except Exception: pass\ntrial()", 0),
     "exit caught": ("w = opened()\ntry: sys.exit(2)\nexcept SystemExit: pass", 0),
     "thread": ("w = opened()\nthreading.Thread(target=sys.exit, args=[1]).start()", 0),
     "closed before": ("opened().close()\nsys.exit(1)", 1),
@@ -129,6 +149,37 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 for step in range(24): w.add_text("long", "x" * 2000, step)
 """
     assert ending_of(play(tmp_path, code, 0)) == ("failed", "lost 24 of 25 calls")
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_trial_in_a_process_of_its_own_has_failed(tmp_path, method):
+    code = f"""
+import multiprocessing
+def trial():
+    w = opened()
+    1 / 0
+if __name__ == "__main__":
+    multiprocessing.get_context("{method}").Process(target=trial).start()
+"""
+    assert ending_of(play(tmp_path, code, 0))[0] == "failed"
+
+
+def test_a_call_after_the_failure_does_not_undo_it(tmp_path):
+    code = "w = opened()\ntry:\n with w: 1 / 0\nexcept Exception: w.add_text('why', 'x'); w.close()"
+    assert ending_of(play(tmp_path, code, 0)) == ("failed", "ZeroDivisionError")
+
+
+def test_the_status_of_main_reaches_a_run_that_python_closes(tmp_path):
+    code = "def main():\n global w\n w = ringscribe.Writer('run', on_sealed=id)\n return 3\n"
+    assert ending_of(play(tmp_path, code + "sys.exit(main())", 3)) == ("failed", "exit status 3")
+
+
+@pytest.mark.parametrize("lives", [1, 2])
+def test_a_copy_whose_last_file_is_empty_is_incomplete(tmp_path, lives):
+    for _ in range(lives):
+        ringscribe.Writer(tmp_path).close()
+    max(tmp_path.iterdir()).write_bytes(b"")
+    assert "incomplete" in program("watch", tmp_path, "--check", status=1).stdout
 
 
 def test_a_writer_that_is_used_again_goes_on_counting(tmp_path):
