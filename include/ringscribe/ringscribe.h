@@ -177,6 +177,7 @@ typedef struct rs_stats {
   uint64_t dropped;
   uint64_t failed;
   uint64_t late;
+  double blocked_seconds;
 } rs_stats;
 
 RS_API int rs_writer_stats(const rs_writer* writer, rs_stats* stats);

@@ -22,6 +22,8 @@ struct Stats {
   /// Values, of any process, that came after their point was shown and had it written again. Also
   /// media that came too late for a shared tag, and went to a series of their worker.
   std::uint64_t late = 0;
+  /// How long callers have waited for room, added up over their threads.
+  double blocked_seconds = 0;
 };
 
 /// What a tag holds. A tag keeps the kind of its first use.

@@ -148,7 +148,8 @@ int rs_writer_stats(const rs_writer* writer, rs_stats* stats) {
     const std::uint64_t size = c::required(stats, "stats")->struct_size;
     c::check_size(stats, size, size);
     const ringscribe::Stats now = c::target_of(writer).stats();
-    const rs_stats known{size, now.accepted, now.written, now.dropped, now.failed, now.late};
+    const rs_stats known{size,       now.accepted, now.written,        now.dropped,
+                         now.failed, now.late,     now.blocked_seconds};
     std::memset(stats, 0, size);
     std::memcpy(stats, &known, std::min<std::uint64_t>(size, sizeof known));
   });

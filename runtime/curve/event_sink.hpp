@@ -51,6 +51,8 @@ struct Origin {
   std::uint32_t label = 0;
   /// Whether it is a worker whose calls have come through several rings, and so in no sure order.
   bool hops = false;
+
+  bool operator==(const Origin&) const = default;
 };
 
 }  // namespace ringscribe::detail

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -18,6 +19,7 @@ inline std::int64_t number_in(std::string_view name, std::int64_t otherwise) noe
 }
 
 /// What threads and workers are called in tags and in `/argmax`, each as a small number.
+/// Thread-safe.
 class WorkerLabels {
  public:
   struct Label {
@@ -31,6 +33,7 @@ class WorkerLabels {
 
   std::uint32_t add(Label label) {
     label.number = number_in(label.name, label.number);
+    const std::scoped_lock lock(mutex_);
     const auto [found, added] =
         ids_.try_emplace(std::move(label), static_cast<std::uint32_t>(labels_.size()));
     if (added) {
@@ -39,9 +42,13 @@ class WorkerLabels {
     return found->second;
   }
 
-  [[nodiscard]] const Label& operator[](std::uint32_t id) const { return *labels_[id]; }
+  [[nodiscard]] const Label& operator[](std::uint32_t id) const {
+    const std::scoped_lock lock(mutex_);
+    return *labels_[id];
+  }
 
  private:
+  mutable std::mutex mutex_;
   std::map<Label, std::uint32_t> ids_;
   std::vector<const Label*> labels_;
 };

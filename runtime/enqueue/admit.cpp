@@ -159,6 +159,30 @@ WriterState* open_state(WriterHead* writer) noexcept {
   return nullptr;
 }
 
+CountedWait::~CountedWait() {
+  constexpr double worth_a_warning = 0.25;
+  const double waited = steady_seconds() - began_;
+  const double before =
+      writer_.counters.blocked_seconds.fetch_add(waited, std::memory_order_relaxed);
+  if (before < worth_a_warning && before + waited >= worth_a_warning) {
+    writer_.request(Request::warn_of_waiting);
+  }
+}
+
+[[gnu::noinline]] bool find_room(WriterState& writer, ProducerRing& ring, std::size_t slots) {
+  if (!writer.backlog.full() && ring.reserve(slots, false)) {
+    return true;
+  }
+  if (!may_wait(writer)) {
+    return false;
+  }
+  const CountedWait counted(writer);
+  if (writer.backlog.full()) {
+    writer.backlog.wait_for_room();
+  }
+  return ring.reserve(slots, true);
+}
+
 bool admit_several(WriterHead* writer, const Step& step, Call& call) {
   WriterState* const state = open_state(writer);
   if (state == nullptr) {

@@ -77,10 +77,28 @@ inline ProducerRing& ring_of(const Call& call) noexcept {
   return *static_cast<ProducerRing*>(call.lane->ring);
 }
 
+/// Adds the time that it lives to the writer's `blocked_seconds`.
+class CountedWait {
+ public:
+  explicit CountedWait(WriterState& writer) noexcept : writer_(writer) {}
+  ~CountedWait();
+  CountedWait(const CountedWait&) = delete;
+  CountedWait& operator=(const CountedWait&) = delete;
+
+ private:
+  WriterState& writer_;
+  double began_ = steady_seconds();
+};
+
+/// For `reserve_slots`. False if there is no room, and the caller may not wait.
+bool find_room(WriterState& writer, ProducerRing& ring, std::size_t slots);
+
 /// Gets credit for `slots` pushes under the writer's overflow policy, or drops the call.
 inline bool reserve_slots(const Call& call, std::size_t slots, std::uint64_t calls = 1) {
   ProducerRing& ring = ring_of(call);
-  return ring.credit >= slots || ring.reserve(slots, may_wait(state_of(call))) || drop(call, calls);
+  WriterState& writer = state_of(call);
+  return (ring.credit >= slots && !writer.backlog.full()) || find_room(writer, ring, slots) ||
+         drop(call, calls);
 }
 
 /// One bulk push publishes all of a call's slots, so the executor never sees a part of them.

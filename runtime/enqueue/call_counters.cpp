@@ -50,7 +50,10 @@ Stats CallCounters::stats() const {
   // A call can go from written to failed, and is not counted as both if they are read in this
   // order.
   const std::uint64_t lost = failed.get();
-  Stats stats{.written = written.get(), .failed = lost, .late = late.get()};
+  Stats stats{.written = written.get(),
+              .failed = lost,
+              .late = late.get(),
+              .blocked_seconds = blocked_seconds.load(std::memory_order_relaxed)};
   const std::uint64_t none = withdrawn.get();
   const UninterruptedLock lock(mutex_);
   stats.accepted = departed_.accepted.get() - none;

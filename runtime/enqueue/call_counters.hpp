@@ -35,7 +35,10 @@ class CallCounters {
   /// The skipped calls of the first `series` ids.
   [[nodiscard]] std::vector<std::uint64_t> skipped(std::size_t series) const;
 
-  // Only the executor writes these.
+  /// Added to by callers. Relaxed.
+  std::atomic<double> blocked_seconds{0};
+
+  // Only the writer's strand writes these.
   Counter written;
   Counter failed;
   Counter late;

@@ -38,20 +38,32 @@ void Arrival::fill(const ArrayView& values) {
   }
   if (state_.load(std::memory_order_relaxed) == State::awaited) {
     copy_elements(values, elements_.get());
-    state_.store(State::filled, std::memory_order_release);
+    arrive(State::filled);
   }
 }
 
 void Arrival::fail(std::string reason) {
   if (state_.load(std::memory_order_relaxed) == State::awaited) {
     reason_ = std::move(reason);
-    state_.store(State::failed, std::memory_order_release);
+    arrive(State::failed);
   }
+}
+
+void Arrival::arrive(State state) {
+  state_.store(state);
+  if (const std::unique_ptr<std::function<void()>> then{then_.exchange(nullptr)}) {
+    (*then)();
+  }
+}
+
+bool Arrival::on_arrival(std::function<void()> then) {
+  delete then_.exchange(new std::function<void()>(std::move(then)));
+  return state() == State::awaited;
 }
 
 Arrival::State Arrival::state() const noexcept {
   const bool ending = late_arrays_abandoned.load(std::memory_order_relaxed) || process_is_dying();
-  const State state = state_.load(std::memory_order_acquire);
+  const State state = state_.load();
   return state == State::awaited && ending ? State::failed : state;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // An array whose elements arrive after the call that records it, as from a GPU. The call is checked
-// by shape and dtype and queued as usual. The executor holds it until the elements are there.
+// by shape and dtype and queued as usual. The writer's strand holds it until the elements are
+// there.
 
 #include <atomic>
 #include <cstddef>
@@ -23,6 +24,10 @@ class Arrival {
   Arrival(std::size_t bytes, std::function<void()> begin)
       : elements_(new std::byte[bytes]), bytes_(bytes), begin_(std::move(begin)) {}
 
+  ~Arrival() { delete then_.load(); }
+  Arrival(const Arrival&) = delete;
+  Arrival& operator=(const Arrival&) = delete;
+
   [[nodiscard]] const void* elements() const noexcept { return elements_.get(); }
 
   /// Runs `begin` the first time. The recording thread calls it once the budget has room, so a call
@@ -33,18 +38,27 @@ class Arrival {
   void fill(const ArrayView& values);
   void fail(std::string reason);
 
+  /// Has `then` called when it is filled or fails, in place of any earlier function. Returns
+  /// whether it is still awaited.
+  bool on_arrival(std::function<void()> then);
+
   /// One that is awaited has failed once the process is ending.
   [[nodiscard]] State state() const noexcept;
   /// For one that has failed.
   [[nodiscard]] std::string reason() const;
 
  private:
+  void arrive(State state);
+
   std::unique_ptr<std::byte[]> elements_;  // NOLINT(*-avoid-c-arrays): left uninitialized
   std::size_t bytes_;
   std::function<void()> begin_;
   std::string reason_;
-  /// Its release pairs with the executor's acquire, which then sees the elements or the reason.
+  // Sequentially consistent: either `arrive` finds the function, or `on_arrival` finds the state.
+  // Whoever sees the state sees the elements or the reason too.
   std::atomic<State> state_{State::awaited};
+  /// Owning.
+  std::atomic<std::function<void()>*> then_{nullptr};
 };
 
 /// A row-major view that owns a new `Arrival`. Throws `std::invalid_argument` past 1 GiB.

@@ -97,15 +97,17 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   }
   WriterState& writer = state_of(call);
   const bool late = std::ranges::any_of(arrays, is_late);
-  if (late) {
-    writer.defers.store(true, std::memory_order_relaxed);
-  }
-  PayloadPool& usual = writer.defers.load(std::memory_order_relaxed)
-                           ? writer.queues->late_payloads()
-                           : writer.queues->payloads();
-  PayloadPool& pool = extras.copies_files ? *writer.copy_budget : usual;
+  PayloadPool& pool = extras.copies_files ? *writer.copy_budget : writer.queues->payloads();
+  const auto lease = [&] {
+    const auto& share = extras.copies_files ? writer.copies : writer.payloads;
+    if (auto at_once = pool.lease(share, copied, kept, false); at_once || !may_wait(writer)) {
+      return at_once;
+    }
+    const CountedWait counted(writer);
+    return pool.lease(share, copied, kept, true);
+  };
   // One lease covers all arrays: holding one while waiting for another could deadlock.
-  auto payload = std::make_unique<Payload>(Payload{pool.lease(copied, kept, may_wait(writer)),
+  auto payload = std::make_unique<Payload>(Payload{lease(),
                                                    {},
                                                    std::move(encode),
                                                    std::move(extras.more_series),

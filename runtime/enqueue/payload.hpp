@@ -54,7 +54,7 @@ struct Encoding {
   std::unique_ptr<LogLine> line = {};
   /// May be set to something that the user should know.
   std::string warning = {};
-  /// May be set to a brief last step, which runs on the executor's thread in the order of the
+  /// May be set to a brief last step, which runs on the writer's strand in the order of the
   /// calls.
   std::function<void(Encoding&)> commit = {};
 };

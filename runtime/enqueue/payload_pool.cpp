@@ -4,6 +4,7 @@
 #include <new>
 #include <utility>
 
+#include "enqueue/backlog.hpp"
 #include "os/process.hpp"
 
 namespace ringscribe::detail {
@@ -34,9 +35,10 @@ PayloadPool::Lease::~Lease() {
 PayloadPool::PayloadPool(std::size_t budget, std::shared_ptr<const Wakeup> wakeup)
     : budget_(budget), wakeup_(std::move(wakeup)) {}
 
-PayloadPool::Lease PayloadPool::lease(std::size_t buffer_bytes, std::size_t other_bytes,
-                                      bool wait) {
+PayloadPool::Lease PayloadPool::lease(std::shared_ptr<Share> share, std::size_t buffer_bytes,
+                                      std::size_t other_bytes, bool wait) {
   Lease lease;
+  lease.share_ = std::move(share);
   lease.buffer_bytes_ = size_class(buffer_bytes);
   lease.charge_ = lease.buffer_bytes_ + other_bytes + overhead;
   const std::uint64_t turn = next_turn_.fetch_add(1, std::memory_order_relaxed);
@@ -57,10 +59,13 @@ PayloadPool::Lease PayloadPool::lease(std::size_t buffer_bytes, std::size_t othe
 bool PayloadPool::grant(Lease& lease, std::uint64_t turn) {
   decltype(spare_) evicted;  // Freed after the lock is released.
   const UninterruptedLock lock(mutex_);
-  if ((!waiting_.empty() && *waiting_.begin() < turn) ||
-      (leased_ != 0 && leased_ + lease.charge_ > budget_)) {
+  Share& share = *lease.share_;
+  const std::size_t most = fair_share(budget_, leased_ - share.leased);
+  if ((!share.waiting.empty() && *share.waiting.begin() < turn) ||
+      (share.leased != 0 ? share.leased + lease.charge_ > most : most == 0)) {
     return false;
   }
+  share.leased += lease.charge_;
   leased_ += lease.charge_;
   lease.pool_ = shared_from_this();
   if (auto node = spare_.extract(lease.buffer_bytes_)) {
@@ -77,25 +82,28 @@ bool PayloadPool::wait_for_grant(Lease& lease, std::uint64_t turn, double second
   // Out of the line between waits, when the caller may be interrupted or may record again.
   {
     const UninterruptedLock lock(mutex_);
-    waiting_.insert(turn);
+    lease.share_->waiting.insert(turn);
+    ++waiters_;
   }
 
   const bool granted = room_.wait_for(seconds, [&] { return grant(lease, turn); });
   const UninterruptedLock lock(mutex_);
-  waiting_.erase(turn);
+  lease.share_->waiting.erase(turn);
+  --waiters_;
   room_.notify_all();
   return granted;
 }
 
 void PayloadPool::wake_if_filling() {
   const UninterruptedLock lock(mutex_);
-  if (leased_ > budget_ / 4 || !waiting_.empty()) {
+  if (leased_ > budget_ / 4 || waiters_ != 0) {
     wakeup_->signal();
   }
 }
 
 void PayloadPool::give_back(Lease& lease) noexcept {
   const UninterruptedLock lock(mutex_);
+  lease.share_->leased -= lease.charge_;
   leased_ -= lease.charge_;
   const std::size_t bytes = lease.buffer_bytes_;
   if (lease.buffer_ && bytes >= smallest_pooled && leased_ + spare_bytes_ + bytes <= budget_) {

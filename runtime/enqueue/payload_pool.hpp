@@ -18,7 +18,14 @@ class PayloadPool : public std::enable_shared_from_this<PayloadPool> {
  public:
   using Buffer = std::unique_ptr<std::byte[]>;  // NOLINT(*-avoid-c-arrays): left uninitialized
 
-  /// A buffer and a share of the budget. Both go back when it is destroyed.
+  /// What one writer has of one pool, whose mutex guards it.
+  struct Share {
+    std::size_t leased = 0;
+    /// The turns of its callers who wait.
+    std::set<std::uint64_t> waiting;
+  };
+
+  /// A buffer and a part of the budget. Both go back when it is destroyed.
   class Lease {
    public:
     Lease() = default;
@@ -32,6 +39,7 @@ class PayloadPool : public std::enable_shared_from_this<PayloadPool> {
    private:
     friend class PayloadPool;
     std::shared_ptr<PayloadPool> pool_;
+    std::shared_ptr<Share> share_;
     Buffer buffer_;
     std::size_t buffer_bytes_ = 0;
     std::size_t charge_ = 0;
@@ -40,9 +48,10 @@ class PayloadPool : public std::enable_shared_from_this<PayloadPool> {
   PayloadPool(std::size_t budget, std::shared_ptr<const Wakeup> wakeup);
 
   /// Leases a buffer of `buffer_bytes`, and charges `other_bytes` for memory held elsewhere. More
-  /// than the whole budget is granted when nothing else is out. Waiters are served in turn. Empty
-  /// if there is no room and `wait` is false.
-  Lease lease(std::size_t buffer_bytes, std::size_t other_bytes, bool wait);
+  /// than a writer's `fair_share` is granted when it has nothing else out, unless the others have
+  /// spent all. Its waiters are served in turn. Empty if there is no room and `wait` is false.
+  Lease lease(std::shared_ptr<Share> share, std::size_t buffer_bytes, std::size_t other_bytes,
+              bool wait);
 
   /// Wakes the executor if the budget is filling. Called after a payload is pushed, since only then
   /// can the executor free it.
@@ -62,8 +71,7 @@ class PayloadPool : public std::enable_shared_from_this<PayloadPool> {
 
   std::mutex mutex_;
   std::size_t leased_ = 0;
-  /// The turns of those who wait.
-  std::set<std::uint64_t> waiting_;
+  std::size_t waiters_ = 0;
   /// By size. With the leases they stay within the budget.
   std::multimap<std::size_t, Buffer> spare_;
   std::size_t spare_bytes_ = 0;

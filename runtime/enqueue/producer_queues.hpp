@@ -24,15 +24,12 @@ class ProducerQueues {
   explicit ProducerQueues(const RuntimeOptions& options)
       : ring_slots_(options.ring_bytes / sizeof(Slot)),
         payloads_(std::make_shared<PayloadPool>(options.payload_bytes, wakeup_)),
-        late_payloads_(std::make_shared<PayloadPool>(options.payload_bytes, wakeup_)),
         backlog_(std::make_shared<RingBacklog>(
             std::clamp<std::size_t>((std::size_t{256} << 20) / options.ring_bytes, 4, 1024))) {}
 
   [[nodiscard]] std::size_t ring_slots() const noexcept { return ring_slots_; }
   [[nodiscard]] const std::shared_ptr<const Wakeup>& wakeup() const noexcept { return wakeup_; }
   PayloadPool& payloads() noexcept { return *payloads_; }
-  /// For writers with late arrays, whose held calls must not use up the budget of other writers.
-  PayloadPool& late_payloads() noexcept { return *late_payloads_; }
   WorkerTable& workers() noexcept { return workers_; }
 
   /// A number for a new thread or worker. It is never 0 or all ones, which have meanings of their
@@ -76,7 +73,6 @@ class ProducerQueues {
   std::size_t ring_slots_;
   std::shared_ptr<const Wakeup> wakeup_ = std::make_shared<const Wakeup>();
   std::shared_ptr<PayloadPool> payloads_;
-  std::shared_ptr<PayloadPool> late_payloads_;
   std::shared_ptr<RingBacklog> backlog_;
   /// The two exchanges pair with each other, so the executor sees the writer's request.
   std::atomic<bool> has_requests_{false};

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <exception>
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "enqueue/backlog.hpp"
 #include "enqueue/call_counters.hpp"
 #include "enqueue/life.hpp"
 #include "enqueue/producer_queues.hpp"
@@ -23,6 +26,7 @@ namespace ringscribe::detail {
 class Executor;
 class RunDirectory;
 class Team;
+struct Services;
 struct WriterState;
 
 /// In a forked child, what takes the calls on a writer of the parent.
@@ -55,33 +59,39 @@ class SharedStep {
 };
 
 /// What a producer can ask of the executor without a lock.
-enum class Request : std::uint8_t {
-  flush = 1,
-  warn_of_closed = 2,
-  alarm = 4,
-  watch = 8,
-};
+enum class Request : std::uint8_t { flush, warn_of_closed, alarm, watch, warn_of_waiting };
 
 /// What a writer's handles, producers and executor share.
 struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   [[nodiscard]] std::uint16_t id() const noexcept { return static_cast<std::uint16_t>(key); }
 
   void request(Request what) noexcept {
-    requests_.fetch_or(static_cast<unsigned>(what), std::memory_order_release);
+    requests_.fetch_or(1U << static_cast<unsigned>(what), std::memory_order_release);
     queues->signal_request();
   }
 
-  /// Whether `what` was requested since this was last asked.
-  bool take_request(Request what) noexcept {
-    const auto bit = static_cast<unsigned>(what);
-    return (requests_.fetch_and(~bit, std::memory_order_acquire) & bit) != 0;
+  /// Those that were made since this was last called.
+  std::vector<Request> take_requests() {
+    std::vector<Request> taken;
+    for (unsigned bits = requests_.exchange(0, std::memory_order_acquire); bits != 0;
+         bits &= bits - 1) {
+      taken.push_back(static_cast<Request>(std::countr_zero(bits)));
+    }
+    return taken;
+  }
+
+  /// Returns whether it was open.
+  bool refuse_calls() noexcept {
+    detours.fetch_or(is_closed, std::memory_order_relaxed);
+    return !closed.exchange(true, std::memory_order_relaxed);
   }
 
   /// With those of the writers whose place it has taken.
   [[nodiscard]] Stats stats_of_life() const {
     const Stats own = counters.stats();
     return {earlier.accepted + own.accepted, earlier.written + own.written,
-            earlier.dropped + own.dropped, earlier.failed + own.failed, earlier.late + own.late};
+            earlier.dropped + own.dropped,   earlier.failed + own.failed,
+            earlier.late + own.late,         earlier.blocked_seconds + own.blocked_seconds};
   }
 
   /// The time between periodic flushes, in seconds.
@@ -103,10 +113,16 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   std::shared_ptr<RunDirectory> seat;
   std::shared_ptr<RunDirectory> directory;
   std::shared_ptr<ProducerQueues> queues;
+  /// Its part of the runtime's budget for payloads.
+  std::shared_ptr<PayloadPool::Share> payloads = std::make_shared<PayloadPool::Share>();
   /// For calls that wait to have files copied, which must not use up the budget of other calls.
   std::shared_ptr<PayloadPool> copy_budget;
+  std::shared_ptr<PayloadPool::Share> copies = std::make_shared<PayloadPool::Share>();
   /// Valid while a handle lives.
   Executor* executor = nullptr;
+  /// For its parts to share.
+  std::weak_ptr<Services> services;
+  Backlog backlog{*this};
 
   /// A writer that is made and closed while one exception unwinds the stack has not failed of it.
   const int exceptions_at_opening = std::uncaught_exceptions();
@@ -122,8 +138,6 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   std::atomic<double> storage_deadline{never};
   /// Set when a close has timed out, after which nothing waits for the run unasked. Relaxed.
   std::atomic<bool> given_up{false};
-  /// Whether it has had a late array, behind which any of its calls may be held. Relaxed.
-  std::atomic<bool> defers{false};
 
   /// At exit, parts close first, then workers, and then those that show their values.
   std::atomic<int> closing_turn{0};
@@ -141,7 +155,7 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   alignas(cache_line) SharedStep step;
 
  private:
-  /// The release in `request` pairs with the acquire in `take_request`, so the drain that follows
+  /// The release in `request` pairs with the acquire in `take_requests`, so the drain that follows
   /// sees the slots pushed before the request.
   std::atomic<unsigned> requests_{0};
 };

@@ -8,7 +8,7 @@ void UploadThreads::submit(std::function<void()> work, const UploadProgress& pro
   constexpr std::size_t most_threads = 4;
   const std::scoped_lock lock(mutex_);
   if (threads_ < most_threads) {
-    starter_->start("rs-upload", [self = shared_from_this()] { self->serve(); }).detach();
+    start_aside([self = shared_from_this()] { self->serve(); });
     ++threads_;
   }
   jobs_.push_back({std::move(work), &progress});
@@ -33,6 +33,20 @@ void UploadThreads::serve() {
     last_answer_ =
         std::max(last_answer_, job.progress->last_answer.load(std::memory_order_relaxed));
   }
+}
+
+bool UploadThreads::has_just_given_up(const std::string& store, const std::filesystem::path& spool,
+                                      double now) {
+  const std::scoped_lock lock(mutex_);
+  const Outage& outage = outages_[store];
+  return now < outage.given_up + same_wait && outage.spool != spool;
+}
+
+void UploadThreads::give_up(const std::string& store, const std::filesystem::path& spool,
+                            double now) {
+  const std::scoped_lock lock(mutex_);
+  Outage& outage = outages_[store];
+  outage = {now, now < outage.given_up + same_wait ? outage.spool : spool};
 }
 
 double UploadThreads::last_answer() {

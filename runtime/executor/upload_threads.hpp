@@ -17,8 +17,6 @@
 
 namespace ringscribe::detail {
 
-class RunUpload;
-
 /// What the uploads of one executor share. A call to a store may never return, so unlike the other
 /// threads these are never joined, and their work must own all that it uses. They exist only while
 /// there is work. Thread-safe.
@@ -35,23 +33,26 @@ class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
   double last_answer();
   /// Runs one request on a thread of its own, since all the others may be at work.
   void start_aside(std::function<void()> work) {
-    starter_->start("rs-upload", std::move(work)).detach();
+    starter_->start({"rs-upload", true}, std::move(work));
   }
+
+  // Waits for a store that follow each other, as those for a run's sub-runs do, share one patience.
+  // `now` is in steady seconds.
+  /// Whether the wait for another spool has just spent it.
+  bool has_just_given_up(const std::string& store, const std::filesystem::path& spool, double now);
+  void give_up(const std::string& store, const std::filesystem::path& spool, double now);
 
   const std::shared_ptr<FileSystem> files;
 
+ private:
+  /// The longest pause between such waits, in seconds.
+  static constexpr double same_wait = 1;
+
   struct Outage {
-    /// When someone last stopped waiting for the store, in steady seconds.
     double given_up = -never;
     /// The spool on which the whole patience was spent.
     std::filesystem::path spool;
   };
-  /// By the location of the store. Only for the executor's thread.
-  std::map<std::string, Outage> outages;
-  /// The uploads whose stores lack something that was flushed. Only for the executor's thread.
-  std::set<RunUpload*> owing;
-
- private:
   struct Job {
     std::function<void()> work;
     const UploadProgress* progress;
@@ -61,6 +62,8 @@ class UploadThreads : public std::enable_shared_from_this<UploadThreads> {
 
   std::shared_ptr<ThreadStarter> starter_;
   std::mutex mutex_;
+  /// By the location of the store.
+  std::map<std::string, Outage> outages_;
   std::deque<Job> jobs_;
   std::multiset<const UploadProgress*> running_;
   std::size_t threads_ = 0;

@@ -14,6 +14,7 @@
 #include "os/fatal_signals.hpp"
 #include "os/process.hpp"
 #include "os/waiting.hpp"
+#include "pipeline/runs.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -28,9 +29,9 @@ void notice_unwinding(WriterState& writer) {
 }
 
 Status shut(WriterState& writer, const Barrier& barrier) {
-  writer.closed.store(true, std::memory_order_relaxed);
+  writer.refuse_calls();
   fence_all_threads();
-  return writer.executor->await(writer, barrier);
+  return await_barrier(writer, barrier);
 }
 
 void shut_all(const Barrier& barrier) {
@@ -47,7 +48,7 @@ void shut_all(const Barrier& barrier) {
   }
   // Last, so that every event is in its file even if stdout is never read again.
   for (const auto& executor : own_executors()) {
-    executor->console().wait();
+    executor->console->wait();
   }
 }
 
@@ -82,7 +83,7 @@ Status close_writer(WriterState& writer, double deadline) {
     writer.given_up.store(false, std::memory_order_relaxed);
     return shut(writer, {Goal::finish});
   }
-  writer.executor->console().limit_waits();
+  writer.executor->console->limit_waits();
   const Status written = shut(writer, {.goal = Goal::close, .deadline = deadline});
   const Status stored = shut(writer, {.goal = Goal::finish, .deadline = deadline});
   if (stored.code() == std::errc::timed_out) {
@@ -106,7 +107,7 @@ void on_last_handle(WriterState& writer) {
       [&writer] {
         // Closed first, because an exit can wait only for a run that is not yet released.
         shut(writer, {Goal::finish});
-        writer.executor->await(writer, {Goal::release});
+        await_barrier(writer, {Goal::release});
         forget_writer(writer.key);
       },
       writer.given_up.load(std::memory_order_relaxed));
@@ -120,7 +121,7 @@ Status flush_all_writers() {
   Status first;
   for (const OpenWriter& writer : own_writers()) {
     if (!writer.state->closed.load(std::memory_order_relaxed)) {
-      const Status status = writer.executor->await(*writer.state, {Goal::flush});
+      const Status status = await_barrier(*writer.state, {Goal::flush});
       first = first.ok() ? status : first;
     }
   }

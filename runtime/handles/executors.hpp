@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "pipeline/executor.hpp"
+#include "executor/executor.hpp"
 
 namespace ringscribe::detail {
 

@@ -30,7 +30,7 @@ constinit Successors* successors = nullptr;
 [[gnu::constructor]] void prepare_for_forks() {
   successors = new Successors;
   visit_writers_after_fork([](WriterState& writer) {
-    const bool was_open = !writer.closed.exchange(true, std::memory_order_relaxed);
+    const bool was_open = writer.refuse_calls();
     if (writer.succession == nullptr) {
       writer.succession = new ForkSuccession(writer, was_open);
     }
@@ -120,7 +120,7 @@ std::shared_ptr<Executor> current_executor(std::shared_ptr<Executor> executor) {
   std::shared_ptr<Executor>& successor = successors->executors[executor.get()];
   if (!successor) {
     successor = start_executor(executor->options, executor->files);
-    successor->starter().print_failure();
+    successor->starter->print_failure();
   }
   return successor;
 }

@@ -8,7 +8,7 @@
 
 #include "enqueue/worker.hpp"
 #include "enqueue/writer_state.hpp"
-#include "pipeline/executor.hpp"
+#include "executor/executor.hpp"
 #include "ringscribe/status.hpp"
 
 namespace ringscribe::detail {

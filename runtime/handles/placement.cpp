@@ -118,7 +118,8 @@ Placement place_part(const WriterState& whole, const std::string& name) {
   // A recording call makes it, and those throw no error of the disk.
   return {.wish = {.wanted = whole.directory->path() / name, .lazily = true},
           .place = place,
-          .team = whole.team};
+          .team = whole.team,
+          .whole = &whole};
 }
 
 void settle_in(WriterState& writer, FileSystem& files, const Placement& placement) {

@@ -22,6 +22,7 @@ struct Placement {
   /// Set for a writer that goes on in the life of an earlier one, and for a part of a run.
   std::shared_ptr<Life> life = {};
   std::shared_ptr<Team> team = {};
+  const WriterState* whole = nullptr;
 };
 
 /// Absent for a rank that is to have a disabled writer. Throws `std::invalid_argument` if the

@@ -12,6 +12,7 @@
 #include "handles/closing.hpp"
 #include "os/fatal_signals.hpp"
 #include "os/process.hpp"
+#include "pipeline/runs.hpp"
 #include "storage/run_directory.hpp"
 
 namespace ringscribe::detail {
@@ -56,7 +57,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
   retake_fatal_signals(true);
   ThreadState::get().prepare_for_crash();
   writer->executor = executor.get();
-  writer->queues = executor->queues();
+  writer->queues = executor->queues;
   writer->copy_budget = std::make_shared<PayloadPool>(copy_budget_bytes, writer->queues->wakeup());
   writer->inline_rule = RuleAccess::inline_rule(writer->options.record_if);
   {
@@ -70,7 +71,7 @@ std::shared_ptr<WriterHead> open_writer(const std::shared_ptr<WriterState>& writ
   }
   try {
     settle_in(*writer, *executor->files, placement);
-    executor->open(writer);
+    open_run(writer, placement.whole);
   } catch (...) {
     if (writer->directory) {
       writer->directory->release();

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
+#include "executor/executor.hpp"
 #include "handles/placement.hpp"
-#include "pipeline/executor.hpp"
 
 namespace ringscribe::detail {
 

@@ -38,7 +38,7 @@ Runtime detail::RuntimeAccess::start(const RuntimeOptions& options,
   }
   check_range("nice", options.threads.nice.value_or(0), -20, 19);
   std::shared_ptr<Executor> executor = start_executor(options, std::move(files));
-  executor->starter().await();
+  executor->starter->await();
   return adopt(std::move(executor));
 }
 
@@ -50,7 +50,7 @@ Runtime::Runtime(Adopt /*tag*/, std::shared_ptr<detail::Executor> executor) noex
 
 void Runtime::prepare_thread() const {
   const auto executor = detail::current_executor(executor_);
-  detail::ThreadState::get().ring_to(executor->queues());
+  detail::ThreadState::get().ring_to(executor->queues);
   for (const detail::OpenWriter& writer : detail::own_writers()) {
     if (writer.executor == executor && !writer.state->closed.load(std::memory_order_relaxed)) {
       detail::ThreadState::prepare(*writer.state);

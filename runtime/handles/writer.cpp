@@ -17,6 +17,7 @@
 #include "handles/runtime_access.hpp"
 #include "os/clock.hpp"
 #include "os/status_of.hpp"
+#include "pipeline/runs.hpp"
 #include "storage/run_directory.hpp"
 
 namespace ringscribe {
@@ -88,7 +89,7 @@ detail::StampKind stamp_kind(Clock clock) {
 
 Status await(detail::WriterHead* head, const Barrier& barrier) {
   if (WriterState* const state = current_state(head)) {
-    return state->executor->await(*state, barrier);
+    return detail::await_barrier(*state, barrier);
   }
   return head != nullptr ? detail::succession_of(state_of(*head))->status() : Status();
 }

@@ -72,7 +72,7 @@ Durability::Durability(SegmentWriter& segments, RunDirectory& directory, Reporte
       reporter_(reporter),
       files_(services.files),
       local_(files_.is_local(directory.path())),
-      in_turn_(one_at_a_time(services.syncers)),
+      in_turn_(services.disk_in_turn()),
       pushes_(in_turn_, [this] { return take_push(); }),
       syncs_(in_turn_, [this] { return take_sync(); }) {}
 

@@ -8,8 +8,8 @@
 #include <span>
 #include <system_error>
 
-#include "executor/services.hpp"
 #include "os/clock.hpp"
+#include "output/services.hpp"
 #include "report/reporter.hpp"
 #include "storage/run_directory.hpp"
 #include "storage/segment_writer.hpp"
@@ -18,7 +18,7 @@
 namespace ringscribe::detail {
 
 /// Takes what a run has written beyond this machine's memory: to a mount's server by a push, and to
-/// stable storage by a sync. Only the executor's thread uses it.
+/// stable storage by a sync. Only its writer's strand uses it.
 class Durability {
  public:
   Durability(SegmentWriter& segments, RunDirectory& directory, Reporter& reporter,

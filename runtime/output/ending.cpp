@@ -8,7 +8,7 @@
 
 namespace ringscribe::detail {
 
-Ending ending_of(const WriterState& writer) {
+Ending ending_of(const WriterState& writer, std::uint64_t lost_in_parts) {
   using How = Ending::How;
   for (const Failure* const failure : {&writer.life->failure, &process_failure()}) {
     if (const auto why = failure->why()) {
@@ -24,6 +24,9 @@ Ending ending_of(const WriterState& writer) {
   const std::string of_all = " of " + count_text(stats.accepted + stats.dropped, "call");
   if (stats.written < stats.accepted) {
     return {How::failed, "lost " + std::to_string(stats.accepted - stats.written) + of_all};
+  }
+  if (lost_in_parts != 0) {
+    return {How::failed, "its sub-runs lost " + count_text(lost_in_parts, "call")};
   }
   if (stats.dropped != 0) {
     return {How::incomplete, "dropped " + std::to_string(stats.dropped) + of_all};

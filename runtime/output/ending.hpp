@@ -6,6 +6,6 @@
 namespace ringscribe::detail {
 
 /// How a writer has ended, once all that can be written is.
-Ending ending_of(const WriterState& writer);
+Ending ending_of(const WriterState& writer, std::uint64_t lost_in_parts);
 
 }  // namespace ringscribe::detail

@@ -8,7 +8,7 @@
 
 namespace ringscribe::detail {
 
-void FlushWaits::add(const RunUpload& whole, double deadline, std::function<void()> then) {
+void FlushWaits::add(double deadline, std::function<void()> then) {
   const double now = steady_seconds();
   if (now < last_ended_ + UploadSchedule::flush_pace) {
     last_ended_ = now;
@@ -20,19 +20,22 @@ void FlushWaits::add(const RunUpload& whole, double deadline, std::function<void
   constexpr double least_rest = 0.05;
   Wait wait{{}, now + ((deadline - now) * share_of_time) - least_rest, std::move(then)};
   for (RunUpload* const upload : owing_) {
-    if (upload->is_of_run(whole)) {
-      wait.debts.push_back({upload, upload->hurry()});
-    }
+    wait.debts.push_back({upload, upload->hurry(timer_.trigger())});
   }
   waits_.push_back(std::move(wait));
+  review();
 }
 
-void FlushWaits::tick(double now) {
+void FlushWaits::review() {
+  // The end of a round brings it here. The timer is for a store that falls silent.
+  constexpr double between_looks = 0.1;
+  const double now = steady_seconds();
   for (Wait& wait : std::exchange(waits_, {})) {
     if (is_over(wait, now)) {
       last_ended_ = now;
       wait.then();
     } else {
+      timer_.by(std::min(wait.deadline, now + between_looks));
       waits_.push_back(std::move(wait));
     }
   }

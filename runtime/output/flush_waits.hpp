@@ -6,25 +6,25 @@
 #include <vector>
 
 #include "os/clock.hpp"
+#include "output/services.hpp"
+#include "threads/timer.hpp"
 
 namespace ringscribe::detail {
 
-class RunUpload;
-
 /// The flushes of one run that wait for its store, and for the uploads of its parts. A wait ends
 /// without an error when the store fails or falls silent, since the spool has the data. Times are
-/// steady seconds. Only the executor's thread uses it.
+/// steady seconds. Only its writer's strand uses it.
 class FlushWaits {
  public:
-  /// `owing` has each upload of the executor whose store lacks something that was flushed.
-  explicit FlushWaits(const std::set<RunUpload*>& owing) : owing_(owing) {}
+  explicit FlushWaits(const Services& services)
+      : owing_(services.owing), timer_(services.strand, [this] { review(); }) {}
 
   /// Calls `then` at once if the last flush has only just ended.
-  void add(const RunUpload& whole, double deadline, std::function<void()> then);
-  void tick(double now);
+  void add(double deadline, std::function<void()> then);
+  /// Ends the waits that are over.
+  void review();
   /// Ends all waits.
   void release();
-  [[nodiscard]] bool empty() const noexcept { return waits_.empty(); }
 
  private:
   struct Debt {
@@ -41,6 +41,7 @@ class FlushWaits {
   bool is_over(Wait& wait, double now) const;
 
   const std::set<RunUpload*>& owing_;
+  Timer timer_;
   std::vector<Wait> waits_;
   double last_ended_ = -never;
 };

@@ -33,8 +33,29 @@ LogLines::LogLines(RunFiles& run_files, Reporter& reporter, const Services& serv
     : run_files_(run_files),
       reporter_(reporter),
       files_(services.files),
-      console_(services.console),
-      batches_(services.line_writer, [this] { return take_batch(); }) {}
+      console_(*services.executor.console),
+      batches_(services.disk, [this] { return take_batch(); }),
+      console_timer_(services.strand, [this] { release_printed(); }) {}
+
+void LogLines::after_console(std::function<void()> then) {
+  console_waits_.emplace_back(console_end_, std::move(then));
+  if (!console_.has_reached(console_end_)) {
+    console_.on_reaching(console_end_, console_timer_.trigger());
+  }
+  release_printed();
+}
+
+void LogLines::release_printed() {
+  constexpr double seconds_to_a_stall = 1;
+  const double stalls_at = console_.progressed() + seconds_to_a_stall;
+  while (!console_waits_.empty() &&
+         (console_.has_reached(console_waits_.front().first) || steady_seconds() >= stalls_at)) {
+    const auto then = std::move(console_waits_.front().second);
+    console_waits_.pop_front();
+    then();
+  }
+  console_timer_.at(console_waits_.empty() ? never : stalls_at);
+}
 
 void LogLines::add(const LogLine& line) {
   if (line.console) {

@@ -13,6 +13,13 @@
 
 namespace ringscribe::detail {
 
+namespace {
+
+/// Passes can be a millisecond apart, and a busy writer's full buffers come closer still.
+constexpr double between_hand_overs = 0.003;
+
+}  // namespace
+
 SegmentWriter::Options RunFiles::segment_options() {
   const WriterOptions& options = writer_.options;
   return {.rotate_bytes = options.rotate_bytes,
@@ -22,29 +29,50 @@ SegmentWriter::Options RunFiles::segment_options() {
           .place = &place_,
           .hands_on_sealed =
               options.compression != Compression::none || options.on_sealed || options.upload.store,
-          .opens_lazily = !place_.part.empty()};
+          .opens_lazily = !place_.part.empty(),
+          .start_aside = [&disks = *services_.executor.disks](std::function<void()> write) {
+            disks.submit(std::move(write));
+          }};
 }
 
 std::optional<Ending> RunFiles::ending() {
-  return place_.role != Place::Role::combined ? std::optional(ending_of(writer_)) : std::nullopt;
+  if (place_.role == Place::Role::combined) {
+    return std::nullopt;
+  }
+  return ending_of(writer_, place_.part.empty() ? services_.lost_in_parts : 0);
 }
 
 RunFiles::RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
-                   Reporter& reporter, const Services& services)
+                   Reporter& reporter, Services& services)
     : writer_(writer),
       reporter_(reporter),
+      services_(services),
       files_(services.files),
       directory_(std::move(directory)),
       place_(place),
       upload_(writer.options.upload.store
-                  ? std::make_unique<RunUpload>(writer, *directory_, reporter, services.uploaders)
+                  ? std::make_unique<RunUpload>(writer, *directory_, reporter, services)
                   : nullptr),
       sealed_(writer, *directory_, reporter, services),
       segments_(files_, *directory_, segment_options(), *this),
       durability_(segments_, *directory_, reporter, services),
-      next_flush_(steady_seconds() + writer.flush_period()),
       displaced_(place.role == Place::Role::displaced) {
   sealed_.begin(segments_.live_path().filename());
+}
+
+void RunFiles::start(std::function<void()> flush, std::function<void()> before_hand_over,
+                     bool prompt) {
+  flush_ = std::move(flush);
+  before_hand_over_ = std::move(before_hand_over);
+  prompt_ = prompt;
+  const double now = steady_seconds();
+  next_flush_ = next_beat(now, writer_.flush_period());
+  next_look_ = next_beat(now, seconds_between_looks);
+  beat_.at(std::min(next_flush_, next_look_));
+  sealed_.schedule();
+  if (upload_) {
+    upload_->start(segments_);
+  }
 }
 
 void RunFiles::claim_for_restart() {
@@ -110,31 +138,64 @@ void RunFiles::note_changed(std::span<const std::filesystem::path> paths) {
   }
 }
 
-double RunFiles::tick(double now) {
-  if (now >= next_flush()) {
-    next_flush_ = now + writer_.flush_period();
+void RunFiles::on_buffering() {
+  hand_over_soon();
+  if (const double lifetime = writer_.options.rotate_interval.count(); lifetime != 0) {
+    rotation_.by(segments_.started() + lifetime);
+  }
+}
+
+void RunFiles::hand_over_soon() {
+  if (prompt_) {
+    hand_over_.by(segments_.handed_at() + between_hand_overs);
+  }
+}
+
+void RunFiles::hand_over() {
+  // A failing disk is left to the slower periodic flush.
+  if (closed_ || segments_.awaits_retry()) {
+    return;
+  }
+  if (steady_seconds() < segments_.handed_at() + between_hand_overs) {
+    hand_over_soon();
+    return;
+  }
+  before_hand_over_();
+  segments_.flush();
+  hand_over_.at(never);
+}
+
+void RunFiles::on_beat() {
+  if (closed_) {
+    return;
+  }
+  if (durability_.pushing()) {
+    durability_.after_pushes([this] { beat_.at(0); });
+    return;
+  }
+  const double now = steady_seconds();
+  if (now >= next_flush_) {
+    next_flush_ = next_beat(now, writer_.flush_period());
+    flush_();
     warn_if_displaced();  // Not at once, since it may be about to resume.
     durability_.push_if_due(now);
+    rotate_if_old();
   }
   if (now >= next_look_) {
-    next_look_ = now + seconds_between_looks;
+    next_look_ = next_beat(now, seconds_between_looks);
     keep_directory();
   }
-  // Nothing else has it look again once a push has ended.
-  constexpr double look_at_push = 0.02;
-  const double flush_due =
-      durability_.pushing() ? std::max(next_flush_, now + look_at_push) : next_flush_;
-  const double due =
-      std::min({flush_due, sealed_.tick(now), upload_ ? upload_->tick(now, segments_) : never});
+  beat_.at(std::min(next_flush_, next_look_));
+}
+
+void RunFiles::rotate_if_old() {
   const double lifetime = writer_.options.rotate_interval.count();
-  if (lifetime == 0) {
-    return due;
+  if (lifetime != 0 && !closed_) {
+    if (steady_seconds() >= segments_.started() + lifetime) {
+      segments_.rotate();
+    }
+    rotation_.at(segments_.started() + lifetime);
   }
-  if (now >= segments_.started() + lifetime) {
-    segments_.rotate();
-  }
-  // A segment that starts later is due no sooner than one that starts now.
-  return std::min(due, std::min(segments_.started(), now) + lifetime);
 }
 
 void RunFiles::request_push() {
@@ -156,12 +217,14 @@ void RunFiles::sync(std::function<void()> then) {
 
 void RunFiles::close(std::function<void()> then) {
   notice_removal();
-  sealed_.stop_ticking();
-  upload_ ? upload_->close(segments_) : segments_.finish();
+  sealed_.expect_finish();
+  upload_ ? upload_->close() : segments_.finish();
   if (place_.role != Place::Role::combined) {
     reporter_.print_what_is_left(writer_.counters.failed.get());
     writer_.counters.finalize();
     writer_.life->set_stats(writer_.stats_of_life());
+    services_.lost_in_parts +=
+        !closed_ && !place_.part.empty() ? writer_.counters.stats().failed : 0;
   }
   directory_->release();
   closed_ = true;
@@ -172,6 +235,7 @@ void RunFiles::finish(std::function<void()> then) { sealed_.finish(std::move(the
 
 void RunFiles::on_vanished() {
   sealed_.begin({});
+  sealed_.schedule();
   if (upload_) {
     upload_->begin();
   }

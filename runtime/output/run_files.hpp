@@ -9,24 +9,31 @@
 
 #include "curve/event_sink.hpp"
 #include "enqueue/writer_state.hpp"
-#include "executor/services.hpp"
 #include "output/durability.hpp"
 #include "output/run_upload.hpp"
 #include "output/sealed_files.hpp"
+#include "output/services.hpp"
 #include "report/reporter.hpp"
 #include "storage/run_directory.hpp"
 #include "storage/segment_writer.hpp"
 #include "threads/job_queue.hpp"
+#include "threads/timer.hpp"
 
 namespace ringscribe::detail {
 
 /// A run's files over time: periodic flushing, rotation by age, syncing and compression. After
-/// construction, only the executor's thread uses it.
+/// construction, only its writer's strand uses it.
 class RunFiles final : public SegmentWriter::Observer, public EventSink {
  public:
   /// Creates the first segment in `directory`, or throws. `place` marks the files.
   RunFiles(WriterState& writer, std::shared_ptr<RunDirectory> directory, const Place& place,
-           Reporter& reporter, const Services& services);
+           Reporter& reporter, Services& services);
+
+  /// Starts the timers. They call `flush` at the writer's pace, and with `prompt` also call
+  /// `before_hand_over` and flush soon after each event.
+  void start(std::function<void()> flush, std::function<void()> before_hand_over, bool prompt);
+  /// Says that `before_hand_over` may have events.
+  void hand_over_soon();
 
   SegmentWriter& segments() noexcept { return segments_; }
   RunDirectory& directory() noexcept { return *directory_; }
@@ -35,10 +42,6 @@ class RunFiles final : public SegmentWriter::Observer, public EventSink {
   /// Whether `close` has sealed the last segment.
   [[nodiscard]] bool closed() const noexcept { return closed_; }
   [[nodiscard]] std::uint64_t failed_closes() const noexcept { return failed_closes_; }
-  /// It is put off while a push is under way.
-  [[nodiscard]] double next_flush() const noexcept {
-    return durability_.pushing() ? never : next_flush_;
-  }
 
   char* append(std::size_t size, std::uint64_t calls) override {
     return segments_.append(size, calls);
@@ -51,14 +54,10 @@ class RunFiles final : public SegmentWriter::Observer, public EventSink {
   /// Has the next sync cover files that lie beside the events.
   void note_changed(std::span<const std::filesystem::path> paths);
 
-  /// Sets the next flush and seals a segment if those are due, and returns when to call again. Both
-  /// are steady seconds.
-  double tick(double now);
-
   /// Has what has been written sent on: by a mount to its server, or from a spool to its store.
   void request_push();
   void push(std::function<void()> then);
-  /// Makes what has been flushed survive a power loss, off the executor's thread.
+  /// Makes what has been flushed survive a power loss, off the strand.
   void sync(std::function<void()> then);
   /// Warns if the run has been removed. It is made again only when there is something to write.
   void notice_removal();
@@ -74,16 +73,21 @@ class RunFiles final : public SegmentWriter::Observer, public EventSink {
   void on_sealed(const std::filesystem::path& segment) override;
   void on_vanished() override;
   void before_segment() override;
+  void on_buffering() override;
   std::optional<Ending> ending() override;
 
  private:
   SegmentWriter::Options segment_options();
+  void hand_over();
+  void on_beat();
+  void rotate_if_old();
   void keep_directory();
   void warn_if_displaced();
   void warn_of_removal();
 
   WriterState& writer_;
   Reporter& reporter_;
+  Services& services_;
   FileSystem& files_;
   std::shared_ptr<RunDirectory> directory_;
   Place place_;
@@ -91,8 +95,15 @@ class RunFiles final : public SegmentWriter::Observer, public EventSink {
   SealedFiles sealed_;
   SegmentWriter segments_;
   Durability durability_;
-  double next_flush_;
+  std::function<void()> flush_;
+  std::function<void()> before_hand_over_;
+  bool prompt_ = false;
+  // These two are steady seconds.
+  double next_flush_ = 0;
   double next_look_ = 0;
+  Timer beat_{services_.strand, [this] { on_beat(); }};
+  Timer hand_over_{services_.strand, [this] { hand_over(); }};
+  Timer rotation_{services_.strand, [this] { rotate_if_old(); }};
   std::uint64_t failed_closes_ = 0;
   /// Whether another writer had the directory that was asked for, and this is yet to be said.
   bool displaced_;

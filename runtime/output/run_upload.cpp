@@ -22,14 +22,11 @@ namespace {
 // All of these are seconds.
 /// How long after the writer opens an artifact may wait to learn which versions the store has.
 constexpr double longest_survey = 5;
-/// How often the executor looks at a round that someone waits for, and at any other.
-constexpr double awaited_look = 0.002;
-constexpr double usual_look = 0.05;
+/// How often a round that takes long is told of newer events, and checked for a stall.
+constexpr double look_at_round = 0.25;
 /// A barrier gives up this long before its caller would, so that the caller hears the cause.
 constexpr double time_to_answer = 0.02;
-/// Waits that follow each other within this time, as those for a run's sub-runs do, share one
-/// patience. Each later one gets only a moment.
-constexpr double same_wait = 1;
+/// What a wait gets when the one before has spent the patience.
 constexpr double moment = 0.02;
 /// A store may retry for minutes by itself, so its silence is reported too, but not before this.
 constexpr double shortest_stall = 10;
@@ -88,9 +85,11 @@ struct RunUpload::Round {
     work.has_tried = true;
     work.tried.notify_all();
     done.store(true, std::memory_order_release);
+    on_done();
   }
 
   UploadRequest request;
+  std::function<void()> on_done;
   std::mutex mutex;
   /// The events that have become due meanwhile. The mutex guards it.
   std::optional<UploadRequest> newer;
@@ -98,23 +97,26 @@ struct RunUpload::Round {
   std::vector<std::string> warnings;
   Status failure;
   bool busy = false;
-  /// Only for the executor's thread.
+  /// Only for its writer's strand.
   bool reported_stall = false;
   /// In steady seconds.
   std::atomic<double> started{never};
-  /// The release in `run` pairs with the acquire in `tick`.
+  /// The release in `run` pairs with the acquire in `advance`.
   std::atomic<bool> done{false};
 };
 
 RunUpload::RunUpload(WriterState& writer, RunDirectory& directory, Reporter& reporter,
-                     std::shared_ptr<UploadThreads> threads)
+                     Services& services)
     : writer_(writer),
       options_(writer.options.upload),
       directory_(directory),
       reporter_(reporter),
-      threads_(std::move(threads)),
+      threads_(services.executor.uploaders),
+      owing_(services.owing),
+      timer_(services.strand, [this] { advance(); }),
       schedule_(options_.interval.count(),
-                static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(writer.life->opened))) {
+                static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(writer.life->opened))),
+      flushes_(services) {
   begin();
   private_folders_ = private_folders_around(directory.path());
   directory.artifact_versions().first_free = [work = work_](const std::string& artifact) {
@@ -127,8 +129,13 @@ RunUpload::RunUpload(WriterState& writer, RunDirectory& directory, Reporter& rep
 
 RunUpload::~RunUpload() {
   if (flushed_round_ != 0) {  // Otherwise this may be the thread that failed to open the writer.
-    threads_->owing.erase(this);
+    owing_.erase(this);
   }
+}
+
+void RunUpload::start(SegmentWriter& segments) {
+  segments_ = &segments;
+  advance();
 }
 
 void RunUpload::begin() {
@@ -139,7 +146,9 @@ void RunUpload::begin() {
   // If the directory was only made again, what is known of the store still holds.
   if (!work_ || work_->uploader.directory() != path) {
     work_ = std::make_shared<Work>(threads_->files, options_, path, sealed_before_);
-    round_.reset();
+    if (std::exchange(round_, nullptr)) {
+      wake();
+    }
     if (flushed_round_ > sent_round_) {
       owe_next_round();
     }
@@ -210,13 +219,14 @@ void RunUpload::note_flush() {
 
 void RunUpload::owe_next_round() {
   if (!finished_ && std::exchange(flushed_round_, rounds_ + 1) <= rounds_) {
-    threads_->owing.insert(this);
+    owing_.insert(this);
     schedule_.note_flush();
     wake();
   }
 }
 
-std::uint64_t RunUpload::hurry() {
+std::uint64_t RunUpload::hurry(std::function<void()> on_round) {
+  on_round_ = std::move(on_round);
   if (!round_) {
     owe_next_round();  // The one that was to send it may have failed.
   }
@@ -284,32 +294,35 @@ void RunUpload::check_room() {
   }
 }
 
-double RunUpload::tick(double now, SegmentWriter& segments) {
+void RunUpload::advance() {
+  const double now = steady_seconds();
   if (round_ && round_->done.load(std::memory_order_acquire)) {
     take_outcome(now);
+    on_round_();
   } else if (round_) {
     report_if_stalled(now);
-    renew_request(now, segments);
+    renew_request(now);
   }
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     now < gives_up_at(waiter) ? waiters_.push_back(std::move(waiter)) : give_up(waiter, now);
   }
-  flushes_.tick(now);
   if (finished_) {
-    return flushes_.empty() ? never : now + awaited_look;
+    return;
   }
-  const double due =
+  double due =
       schedule_.due(waiters_.empty() ? never : std::min(options_.patience.count() / 8, 2.0));
   if (!round_ && now >= due) {
-    start(now, segments);
+    start_round(now);
   }
-  if (!waiters_.empty() || !flushes_.empty()) {
-    return now + awaited_look;
+  due = round_ ? now + std::min(look_at_round, options_.interval.count()) : due;
+  for (const Waiter& waiter : waiters_) {
+    due = std::min(due, gives_up_at(waiter));
   }
-  return round_ ? now + usual_look : due;
+  timer_.by(due);
 }
 
-void RunUpload::start(double now, SegmentWriter& segments) {
+void RunUpload::start_round(double now) {
+  SegmentWriter& segments = *segments_;
   if (rounds_++ == 0) {
     warn_of_unused_options();
   }
@@ -327,7 +340,8 @@ void RunUpload::start(double now, SegmentWriter& segments) {
   const bool with_tail = schedule_.start(now, awaited);
   trying_since_ = was_busy_ ? trying_since_ : now;
   const auto round = std::make_shared<Round>();
-  round->request = events_now(segments, with_tail);
+  round->on_done = timer_.trigger();
+  round->request = events_now(with_tail);
   round->request.everything = everything;
   round->request.last = closed_;
   requested_at_ = now;
@@ -340,27 +354,29 @@ void RunUpload::start(double now, SegmentWriter& segments) {
   } catch (const std::system_error& error) {
     round->failure = {error.code(), std::string("cannot start a thread: ") + error.what()};
     round->done.store(true, std::memory_order_relaxed);
+    wake();
   }
 }
 
-UploadRequest RunUpload::events_now(SegmentWriter& segments, bool with_tail) const {
-  const std::filesystem::path live = segments.live_path();
+UploadRequest RunUpload::events_now(bool with_tail) const {
+  segments_->settle();
+  const std::filesystem::path live = segments_->live_path();
   if (live.empty()) {
     return {.sealed_before = sealed_before_};
   }
-  // This thread is the one that writes it, so the size is that of whole records.
+  // Nothing is being written to it, so the size is that of whole records.
   std::error_code gone;
   const std::uint64_t size = with_tail ? file_size(live, gone) : 0;
   return {.sealed_before = live.filename(), .tail_size = gone ? 0 : size};
 }
 
-void RunUpload::renew_request(double now, SegmentWriter& segments) {
+void RunUpload::renew_request(double now) {
   const bool wanted = flushed_at_ > requested_at_ || !waiters_.empty();
   const double pause =
       std::min(options_.interval.count(), wanted ? UploadSchedule::flush_pace : never);
   if (now >= requested_at_ + pause) {
     requested_at_ = steady_seconds();
-    UploadRequest request = events_now(segments, true);
+    UploadRequest request = events_now(true);
     const std::scoped_lock lock(round_->mutex);
     round_->newer = std::move(request);
   }
@@ -413,16 +429,16 @@ void RunUpload::take_outcome(double now) {
     owe_next_round();
   }
   if (finished_ || flushed_round_ <= rounds_) {
-    threads_->owing.erase(this);
+    owing_.erase(this);
   }
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     waiter.round <= rounds_ || finished_ ? waiter.then() : waiters_.push_back(std::move(waiter));
   }
 }
 
-void RunUpload::close(SegmentWriter& segments) {
+void RunUpload::close() {
   const bool again = std::exchange(closed_, true);
-  segments.finish();
+  segments_->finish();
   if (again) {
     return;
   }
@@ -437,12 +453,12 @@ void RunUpload::close(SegmentWriter& segments) {
 
 void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
   if (barrier.goal == Goal::release) {
-    // There will be no more ticks. These are waits that their callers have broken off.
+    // The run is about to go. These are waits that their callers have broken off.
     for (const Waiter& waiter : std::exchange(waiters_, {})) {
       waiter.then();
     }
     flushes_.release();
-    threads_->owing.erase(this);
+    owing_.erase(this);
   }
   if (finished_ || abandoned_ || barrier.goal == Goal::release) {
     if (!finished_ && barrier.failure) {
@@ -452,8 +468,8 @@ void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
     return;
   }
   const double now = steady_seconds();
-  const UploadThreads::Outage& outage = threads_->outages[options_.store->location()];
-  const bool spent = now < outage.given_up + same_wait && outage.spool != directory_.path();
+  const bool spent =
+      threads_->has_just_given_up(options_.store->location(), directory_.path(), now);
   waiters_.push_back(
       {std::move(then), rounds_ + 1, barrier, now + (spent ? moment : options_.patience.count())});
   wake();
@@ -470,7 +486,7 @@ void RunUpload::await_flush(const Barrier& barrier, std::function<void()> then) 
     await({.goal = Goal::sync, .deadline = steady_seconds() + longest_silence}, std::move(then));
     return;
   }
-  flushes_.add(*this, barrier.deadline, std::move(then));
+  flushes_.add(barrier.deadline, std::move(then));
 }
 
 double RunUpload::gives_up_at(const Waiter& waiter) const {
@@ -495,8 +511,7 @@ void RunUpload::give_up(const Waiter& waiter, double now) {
   if (barrier.deadline != never) {
     status = {std::make_error_code(std::errc::timed_out), status.message()};
   } else {
-    UploadThreads::Outage& outage = threads_->outages[options_.store->location()];
-    outage = {now, now < outage.given_up + same_wait ? outage.spool : directory_.path()};
+    threads_->give_up(options_.store->location(), directory_.path(), now);
   }
   abandoned_ = abandoned_ || barrier.goal == Goal::finish;
   if (barrier.goal != Goal::sync) {

@@ -24,12 +24,11 @@
 namespace ringscribe::detail {
 
 /// Has a run's spool uploaded on the threads for that, and lets barriers wait for it. A round is
-/// one attempt to send all that is due. After construction, only the executor's thread uses it.
+/// one attempt to send all that is due. After construction, only its writer's strand uses it.
 class RunUpload {
  public:
   /// Makes the directory a spool, before its first segment is created, or throws.
-  RunUpload(WriterState& writer, RunDirectory& directory, Reporter& reporter,
-            std::shared_ptr<UploadThreads> threads);
+  RunUpload(WriterState& writer, RunDirectory& directory, Reporter& reporter, Services& services);
   ~RunUpload();
   RunUpload(const RunUpload&) = delete;
   RunUpload& operator=(const RunUpload&) = delete;
@@ -44,10 +43,10 @@ class RunUpload {
   /// Throws as a full disk would, if the spool has no room for another segment.
   void check_room();
 
-  /// Starts what is due, and returns when to call again. Both are steady seconds.
-  double tick(double now, SegmentWriter& segments);
+  /// Begins the rounds on the files of `segments`.
+  void start(SegmentWriter& segments);
   /// Finishes the segments, even in a full spool. The writer must still have its directory.
-  void close(SegmentWriter& segments);
+  void close();
   /// Calls `then` when the store has all that was flushed, or after reporting that it has not.
   void await(const Barrier& barrier, std::function<void()> then);
   /// The same for a flush, which reports no failure, and waits only as `FlushWaits` says. That of a
@@ -55,11 +54,9 @@ class RunUpload {
   void await_flush(const Barrier& barrier, std::function<void()> then);
 
   // For `FlushWaits`.
-  [[nodiscard]] bool is_of_run(const RunUpload& whole) const noexcept {
-    return writer_.team == whole.writer_.team;
-  }
-  /// Has what was flushed sent at once. Returns the number of the round that does it.
-  std::uint64_t hurry();
+  /// Has what was flushed sent at once, and `on_round` called at the end of each round from now on.
+  /// Returns the number of the round that does it.
+  std::uint64_t hurry(std::function<void()> on_round);
   [[nodiscard]] bool has_sent(std::uint64_t round) const noexcept { return sent_round_ >= round; }
   /// Whether that round is still worth waiting for. Reports a store that has fallen silent.
   bool expects_to_send(std::uint64_t round, double now);
@@ -79,11 +76,13 @@ class RunUpload {
   /// Takes those of other machines too, if they have been quiet since that Unix time.
   void find_left_behind(double since);
   void warn_of_unused_options();
-  void start(double now, SegmentWriter& segments);
+  /// Takes the outcome of a round, starts the next if it is due, and sets the timer.
+  void advance();
+  void start_round(double now);
   /// The event files as they are now.
-  [[nodiscard]] UploadRequest events_now(SegmentWriter& segments, bool with_tail) const;
+  [[nodiscard]] UploadRequest events_now(bool with_tail) const;
   /// Tells the round that is under way of newer events, if they are due.
-  void renew_request(double now, SegmentWriter& segments);
+  void renew_request(double now);
   void owe_next_round();
   /// Until when the store's answers so far keep a flush waiting.
   double answers_until(double now);
@@ -94,14 +93,17 @@ class RunUpload {
   [[nodiscard]] double gives_up_at(const Waiter& waiter) const;
   void give_up(const Waiter& waiter, double now);
   [[nodiscard]] Status failure() const;
-  /// Has `tick` called soon.
-  void wake() noexcept { writer_.request(Request::watch); }
+  void wake() { timer_.by(0); }
 
   WriterState& writer_;
   const UploadOptions& options_;
   RunDirectory& directory_;
   Reporter& reporter_;
   std::shared_ptr<UploadThreads> threads_;
+  std::set<RunUpload*>& owing_;
+  Timer timer_;
+  SegmentWriter* segments_ = nullptr;
+  std::function<void()> on_round_ = [] {};
   UploadSchedule schedule_;
   double opened_ = unix_seconds();
   SpoolLimit event_limit_{options_.spool_bytes, event_bytes};
@@ -128,7 +130,7 @@ class RunUpload {
   /// Whether the store failed the last round, and took its time over that.
   bool fails_slowly_ = false;
   std::vector<Waiter> waiters_;
-  FlushWaits flushes_{threads_->owing};
+  FlushWaits flushes_;
   /// They are made private again if the spool is deleted and comes back.
   std::vector<std::filesystem::path> private_folders_;
   /// The spools of sub-runs whose writers have gone, for the next round.

@@ -67,7 +67,7 @@ std::optional<std::string> first_needed(FileSystem& files, const WriterState& wr
 
 /// Only jobs use it, one at a time.
 struct SealedFiles::Work {
-  Work(const WriterState& writer, RunDirectory& run, FileSystem& disk, RecentRuns& recent)
+  Work(const WriterState& writer, RunDirectory& run, FileSystem& disk)
       : files(disk),
         directory(run),
         claim(directory.claim()),
@@ -91,7 +91,6 @@ struct SealedFiles::Work {
                          return needed ? *needed
                                        : needed.emplace(first_needed(files, writer, claim.path));
                        },
-                   .recent = &recent,
                    .writer = claim.marker}) {}
 
   struct Outcome {
@@ -160,7 +159,7 @@ struct SealedFiles::Work {
 
 void SealedFiles::begin(std::string live) {
   if (writer_.options.compression != Compression::none && !writer_.options.upload.store) {
-    work_ = std::make_shared<Work>(writer_, directory_, files_, recent_);
+    work_ = std::make_shared<Work>(writer_, directory_, files_);
     bound_ = std::move(live);
     due_ = steady_seconds() + seconds_before_first_pass;
   }
@@ -171,27 +170,22 @@ void SealedFiles::add(const std::filesystem::path& segment) {
     bound_ = segment.filename().native() + '\0';
     newly_sealed_.push_back(segment.filename());
     due_ = 0;
-    tick(0);
+    schedule();
   } else if (writer_.options.on_sealed) {
     jobs_.submit([this, segment] { call_on_sealed(writer_.options, segment); },
                  [](const std::exception*) {});
   }
 }
 
-double SealedFiles::tick(double now) {
-  if (!work_ || closed_) {
-    return never;
+void SealedFiles::schedule() {
+  // The end of a job comes here again.
+  if (work_ && !closed_ && jobs_.idle()) {
+    steady_seconds() >= due_ ? start(false) : timer_.at(due_);
   }
-  if (jobs_.idle() && now >= due_) {
-    start(false);
-  }
-  // A file may be sealed, or a job end, at any time.
-  return std::clamp(due_, now + 0.01,
-                    now + std::max(writer_.options.viewer_grace.count() / 8, 0.05));
 }
 
 void SealedFiles::finish(std::function<void()> then) {
-  stop_ticking();
+  expect_finish();
   if (work_) {
     start(true);
   }
@@ -231,7 +225,7 @@ void SealedFiles::start(bool finishing) {
           reporter_.error(*error, 0);
           due_ = steady_seconds() + seconds_after_failure;
         }
-        tick(steady_seconds());
+        schedule();
       });
 }
 

@@ -8,16 +8,17 @@
 #include <vector>
 
 #include "enqueue/writer_state.hpp"
-#include "executor/services.hpp"
 #include "os/clock.hpp"
 #include "os/file_system.hpp"
+#include "output/services.hpp"
 #include "report/reporter.hpp"
 #include "threads/job_queue.hpp"
+#include "threads/timer.hpp"
 
 namespace ringscribe::detail {
 
 /// Has a run's sealed files handed to `on_sealed`, and compressed if the writer asks for that, on
-/// the thread for such work. Only the executor's thread uses it.
+/// the thread for such work. Only its writer's strand uses it.
 class SealedFiles {
  public:
   SealedFiles(WriterState& writer, RunDirectory& directory, Reporter& reporter,
@@ -26,16 +27,16 @@ class SealedFiles {
         directory_(directory),
         reporter_(reporter),
         files_(services.files),
-        recent_(services.recent_runs),
-        jobs_(services.archiver) {}
+        jobs_(services.archiver),
+        timer_(services.strand, [this] { schedule(); }) {}
 
   /// Starts on the writer's present directory, whose files before the name `live` are sealed.
   void begin(std::string live);
   void add(const std::filesystem::path& segment);
-  /// Starts what is due, and returns when to call again. Both are steady seconds.
-  double tick(double now);
+  /// Starts what is due, or sets the timer for it.
+  void schedule();
   /// Says that the writer is closing, so that `finish` does all the work that is left in one pass.
-  void stop_ticking() noexcept { closed_ = true; }
+  void expect_finish() noexcept { closed_ = true; }
   /// Calls `then` when the files are as a finished run has them, or the writer's deadline has
   /// passed.
   void finish(std::function<void()> then);
@@ -49,8 +50,8 @@ class SealedFiles {
   RunDirectory& directory_;
   Reporter& reporter_;
   FileSystem& files_;
-  RecentRuns& recent_;
   JobQueue jobs_;
+  Timer timer_;
   /// Null without compression.
   std::shared_ptr<Work> work_;
   /// Names before this one are sealed.

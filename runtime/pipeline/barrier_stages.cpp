@@ -1,5 +1,5 @@
 // What `flush`, `sync`, `resume_from` and `close` do, as lists of stages. A stage that must wait
-// returns at once and calls `next` later, so the executor goes on serving the other writers.
+// returns at once and calls `next` later, so the writer's strand goes on with its other work.
 
 #include "pipeline/barrier_stages.hpp"
 
@@ -20,19 +20,39 @@ void refuse_calls(Run& run, const Barrier& /*barrier*/, Next next) {
 
 /// A flush from a signal handler cannot wait, because it may have interrupted the fetching.
 void await_arrivals(Run& run, const Barrier& barrier, Next next) {
-  if (run.held().empty() || (barrier.goal == Goal::flush && !barrier.after_handlers)) {
+  run.line().advance();  // The end of the process may have given them up.
+  if (run.line().empty() || (barrier.goal == Goal::flush && !barrier.after_handlers)) {
     next();
     return;
   }
   run.write_out();  // What came before them is saved even if they never come.
   run.files().request_push();
-  run.held().await(next);
-  run.services().after_pass([] {});  // The passes that follow it come sooner.
+  run.line().after_all(next);
 }
 
 /// Calls `then` when all the calls of another pass have reached the router or an encoder.
 void after_next_pass(Run& run, const Barrier& barrier, Next then) {
   run.services().after_pass([&run, barrier, then] { await_arrivals(run, barrier, then); });
+}
+
+void await_racing_calls_until(double deadline, Run& run, const Barrier& barrier, Next next) {
+  if (!run.expects_calls() || steady_seconds() >= deadline) {
+    next();
+    return;
+  }
+  constexpr double between_looks = 0.001;
+  after(run.services().strand, between_looks, [deadline, &run, barrier, next] {
+    after_next_pass(run, barrier, [deadline, &run, barrier, next] {
+      await_racing_calls_until(deadline, run, barrier, next);
+    });
+  });
+}
+
+/// They are a few instructions from their push. One that takes longer than this allows, as when its
+/// thread is the one that exits from a signal handler, is counted as failed.
+void await_racing_calls(Run& run, const Barrier& barrier, Next next) {
+  await_racing_calls_until(steady_seconds() + (barrier.goal == Goal::die ? 0.1 : 1), run, barrier,
+                           next);
 }
 
 void end_intervals(Run& run, const Barrier& /*barrier*/, Next next) {
@@ -213,7 +233,8 @@ constexpr std::array<BarrierStage, 6> alarm_stages{
     write_events,
     push_events,
 };
-constexpr std::array<BarrierStage, 16> die_stages{
+constexpr std::array<BarrierStage, 17> die_stages{
+    await_racing_calls,
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -242,7 +263,8 @@ constexpr std::array<BarrierStage, 9> resume_stages{
     await_console,
     await_handlers,
 };
-constexpr std::array<BarrierStage, 12> close_stages{
+constexpr std::array<BarrierStage, 13> close_stages{
+    await_racing_calls,
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -256,7 +278,8 @@ constexpr std::array<BarrierStage, 12> close_stages{
     finish_job,
     await_handlers,
 };
-constexpr std::array<BarrierStage, 15> finish_stages{
+constexpr std::array<BarrierStage, 16> finish_stages{
+    await_racing_calls,
     refuse_calls,
     end_measuring,
     write_scalars_first,
@@ -325,7 +348,7 @@ void reach(std::shared_ptr<Run> run, const Barrier& barrier, std::function<void(
     return;
   }
   // Its value may be held or not, and nobody waits for it.
-  if (HeldCalls& held = state->run->held(); !held.empty()) {
+  if (CallLine& held = state->run->line(); !held.empty()) {
     held.after_all([weak = std::weak_ptr(state->run), barrier] {
       if (const auto same = weak.lock()) {
         run_stages(std::make_shared<BarrierUnderWay>(BarrierUnderWay{same, barrier, [] {}}),

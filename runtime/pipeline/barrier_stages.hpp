@@ -8,8 +8,8 @@
 
 namespace ringscribe::detail {
 
-/// Takes a run through the stages of a barrier, and then calls `done`. Call it on the executor's
-/// thread, after a pass. Barriers may overlap, and each keeps the run alive.
+/// Takes a run through the stages of a barrier, and then calls `done`. Call it on the run's
+/// strand, after a pass. Barriers may overlap, and each keeps the run alive.
 void reach(std::shared_ptr<Run> run, const Barrier& barrier, std::function<void()> done);
 
 }  // namespace ringscribe::detail

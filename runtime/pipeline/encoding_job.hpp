@@ -18,7 +18,7 @@ class EncodingJob {
 
   /// On an encoding or a copying thread. Throws if the call has failed.
   void encode();
-  /// Then on the executor's thread. Frees the payload's share of the budget.
+  /// Then on the writer's strand. Frees the payload's share of the budget.
   void commit();
 
   Encoding& result() noexcept { return encoding_; }

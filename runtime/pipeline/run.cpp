@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "base/utf8.hpp"
+#include "enqueue/late_array.hpp"
 #include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
 #include "executor/signal_flush.hpp"
+#include "pipeline/barrier_stages.hpp"
 #include "pipeline/encoding_job.hpp"
 #include "route/batches.hpp"
 
@@ -23,40 +25,87 @@ std::uint64_t calls_in(const Slot& slot) noexcept {
   return kind != SlotKind::grouped && kind != SlotKind::weight && kind != SlotKind::tensor ? 1 : 0;
 }
 
-}  // namespace
-
-Run::Run(std::shared_ptr<WriterState> writer, const Services& services)
-    : writer_(std::move(writer)),
-      services_(services),
-      reporter_(*writer_, services.handlers),
-      files_(*writer_, writer_->directory, writer_->place, reporter_, services),
-      router_(*writer_, files_, reporter_, services),
-      encodings_(services.encoders),
-      copies_(one_at_a_time(services.copiers)),
-      lines_(files_, reporter_, services),
-      seat_(*writer_, reporter_, services) {}
-
-void Run::consume_other(const Slot& slot, double wall_time, Origin origin) {
-  if (closed_) {
-    discard_slot(slot);
-    return;
+/// Why a late array of the payload will never come, if that is so.
+std::optional<std::string> failed_arrival(const Payload& payload) {
+  for (const ArrayView& array : payload.arrays) {
+    if (is_late(array) && arrival_of(array)->state() != Arrival::State::filled) {
+      return arrival_of(array)->reason();
+    }
   }
-  calls_seen_ += calls_in(slot);
-  if (!held_.empty() || awaits_arrival(slot)) {
-    held_.hold({slot, wall_time, origin});
-  } else {
-    route(slot, wall_time, origin);
-  }
+  return std::nullopt;
 }
 
-void Run::release_held() {
-  held_.release([this](const HeldCalls::Drained& call) {
+}  // namespace
+
+Run::Run(std::shared_ptr<WriterState> writer, std::shared_ptr<Services> services)
+    : writer_(std::move(writer)),
+      services_(std::move(services)),
+      reporter_(*writer_, services_->handlers),
+      files_(*writer_, writer_->directory, writer_->place, reporter_, *services_),
+      router_(*writer_, files_, reporter_, *services_),
+      encodings_(services_->encoders),
+      copies_(services_->disk_in_turn()),
+      lines_(files_, reporter_, *services_),
+      seat_(*writer_, reporter_, *services_) {}
+
+void Run::start() {
+  files_.start([this] { write_out(); }, [this] { router_.write_packs(); },
+               writer_->flushes_promptly);
+  router_.keeper().start();
+  seat_.start();
+}
+
+bool Run::consume(Delivery& delivery) {
+  for (std::span<const Slot> slots; !(slots = delivery.front()).empty();) {
+    std::size_t taken = 1;
     try {
-      route(call.slot, call.wall_time, call.origin);
+      taken = consume_some(slots, delivery.origin());
     } catch (const std::exception& error) {
-      fail(error);
+      group_.clear();
+      files_.on_failed(1, error);
     }
-  });
+    if (taken == 0) {
+      return false;
+    }
+    delivery.pop(taken);
+  }
+  return true;
+}
+
+std::size_t Run::consume_some(std::span<const Slot> slots, Origin origin) {
+  const Slot& slot = slots.front();
+  if (closed_) [[unlikely]] {
+    discard_slot(slot);
+    return 1;
+  }
+  if (slot.header.kind() != SlotKind::scalar || !group_.empty()) [[unlikely]] {
+    if (awaits_arrival(slot)) {
+      return 0;
+    }
+    latest_step_ = slot.step;
+    calls_seen_ += calls_in(slot);
+    route(slot, wall_time_of(slot), origin);
+    return 1;
+  }
+  const std::size_t direct =
+      router_.may_be_direct(slot, origin) ? router_.add_direct(slots, origin) : 0;
+  const std::size_t taken = std::max<std::size_t>(direct, 1);
+  calls_seen_ += taken;
+  latest_step_ = slots[taken - 1].step;
+  if (direct == 0) {
+    router_.add_scalar(slot, wall_time_of(slot), origin);
+  }
+  return taken;
+}
+
+bool Run::awaits_arrival(const Slot& slot) {
+  const Payload* const payload = payload_of(slot);
+  return payload != nullptr && payload->late &&
+         std::ranges::any_of(payload->arrays, [this](const ArrayView& array) {
+           Arrival* const arrival = arrival_of(array);
+           return arrival != nullptr && arrival->state() == Arrival::State::awaited &&
+                  arrival->on_arrival(arrivals_.trigger());
+         });
 }
 
 bool Run::receive_late(const Slot& slot, Payload& payload) {
@@ -139,19 +188,23 @@ void Run::encode(const Slot& slot, double wall_time, Origin origin) {
     one->recorded.add(1);
   }
   JobQueue& queue = payload->copies_files ? copies_ : encodings_;
+  const bool writes_files = series[0]->kind == Kind::embedding;
   const auto job = std::make_shared<EncodingJob>(std::move(payload), series[0]->tag, slot.step,
-                                                 wall_time, services_.files, files_.directory());
-  queue.submit([job] { job->encode(); },
-               [this, job, series, origin](const std::exception* error) {
-                 if (error != nullptr) {
-                   files_.on_failed(1, *error);
-                 } else {
-                   commit(*job, series, origin);
-                 }
-                 if (SignalFlush::under_way()) {
-                   parked_.push_back(job);
-                 }
-               });
+                                                 wall_time, services_->files, files_.directory());
+  const auto work = [job] { job->encode(); };
+  const auto completion = [this, job, series, origin](const std::exception* error) {
+    if (error != nullptr) {
+      files_.on_failed(1, *error);
+    } else {
+      commit(*job, series, origin);
+    }
+    if (SignalFlush::under_way()) {
+      parked_.push_back(job);
+    }
+  };
+  // What writes files of its own must not hold an encoder while a disk hangs.
+  writes_files ? queue.submit_to(services_->disk, work, completion)
+               : queue.submit(work, completion);
   encoded_in_pass_ = true;
 }
 
@@ -183,36 +236,24 @@ void Run::commit(EncodingJob& job, std::span<Series* const> series, Origin origi
   }
 }
 
-void Run::fail(const std::exception& error) {
-  group_.clear();
-  files_.on_failed(1, error);
+void Run::forget(const std::vector<std::uint32_t>& workers) {
+  // In line behind their last payloads.
+  encodings_.after_all([this, workers] {
+    for (const std::uint32_t worker : workers) {
+      if (!closed_) {  // The close ends them all, and nothing may be written after it.
+        router_.forget(worker);
+      }
+    }
+  });
 }
 
-void Run::forget(std::span<const std::uint32_t> workers) {
-  if (!workers.empty()) {
-    // In line behind their last payloads.
-    held_.after_all([this, ended = std::vector(workers.begin(), workers.end())] {
-      encodings_.after_all([this, ended] {
-        for (const std::uint32_t worker : ended) {
-          if (!closed_) {  // The close ends them all, and nothing may be written after it.
-            router_.forget(worker);
-          }
-        }
-      });
-    });
+void Run::end_pass(const Delivery::PassEnd& end) {
+  if (!end.ended.empty()) {
+    forget(end.ended);
   }
-}
-
-void Run::end_pass(double began) {
-  if (!parked_.empty() && !SignalFlush::under_way()) {
+  if (!SignalFlush::under_way()) {
     parked_.clear();
   }
-  // A pass has ended only when all of its calls have reached the router.
-  distributions_.end_pass();
-  held_.empty() ? settle(began) : held_.after_all([this, began] { settle(began); });
-}
-
-void Run::settle(double began) {
   if (files_.closed()) {
     return;
   }
@@ -220,36 +261,51 @@ void Run::settle(double began) {
   router_.keeper().end_pass(steady_seconds());
   // For media a pass ends when its payloads have been encoded.
   if (std::exchange(encoded_in_pass_, false) || (encodings_.idle() && router_.media().busy())) {
-    encodings_.after_all(
-        [this, began] { router_.media().release(began - writer_->options.merge_wait.count()); });
+    encodings_.after_all([this, began = end.began] {
+      router_.media().release(began - writer_->options.merge_wait.count());
+    });
+  }
+  if (writer_->options.pack_scalars) {
+    files_.hand_over_soon();
+  }
+  if (router_.logger().has_windows() || router_.media().busy() || !encodings_.idle()) {
+    awaits_pass.store(true, std::memory_order_relaxed);
   }
 }
 
-bool Run::hand_over(double now) {
-  hand_over_buffered(now);
-  return writer_->flushes_promptly && std::exchange(calls_before_pass_, calls_seen_) != calls_seen_;
-}
-
-void Run::hand_over_buffered(double now) {
-  // Passes can be a millisecond apart. A failing disk is left to the slower periodic flush.
-  if (writer_->flushes_promptly && now >= next_hand_over_ && !awaits_retry()) {
-    router_.write_packs();
-    if (files_.segments().has_buffered()) {
-      next_hand_over_ = now + 0.003;
-      files_.segments().flush();
-    }
+void Run::on_request(Request request) {
+  const std::string run = request == Request::warn_of_closed || request == Request::warn_of_waiting
+                              ? quote(files_.directory().path().native())
+                              : "";
+  switch (request) {
+    case Request::flush:
+      start_flush();
+      if (!line_.empty()) {
+        line_.after_all([this] { start_flush(); });
+      }
+      break;
+    case Request::alarm:
+      reach(shared_from_this(), {Goal::alarm}, [] {});
+      break;
+    case Request::watch:
+      watch_new_series();
+      break;
+    case Request::warn_of_closed:
+      reporter_.warn("calls on the closed writer of " + run + " are not recorded");
+      break;
+    case Request::warn_of_waiting:
+      reporter_.warn("calls have had to wait for the writer of " + run +
+                     ", because they come faster than its disk or device takes them. Nothing is "
+                     "lost, and blocked_seconds in its stats says how long");
+      break;
   }
 }
 
-double Run::tick(double now) {
-  const double watched = std::min(distributions_.tick(now), rates_.tick(now));
-  const double folded = std::min(router_.keeper().tick(now), seat_.tick(now));
-  if (now >= files_.next_flush()) {
-    write_out();
-  } else {
-    hand_over_buffered(now);
-  }
-  return std::min({watched, folded, files_.tick(now)});
+void Run::save(bool dying, std::function<void(bool)> done) {
+  reach(shared_from_this(), {.goal = dying ? Goal::die : Goal::flush, .after_handlers = false},
+        [this, done = std::move(done)] {
+          done(line_.empty() && !awaits_retry() && !reporter_.has_unreported());
+        });
 }
 
 void Run::watch_new_series(bool last) {
@@ -280,13 +336,6 @@ void Run::write_out() {
 }
 
 void Run::start_flush() {
-  if (!held_.empty()) {
-    held_.after_all([this] { flush_unheld(); });
-  }
-  flush_unheld();
-}
-
-void Run::flush_unheld() {
   const auto flush = [this] {
     write_out();
     files_.request_push();
@@ -297,11 +346,6 @@ void Run::flush_unheld() {
       queue->after_all(flush);
     }
   }
-}
-
-void Run::warn_of_closed() {
-  reporter_.warn("calls on the closed writer of " + quote(files_.directory().path().native()) +
-                 " are not recorded");
 }
 
 void Run::restart(std::int64_t step, std::function<void()> then) {

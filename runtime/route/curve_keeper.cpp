@@ -14,7 +14,7 @@ namespace {
 constexpr double between_shows = 0.1;
 constexpr double between_looks = 0.25;
 constexpr double between_looks_alone = 1;
-constexpr double while_reading = 0.02;
+constexpr double while_waiting = 0.02;
 constexpr double first_repair_pause = 0.25;
 constexpr double after_failure = 5;
 constexpr double longest_flush = 1;
@@ -54,7 +54,8 @@ CurveKeeper::CurveKeeper(WriterState& writer, RunFiles& files, Reporter& reporte
              disk_.is_local(files.directory().path()) ? files.directory().path() : ""),
       context_{shelf_, writer.options.exact_scalars, writer.options.merge_wait.count()},
       author_(author_of(writer.place)),
-      jobs_(services.combiner),
+      jobs_(services.disk),
+      timer_(services.strand, [this] { on_time(); }),
       recovered_(!files.segments().continues_run()),
       // An earlier rank may be of this launch, and a writer that died has left values unshown.
       upset_(!recovered_ &&
@@ -65,7 +66,7 @@ CurveKeeper::CurveKeeper(WriterState& writer, RunFiles& files, Reporter& reporte
       (is_part ? !writer.team->workers().empty()
                : writer.place.joining == Place::Joining::named && !writer.place.is_worker());
   must_look_ = context_.in_company;
-  look_due_ = steady_seconds() + between_looks_alone;
+  look_due_ = next_beat(steady_seconds(), between_looks_alone);
 }
 
 CurveKeeper::~CurveKeeper() = default;
@@ -78,6 +79,7 @@ bool CurveKeeper::allows_plain() {
       place.joining != Place::Joining::none && !place.is_worker() && files_.upload() == nullptr) {
     ranks_checked_ = now;
     try {
+      timer_.by(now + between_shows);
       context_.in_company = must_look_ =
           place.part.empty() ? std::ranges::any_of(disk_.list(files_.directory().path()),
                                                    [](const std::string& name) {
@@ -94,12 +96,13 @@ std::optional<Members::Change> CurveKeeper::add(CurveSet::Entry& entry, const De
                                                 Batch& batch) {
   if (!std::exchange(has_log_, true)) {
     writer_.has_log.store(true, std::memory_order_relaxed);
-    writer_.request(Request::watch);
   }
   if (!recovered_ && !repairing_all_ && !failed_) {
     upset_ = true;
   }
-  return curves_.add(entry, series, author_, batch, steady_seconds());
+  const double now = steady_seconds();
+  timer_.by(now + between_shows);
+  return curves_.add(entry, series, author_, batch, now);
 }
 
 void CurveKeeper::end_pass(double now) {
@@ -111,20 +114,15 @@ void CurveKeeper::end_pass(double now) {
   }
 }
 
-double CurveKeeper::tick(double now) {
-  if (closed_) {
-    return never;
-  }
+void CurveKeeper::on_time() {
+  const double now = steady_seconds();
   advance(now);
-  if (now >= show_due_ && !upset_) {
-    show_due_ = now + between_shows;
+  if (!closed_ && now >= show_due_ && !upset_) {
+    show_due_ = next_beat(now, between_shows);
+    curves_.show_fresh(files_, now);
     curves_.show_waiting(files_, Urge::due, now);
   }
   bookmark_if_due(now);
-  if (running_ || !waiters_.empty()) {
-    return now + while_reading;
-  }
-  return has_log_ ? std::min(look_due_, now + between_shows) : look_due_;
 }
 
 bool CurveKeeper::has_changed() {
@@ -146,12 +144,22 @@ bool CurveKeeper::has_changed() {
 }
 
 void CurveKeeper::advance(double now) {
-  if (running_ || closed_) {
-    release_waiters(now, false);
-    return;
+  const bool may_start = !running_ && !closed_;
+  if (may_start) {
+    start_reading(now);
   }
+  release_waiters(now, may_start && !running_);
+  if (!closed_) {
+    // The end of a piece of reading comes here by itself.
+    const double showing = has_log_ ? next_beat(now, between_shows) : never;
+    timer_.by(std::min(
+        {running_ ? never : look_due_, showing, waiters_.empty() ? never : now + while_waiting}));
+  }
+}
+
+void CurveKeeper::start_reading(double now) {
   if (now >= look_due_) {
-    look_due_ = now + between_looks_alone;
+    look_due_ = next_beat(now, between_looks_alone);
     must_look_ = must_look_ || has_changed();
   }
   const bool may_repair =
@@ -165,7 +173,6 @@ void CurveKeeper::advance(double now) {
   } else if (!upset_ && curves_.damaged() && may_repair) {
     start_repair(false);
   }
-  release_waiters(now, !running_);
 }
 
 void CurveKeeper::prepare_reading() {
@@ -451,7 +458,7 @@ void CurveKeeper::release_waiters(double now, bool done) {
       }
       done = false;
     }
-    if (done || (overdue && now > close_began_ + while_reading)) {
+    if (done || (overdue && now > close_began_ + while_waiting)) {
       end(now);
     }
   }

@@ -8,19 +8,20 @@
 #include <vector>
 
 #include "curve/curve_set.hpp"
-#include "executor/services.hpp"
 #include "job/disk_shelf.hpp"
 #include "job/follower.hpp"
 #include "job/refold.hpp"
 #include "output/run_files.hpp"
+#include "output/services.hpp"
 #include "report/reporter.hpp"
 #include "threads/job_queue.hpp"
+#include "threads/timer.hpp"
 
 namespace ringscribe::detail {
 
 /// Keeps the curves of one run right while a writer has it. It follows the run's workers, has
-/// curves repaired from the logs, and writes bookmarks. All reading is done on the thread for that,
-/// one piece at a time. After construction, only the executor's thread uses it.
+/// curves repaired from the logs, and writes bookmarks. All reading is done on the disk's threads,
+/// one piece at a time. After construction, only its writer's strand uses it.
 class CurveKeeper {
  public:
   /// The one who feeds it the writer's own values.
@@ -48,8 +49,7 @@ class CurveKeeper {
   std::optional<Members::Change> add(CurveSet::Entry& entry, const Declaration& series,
                                      Batch& batch);
   void end_pass(double now);
-  /// Does what is due, and returns when to call again. Both are steady seconds.
-  double tick(double now);
+  void start() { on_time(); }
 
   /// Shows what a flush should, after a short wait for what is being read, if it `may_wait`.
   void flush(bool may_wait, std::function<void()> then);
@@ -77,7 +77,10 @@ class CurveKeeper {
     std::function<void()> then;
   };
 
+  void on_time();
+  /// Starts the next piece of reading, ends the waits that are over, and sets the timer.
   void advance(double now);
+  void start_reading(double now);
   bool has_changed();
   void prepare_reading();
   void start_look();
@@ -108,6 +111,7 @@ class CurveKeeper {
   std::unique_ptr<Reading> reading_;
   const RunDirectory::Claim* claim_ = nullptr;
   JobQueue jobs_;
+  Timer timer_;
 
   /// Whether the curves know all that the logs had before this writer.
   bool recovered_;

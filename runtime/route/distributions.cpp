@@ -28,6 +28,7 @@ Distributions::Entry::Entry(Series& of)
 void Distributions::add(Series& series) {
   Entry& entry = entries_.emplace_back(series);
   begin_interval(entry, entry.tallies.began);
+  timer_.by(std::min(entry.due, entry.piece_due));
 }
 
 void Distributions::begin_interval(Entry& entry, const ClockSample& now) const {
@@ -49,26 +50,28 @@ void Distributions::begin_interval(Entry& entry, const ClockSample& now) const {
   }
 }
 
-double Distributions::tick(double now) {
-  bool any = false;
+void Distributions::end_due() {
+  const double now = steady_seconds();
   for (Entry& entry : entries_) {
     if (!entry.closed && entry.ending == Cause::none &&
         now >= std::min(entry.due, entry.piece_due)) {
       entry.wanted = std::max(entry.wanted, now >= entry.due ? Cause::clock : Cause::piece);
-      any = true;
     }
   }
-  if (any) {
-    advance();
-  }
+  advance();
+}
+
+void Distributions::set_timer() {
+  // A call cannot tell when it has left its buckets, since that would cost every call.
+  const double next_look = steady_seconds() + 0.001;
   double due = never;
   for (const Entry& entry : entries_) {
-    due = entry.closed
-              ? due
-              : std::min(due, entry.ending != Cause::none ? now + 0.001
-                                                          : std::min(entry.due, entry.piece_due));
+    if (!entry.closed) {
+      const bool busy = std::max(entry.ending, entry.wanted) != Cause::none;
+      due = std::min(due, busy ? next_look : std::min(entry.due, entry.piece_due));
+    }
   }
-  return due;
+  timer_.at(due);
 }
 
 void Distributions::flush(std::function<void()> then) { want(Cause::flush, std::move(then)); }
@@ -94,7 +97,6 @@ void Distributions::advance() {
       needs_fence = entry.tallies.swap(entry.wanted == Cause::close) || needs_fence;
       entry.ended = sample_clocks();
       entry.ending = std::exchange(entry.wanted, Cause::none);
-      ++ending_;
       swapped = true;
     }
   }
@@ -106,6 +108,7 @@ void Distributions::advance() {
       finish_if_gathered(entry);
     }
   }
+  set_timer();
   if (std::ranges::none_of(entries_, [](const Entry& entry) {
         return !entry.closed && std::max(entry.wanted, entry.ending) >= Cause::flush;
       })) {
@@ -132,7 +135,6 @@ void Distributions::finish_if_gathered(Entry& entry) {
     entry.closed = true;
   }
   entry.ending = Cause::none;
-  --ending_;
 }
 
 std::int64_t Distributions::step_now() {

@@ -8,29 +8,27 @@
 
 #include "enqueue/writer_state.hpp"
 #include "route/value_logger.hpp"
+#include "threads/timer.hpp"
 
 namespace ringscribe::detail {
 
-/// Ends the intervals of one writer's distributions, and logs them. Only the executor's thread
+/// Ends the intervals of one writer's distributions, and logs them. Only its writer's strand
 /// uses it.
 ///
 /// An interval ends by swapping every thread's buckets. A thread that was preempted inside a call
-/// still has its old ones, so the interval is written when a later pass finds that it has left
+/// still has its old ones, so the interval is written when a later look finds that it has left
 /// them.
 class Distributions {
  public:
   /// `continues_run` says that the directory has files of an earlier writer.
-  Distributions(const WriterState& writer, ValueLogger& logger, bool continues_run)
-      : writer_(writer), logger_(logger), continues_run_(continues_run) {}
+  Distributions(const WriterState& writer, ValueLogger& logger, const Strand& strand,
+                bool continues_run)
+      : writer_(writer),
+        logger_(logger),
+        timer_(strand, [this] { end_due(); }),
+        continues_run_(continues_run) {}
 
   void add(Series& series);
-  /// Ends the intervals that are due, and returns when to call again. Both are steady seconds.
-  double tick(double now);
-  void end_pass() {
-    if (ending_ != 0) [[unlikely]] {
-      advance();
-    }
-  }
 
   /// Ends each interval that has values now, and calls `then` when they are written.
   void flush(std::function<void()> then);
@@ -67,7 +65,9 @@ class Distributions {
   };
 
   void want(Cause cause, std::function<void()> then);
+  void end_due();
   void advance();
+  void set_timer();
   void finish_if_gathered(Entry& entry);
   void write_interval(Entry& entry);
   void write_span(Entry& entry);
@@ -76,13 +76,12 @@ class Distributions {
 
   const WriterState& writer_;
   ValueLogger& logger_;
+  Timer timer_;
   bool continues_run_;
   std::deque<Entry> entries_;
   std::int64_t first_step_ = lowest_step;
   /// The writer's step at the latest restart, until it has been set anew.
   std::optional<std::int64_t> abandoned_step_;
-  /// How many entries have an interval that is ending.
-  std::size_t ending_ = 0;
   std::vector<std::function<void()>> waiting_;
 };
 

@@ -21,14 +21,30 @@ bool may_take_seat(FileSystem& files, const Place& place, const WriterOptions& o
          (files.is_local(run) || (place.rank == 0 && options.ranks == Ranks::sub_runs));
 }
 
-JobSeat::JobSeat(WriterState& writer, Reporter& reporter, const Services& services)
-    : writer_(writer), reporter_(reporter), services_(services), jobs_(services.combiner) {
+JobSeat::JobSeat(WriterState& writer, Reporter& reporter, Services& services)
+    : writer_(writer),
+      reporter_(reporter),
+      services_(services),
+      jobs_(services.disk),
+      timer_(services.strand, [this] { on_time(); }),
+      may_take_seat_(may_take_seat(services.files, writer.place, writer.options, writer.run)) {
   if (writer.seat) {
     take_seat(std::exchange(writer.seat, nullptr));
   }
-  next_try_ = may_take_seat(services.files, writer.place, writer.options, writer.run)
-                  ? steady_seconds() + seconds_between_tries
-                  : never;
+}
+
+void JobSeat::start() {
+  if (keeper_) {
+    start_seat();
+  }
+  if (keeper_ || may_take_seat_) {
+    timer_.at(next_beat(steady_seconds(), seconds_between_tries));
+  }
+}
+
+void JobSeat::start_seat() {
+  files_->start([this] { files_->segments().flush(); }, [] {}, true);
+  keeper_->start();
 }
 
 void JobSeat::take_seat(const std::shared_ptr<RunDirectory>& directory) {
@@ -43,28 +59,25 @@ void JobSeat::take_seat(const std::shared_ptr<RunDirectory>& directory) {
   keeper_ = std::make_unique<CurveKeeper>(writer_, *files_, reporter_, services_, nullptr);
 }
 
-double JobSeat::tick(double now) {
-  if (!keeper_ && !closing_ && now >= next_try_) {
-    next_try_ = now + seconds_between_tries;
-    try {
-      if (const auto directory = RunDirectory::claim_if_free(services_.files, writer_.run)) {
-        take_seat(directory);
-      }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-      // Another rank may do better.
-    }
+void JobSeat::on_time() {
+  if (closing_) {
+    return;
   }
-  if (!keeper_ || files_->closed()) {
-    return closing_ || keeper_ ? never : next_try_;
-  }
-  if (now >= files_->next_flush() && files_->directory().is_taken()) {
+  if (keeper_ && files_->directory().is_taken()) {
     keeper_->abandon([] {});
     files_->close([] {});
-    return never;
+    return;
   }
-  const double due = std::min(keeper_->tick(now), files_->tick(now));
-  files_->segments().flush();
-  return due;
+  try {
+    if (const auto directory =
+            keeper_ ? nullptr : RunDirectory::claim_if_free(services_.files, writer_.run)) {
+      take_seat(directory);
+      start_seat();
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // Another rank may do better.
+  }
+  timer_.at(next_beat(steady_seconds(), seconds_between_tries));
 }
 
 void JobSeat::close(std::function<void()> then) {

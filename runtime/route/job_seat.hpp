@@ -8,15 +8,14 @@
 namespace ringscribe::detail {
 
 /// A worker's duties to the run above its sub-run. A rank shows the job's curves whenever no other
-/// writer has the run, and the last worker out finishes them. After construction, only the
-/// executor's thread uses it.
+/// writer has the run, and the last worker out finishes them. After construction, only its
+/// writer's strand uses it.
 class JobSeat {
  public:
   /// Throws if the writer has claimed the run, and no file can be made there.
-  JobSeat(WriterState& writer, Reporter& reporter, const Services& services);
+  JobSeat(WriterState& writer, Reporter& reporter, Services& services);
 
-  /// Does what is due, and returns when to call again. Both are steady seconds.
-  double tick(double now);
+  void start();
   /// Calls `then` when it has given up the run, if it has it.
   void close(std::function<void()> then);
   /// After that and the sealing of its own files, finishes the job's curves if all have ended.
@@ -25,16 +24,19 @@ class JobSeat {
   void compress(std::function<void()> then);
 
  private:
+  void on_time();
+  void start_seat();
   void take_seat(const std::shared_ptr<RunDirectory>& directory);
 
   WriterState& writer_;
   Reporter& reporter_;
-  const Services& services_;
+  Services& services_;
   JobQueue jobs_;
+  Timer timer_;
   /// Both are null until it has had the run.
   std::unique_ptr<RunFiles> files_;
   std::unique_ptr<CurveKeeper> keeper_;
-  double next_try_ = 0;
+  bool may_take_seat_;
   bool closing_ = false;
   bool finished_ = false;
 };

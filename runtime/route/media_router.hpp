@@ -13,7 +13,7 @@
 namespace ringscribe::detail {
 
 /// Writes the kinds that cannot be folded. Those of a tag that several workers share wait a little
-/// for each other. Only the executor's thread uses it.
+/// for each other. Only its writer's strand uses it.
 class MediaRouter {
  public:
   MediaRouter(WriterState& writer, RunFiles& files, CurveKeeper& keeper, Reporter& reporter,

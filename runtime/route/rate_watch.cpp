@@ -22,7 +22,8 @@ double stall_due(const Series& series) {
 
 }  // namespace
 
-double RateWatch::tick(double now) {
+void RateWatch::show_stalls() {
+  const double now = steady_seconds();
   double due = never;
   for (Series* const series : watched_) {
     const double interval = series->rate_interval.load(relaxed);
@@ -33,7 +34,7 @@ double RateWatch::tick(double now) {
                                      now + std::max(interval, 0.001)));
     }
   }
-  return due;
+  timer_.at(due);
 }
 
 void RateWatch::show_stall(Series& series, double now) {

@@ -41,8 +41,8 @@ Router::Router(WriterState& writer, RunFiles& files, Reporter& reporter, const S
       files_(files),
       segments_(files.segments()),
       keeper_(writer, files, reporter, services, this),
-      logger_(writer, files, keeper_, reporter, services.labels),
-      media_(writer, files, keeper_, reporter, services.labels) {}
+      logger_(writer, files, keeper_, reporter, services.executor.loop->labels()),
+      media_(writer, files, keeper_, reporter, services.executor.loop->labels()) {}
 
 [[gnu::noinline]] void Router::add_tracks(std::uint32_t last_series) {
   while (tracks_.size() <= last_series) {

@@ -9,7 +9,7 @@
 #include "curve/packer.hpp"
 #include "enqueue/payload.hpp"
 #include "enqueue/writer_state.hpp"
-#include "executor/stamp_clock.hpp"
+#include "executor/delivery.hpp"
 #include "format/quick_scalar.hpp"
 #include "format/scalar_event.hpp"
 #include "route/curve_keeper.hpp"
@@ -19,7 +19,7 @@
 namespace ringscribe::detail {
 
 /// Sends each of a writer's values on its way: straight to the file while its tag has one worker
-/// and rising steps, or else to the log and the tag's curve. Only the executor's thread uses it.
+/// and rising steps, or else to the log and the tag's curve. Only its writer's strand uses it.
 class Router final : CurveKeeper::Feeder {
  public:
   Router(WriterState& writer, RunFiles& files, Reporter& reporter, const Services& services);
@@ -36,9 +36,8 @@ class Router final : CurveKeeper::Feeder {
     found.entry.write(head.write(segments_.append(head.event_size())), found.last.number);
   }
   /// The same for the first slots, as long as they are scalars of one sender that need no decision.
-  /// Returns how many it took. `last` is that of `StampClock::wall_time`.
-  std::size_t add_direct(std::span<const Slot> slots, const StampClock& clock, double& last,
-                         Origin origin);
+  /// Returns how many it took.
+  std::size_t add_direct(std::span<const Slot> slots, Origin origin);
   /// Whether `add_direct` is worth trying.
   [[nodiscard]] bool may_be_direct(const Slot& slot, Origin origin) const noexcept {
     const std::uint32_t id = slot.header.series();

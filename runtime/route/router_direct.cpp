@@ -18,20 +18,17 @@ struct DirectOutput {
 /// Writes the first slots, as long as they have one header and their steps rise. `point` is the
 /// tag's last. Returns how many.
 [[RINGSCRIBE_QUICK_TARGET]] std::size_t write_slots(std::span<const Slot> slots,
-                                                    const QuickScalar& quick,
-                                                    const StampClock& clock, double& last,
-                                                    Value& point, DirectOutput& output) {
-  const StampClock stamps = clock;
+                                                    const QuickScalar& quick, Value& point,
+                                                    DirectOutput& output) {
   Slot slot = slots.front();
   const SlotHeader header = slot.header;
   auto [out, limit] = output;
-  double latest = last;
   std::int64_t previous = point.position;
   double time = point.time;
   std::size_t count = 0;
   for (; count < slots.size() && slots[count].header == header && out <= limit; ++count) {
     slot = {header, slots[count].stamp, slots[count].step, slots[count].value};
-    const double wall_time = stamps.wall_time(slot, latest);
+    const double wall_time = wall_time_of(slot);
     if (slot.step <= previous || !QuickScalar::takes(wall_time, slot.step)) [[unlikely]] {
       break;
     }
@@ -39,7 +36,6 @@ struct DirectOutput {
     time = wall_time;
     out = quick.write(out, wall_time, slot.step, std::bit_cast<double>(slot.value));
   }
-  last = latest;
   if (count != 0) {
     point = {previous, time, std::bit_cast<double>(slots[count - 1].value), 1};
   }
@@ -69,9 +65,7 @@ struct DirectOutput {
 }
 
 /// Gathers the first slots for the log, as long as they have one header. Returns how many.
-std::size_t gather_slots(std::span<const Slot> slots, const StampClock& clock, double& last,
-                         std::vector<Value>& values) {
-  const StampClock stamps = clock;
+std::size_t gather_slots(std::span<const Slot> slots, std::vector<Value>& values) {
   const SlotHeader header = slots.front().header;
   std::size_t count = 1;
   for (const std::size_t most = std::min(slots.size(), ValueLogger::most_gathered);
@@ -80,20 +74,17 @@ std::size_t gather_slots(std::span<const Slot> slots, const StampClock& clock, d
   }
   values.resize(values.size() + count);
   auto out = values.end() - static_cast<std::ptrdiff_t>(count);
-  double latest = last;
   for (const Slot& slot : slots.first(count)) {
-    *out++ = {slot.step, stamps.wall_time(slot, latest), std::bit_cast<double>(slot.value), 1};
+    *out++ = {slot.step, wall_time_of(slot), std::bit_cast<double>(slot.value), 1};
   }
-  last = latest;
   return count;
 }
 
 }  // namespace
 
-std::size_t Router::add_direct(std::span<const Slot> slots, const StampClock& clock, double& last,
-                               Origin origin) {
+std::size_t Router::add_direct(std::span<const Slot> slots, Origin origin) {
   if (const Track& found = tracks_[slots.front().header.series()]; found.logs_for(origin)) {
-    const std::size_t count = gather_slots(slots, clock, last, found.gathering->batch.values);
+    const std::size_t count = gather_slots(slots, found.gathering->batch.values);
     found.series->recorded.add(count);
     found.gathering->calls += count;
     logger_.log_if_full(*found.gathering);
@@ -114,7 +105,7 @@ std::size_t Router::add_direct(std::span<const Slot> slots, const StampClock& cl
     if (!found.is_direct_for(origin) || !found.quick.usable()) {
       break;
     }
-    run = write_slots(slots.subspan(taken), found.quick, clock, last, found.last, output);
+    run = write_slots(slots.subspan(taken), found.quick, found.last, output);
     found.series->recorded.add(run);
   }
   if (taken != 0) {

@@ -21,7 +21,7 @@ namespace ringscribe::detail {
 Declaration declaration_of(const Series& series);
 
 /// Gathers the values that cannot go straight to the file, logs them in columns at the end of each
-/// pass, and gives them to their curves. Only the executor's thread uses it.
+/// pass, and gives them to their curves. Only its writer's strand uses it.
 class ValueLogger {
   struct Tag;
 
@@ -83,6 +83,8 @@ class ValueLogger {
   }
   [[nodiscard]] std::int64_t number_of(Origin origin) const { return labels_[origin.label].number; }
 
+  /// Whether `end_pass` may have work even if the pass had no calls.
+  [[nodiscard]] bool has_windows() const noexcept { return !with_windows_.empty(); }
   void log_gathered();
   void declare_new_series();
   /// The same, with the windows that are due.

@@ -39,6 +39,9 @@ class LiveFile {
 
   /// Advances `done` as it goes, so that it is right when this throws.
   void write(std::string_view records, std::size_t& done);
+  /// Lets another thread append, until `note_appended`. Null unless it keeps its descriptor.
+  [[nodiscard]] File* lend() const { return file_ && !file_->is_scarce() ? file_.get() : nullptr; }
+  void note_appended(std::size_t bytes) noexcept { written_ += bytes; }
   /// Writes the version event again in its place, with the ending. The file must have a mark.
   void record(Ending ending);
   /// Gives up the descriptor until the next write.

@@ -94,7 +94,7 @@ class RunDirectory {
   /// Where such a file belongs now. Any other file stays where it is.
   [[nodiscard]] Path follow(const Path& file) const;
 
-  /// Only for the executor's thread.
+  /// Only for its writer's strand.
   ProjectorConfig& projector_config() noexcept { return projector_config_; }
   /// Only for the writer's copies, which run one at a time.
   ArtifactVersions& artifact_versions() noexcept { return artifact_versions_; }

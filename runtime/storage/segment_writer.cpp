@@ -63,13 +63,14 @@ bool SegmentWriter::keeps_open() const {
 
 std::uint64_t SegmentWriter::room_in_segment() const noexcept {
   constexpr std::uint64_t version_event_size = 54;
-  const std::uint64_t used = live_ ? live_->size() : version_event_size + mark_size_;
+  const std::uint64_t used =
+      live_ ? live_->size() + behind_.size() : version_event_size + mark_size_;
   return options_.rotate_bytes - std::min(used, options_.rotate_bytes);
 }
 
 void SegmentWriter::make_room(std::size_t record_bytes) {
   const std::size_t wanted = buffer_.size() + record_bytes;
-  if (wanted > room_in_segment() || wanted > write_size) {
+  if (wanted > room_in_segment() || (wanted > write_size && !write_behind())) {
     write_out(steady_seconds() >= last_try_ + retry_interval);
     if (live_ && live_->used() && record_bytes > room_in_segment()) {
       seal();
@@ -81,6 +82,32 @@ void SegmentWriter::make_room(std::size_t record_bytes) {
   }
   buffer_limit_ = std::min<std::uint64_t>(buffer_.capacity(), room_in_segment());
   started_ = std::min(started_, steady_seconds());
+  observer_.on_buffering();
+}
+
+bool SegmentWriter::write_behind() {
+  settle();
+  if (!options_.start_aside || !options_.keep_file_open || !unwritten_.empty() || !live_ ||
+      !live_->used() || buffer_.size() < write_size / 2 || lost_live_segment()) {
+    return false;
+  }
+  File* const file = live_->lend();
+  if (file != nullptr) {
+    handed_ += buffer_.size();
+    handed_at_ = steady_seconds();
+    behind_.begin(*file, buffer_, options_.start_aside);
+  }
+  return file != nullptr;
+}
+
+void SegmentWriter::settle() {
+  if (behind_.size() != 0) {
+    RecordBuffer records = behind_.end(begun_.emplace());
+    if (!write(records) && records.size() != 0) {
+      keep_for_retry(records);
+    }
+    behind_.keep_spare(std::move(records));
+  }
 }
 
 bool SegmentWriter::flush() { return write_out(true); }
@@ -127,6 +154,7 @@ void SegmentWriter::finish() {
 }
 
 void SegmentWriter::record_ending() {
+  settle();
   // That may yet report a loss, and a mount of a bucket may throw away an upload that is under way
   // when bytes come out of order.
   if (live_ && !close_live()) {
@@ -169,11 +197,13 @@ std::set<std::filesystem::path> SegmentWriter::take_unsynced() {
 }
 
 bool SegmentWriter::write_out(bool retry) {
+  settle();
   handed_ += buffer_.size();
+  handed_at_ = buffer_.size() != 0 ? steady_seconds() : handed_at_;
   const bool caught_up = unwritten_.empty() || (retry && write_unwritten());
   const bool written = caught_up && write(buffer_);
   if (!written && buffer_.size() != 0) {
-    keep_for_retry();
+    keep_for_retry(buffer_);
   }
   buffer_.clear();
   buffer_limit_ = 0;
@@ -200,7 +230,7 @@ bool SegmentWriter::write(RecordBuffer& records) {
     std::size_t done = 0;
     bool fresh = false;
     try {
-      if (live_ && live_->used() && records.size() > room_in_segment()) {
+      if (!begun_ && live_ && live_->used() && records.size() > room_in_segment()) {
         seal();
       }
       write_to_segment(records.finish(), done, fresh);
@@ -243,6 +273,16 @@ bool SegmentWriter::write(RecordBuffer& records) {
 }
 
 void SegmentWriter::write_to_segment(std::string_view records, std::size_t& done, bool& fresh) {
+  if (const auto begun = std::exchange(begun_, std::nullopt)) {
+    live_->note_appended(done = begun->done);
+    unsynced_.insert(live_->path());
+    if (!begun->error) {
+      return;
+    }
+    if (done != 0) {  // Otherwise the next try finds out more.
+      std::rethrow_exception(begun->error);
+    }
+  }
   for (;; seal()) {
     if (!live_) {
       observer_.before_segment();
@@ -273,6 +313,7 @@ void SegmentWriter::note_written(std::uint64_t calls) {
 }
 
 SegmentWriter::Push SegmentWriter::begin_push() {
+  settle();
   if (!unpushed_calls_) {
     return {};
   }
@@ -282,11 +323,13 @@ SegmentWriter::Push SegmentWriter::begin_push() {
 }
 
 SegmentWriter::Push SegmentWriter::duplicate_live() {
+  settle();
   return {live_ ? live_->duplicate() : nullptr, live_path(), live_calls_,
           *live_calls_ - unpushed_calls_.value_or(0)};
 }
 
 void SegmentWriter::on_push_failed(const Push& push, const std::exception& error) {
+  settle();
   // Readers give up at a gap, so what was written since is lost too.
   const std::uint64_t lost = *push.calls - std::min(*push.calls, push.sound_calls);
   *push.calls -= lost;
@@ -311,14 +354,14 @@ bool SegmentWriter::close_live() {
   }
 }
 
-void SegmentWriter::keep_for_retry() {
-  if (const std::size_t cost = buffer_.size() + cost_of_keeping;
+void SegmentWriter::keep_for_retry(const RecordBuffer& records) {
+  if (const std::size_t cost = records.size() + cost_of_keeping;
       cost <= options_.retry_bytes - unwritten_bytes_) {
-    unwritten_.push_back(buffer_.after(0));
+    unwritten_.push_back(records.after(0));
     unwritten_bytes_ += cost;
   } else {
-    with_exception(failure_, [this](const std::exception& error) {
-      observer_.on_failed(buffer_.calls(), error);
+    with_exception(failure_, [&](const std::exception& error) {
+      observer_.on_failed(records.calls(), error);
     });
   }
 }

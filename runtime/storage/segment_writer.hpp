@@ -20,6 +20,7 @@
 #include "storage/live_file.hpp"
 #include "storage/record_buffer.hpp"
 #include "storage/run_directory.hpp"
+#include "storage/write_behind.hpp"
 
 namespace ringscribe::detail {
 
@@ -41,6 +42,8 @@ class SegmentWriter {
     bool hands_on_sealed = false;
     /// Whether a failure to make the first segment is like any later one.
     bool opens_lazily = false;
+    /// If it is set, full buffers are written by this while the next is being filled.
+    WriteBehind::Start start_aside = {};
   };
 
   /// Must not call back into the writer.
@@ -57,6 +60,8 @@ class SegmentWriter {
     virtual void on_vanished() = 0;
     /// Comes before each segment but the first. It may throw, as a full disk would.
     virtual void before_segment() {}
+    /// Says that a buffer is about to get its first record.
+    virtual void on_buffering() {}
     /// What to record at the end, if anything.
     virtual std::optional<Ending> ending() { return std::nullopt; }
   };
@@ -83,6 +88,8 @@ class SegmentWriter {
   /// Hands the buffered records to the operating system, and those that await a retry. Returns
   /// whether all went well.
   bool flush();
+  /// Waits for the full buffer that another thread is writing, if there is one.
+  void settle();
   /// Flushes and finishes the live segment, unless no record has reached it. The next record starts
   /// another.
   void rotate();
@@ -119,7 +126,8 @@ class SegmentWriter {
   [[nodiscard]] bool has_moved() const noexcept { return claim_->path != directory_.path(); }
   /// Whether the directory had event files when it was opened.
   [[nodiscard]] bool continues_run() const noexcept { return continues_run_; }
-  [[nodiscard]] bool has_buffered() const noexcept { return buffer_.size() != 0; }
+  /// When records last left the buffer, in steady seconds.
+  [[nodiscard]] double handed_at() const noexcept { return handed_at_; }
   [[nodiscard]] bool awaits_retry() const noexcept { return !unwritten_.empty(); }
   /// Whether the live segment is no longer on the disk. With `used`, it must have had records.
   [[nodiscard]] bool lost_live_segment(bool used = true) const;
@@ -145,6 +153,8 @@ class SegmentWriter {
   [[nodiscard]] std::uint64_t room_in_segment() const noexcept;
   /// Empties the buffer into the file, or else into `unwritten_`.
   bool write_out(bool retry);
+  /// Returns whether it has given the buffer to another thread.
+  bool write_behind();
   bool write_unwritten();
   /// Returns whether all went well. If not, `records` are those that remain.
   bool write(RecordBuffer& records);
@@ -153,7 +163,7 @@ class SegmentWriter {
   void note_written(std::uint64_t calls);
   /// Returns whether all went well.
   bool close_live();
-  void keep_for_retry();
+  void keep_for_retry(const RecordBuffer& records);
   void open_segment(Ending ending = {});
   /// Makes a live segment, with its first record in it.
   void begin_segment(Ending ending = {});
@@ -178,6 +188,7 @@ class SegmentWriter {
   bool observed_ = false;
   bool ended_ = false;
   std::uint64_t handed_ = 0;
+  double handed_at_ = -never;
 
   RecordBuffer buffer_;
   /// The size up to which the buffer takes records with no further check. 0 forces one.
@@ -197,6 +208,10 @@ class SegmentWriter {
   bool push_ends_segment_ = false;
   double started_ = never;
   std::set<std::filesystem::path> unsynced_;
+  /// How far another thread has got with the records that `write` is given.
+  std::optional<WriteBehind::Result> begun_;
+  /// Last, since it uses the live file until it is destroyed.
+  WriteBehind behind_;
 };
 
 }  // namespace ringscribe::detail

@@ -47,7 +47,7 @@ bool note_value(const Call& call, double value, bool pushed) noexcept {
 
 /// Whether `push_scalar` can take the value.
 bool is_ready_for(const Lane& lane, const WriterHead& writer, double value) noexcept {
-  return !writer.closed.load(std::memory_order_relaxed) &&
+  return writer.detours.load(std::memory_order_relaxed) == 0 &&
          (lane.ring->credit != 0 || lane.ring->renew_quickly()) &&
          !is_non_finite(std::bit_cast<std::uint64_t>(value));
 }

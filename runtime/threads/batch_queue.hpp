@@ -9,7 +9,7 @@
 namespace ringscribe::detail {
 
 /// Slow work of which one batch runs at a time. All that is requested while it runs shares the next
-/// batch, so at most one waits. Only the executor's thread uses it.
+/// batch, so at most one waits. Only its writer's strand uses it.
 class BatchQueue {
  public:
   struct Batch {

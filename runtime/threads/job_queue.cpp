@@ -1,55 +1,16 @@
 #include "threads/job_queue.hpp"
 
-#include <list>
 #include <utility>
 
 #include "os/errors.hpp"
 
 namespace ringscribe::detail {
-namespace {
 
-class SerialOffload : public std::enable_shared_from_this<SerialOffload> {
- public:
-  explicit SerialOffload(Offload offload) : offload_(std::move(offload)) {}
-
-  void add(std::function<void()> work, std::function<void()> then) {
-    waiting_.emplace_back(std::move(work), std::move(then));
-    start_next();
-  }
-
- private:
-  void start_next() {
-    if (running_ || waiting_.empty()) {
-      return;
-    }
-    auto [work, then] = std::move(waiting_.front());
-    waiting_.pop_front();
-    offload_(std::move(work), [self = shared_from_this(), done = std::move(then)] {
-      self->running_ = false;
-      self->start_next();
-      done();
-    });
-    running_ = true;
-  }
-
-  Offload offload_;
-  std::list<std::pair<std::function<void()>, std::function<void()>>> waiting_;
-  bool running_ = false;
-};
-
-}  // namespace
-
-Offload one_at_a_time(Offload offload) {
-  return [serial = std::make_shared<SerialOffload>(std::move(offload))](
-             std::function<void()> work, std::function<void()> then) {
-    serial->add(std::move(work), std::move(then));
-  };
-}
-
-void JobQueue::submit(std::function<void()> work, Completion completion) {
+void JobQueue::submit_to(const Offload& offload, std::function<void()> work,
+                         Completion completion) {
   Job& job = jobs_.emplace_back(Job{std::move(completion), nullptr, false});
   try {
-    offload_(
+    offload(
         [&job, work = std::move(work)] {
           try {
             work();

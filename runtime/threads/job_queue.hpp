@@ -3,19 +3,15 @@
 #include <deque>
 #include <exception>
 #include <functional>
-#include <memory>
+#include <utility>
 
 namespace ringscribe::detail {
 
-/// Runs `work` on another thread, and then `then` back on the executor's.
+/// Runs `work` on another thread, and then `then` back on the caller's strand.
 using Offload = std::function<void(std::function<void()> work, std::function<void()> then)>;
 
-/// An offload whose jobs run one at a time, in order, however many threads `offload` has. Each goes
-/// to the back of the line of those threads, so several such offloads take turns.
-Offload one_at_a_time(Offload offload);
-
-/// Work that runs in parallel off the executor's thread, and completes on it in the order given.
-/// It must be idle when it is destroyed. Only the executor's thread uses it.
+/// Work that runs in parallel off a strand, and completes on it in the order given. It must be idle
+/// when it is destroyed. Only that strand uses it.
 class JobQueue {
  public:
   /// Receives what the work threw, or null.
@@ -23,7 +19,10 @@ class JobQueue {
 
   explicit JobQueue(Offload offload) : offload_(std::move(offload)) {}
 
-  void submit(std::function<void()> work, Completion completion);
+  void submit(std::function<void()> work, Completion completion) {
+    submit_to(offload_, std::move(work), std::move(completion));
+  }
+  void submit_to(const Offload& offload, std::function<void()> work, Completion completion);
 
   [[nodiscard]] bool idle() const noexcept { return jobs_.empty(); }
 

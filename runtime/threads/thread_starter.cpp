@@ -1,5 +1,9 @@
 #include "threads/thread_starter.hpp"
 
+#include <cerrno>
+#include <system_error>
+#include <tuple>
+
 #include "enqueue/thread_state.hpp"
 #include "os/process.hpp"
 #include "os/status_of.hpp"
@@ -20,9 +24,44 @@ void print_thrown(const std::exception_ptr& thrown) noexcept {
 
 }  // namespace
 
-std::thread ThreadStarter::start(const char* name, std::function<void()> work) {
+Thread::Thread(ThreadKind kind, std::function<void()> work) {
+  constexpr std::size_t small_stack = std::size_t{1} << 20;
+  auto own = std::make_unique<std::function<void()>>(std::move(work));
+  const auto run = [](void* given) -> void* {
+    (*std::unique_ptr<std::function<void()>>(static_cast<std::function<void()>*>(given)))();
+    return nullptr;
+  };
+  pthread_attr_t attributes{};
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstacksize(&attributes, small_stack);
+  pthread_t id{};
+  int error = kind.runs_handlers ? EINVAL : ::pthread_create(&id, &attributes, run, own.get());
+  ::pthread_attr_destroy(&attributes);
+  // A program's thread-local variables may not fit a small stack.
+  error = error == EINVAL ? ::pthread_create(&id, nullptr, run, own.get()) : error;
+  if (error != 0) {
+    throw std::system_error(error, std::generic_category(), "ringscribe: cannot start a thread");
+  }
+  std::ignore = own.release();
+  id_ = id;
+}
+
+Thread::~Thread() {
+  if (id_) {
+    ::pthread_detach(*id_);
+  }
+}
+
+void Thread::join() noexcept {
+  if (const auto id = std::exchange(id_, std::nullopt)) {
+    ::pthread_join(*id, nullptr);
+  }
+}
+
+Thread ThreadStarter::start(ThreadKind kind, std::function<void()> work) {
+  kind.runs_handlers = kind.runs_handlers || options_.on_start;
   const UninterruptedLock lock(mutex_);  // The thread inherits its mask of signals.
-  std::thread thread([self = shared_from_this(), name, work = std::move(work)] {
+  Thread thread(kind, [self = shared_from_this(), name = kind.name, work = std::move(work)] {
     self->begin(name);
     work();
   });
@@ -85,12 +124,12 @@ void ThreadStarter::stop() {
 }
 
 void ThreadStarter::await() {
-  if (options_.cpus.empty() && !options_.nice && !options_.on_start) {
+  if (!has_options()) {
     return;
   }
   await_begun(never);
   const UninterruptedLock lock(mutex_);
-  prints_ = true;  // Threads for uploads start later.
+  prints_ = true;  // Further threads may start later.
   if (failure_ != nullptr) {
     std::rethrow_exception(failure_);
   }

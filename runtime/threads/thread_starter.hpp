@@ -1,17 +1,46 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstddef>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <thread>
+#include <optional>
 #include <utility>
 
 #include "os/waiting.hpp"
 #include "ringscribe/options.hpp"
 
 namespace ringscribe::detail {
+
+struct ThreadKind {
+  const char* name;
+  /// Whether it runs the program's code, which may need a stack of the usual size. The others get a
+  /// small one, since `mlockall` makes all of it resident.
+  bool runs_handlers = false;
+};
+
+/// Unlike a `std::thread`, it can choose its stack, and is detached if it is not joined.
+class Thread {
+ public:
+  Thread() = default;
+  Thread(ThreadKind kind, std::function<void()> work);
+  Thread(Thread&& other) noexcept : id_(std::exchange(other.id_, std::nullopt)) {}
+  Thread& operator=(Thread&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  ~Thread();
+
+  void join() noexcept;
+
+ private:
+  std::optional<pthread_t> id_;
+};
 
 /// Starts the threads of one runtime. Thread-safe. It must be owned by a `shared_ptr`.
 class ThreadStarter : public std::enable_shared_from_this<ThreadStarter> {
@@ -20,7 +49,10 @@ class ThreadStarter : public std::enable_shared_from_this<ThreadStarter> {
 
   /// The thread takes no signals. It is named and placed, and calls `on_start`, before `work`. It
   /// does the work even if one of those fails.
-  std::thread start(const char* name, std::function<void()> work);
+  Thread start(ThreadKind kind, std::function<void()> work);
+  [[nodiscard]] bool has_options() const noexcept {
+    return !options_.cpus.empty() || options_.nice || options_.on_start;
+  }
 
   /// Waits until the threads so far have come to their work, and throws the first failure.
   void await();

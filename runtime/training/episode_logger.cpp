@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "enqueue/admit.hpp"
+#include "executor/executor.hpp"
 #include "handles/fork_succession.hpp"
 #include "job/finish.hpp"
 #include "os/process.hpp"
 #include "os/shared_counter.hpp"
-#include "pipeline/executor.hpp"
 #include "storage/run_directory.hpp"
 #include "training/record_metric.hpp"
 

@@ -108,9 +108,10 @@ TEST_F(FullRing, ArraysLargerThanTheBudgetTravelOneAtATime) {
 TEST(PayloadPool, ReusesABufferOfNearlyTheSameSize) {
   const auto pool =
       std::make_shared<detail::PayloadPool>(1 << 20, std::make_shared<detail::Wakeup>());
-  const std::byte* const first = pool->lease(300'000, 0, false).data();
+  const auto share = std::make_shared<detail::PayloadPool::Share>();
+  const std::byte* const first = pool->lease(share, 300'000, 0, false).data();
   const std::vector<char> would_take_its_place(327'680);
-  EXPECT_EQ(pool->lease(301'000, 0, false).data(), first);
+  EXPECT_EQ(pool->lease(share, 301'000, 0, false).data(), first);
 }
 
 }  // namespace

@@ -69,8 +69,8 @@ TEST_F(ThreadPlacement, ThreadsDoNotInheritFromAPinnedCreator) {
 TEST_F(ThreadPlacement, EveryThreadIsNamedAndPlacedAsAsked) {
   const std::vector all = own_cpus();
   const Runtime runtime({.threads = observed({.cpus = {all.back()}, .nice = 19})});
-  EXPECT_THAT(names, ElementsAre("rs-archive", "rs-combine", "rs-console", "rs-copy", "rs-drain",
-                                 "rs-encode", "rs-handlers", "rs-lines", "rs-sync"));
+  EXPECT_THAT(names, ElementsAre("rs-archive", "rs-console", "rs-disk", "rs-drain", "rs-encode",
+                                 "rs-handlers", "rs-write"));
   const Writer writer(runtime, run, {.upload = {.store = mirror_to(root / "mirror")}});
   EXPECT_TRUE(writer.close().ok());
   const std::scoped_lock lock(mutex);

@@ -2,8 +2,8 @@
 #include <bit>
 #include <random>
 
+#include "executor/executor.hpp"
 #include "handles/runtime_access.hpp"
-#include "pipeline/executor.hpp"
 #include "support/fixture.hpp"
 
 namespace ringscribe::test {
@@ -67,7 +67,7 @@ TEST_F(Threads, TheRingsOfExitedThreadsAreDrainedAndFreed) {
   const Writer writer(runtime, run);
   // Each ring holds the runtime's eventfd, so a new ring raises that count and a freed one lowers
   // it.
-  const auto& queues = detail::RuntimeAccess::executor(runtime)->queues();
+  const auto& queues = detail::RuntimeAccess::executor(runtime)->queues;
   const long without_rings = queues->wakeup().use_count();
   for (int round = 0; round < 50; ++round) {
     on_threads(4, [&](int thread) {

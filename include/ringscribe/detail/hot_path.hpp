@@ -48,6 +48,10 @@ struct WriterHead {
   InlineRule inline_rule;
   /// Relaxed. See `Lane::accept`.
   std::atomic<bool> closed{false};
+  /// Why no call may take the quickest way, as these bits. Relaxed.
+  std::atomic<std::uint8_t> detours{0};
+  static constexpr std::uint8_t is_closed = 1;
+  static constexpr std::uint8_t is_crowded = 2;
   /// Whether this is a handle from `Writer::worker`. Its key is then `no_key`.
   bool is_worker = false;
 };

@@ -53,6 +53,10 @@ class SlotHeader {
   [[nodiscard]] bool same_sender_and_kind(SlotHeader other) const noexcept {
     return (bits_ ^ other.bits_) >> kind_at == 0;
   }
+  /// Whether the two are of one writer and one worker.
+  [[nodiscard]] bool same_sender(SlotHeader other) const noexcept {
+    return (bits_ ^ other.bits_) >> worker_at == 0;
+  }
   bool operator==(const SlotHeader&) const = default;
 
   void set_series(std::uint64_t id) noexcept { set<series_at, id_bits>(id); }
