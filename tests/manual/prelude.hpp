@@ -5,11 +5,15 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <cstdint>
 #include <iostream>
+#include <map>
 #include <ringscribe/ringscribe.hpp>
 #include <string>
+#include <thread>
+#include <unordered_map>
 #include <vector>
 
 namespace rs = ringscribe;
@@ -20,7 +24,7 @@ extern std::size_t height, width, row, count, triangles, batch_size;
 extern double value;
 extern const float* pointer;
 extern const std::uint16_t* bits;
-extern std::vector<float> weights, gradients, bias, shard, pixels, scores, points, vectors, actions,
+extern std::vector<float> weights, gradients, bias, pixels, scores, points, vectors, actions,
     samples, losses, rewards;
 extern std::vector<int> labels, faces, loss_steps, dones;
 extern std::vector<std::string> words;
@@ -29,4 +33,3 @@ extern std::string graph_def_bytes, model_json, png_bytes, config_text;
 double train_one_batch();
 double validate();
 double expensive();
-void upload(const std::filesystem::path& file);

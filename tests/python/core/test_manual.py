@@ -1,35 +1,44 @@
 """Runs the Python of the manual and of the examples."""
 
+import os
 import re
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from harness import PROGRAM
 
+import ringscribe
 from decoding import curves, runs
 from scripts import run_script
 
 ROOT = Path(__file__).parents[3]
+PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def blocks_of(page):
+    return re.findall(r"```python\n(.*?)```", PAGES[page].read_text(), re.DOTALL)
 
 
 def snippets_of(page):
-    text = (ROOT / "docs" / f"{page}.md").read_text()
-    return "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    return "\n".join(blocks_of(page))
 
 
-@pytest.mark.parametrize(
-    "page",
-    ["guide", "many", "dashboards", "training", "reliability", "storage", "python-migration"],
-)
-def test_a_page_opens_with_an_example_that_writes_a_run(tmp_path, page):
-    assert run_script(tmp_path, snippets_of(page)).stderr == ""
-    assert runs(tmp_path / "runs") != []
+# These have tests of their own below, except for buckets, which tests/buckets runs.
+APART = {"buckets", "comparing", "parallel", "processes", "reading", "resuming", "start-trainer"}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page) and page not in APART])
+def test_the_snippets_of_a_page_run_with_no_complaint(tmp_path, page):
+    source = snippets_of(page)
+    assert run_script(tmp_path, source).stderr == ""
+    assert set(runs(tmp_path)) == set(re.findall(r'"(runs/[^"]+)"', source))
 
 
 def test_the_recipes_for_workers_give_one_curve_each(tmp_path):
-    page = (ROOT / "docs/parallel.md").read_text()
-    for recipe in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    for recipe in blocks_of("parallel") + blocks_of("processes"):
         assert run_script(tmp_path, recipe).stderr == ""
     for run, tag, value in [
         ("threads", "loss", pytest.approx(0.05)),
@@ -40,9 +49,35 @@ def test_the_recipes_for_workers_give_one_curve_each(tmp_path):
         assert curves(tmp_path / "runs" / run)[tag] == [(step, value) for step in range(100)]
 
 
-def test_the_reading_example_prints_what_the_guide_wrote(tmp_path):
-    printed = run_script(tmp_path, snippets_of("guide") + snippets_of("reading")).stdout
+def test_the_trainer_gives_one_falling_curve_for_its_ranks(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "train.py").write_text(snippets_of("start-trainer"))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node", "2"]
+    address = ["--master_addr", "127.0.0.1", "--master_port", str(port)]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    subprocess.run(
+        [*torchrun, *address, "train.py"], cwd=tmp_path, env=environment, timeout=300, check=True
+    )
+    job = {tag: dict(points) for tag, points in curves(tmp_path / "runs/ddp").items()}
+    assert list(job["loss"]) == list(range(100))
+    assert job["loss"][99] < job["loss"][0] / 100
+    assert job["loss/min"][0] < job["loss"][0] < job["loss/max"][0]
+
+
+def test_the_resumed_curve_ends_where_its_page_says(tmp_path):
+    assert run_script(tmp_path, snippets_of("resuming")).stderr == ""
+    with pytest.warns(RuntimeWarning, match="30 points"):
+        columns = ringscribe.read_scalars(tmp_path / "runs/a")
+    assert columns["value"].tolist() == [1] * 50 + [0.5] * 10
+
+
+def test_the_reading_example_prints_what_other_pages_wrote(tmp_path):
+    source = snippets_of("guide") + snippets_of("dashboards") + snippets_of("reading")
+    printed = run_script(tmp_path, source).stdout
     assert "a loss 99 0.25" in printed.splitlines()
+    assert re.search(r"^0 png \d+$", printed, re.MULTILINE)
 
 
 def test_the_page_on_comparing_shows_what_its_commands_print(tmp_path):
@@ -53,12 +88,6 @@ def test_the_page_on_comparing_shows_what_its_commands_print(tmp_path):
     printed = subprocess.check_output(["/bin/sh", "-ec", commands], cwd=tmp_path, env=environment)
     assert printed.decode().startswith(table)
     assert (tmp_path / "sweep.png").exists()
-
-
-def test_the_snippets_of_the_python_page_run_one_after_another(tmp_path):
-    assert run_script(tmp_path, snippets_of("python")).stderr == ""
-    assert runs(tmp_path / "runs") == ["a", "b", "c", "d", "e"]
-    assert all("loss" in curves(tmp_path / "runs" / name) for name in "abcde")
 
 
 def test_the_threads_example_gives_one_falling_curve(tmp_path):
