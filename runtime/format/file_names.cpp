@@ -65,7 +65,7 @@ std::string safe_host(std::string_view name) {
   std::string host(name.empty() ? "localhost" : name);
   std::ranges::replace_if(
       host, [plain](char c) { return plain.find(c) == std::string_view::npos; }, '_');
-  for (auto at = host.find("tfevents"); at != std::string::npos; at = host.find("tfevents")) {
+  for (auto at = host.find(event_word); at != std::string::npos; at = host.find(event_word)) {
     host.insert(at + 2, 1, '_');
   }
   return host;
@@ -138,7 +138,7 @@ std::optional<std::string> archived_name(std::string_view name) {
 bool is_event_file_name(std::string_view name) {
   // macOS keeps attributes under `._`. Hadoop's checksums and rsync's partial files add a dot.
   const bool hidden = name.starts_with("._") || name.starts_with(".events.out.");
-  return name.find("tfevents") != std::string_view::npos && !hidden && !name.ends_with(".gz") &&
+  return name.find(event_word) != std::string_view::npos && !hidden && !name.ends_with(".gz") &&
          !name.ends_with(".profile-empty") && name.find('/') == std::string_view::npos &&
          name.find('\0') == std::string_view::npos;
 }

@@ -9,6 +9,9 @@
 
 namespace ringscribe::detail {
 
+/// TensorBoard takes whatever has this in its name for an event file.
+inline constexpr std::string_view event_word = "tfevents";
+
 /// Names a run's event files `events.out.tfevents.<seconds>.<host>.<number>.<pid><suffix>`.
 /// TensorBoard reads files in the order of their names, so each name sorts after all before it,
 /// whatever the clock does.

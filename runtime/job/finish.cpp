@@ -108,11 +108,11 @@ std::uint64_t finish_parts(JobLogs& logs, const FinishOptions& options) {
   std::uint64_t events = 0;
   const auto team = std::make_shared<Team>();
   team->set_workers(logs.team());
-  std::set<std::string> parts;
+  std::map<std::string, Place> parts;
   for (const Path& worker : team->workers()) {
-    std::ranges::copy(parts_in(files, worker), std::inserter(parts, parts.end()));
+    parts.merge(parts_in(files, worker));
   }
-  for (const std::string& part : parts) {
+  for (const auto& [part, place] : parts) {
     JobLogs of_part(files, logs.run() / part, {logs.joining(), part, team});
     of_part.look();
     events += finish_curves(of_part, part, options);

@@ -23,14 +23,14 @@ bool is_directory(FileSystem& files, const Path& path) {
 }
 
 void find_parts(FileSystem& files, const Path& root, const std::string& folder,
-                std::vector<std::string>& parts) {
+                std::map<std::string, Place>& parts) {
   for (const std::string& entry : files.list(root / folder)) {
     const std::string name = folder + entry;
     if (may_be_sub_run(entry) && name != "artifacts" && name != "projector" &&
         is_directory(files, root / name) && !is_symlink(root / name)) {
       const auto place = latest_place_in(files, root / name);
       if (place && !place->part.empty()) {
-        parts.push_back(name);
+        parts.emplace(name, *place);
       }
       if (!place || !place->part.empty()) {
         find_parts(files, root, name + '/', parts);
@@ -53,8 +53,8 @@ std::optional<Place> latest_place_in(FileSystem& files, const Path& directory) {
   return std::nullopt;
 }
 
-std::vector<std::string> parts_in(FileSystem& files, const Path& directory) {
-  std::vector<std::string> parts;
+std::map<std::string, Place> parts_in(FileSystem& files, const Path& directory) {
+  std::map<std::string, Place> parts;
   find_parts(files, directory, "", parts);
   return parts;
 }

@@ -129,8 +129,8 @@ class JobLogs {
   std::map<Log::FileId, std::string> originals_;
 };
 
-/// The paths of the parts in a directory, relative to it.
-std::vector<std::string> parts_in(FileSystem& files, const std::filesystem::path& directory);
+/// The parts in a directory, by their paths from it.
+std::map<std::string, Place> parts_in(FileSystem& files, const std::filesystem::path& directory);
 /// The directory that has `part` at `directory`.
 inline std::filesystem::path run_of_part(std::filesystem::path directory, const std::string& part) {
   for (const auto& folder : std::filesystem::path(part).lexically_normal()) {

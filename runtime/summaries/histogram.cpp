@@ -16,8 +16,6 @@
 namespace ringscribe::detail {
 namespace {
 
-constexpr std::int64_t max_buckets = 1'000'000;
-
 void check_edges(std::string_view tag, std::span<const double> edges) {
   if (edges.size() < 2 || edges.size() > max_buckets + 1) {
     refuse(Kind::histogram, tag,
