@@ -19,6 +19,11 @@
 
 namespace ringscribe {
 
+namespace detail {
+/// The interface that opened a writer, whose lines its warnings recommend.
+enum class Dialect : std::uint8_t { cpp, c, python, torch, tensorflow };
+}  // namespace detail
+
 /// What a call does when its thread's ring, or the runtime's payload budget, is full.
 enum class Overflow : std::uint8_t {
   block,  ///< Wait for room. Nothing is lost.
@@ -151,6 +156,8 @@ struct WriterOptions {
   std::string sub_run = {};
   /// Sends the run to a bucket or another store.
   UploadOptions upload = {};
+  /// Only for the interfaces that are built on this one.
+  detail::Dialect dialect = detail::Dialect::cpp;
 };
 
 struct WorkerOptions {

@@ -41,7 +41,8 @@ WriterOptions options_of(const rs_writer_options& given,
                         .combine = given.combine != RS_COMBINE_USUAL
                                        ? std::optional(given.combine != RS_COMBINE_NONE)
                                        : std::nullopt,
-                        .sub_run = text_of(given.sub_run)};
+                        .sub_run = text_of(given.sub_run),
+                        .dialect = Dialect::c};
   set_if_given(options.flush_interval, given.flush_interval);
   set_if_given(options.merge_wait, given.merge_wait);
   if (given.rotate_bytes != 0) {

@@ -63,7 +63,7 @@ class StepReader {
     }
     throw std::invalid_argument("ringscribe: no step" +
                                 (tag_.empty() ? "" : " for " + quote(tag_)) +
-                                ": pass one, or call ringscribe::set_step or Writer::set_step");
+                                ": pass one, or call ringscribe::set_step(step)");
   }
 
   const Caller& caller_;

@@ -35,7 +35,7 @@ std::string_view problem_of(const SeriesOptions& options, Kind kind) {
   }
   if (kind == Kind::histogram &&
       (window != Window() || (options.reduce != Reduce::none && options.reduce != Reduce::sum))) {
-    return "histograms are merged by Reduce::sum, and have no windows";
+    return "the option `reduce` of histograms can only be the sum, and they have no windows";
   }
   return {};
 }

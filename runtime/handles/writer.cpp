@@ -41,8 +41,9 @@ std::filesystem::path run_directory(const std::filesystem::path& given) {
   require(!given.empty(), "the run directory is empty: use \".\" for the current one");
   require(given.native().find('\0') == std::string::npos,
           "the run directory " + quoted + " holds a NUL byte");
-  require(!detail::is_url(given.native()),
-          quoted + " is a URL: give a local directory, and a store in the option `upload`");
+  require(
+      !detail::is_url(given.native()),
+      quoted + " is a URL: give a local directory, which C++ can send on with the option `upload`");
   const auto directory = std::filesystem::absolute(given);
   return directory.has_filename() ? directory : directory.parent_path();
 }

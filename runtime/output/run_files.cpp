@@ -127,7 +127,7 @@ void RunFiles::warn_if_displaced() {
     reporter_.warn("another writer has " + quote(directory_->wanted().native()) +
                    ", so this one writes to its sub-run " +
                    quote(directory_->path().filename().native()) + ". " +
-                   advice_on_sharing_a_run());
+                   advice_on_sharing_a_run(writer_));
   }
 }
 

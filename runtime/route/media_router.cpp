@@ -71,7 +71,7 @@ void MediaRouter::write_aside(Tag& tag, MediaOrder::Item& item, bool own) {
     reporter_.warn("the tag " + quote(tag.series->tag) +
                    " is shared by workers and got a step that it already has or has passed. Such "
                    "summaries go to a series of their worker. " +
-                   advice_on_sharing_media(tag.series->tag, tag.series->kind));
+                   advice_on_sharing_media(writer_, tag.series->tag, tag.series->kind));
   }
 }
 

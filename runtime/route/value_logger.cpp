@@ -139,8 +139,10 @@ void ValueLogger::add_non_finite(const Series& series, Origin origin, std::int64
   }
   Tag& tag = found->second;
   if (const std::string& name = tag.declaration.tag; writer_.series.find(name) != nullptr) {
-    tell_once(name, "the tag " + quote(series.tag) + " has values that are not finite. Only " +
-                        "series() counts them, because the program has its own " + quote(name));
+    tell_once(name, "the tag " + quote(series.tag) +
+                        " has values that are not finite. No curve counts them, because the "
+                        "program has its own " +
+                        quote(name) + ". " + advice_on_counting_non_finite(writer_));
     return;
   }
   Gathering& gathering = gathering_of(tag, {}, origin);
@@ -224,17 +226,16 @@ void ValueLogger::write(Tag& tag, Batch& batch, std::uint64_t calls) {
     tell_once(declaration.tag,
               "the tag " + quote(declaration.tag) +
                   " got several values at one step from one worker, and shows their mean. " +
-                  advice_on_reducing(declaration.tag));
+                  advice_on_reducing(writer_, declaration.tag));
   }
 }
 
 void ValueLogger::tell_of_starting_over(const std::string& tag) {
-  tell_once(
-      '\0' + tag,
-      "the tag " + quote(tag) +
-          " went back and repeated a step, so its worker has started over, and the "
-          "values that it had recorded from there on are abandoned. If it carries several tasks, "
-          "give each its own worker(), or declare the series with `reduce`");
+  tell_once('\0' + tag,
+            "the tag " + quote(tag) +
+                " went back and repeated a step, so its worker has started over, and the "
+                "values that it had recorded from there on are abandoned. " +
+                advice_on_several_tasks(writer_));
 }
 
 void ValueLogger::tell_once(const std::string& tag, const std::string& what) {

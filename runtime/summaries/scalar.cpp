@@ -17,7 +17,7 @@ namespace {
 
 void check_takes_weights(const Call& call) {
   if (!call.series->options || call.series->options->reduce != Reduce::mean) {
-    refuse(call, "a weight needs a series with Reduce::mean");
+    refuse(call, "a weight needs a series whose option `reduce` is the mean");
   }
 }
 

@@ -9,7 +9,7 @@ namespace ringscribe {
 
 std::size_t StageLogger::depth() const {
   if (stages_.empty()) {
-    throw std::logic_error("ringscribe: no stage is open: call StageLogger::begin first");
+    throw std::logic_error("ringscribe: no stage is open: call the logger's `begin` first");
   }
   return stages_.size();
 }

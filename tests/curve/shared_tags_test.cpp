@@ -234,10 +234,10 @@ TEST_F(SharedTags, OptionsThatCannotWorkAreRefused) {
   EXPECT_THAT(scalar_with({.contributors = 2}), HasSubstr("needs `reduce`"));
   EXPECT_THAT(scalar_with({.window = {.steps = -1}}), HasSubstr("positive number of steps"));
   EXPECT_THAT(scalar_with({.window = {.percentiles = true}}), HasSubstr("need a window"));
-  EXPECT_THAT(histogram_with(Reduce::min, {}), HasSubstr("Reduce::sum"));
+  EXPECT_THAT(histogram_with(Reduce::min, {}), HasSubstr("can only be the sum"));
   EXPECT_THAT(histogram_with(Reduce::sum, {.buckets = 30}), HasSubstr("cannot be merged"));
   EXPECT_THAT(refusal([&] { writer.scalar_series("x").record_weighted(1, 2, 0); }),
-              HasSubstr("Reduce::mean"));
+              HasSubstr("`reduce` is the mean"));
   EXPECT_THAT(scalar_with({.reduce = Reduce::sum}), HasSubstr("already in use with other options"));
   std::ignore = writer.histogram_series("h", {Reduce::sum});
   EXPECT_THAT(refusal([&] { writer.histogram_counts("h", {{0, 1}, std::vector{1}}, 0); }),
