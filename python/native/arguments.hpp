@@ -1,6 +1,6 @@
 #pragma once
 
-// Python's arguments as the runtime's. The usual types are read here; `_values.py` does the rest.
+// Python's arguments as the runtime's. The usual types are read here; `_values/` does the rest.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -109,7 +109,7 @@ inline std::optional<double> to_wall_time(nb::handle given) {
   return given.is_none() ? std::nullopt : std::optional(to_number(given));
 }
 
-/// `value` is what `as_setting` in `_values.py` returns.
+/// `value` is what `as_setting` in `_values/texts.py` returns.
 inline Hyperparameter to_hyperparameter(nb::handle name, nb::handle value) {
   std::string key(to_tag(name));
   if (nb::isinstance<nb::bool_>(value)) {
@@ -232,6 +232,17 @@ class Arrays {
   /// Whether to copy the arrays without the GIL. A small copy is faster than taking the GIL again.
   [[nodiscard]] bool large() const noexcept { return bytes_ >= std::size_t{256} << 10; }
 
+  /// For a call that asks for its arrays only if it records. Once `read` has viewed them, the GIL
+  /// is given up if they are large, until this object ends.
+  template <class Read>
+  auto on_demand(Read read) {
+    return [this, read] {
+      auto views = read();
+      unlocked_.emplace(large());
+      return views;
+    };
+  }
+
   template <class Record>
   auto copy_by(Record record) const {
     const WithoutGil unlocked(large());
@@ -267,6 +278,8 @@ class Arrays {
   /// One that is let go of before its call has been accepted is never filled.
   std::vector<nb::object> late_;
   std::size_t bytes_ = 0;
+  /// The last member, because the others need the GIL to end.
+  std::optional<WithoutGil> unlocked_;
 };
 
 }  // namespace ringscribe::python

@@ -1,6 +1,6 @@
 #pragma once
 
-// The scalar calls of a writer with `defer=True`, and the arrays that `_fetching.py` fills.
+// The scalar calls of a writer with `defer=True`, and the arrays that `_devices/fetching.py` fills.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
@@ -20,7 +20,7 @@
 
 namespace ringscribe::python {
 
-/// That of `_deferring.py`, which imports this module. Kept for good.
+/// That of `_devices/deferring.py`, which imports this module. Kept for good.
 inline nb::handle as_late_number;
 
 /// The numbers of one call. Those on a device become late arrays.

@@ -36,10 +36,9 @@ inline void raise_if_failed(const Status& status) {
 
 /// The advice in a message names functions that Python has too.
 inline std::string in_python_spelling(std::string message) {
-  for (const std::string_view scope : {"ringscribe::", "Writer::", "Reduce::"}) {
-    if (const std::size_t at = message.rfind(scope); at != std::string::npos) {
-      message.replace(at + scope.size() - 2, 2, ".");
-    }
+  constexpr std::string_view scope = "ringscribe::";
+  if (const std::size_t at = message.rfind(scope); at != std::string::npos) {
+    message.replace(at, scope.size(), "ringscribe.");
   }
   return message;
 }

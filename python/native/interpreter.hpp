@@ -142,27 +142,32 @@ nb::object call_python(nb::handle function, const Handles&... arguments) {
   return nb::steal(result);
 }
 
-/// What the native module uses of the package and of NumPy. Set when it is imported, and kept for
-/// good.
+/// What the native module uses of the package and of NumPy. The package hands its functions over as
+/// it is imported, so that this module needs none of it. They are kept for good.
 struct Imports {
   nb::handle as_number;
   nb::handle as_step;
   nb::handle invoke;
+  nb::handle serve_urls;
   nb::handle numpy_floating;
   nb::handle numpy_integer;
 };
 inline Imports imports;
 
-inline void load_imports() {
-  const auto load = [](const char* module, const char* name) {
-    return nb::object(nb::module_::import_(module).attr(name)).release();
-  };
-  imports = {load("ringscribe._values", "as_number"), load("ringscribe._values", "as_step"),
-             load("ringscribe._callbacks", "invoke"), load("numpy", "floating"),
-             load("numpy", "integer")};
+inline void bind_imports(nb::module_& module) {
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  imports.numpy_floating = nb::object(numpy.attr("floating")).release();
+  imports.numpy_integer = nb::object(numpy.attr("integer")).release();
+  module
+      .def("read_numbers_by",
+           [](nb::object as_number, nb::object as_step) {
+             imports.as_number = as_number.release();
+             imports.as_step = as_step.release();
+           })
+      .def("invoke_callbacks_by", [](nb::object invoke) { imports.invoke = invoke.release(); });
 }
 
-/// Calls the function of a `_callbacks.Callback`.
+/// Calls the function of a `Callback` of `_base/callbacks.py`.
 template <class... Handles>
 nb::object invoke_callback(std::int64_t key, const Handles&... arguments) {
   return call_python(imports.invoke, nb::int_(key), arguments...);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The calls that take arrays of scalars. `_series.py`, `_writer.py` and `training.py` give them
+// The calls that take arrays of scalars. `_handles/` and `training.py` give them
 // their public form.
 
 #include <nanobind/nanobind.h>
@@ -34,28 +34,18 @@ inline bool record_pool(Bound<ScalarSeries>& self, nb::handle read, nb::handle s
   const StepArgument when(step, wall_time);
   Arrays arrays;
   OptionalArray mask;
-  std::optional<WithoutGil> unlocked;
-  const auto values = [&] {
-    const ArrayView view = [&] {
-      const nb::object pair = call_python(read);
-      mask = arrays.optional_view(pair[1]);
-      return arrays.view(nb::object(pair[0]));
-    }();
-    unlocked.emplace(arrays.large());
-    return view;
-  };
+  const auto values = arrays.on_demand([&] {
+    const nb::object pair = call_python(read);
+    mask = arrays.optional_view(pair[1]);
+    return arrays.view(nb::object(pair[0]));
+  });
   return self.use().record_many(values, when.get(), mask);
 }
 
 inline bool record_rows(Bound<ScalarSeries>& self, nb::handle read, nb::handle steps,
                         nb::handle mask, nb::handle wall_time) {
   Arrays arrays;
-  std::optional<WithoutGil> unlocked;
-  const auto values = [&] {
-    const ArrayView view = arrays.view(call_python(read));
-    unlocked.emplace(arrays.large());
-    return view;
-  };
+  const auto values = arrays.on_demand([&] { return arrays.view(call_python(read)); });
   return self.use().record_many(values, arrays.view(steps), arrays.optional_view(mask),
                                 to_wall_time(wall_time));
 }
@@ -64,12 +54,8 @@ inline bool record_rows(Bound<ScalarSeries>& self, nb::handle read, nb::handle s
 inline bool record_columns(BoundWriter& self, nb::handle read, nb::handle steps, nb::handle mask,
                            nb::handle wall_time) {
   Arrays arrays;
-  std::optional<WithoutGil> unlocked;
-  const auto columns = [&] {
-    auto named = to_named<ArrayView>(arrays, nb::cast<nb::list>(call_python(read)));
-    unlocked.emplace(arrays.large());
-    return named;
-  };
+  const auto columns = arrays.on_demand(
+      [&] { return to_named<ArrayView>(arrays, nb::cast<nb::list>(call_python(read))); });
   return self.use().scalars(columns, arrays.view(steps), arrays.optional_view(mask),
                             to_wall_time(wall_time));
 }
@@ -77,7 +63,7 @@ inline bool record_columns(BoundWriter& self, nb::handle read, nb::handle steps,
 inline void bind_distribution(nb::module_& module) {
   using Self = Bound<Distribution>;
   const auto any = nb::arg().none();
-  // As for a series, `_series.py` gives it its writer as an attribute.
+  // As for a series, `_handles/series.py` gives it its writer as an attribute.
   nb::class_<Self>(module, "Distribution", nb::dynamic_attr())
       .def(
           "__init__",

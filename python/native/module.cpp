@@ -5,6 +5,7 @@
 
 #include "deferred.hpp"
 #include "errors.hpp"
+#include "facts.hpp"
 #include "fast_paths.hpp"
 #include "histograms.hpp"
 #include "interpreter.hpp"
@@ -14,22 +15,22 @@
 #include "places.hpp"
 #include "process.hpp"
 #include "reader.hpp"
-#include "report/advice.hpp"
 #include "rules.hpp"
 #include "scopes.hpp"
 #include "store.hpp"
 #include "trackers.hpp"
 #include "training.hpp"
+#include "urls.hpp"
 #include "writer.hpp"
 
 // NOLINTNEXTLINE: nanobind's macro, and the name that Python looks for
 NB_MODULE(_native, module) {
   using namespace ringscribe::python;
   nb::set_leak_warnings(false);  // Writers may be left open, and daemon threads may hold them.
-  load_imports();
   ringscribe::detail::set_wait_hook(wait_interruptibly);
-  ringscribe::detail::give_advice_in_python();
   module.attr("__version__") = RINGSCRIBE_VERSION;
+  bind_imports(module);
+  bind_facts(module);
   bind_errors(module);
   bind_rules(module);
   bind_scopes(module);
@@ -45,4 +46,5 @@ NB_MODULE(_native, module) {
   bind_reader(module);
   bind_store(module);
   bind_process(module);
+  bind_urls(module);
 }

@@ -187,7 +187,7 @@ inline void read_upload(Keywords& given, UploadOptions& options) {
 
 inline WriterOptions writer_options(Keywords given, const Rule& rule,
                                     const std::shared_ptr<Notices>& notices) {
-  WriterOptions options{.record_if = rule};
+  WriterOptions options{.record_if = rule, .dialect = detail::Dialect::python};
   given.read("overflow", options.overflow, {"block", "drop"});
   given.read("clock", options.clock, {"precise", "coarse"});
   given.read("flush_interval", options.flush_interval);
@@ -206,6 +206,7 @@ inline WriterOptions writer_options(Keywords given, const Rule& rule,
   given.read("disk_budget", options.disk_budget);
   given.read("combine", options.combine);
   given.read("sub_run", options.sub_run);
+  given.read("dialect", options.dialect, {"cpp", "c", "python", "torch", "tensorflow"});
   read_upload(given, options.upload);
   read_handlers(given, notices, options);
   given.refuse_others();

@@ -91,9 +91,8 @@ inline void open_part(BoundWriter& self, const Rule& rule, nb::dict keywords,
 inline nb::list keys_in(const nb::bytes& directory) {
   detail::FileSystem files;
   nb::list keys;
-  for (const std::string& part : detail::parts_in(files, to_path(directory))) {
-    const auto place = detail::latest_place_in(files, to_path(directory) / part);
-    if (place && !place->trial) {
+  for (const auto& [part, place] : detail::parts_in(files, to_path(directory))) {
+    if (!place.trial) {
       keys.append(to_bytes(part));
     }
   }
@@ -196,10 +195,16 @@ inline nb::dict keywords_of(const Runtime& runtime) {
   return keywords;
 }
 
-/// One step for Python, so that neither a signal handler nor a thread can come in between.
-inline void remove_if_same(const nb::dict& table, nb::handle key, nb::handle value) {
-  if (PyDict_GetItem(table.ptr(), key.ptr()) == value.ptr()) {
-    nb::del(table[key]);
+/// Takes `item` out of the list `table[key]`, and that out of the table if it is then empty. This
+/// is one step for Python, so that neither a signal handler nor a thread can come in between.
+inline void unlist(const nb::dict& table, const nb::bytes& key, nb::handle item) {
+  PyObject* const items = PyDict_GetItem(table.ptr(), key.ptr());
+  const Py_ssize_t count = items != nullptr ? PyList_Size(items) : 0;
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    if (PyList_GetItem(items, i) == item.ptr()) {
+      count == 1 ? PyDict_DelItem(table.ptr(), key.ptr()) : PySequence_DelItem(items, i);
+      return;
+    }
   }
 }
 
@@ -220,18 +225,25 @@ inline void bind_places(nb::module_& module) {
       .def("declare", declare_each)
       .def("number_and_step", number_and_step);
   module.def("wanted_directory", wanted_directory)
-      .def("is_locked",
-           [](const nb::bytes& path) {
-             return detail::local_file_system()->is_locked(to_path(path));
+      .def("copy_is_child",
+           [](const nb::bytes& run, const std::string& name) {
+             return detail::copy_is_child(*detail::local_file_system(), to_path(run), name);
            })
-      .def("is_event_file_name",
-           [](const nb::bytes& name) { return detail::is_event_file_name(view_of(name)); })
+      .def("directory_of_child",
+           [](const nb::bytes& run, const std::string& name) {
+             return to_bytes(detail::directory_of_child(to_path(run), name).native());
+           })
+      .def("has_fellow_ranks",
+           [] {
+             const auto rank = detail::rank_if_sound();
+             return rank && rank->world_size > 1;
+           })
       .def("finish_job", finish_job)
       .def("begins_file_of_worker", begins_file_of_worker)
       .def("keys_in", keys_in)
       .def("set_process_facts", set_process_facts, any, any)
       .def("keywords_of", keywords_of)
-      .def("remove_if_same", remove_if_same);
+      .def("unlist", unlist);
 }
 
 }  // namespace ringscribe::python

@@ -1,6 +1,6 @@
 #pragma once
 
-// The reader. `_reader.py` gives it its public form, and lets in one thread at a time.
+// The reader. `_reading/reader.py` gives it its public form, and lets in one thread at a time.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>

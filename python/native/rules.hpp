@@ -1,6 +1,6 @@
 #pragma once
 
-// The rules that decide whether a call records. `_rules.py` gives them their public form.
+// The rules that decide whether a call records. `_runs/rules.py` gives them their public form.
 
 #include <nanobind/nanobind.h>
 
@@ -29,7 +29,7 @@ inline Rule callback_rule(std::int64_t key, bool takes_step) {
 }
 
 inline void bind_rules(nb::module_& module) {
-  // `_rules.py` notes on each rule how it was made, so that it can be pickled.
+  // `_runs/rules.py` notes on each rule how it was made, so that it can be pickled.
   const nb::class_<Rule> rules(module, "Rule", nb::dynamic_attr(),
                                "Decides whether a call records. Made by `every_n_steps` and the "
                                "gates; a bool or a callable does as well.");

@@ -1,7 +1,7 @@
 #pragma once
 
 // Python's scopes belong to a task, and the runtime's to a thread. So each call first checks that
-// its thread has the scopes of its task, which `_scopes.py` keeps in a context variable.
+// its thread has the scopes of its task, which `_handles/scopes.py` keeps in a context variable.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
@@ -22,7 +22,7 @@ namespace ringscribe::python {
 struct TaskScopes {
   /// The context variable's method. It returns a tuple, whose first item is a serial number.
   nb::handle get;
-  /// Returns the calling task's `Settings`, which `_scopes.py` defines.
+  /// Returns the calling task's `Settings`, which `_handles/scopes.py` defines.
   nb::handle resolve;
   /// Counts the changes that give no task a new serial number. It is 0 until a scope is opened.
   std::uint64_t epoch = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// A `_bucket_store.Store` as the runtime's `Store`.
+// A `Store` of `_buckets/store.py` as the runtime's `Store`.
 
 #include <nanobind/nanobind.h>
 

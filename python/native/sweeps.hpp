@@ -105,7 +105,7 @@ inline nb::list to_rows(const detail::Comparison& comparison) {
 
 /// One tag of one group.
 struct Band {
-  /// As `_POINT` in `_plot.py`.
+  /// As `_POINT` in `_reading/plot.py`.
   struct Point {
     std::int64_t step;
     std::uint64_t runs;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The runtime, writers and series. `_writer.py` and `_series.py` give them their public form.
+// The runtime, writers and series. `_handles/` gives them their public form.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
@@ -282,7 +282,8 @@ inline void bind_series(nb::module_& module) {
   using Any = nb::handle;
   const auto any = nb::arg().none();
   using Scalars = Bound<ScalarSeries>;
-  // `_series.py` gives a series its writer as an attribute, so a call in progress keeps that open.
+  // `_handles/series.py` gives a series its writer as an attribute, so a call in progress keeps
+  // that open.
   nb::class_<Scalars>(module, "ScalarSeries", nb::dynamic_attr())
       .def(
           "__init__",
@@ -322,12 +323,8 @@ inline void bind_series(nb::module_& module) {
           [](Histograms& self, Any read_values, Any step, Any wall_time) {
             const StepArgument when(step, wall_time);
             Arrays arrays;
-            std::optional<WithoutGil> unlocked;
-            const auto values = [&] {
-              const ArrayView view = arrays.view(call_python(read_values));
-              unlocked.emplace(arrays.large());
-              return view;
-            };
+            const auto values =
+                arrays.on_demand([&] { return arrays.view(call_python(read_values)); });
             return self.use().record(values, when.get());
           },
           any, any, any);

@@ -4,23 +4,30 @@
 runtime's own interface.
 """
 
-from ringscribe import _compiling, _failures, _workers, summary, training
-from ringscribe._bucket import finish_upload
-from ringscribe._compare import compare
-from ringscribe._dashboards import LineChart, MarginChart, Metadata
+from ringscribe import _pickles, summary, training
+from ringscribe._buckets.uploads import finish_upload
 from ringscribe._drop_in.file_writer import FileWriter
 from ringscribe._drop_in.summary_writer import SummaryWriter
-from ringscribe._handlers import Shed
-from ringscribe._install import install
+from ringscribe._handles.handle import SeriesInfo, Stats
+from ringscribe._handles.scopes import get_step, name_scope, record_if, set_step, set_thread_name
+from ringscribe._handles.series import Distribution, HistogramSeries, ScalarSeries, Window
+from ringscribe._handles.writer import Writer
+from ringscribe._integrations import compiling as _compiling
+from ringscribe._integrations.install import install
 from ringscribe._native import DamagedFile, Rule, Runtime, __version__
-from ringscribe._options import ThreadOptions, WriterOptions
-from ringscribe._plot import plot
-from ringscribe._reader import Event, EventValue, Reader, ReadNotice, read_hparams, read_scalars
-from ringscribe._rules import every_n_steps, growing_gate, stride_gate, time_gate
-from ringscribe._scopes import get_step, name_scope, record_if, set_step, set_thread_name
-from ringscribe._series import Distribution, HistogramSeries, ScalarSeries, Window
-from ringscribe._signals import flush_on_fatal_signals
-from ringscribe._writer import Rank, SeriesInfo, Stats, Writer, launcher_rank
+from ringscribe._reading.compare import compare
+from ringscribe._reading.events import Event, EventValue, ReadNotice
+from ringscribe._reading.plot import plot
+from ringscribe._reading.reader import Reader
+from ringscribe._reading.tables import read_hparams, read_scalars
+from ringscribe._runs import failures as _failures
+from ringscribe._runs import workers as _workers
+from ringscribe._runs.handlers import Shed
+from ringscribe._runs.options import ThreadOptions, WriterOptions
+from ringscribe._runs.ranks import Rank, launcher_rank
+from ringscribe._runs.rules import every_n_steps, growing_gate, stride_gate, time_gate
+from ringscribe._runs.signals import flush_on_fatal_signals
+from ringscribe._values.dashboards import LineChart, MarginChart, Metadata
 
 __all__ = [
     "DamagedFile",
@@ -68,6 +75,7 @@ __all__ = [
     "training",
 ]
 
+_pickles.settle(globals()[name] for name in __all__)
 _compiling.watch()
 _failures.watch_exit()
 _workers.watch()

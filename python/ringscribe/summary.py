@@ -15,11 +15,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._dashboards import Metadata, as_metadata, record_tensor
-from ringscribe._deferring import late_or
+from ringscribe._devices.deferring import late_or
 from ringscribe._drop_in.images import with_color
-from ringscribe._limits import (
-    MOST_NAMES,
+from ringscribe._handles.destination import Destination, default_destination
+from ringscribe._handles.handle import Handle
+from ringscribe._handles.scopes import get_step, name_scope, record_if, set_step
+from ringscribe._handles.share import Share, flush_options
+from ringscribe._handles.writer import Writer
+from ringscribe._native import MOST_NAMES
+from ringscribe._runs.options import Options
+from ringscribe._values.arrays import (
+    SAMPLE_LEVELS,
+    as_any_array,
+    as_array,
+    as_bounded_sample,
+    as_whole,
+    size_of,
+)
+from ringscribe._values.dashboards import Metadata, as_metadata, record_tensor
+from ringscribe._values.limits import (
     check_length,
     is_sequence,
     limited,
@@ -27,35 +41,13 @@ from ringscribe._limits import (
     rebuilt,
     rehearsed,
 )
-from ringscribe._options import Options
-from ringscribe._scopes import (
-    Destination,
-    default_destination,
-    get_step,
-    name_scope,
-    record_if,
-    set_step,
-)
-from ringscribe._share import Share, flush_options
-from ringscribe._values import (
-    SAMPLE_LEVELS,
-    as_any_array,
-    as_array,
-    as_bounded_sample,
-    as_count,
-    as_items,
-    as_number,
-    as_serialized,
-    as_setting,
-    as_whole,
-    size_of,
-)
-from ringscribe._writer import Writer
+from ringscribe._values.numbers import as_count, as_number
+from ringscribe._values.texts import as_items, as_serialized, as_setting
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ringscribe._options import WriterOptions
+    from ringscribe._runs.options import WriterOptions
 
 __all__ = [
     "SummaryWriter",
@@ -140,7 +132,8 @@ def create_file_writer(
     """
     if logdir is None:
         raise ValueError("ringscribe: create_file_writer needs a directory")
-    given: dict[str, Any] = {"file_suffix": ".v2" if filename_suffix is None else filename_suffix}
+    suffix = ".v2" if filename_suffix is None else filename_suffix
+    given: dict[str, Any] = {"file_suffix": suffix, "dialect": "tensorflow"}
     if flush_millis is not None:
         given |= flush_options(as_number(flush_millis) / 1000)
     share = Share(os.fsdecode(logdir), Options({**given, **options}))
@@ -291,7 +284,7 @@ experimental = types.SimpleNamespace(
 """Where TensorFlow keeps these three."""
 
 
-def _default() -> Writer:
+def _default() -> Handle:
     destination = default_destination()
     return _DISABLED if destination is None else destination._open_writer()
 

@@ -15,26 +15,23 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._environments import autoreset_of, mode_named
-from ringscribe._first_use import on_first_use
-from ringscribe._limits import MOST_NAMES, is_sequence, limited, outline_of
-from ringscribe._lineage import prefix_of
-from ringscribe._native import NonFiniteLoss
-from ringscribe._series import ScalarSeries
-from ringscribe._values import (
+from ringscribe._base.first_use import on_first_use
+from ringscribe._handles.series import ScalarSeries
+from ringscribe._handles.writer import Writer
+from ringscribe._integrations.environments import autoreset_of, mode_named
+from ringscribe._native import MOST_NAMES, NonFiniteLoss
+from ringscribe._runs.lineage import prefix_of
+from ringscribe._values.arrays import (
     SAMPLE_LEVELS,
     as_array,
     as_bounded_sample,
     as_buffer,
     as_column,
-    as_count,
-    as_file,
-    as_items,
     as_sample,
-    as_step,
-    as_text,
 )
-from ringscribe._writer import Writer
+from ringscribe._values.limits import is_sequence, limited, outline_of
+from ringscribe._values.numbers import as_count, as_step
+from ringscribe._values.texts import as_file, as_items, as_text
 
 __all__ = [
     "EpisodeLogger",
@@ -205,6 +202,8 @@ class EpisodeLogger(_Helper[_native.EpisodeLogger]):
     Forked children and pickled copies on the same machine share its count. A copy must be
     unpickled while the process that pickled it lives, or its first use raises RuntimeError.
     """
+
+    _first: int | None = None
 
     def __init__(self, writer: Writer, first_episode: int | None = None) -> None:
         """Without `first_episode`, it goes on after the run's last, or from `resume_from`."""

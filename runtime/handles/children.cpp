@@ -1,10 +1,12 @@
 #include "handles/children.hpp"
 
 #include <stdexcept>
+#include <system_error>
 
 #include "curve/declaration.hpp"
 #include "enqueue/admit.hpp"
 #include "handles/fork_succession.hpp"
+#include "handles/ranks.hpp"
 #include "handles/registry.hpp"
 #include "handles/runtime_access.hpp"
 #include "workers.pb.h"
@@ -21,10 +23,23 @@ const WriterState* present_state(const Writer& writer) {
 
 }  // namespace
 
+bool copy_is_child(FileSystem& files, const std::filesystem::path& run, std::string_view name) {
+  try {
+    return !name.empty() || started_as_worker() || files.is_locked(run);
+  } catch (const std::system_error&) {
+    return false;  // Opening the run reports what is wrong with it.
+  }
+}
+
+std::filesystem::path directory_of_child(const std::filesystem::path& run, std::string_view name) {
+  return place_child(run, name, unnamed_child, -1, 0).wish.wanted;
+}
+
 Writer open_child(const Runtime& runtime, const std::filesystem::path& run,
                   const WriterOptions& options, std::string_view name, std::int64_t number,
                   double parent_opened) {
-  return open_placed(runtime, options, place_child(run, name, "process-", number, parent_opened));
+  return open_placed(runtime, options,
+                     place_child(run, name, unnamed_child, number, parent_opened));
 }
 
 Writer open_part(const Writer& whole, const WriterOptions& options, const std::string& name,

@@ -16,6 +16,12 @@ namespace ringscribe::detail {
 Writer open_placed(const Runtime& runtime, const WriterOptions& options,
                    const Placement& placement);
 
+/// Whether another process's copy of the writer of `run` is a child. If not, it opens the run
+/// afresh, as a checkpoint's copy should. `name` is that of its worker, or empty.
+bool copy_is_child(FileSystem& files, const std::filesystem::path& run, std::string_view name);
+/// The directory that `open_child` asks for.
+std::filesystem::path directory_of_child(const std::filesystem::path& run, std::string_view name);
+
 /// Opens a writer for a worker of the writer whose `directory()` is `run`. Its sub-run is named
 /// after `name`, or is `process-<pid>` if that is empty. `number` is the worker's, or negative for
 /// none.

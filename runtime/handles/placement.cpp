@@ -55,15 +55,6 @@ std::optional<Place> parent_in(FileSystem& files, const Path& run) {
   return has_it ? latest_place_in(files, run) : std::nullopt;
 }
 
-/// For a writer that has not asked about ranks, and so must not fail for them.
-std::optional<Rank> rank_if_sound() {
-  try {
-    return launcher_rank();
-  } catch (const std::invalid_argument&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 std::optional<Placement> place_writer(FileSystem& files, Path run, const WriterOptions& options) {
@@ -84,7 +75,7 @@ std::optional<Placement> place_writer(FileSystem& files, Path run, const WriterO
   if (const auto parent = options.sub_run.empty() ? parent_in(files, run) : std::nullopt;
       parent && parent->role == Place::Role::own &&
       (!rank || (parent->rank == rank->rank && parent->world_size == rank->world_size))) {
-    return place_child(run, {}, "process-", -1, parent->opened);
+    return place_child(run, {}, unnamed_child, -1, parent->opened);
   }
   if (!rank || options.ranks == Ranks::first_only ||
       (options.ranks == Ranks::ignore && (rank->world_size == 1 || !options.keep_file_open))) {

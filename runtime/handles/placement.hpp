@@ -30,6 +30,9 @@ struct Placement {
 std::optional<Placement> place_writer(FileSystem& files, std::filesystem::path run,
                                       const WriterOptions& options);
 
+/// For a child that was not given its writer by a fork.
+inline constexpr std::string_view unnamed_child = "process-";
+
 /// For a process that got its writer from the one that writes to `run`. With no name, its sub-run
 /// is called `unnamed` and the process's id. `number` is negative if it has none.
 Placement place_child(const std::filesystem::path& run, std::string_view name,

@@ -120,6 +120,18 @@ void detail::set_process_facts(const std::optional<Rank>& rank, int parent) noex
   parent_of_spawned.store(parent, std::memory_order_relaxed);
 }
 
+std::optional<Rank> detail::rank_if_sound() {
+  try {
+    return launcher_rank();
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;
+  }
+}
+
+bool detail::started_as_worker() noexcept {
+  return parent_of_spawned.load(std::memory_order_relaxed) != 0;
+}
+
 int detail::parent_process() noexcept {
   return process_id() != pid_at_load ? ::getppid()
                                      : parent_of_spawned.load(std::memory_order_relaxed);

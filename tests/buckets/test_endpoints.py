@@ -11,7 +11,9 @@ import fsspec
 import pytest
 from s3_server import KEY, SECRET, S3Server
 
-from ringscribe import SummaryWriter, Writer, _bucket, finish_upload, read_scalars
+from ringscribe import SummaryWriter, Writer, finish_upload, read_scalars
+from ringscribe._buckets.bucket import locate
+from ringscribe._buckets.uploads import upload_from
 from scripts import run_script
 
 URL = "s3://logs/run"
@@ -38,7 +40,7 @@ def stored(server):
 
 
 def spool_of(**options):
-    return _bucket.locate(URL, {"storage_options": options})[0]
+    return locate(URL, {"storage_options": options})[0]
 
 
 def kill_a_job(tmp_path, options):
@@ -98,7 +100,7 @@ def test_a_spool_is_sent_to_its_own_service_alone(server, other, tmp_path):
     with pytest.raises(FileNotFoundError, match="no spool"):
         finish_upload(URL)
     with pytest.raises(OSError, match=f"it is for .* at {server.endpoint}"):
-        _bucket.upload_from(str(spool), URL)
+        upload_from(str(spool), URL)
     assert other.objects() == {}
     Writer(URL).close()
     Writer(URL, storage_options={"endpoint_url": f"http://localhost:{server.port}/"}).close()
@@ -120,7 +122,7 @@ def test_an_old_spool_of_a_profile_is_not_guessed_at(server, other, tmp_path, by
     with pytest.raises(OSError, match="did not record for which service"):
         finish_upload(URL)
     if by_command:
-        _bucket.upload_from(
+        upload_from(
             *shlex.split(str(warned[0].message).partition("run: ")[2])[2:], {"profile": "lab"}
         )
     else:

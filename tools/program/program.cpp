@@ -9,6 +9,7 @@
 #include "os/terminal.hpp"
 #include "program/commands.hpp"
 #include "program/console.hpp"
+#include "program/running.hpp"
 
 namespace ringscribe::program {
 namespace {
@@ -53,11 +54,10 @@ Examples:
     if (arguments_.from_step > arguments_.to_step) {
       throw BadUsage("--from-step is after --to-step");
     }
-    return commands_.at(app_.get_subcommands().front())(arguments_) ? 0 : 1;
+    return run_command(commands_.at(app_.get_subcommands().front()), arguments_);
   }
 
  private:
-  using Command = bool (*)(const Arguments&);
   using Format = Arguments::Format;
   using Reduction = Arguments::Reduction;
 
@@ -211,9 +211,11 @@ Examples:
     CLI::App& uploading = add("upload", upload, "Finish an interrupted upload from a spool",
                               "  ringscribe upload /tmp/spool/a /mnt/logs/a\n"
                               "  ringscribe upload s3://logs/a    (as installed with Python)");
-    uploading.get_option("PATH")->description("The spool")->expected(1)->allow_extra_args(false);
-    uploading.add_option("DESTINATION", arguments_.output, "The directory or URL that it goes to")
-        ->required();
+    uploading.get_option("PATH")
+        ->description("The spool, or a URL alone")
+        ->expected(1)
+        ->allow_extra_args(false);
+    uploading.add_option("DESTINATION", arguments_.output, "The directory or URL that it goes to");
 
     CLI::App& merging =
         add("merge", merge, "Combine the scalars of separate runs, such as seeds, into one",
@@ -239,35 +241,11 @@ Examples:
   std::map<const CLI::App*, Command> commands_;
 };
 
-int run_and_report(int argc, char** argv) {
-  try {
-    return CommandLine().run(argc, argv);
-  } catch (const BadUsage& error) {
-    complain(std::string(error.what()) + "; see ringscribe --help");
-    return 2;
-  } catch (const ClosedPipe&) {
-    throw;
-  } catch (const std::exception& error) {
-    complain(error.what());
-    return 1;
-  }
-}
-
 }  // namespace
 
 int run(int argc, char** argv) {
   detail::ignore_closed_pipes();
-  int status = 0;
-  try {
-    status = run_and_report(argc, argv);
-    flush_output();
-    return status;
-  } catch (const ClosedPipe&) {
-    return status;
-  } catch (const std::exception& error) {
-    complain(error.what());
-    return 1;
-  }
+  return exit_status([&] { return CommandLine().run(argc, argv); });
 }
 
 }  // namespace ringscribe::program

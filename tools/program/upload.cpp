@@ -2,14 +2,13 @@
 
 #include <stdexcept>
 
-#include "format/file_names.hpp"
 #include "program/commands.hpp"
 
 namespace ringscribe::program {
 
 bool upload(const Arguments& arguments) {
-  if (detail::is_url(arguments.output.native())) {
-    throw BadUsage("only the ringscribe that comes with the Python package takes URLs");
+  if (arguments.output.empty()) {
+    throw BadUsage("DESTINATION is required");
   }
   if (const Status status = finish_upload(arguments.paths.front(), mirror_to(arguments.output));
       !status.ok()) {

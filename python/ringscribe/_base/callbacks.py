@@ -10,6 +10,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from ringscribe import _native
+
 _keys = itertools.count(1)
 _live: "weakref.WeakValueDictionary[int, Callback]" = weakref.WeakValueDictionary()
 
@@ -35,3 +37,6 @@ def invoke(key: int, *arguments: Any) -> Any:
     """Runs a callback for the native module. Returns None if the callback no longer exists."""
     callback = _live.get(key)
     return None if callback is None else callback.function(*arguments)
+
+
+_native.invoke_callbacks_by(invoke)

@@ -1,4 +1,4 @@
-"""Reads a URL through a temporary copy of its event files and archives."""
+"""Keeps a temporary copy of the event files and archives under a URL."""
 
 import functools
 import itertools
@@ -8,17 +8,17 @@ import tempfile
 import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path, PurePosixPath
-from typing import Any, cast
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any
 
-from ringscribe import _bucket, _native
-from ringscribe._bucket_options import StorageOptions
-from ringscribe._bucket_store import Store
+from ringscribe import _native
+from ringscribe._buckets.options import StorageOptions
+from ringscribe._buckets.store import Store
+from ringscribe._buckets.urls import split_url
+from ringscribe._native import OPEN_MARKER, STATE_FILE, STATE_OPEN
 
-STATE_FILE = ".ringscribe-state"
-_OPEN_MARKER = ".ringscribe-open"
 _PIECE_BYTES = 32 << 20
-_HEAD_BYTES = 4096
+HEAD_BYTES = 4096
 """Enough for the first record of a file of ours."""
 _OVERLAP_BYTES = 256
 """How much of a file is fetched again, to tell an object that grew from one that was replaced."""
@@ -38,7 +38,7 @@ class Copies:
 
     def add(self, url: str) -> str:
         """Fetches what is under the URL, and returns the path of the copy, which may not exist."""
-        bucket, folders = _bucket.split_url(url)
+        bucket, folders = split_url(url)
         url = "/".join([bucket, *folders])
         if url not in self._stores:
             self._stores[url] = Store(url, self._storage_options)
@@ -62,62 +62,17 @@ class Copies:
             raise OSError(error.errno, message) from None
 
 
-def open_reader(
-    paths: list[bytes],
-    storage_options: Mapping[str, Any] | None,
-    follow: bool,
-    make: Callable[[list[bytes]], _native.Reader],
-) -> _native.Reader:
-    """Calls `make` with the paths, in which that of a copy stands for each URL."""
-    local = [_bucket.without_file_scheme(os.fsdecode(path)) for path in paths]
-    if not any(map(_bucket.is_url, local)):
-        return make([*map(os.fsencode, local)])
-    copies = Copies(storage_options)
-    for index, url in enumerate(local):
-        if _bucket.is_url(url):
-            local[index] = copies.add(url)
-            if not os.path.exists(local[index]):
-                if not follow:
-                    raise FileNotFoundError(f"ringscribe: there are no event files under {url!r}")
-                os.makedirs(local[index])
-    return cast(_native.Reader, _CopyReader(make([*map(os.fsencode, local)]), copies, follow))
-
-
-def as_given(reader: _native.Reader, text: str) -> str:
-    """Puts the URLs back in place of their copies' paths."""
-    return reader.with_urls(text) if isinstance(reader, _CopyReader) else text
-
-
-class _CopyReader:
-    """Keeps the copy for as long as its reader. With `follow`, each new pass renews it first."""
-
-    def __init__(self, reader: _native.Reader, copies: Copies, follow: bool) -> None:
-        self._reader, self._copies, self._follow = reader, copies, follow
-        self._at_end = True
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._reader, name)
-
-    def next(self) -> Any:
-        return self._read(self._reader.next)
-
-    def with_urls(self, text: str) -> str:
-        return text.replace(f"{self._copies.directory}/", "")
-
-    def gather_scalars(self) -> Any:
-        return self._read(self._reader.gather_scalars)
-
-    def _read(self, read: Callable[[], Any]) -> Any:
-        if self._at_end and self._follow:
-            self._copies.refresh()
-        found = read()
-        self._at_end = not found
-        return found
-
-
 def _remove(directory: str, owner: int) -> None:
     if owner == os.getpid():
         shutil.rmtree(directory, ignore_errors=True)
+
+
+def is_event_file(path: PurePath) -> bool:
+    return _native.is_event_file_name(os.fsencode(path.name))
+
+
+def _is_archive(path: PurePath) -> bool:
+    return _native.is_archive_name(os.fsencode(path.name))
 
 
 def find_logs(files: Any, top: str) -> dict[PurePosixPath, tuple[str, int]]:
@@ -126,9 +81,7 @@ def find_logs(files: Any, top: str) -> dict[PurePosixPath, tuple[str, int]]:
     found = {}
     for key, details in files.find(top, detail=True).items():
         path = PurePosixPath(key)  # A key may have '//' in it, which a path cannot.
-        wanted = "tfevents" in path.name or path.name.endswith(
-            (".tfrecord.gz", STATE_FILE, _OPEN_MARKER)
-        )
+        wanted = is_event_file(path) or _is_archive(path) or path.name in (STATE_FILE, OPEN_MARKER)
         if wanted and details["type"] == "file" and ".." not in path.parts:
             found[path.relative_to(top)] = key, details["size"]
     return found
@@ -142,18 +95,18 @@ def _fetch(files: Any, top: str, copy: Path, threads: bool) -> None:
 
     def fetch_in_order(names: list[PurePosixPath]) -> None:
         folder = names[0].parent
-        known = [name for name in names if "tfevents" in name.name and (copy / name).exists()]
+        known = [name for name in names if is_event_file(name) and (copy / name).exists()]
         if known and _is_open(copy / folder):
             _fetch_ending(files, found[known[-1]][0], copy / known[-1])
         for name in names:
-            if name.name != _OPEN_MARKER:
+            if name.name != OPEN_MARKER:
                 _fetch_file(files, *found[name], copy / name)
         # A run that was written through a mount has a marker, which shows no more than that state.
         if folder / STATE_FILE not in found and (copy / folder).is_dir():
-            if folder / _OPEN_MARKER not in found:
+            if folder / OPEN_MARKER not in found:
                 (copy / folder / STATE_FILE).unlink(missing_ok=True)
             elif not (copy / folder / STATE_FILE).exists():
-                (copy / folder / STATE_FILE).write_text("open\n")
+                (copy / folder / STATE_FILE).write_bytes(STATE_OPEN)
 
     ordered = sorted(found, key=lambda name: (name.parent, name.name))
     runs = [list(names) for _, names in itertools.groupby(ordered, lambda name: name.parent)]
@@ -162,13 +115,13 @@ def _fetch(files: Any, top: str, copy: Path, threads: bool) -> None:
 
 
 def _is_open(copy: Path) -> bool:
-    return (copy / STATE_FILE).exists() and (copy / STATE_FILE).read_text() == "open\n"
+    return (copy / STATE_FILE).exists() and (copy / STATE_FILE).read_bytes() == STATE_OPEN
 
 
 def _fetch_ending(files: Any, path: str, local: Path) -> None:
     """A writer records it in the first record of its last file, whose size stays as it is."""
     with local.open("r+b") as file:
-        if size := len(file.read(_HEAD_BYTES)):
+        if size := len(file.read(HEAD_BYTES)):
             file.seek(0)
             file.write(files.cat_file(path, start=0, end=size))
 
@@ -197,7 +150,7 @@ def _append(files: Any, path: str, size: int, file: Any) -> None:
 
 def _send_new_files(files: Any, top: str, copy: Path) -> None:
     stored = find_logs(files, top)
-    for file in sorted(copy.rglob("*tfevents*")):
+    for file in sorted(filter(is_event_file, copy.rglob("*"))):
         if file.is_file() and (name := PurePosixPath(file.relative_to(copy))) not in stored:
             if not files.async_impl:  # An object store has no folders to make.
                 files.makedirs(f"{top}/{name.parent}".removesuffix("/."), exist_ok=True)

@@ -9,7 +9,7 @@ import urllib.parse
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ringscribe._bucket_options import ADDRESS_NAMES, SECRET_NAME, is_public, without_login
+from ringscribe._buckets.options import ADDRESS_NAMES, SECRET_NAME, is_public, without_login
 
 S3 = ("s3", "s3a")
 _GCS = ("gs", "gcs")

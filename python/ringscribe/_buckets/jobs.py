@@ -7,9 +7,11 @@ import os
 import warnings
 from typing import Any
 
-from ringscribe import _native, _process
-from ringscribe._bucket import Bucket
-from ringscribe._bucket_copy import STATE_FILE, Copies, find_logs
+from ringscribe import _native
+from ringscribe._base import process
+from ringscribe._buckets.bucket import Bucket
+from ringscribe._buckets.copies import HEAD_BYTES, Copies, find_logs, is_event_file
+from ringscribe._native import STATE_FILE, STATE_OPEN
 
 _MOST_BYTES = 2 << 30
 
@@ -21,11 +23,11 @@ class JobEnd:
         self._job: tuple[Bucket, str, int, bytes] | None = None
 
     def expect(self, bucket: Bucket, directory: bytes, processes: int) -> None:
-        self._job = bucket, bucket.url_of(directory), processes, _process.identity
+        self._job = bucket, bucket.url_of(directory), processes, process.identity
 
     def __call__(self) -> None:
         job, self._job = self._job, None
-        if job is None or job[3] != _process.identity:
+        if job is None or job[3] != process.identity:
             return
         bucket, url, processes, _ = job
         copies = Copies(bucket.storage_options, threads=False)  # None can start at exit.
@@ -50,15 +52,15 @@ def _has_ended(files: Any, top: str, processes: int) -> bool:
     outer = [folder for folder in states if len(folder.parts) <= 1]
     if len(outer) < processes:
         return False
-    events = {name.parent: key for name, (key, _) in found.items() if "tfevents" in name.name}
+    events = {name.parent: key for name, (key, _) in found.items() if is_event_file(name)}
     heads = (
-        files.cat_file(events[one], start=0, end=4096)
+        files.cat_file(events[one], start=0, end=HEAD_BYTES)
         for one in outer
         if one.parts and one in events
     )
     if not any(map(_native.begins_file_of_worker, heads)):
         return False
-    if any(files.cat_file(states[folder]).startswith(b"open") for folder in outer):
+    if any(files.cat_file(states[folder]) == STATE_OPEN for folder in outer):
         return False
     if sum(size for _, size in found.values()) > _MOST_BYTES:
         raise RuntimeError(f"a close does not fetch more than {_MOST_BYTES >> 30} GiB")

@@ -10,8 +10,9 @@ import tempfile
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ringscribe import _bucket_endpoint, _native
-from ringscribe._bucket_endpoint import Endpoint
+from ringscribe import _native
+from ringscribe._buckets.endpoint import S3, Endpoint, describe, given_address, protocol_of
+from ringscribe._native import EVENT_WORD
 
 
 class Spools(NamedTuple):
@@ -48,15 +49,15 @@ class Spools(NamedTuple):
         self, url: str, folders: list[str], options: Mapping[str, Any], endpoint: Endpoint
     ) -> "Earlier | None":
         """The first release's spool for these options, if any of the run still waits in it."""
-        protocol = _bucket_endpoint.protocol_of(url)
+        protocol = protocol_of(url)
         given = {**importlib.import_module("fsspec").config.conf.get(protocol, {}), **options}
-        address, is_s3 = _bucket_endpoint.given_address(given), protocol in _bucket_endpoint.S3
+        address, is_s3 = given_address(given), protocol in S3
         if is_s3 and not address:
             address = os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL") or ""
         known = {name: given.get(name) for name in ("account_name", "host", "port")}
         name = _name(url, str([address.rpartition("@")[2].rstrip("/"), *map(str, known.values())]))
         # That name leaves out profiles and configuration files.
-        said = _bucket_endpoint.describe({**known, "endpoint_url": address})
+        said = describe({**known, "endpoint_url": address})
         for root in (os.path.join(parent, name) for parent in (self.own, self.chosen)):
             directory = os.fsencode(os.path.join(root, *folders))
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
@@ -73,5 +74,5 @@ class Earlier(NamedTuple):
 
 def _name(url: str, service: str) -> str:
     digest = hashlib.sha256(os.fsencode(f"{url} {service}")).hexdigest()
-    name = re.sub(r"[^\w.]+", "-", url, flags=re.ASCII)[:80].replace("tfevents", "-")
+    name = re.sub(r"[^\w.]+", "-", url, flags=re.ASCII)[:80].replace(EVENT_WORD, "-")
     return f"{name}-{digest[:12]}"

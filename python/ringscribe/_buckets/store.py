@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from ringscribe import _fork_guard
-from ringscribe._bucket_endpoint import Endpoint, pinned
-from ringscribe._bucket_options import SECRET_NAME, StorageOptions
-from ringscribe._bucket_put import put
+from ringscribe._buckets import fork_guard
+from ringscribe._buckets.endpoint import Endpoint, pinned
+from ringscribe._buckets.options import SECRET_NAME, StorageOptions
+from ringscribe._buckets.put import put
 
 _Result = TypeVar("_Result")
 
@@ -69,7 +69,7 @@ class Store:
         # A key must be UTF-8, which the name of a file need not be.
         key = re.sub("[\udc80-\udcff]", _percent_encoded, name.decode(errors="surrogateescape"))
         try:
-            with _fork_guard.first_of((self.url.partition("://")[0], method)):
+            with fork_guard.first_of((self.url.partition("://")[0], method)):
                 return 0, self.use(lambda files, top: action(files, _joined(top, key), *arguments))
         except OSError as error:
             return error.errno or errno.EIO, str(error.strerror).encode(errors="replace")

@@ -8,14 +8,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ringscribe import _tensors
+from ringscribe._values import tensors
 
 _CAPTURE_MODE_RELAXED = 2
 
 
 def can_copy(tensor: Any) -> bool:
     dense = tensor.layout is sys.modules["torch"].strided and not tensor.is_nested
-    return bool(tensor.is_cuda and dense and not tensor.is_quantized and _tensors.is_plain(tensor))
+    return bool(tensor.is_cuda and dense and not tensor.is_quantized and tensors.is_plain(tensor))
 
 
 def refuse_capture(tensor: Any) -> None:

@@ -11,10 +11,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ringscribe import _cuda, _fetching, _native, _tensors
-from ringscribe._fetching import Late
-from ringscribe._limits import MOST_AXES, MOST_BYTES, outline_of
-from ringscribe._values import as_masked, as_number, has_own_mask
+from ringscribe import _native
+from ringscribe._devices import cuda, fetching
+from ringscribe._devices.fetching import Late
+from ringscribe._native import MOST_AXES, MOST_BYTES
+from ringscribe._values import tensors
+from ringscribe._values.arrays import as_masked, has_own_mask
+from ringscribe._values.limits import outline_of
+from ringscribe._values.numbers import as_number
 
 
 def as_late(
@@ -25,14 +29,14 @@ def as_late(
     `observe` is called with the array, on another thread, before the runtime has it.
     """
     copy: Callable[[Any], Callable[[], Any]] | None
-    if _tensors.is_tensor(value):
-        value = _tensors.whole(value)
-        copy = _cuda.start_copy if _cuda.can_copy(value) else None
+    if tensors.is_tensor(value):
+        value = tensors.whole(value)
+        copy = cuda.start_copy if cuda.can_copy(value) else None
         if copy is not None:
-            _cuda.refuse_capture(value)
+            cuda.refuse_capture(value)
     else:
         copy = _copy_from_jax if _is_awaited_in_jax(value) else None
-    if copy is None or (outline := outline_of(value)) is None or not _fetching.is_running():
+    if copy is None or (outline := outline_of(value)) is None or not fetching.is_running():
         return None
     fits = 0 < outline.size * outline.dtype.itemsize <= MOST_BYTES
     if not fits or outline.dtype.kind == "c" or len(outline.shape) > MOST_AXES:

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._callbacks import Callback
-from ringscribe._values import as_array, as_text
+from ringscribe._base.callbacks import Callback
+from ringscribe._values.arrays import as_array
+from ringscribe._values.texts import as_text
 
 
 class _Fetch(NamedTuple):

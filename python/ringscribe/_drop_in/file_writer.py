@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any, cast
 from ringscribe import _native
 from ringscribe._drop_in import relays, wrappers
 from ringscribe._drop_in.relays import Relay, RelayedCall, as_time
-from ringscribe._options import Options
-from ringscribe._share import Share, flush_options
-from ringscribe._values import as_serialized, as_step
+from ringscribe._handles.share import Share, flush_options
+from ringscribe._runs.options import Options
+from ringscribe._values.numbers import as_step
+from ringscribe._values.texts import as_serialized
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-    from ringscribe._options import WriterOptions
+    from ringscribe._runs.options import WriterOptions
 
 
 def file_options(flush_secs: float, filename_suffix: str, options: Mapping[str, Any]) -> Options:
-    given = {**flush_options(flush_secs), "file_suffix": filename_suffix}
+    given = {**flush_options(flush_secs), "file_suffix": filename_suffix, "dialect": "torch"}
     return Options({**given, **options})
 
 

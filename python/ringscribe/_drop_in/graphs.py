@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from ringscribe import _native
-from ringscribe._values import as_text
+from ringscribe._values.texts import as_text
 
 _ROOT = "__module"  # The tracer's name for the outermost module.
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._bins import buckets_and_edges
-from ringscribe._values import Array, as_array, as_count, is_many
+from ringscribe._values.arrays import Array, as_array
+from ringscribe._values.bins import buckets_and_edges
+from ringscribe._values.numbers import as_count, is_many
 
 _CHUNK = 1 << 22
 # One outlier can make a rule ask for billions.

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._values import Setting, as_item, as_items, as_setting, as_text
+from ringscribe._values.numbers import as_item
+from ringscribe._values.texts import Setting, as_items, as_setting, as_text
 
 
 def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -> tuple[bytes, ...]:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._labels import as_labels
-from ringscribe._limits import Outline, check_length, check_size, outline_of, rebuilt
-from ringscribe._values import PIXEL_LEVELS, Array, as_array, as_number
+from ringscribe._values.arrays import PIXEL_LEVELS, Array, as_array
+from ringscribe._values.labels import as_labels
+from ringscribe._values.limits import Outline, check_length, check_size, outline_of, rebuilt
+from ringscribe._values.numbers import as_number
 
 _RED = (255, 0, 0)
 _MOST_BOXES = 100_000

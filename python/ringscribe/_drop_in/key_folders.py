@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ringscribe import _process
-from ringscribe._reader import Reader
-from ringscribe._run import Run
+from ringscribe._base import process
+from ringscribe._native import EVENT_WORD
+from ringscribe._reading.reader import Reader
+from ringscribe._runs.run import Run
 
 _LONGEST_NAME = 255
 _LONGEST_PATH = 2048
 _DIGITS = 16
 _MARKED = re.compile(rf".*~[0-9a-f]{{{_DIGITS}}}", re.DOTALL)
 # What a path cannot hold, and what readers would take for an event file or for one of our own.
-_UNUSABLE = re.compile("[\0\ud800-\udfff]|tfevents|(^|/)[.]ringscribe")
+_UNUSABLE = re.compile(f"[\0\ud800-\udfff]|{EVENT_WORD}|(^|/)[.]ringscribe")
 
 
 class _Curve(NamedTuple):
@@ -30,7 +31,8 @@ class _Curve(NamedTuple):
 
     def marked_folder(self) -> str:
         """A name that no other curve has, whatever the order of the calls."""
-        readable = re.sub(r"\W|(?<=tf)e(?=vents)", "_", f"{self.main_tag}_{self.key}")
+        readable = re.sub(r"\W", "_", f"{self.main_tag}_{self.key}")
+        readable = readable.replace(EVENT_WORD, EVENT_WORD.replace("e", "_", 1))
         digest = hashlib.sha256(ascii(tuple(self)).encode()).hexdigest()[:_DIGITS]
         return f"{readable.encode()[:200].decode(errors='ignore')}~{digest}"
 
@@ -61,7 +63,7 @@ class KeyFolders:
     def of(self, run: Run, main_tag: str, key: Any) -> str:
         curve = main_tag, f"{key}", isinstance(key, str)
         if (folder := self._chosen.get(curve)) is None:
-            with _process.opening:
+            with process.opening:
                 folder = self._chosen.setdefault(curve, self._choose(run, _Curve(*curve)))
         return folder
 

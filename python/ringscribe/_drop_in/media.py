@@ -5,12 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ringscribe._dashboards import Metadata, as_examples, whole_faces
 from ringscribe._drop_in import images
-from ringscribe._labels import as_labels, most_columns
-from ringscribe._limits import check_length, check_size, limited, outline_of, rebuilt, rehearsed
 from ringscribe._native import Call
-from ringscribe._values import SAMPLE_LEVELS, Array, as_any_array, as_array, as_buffer
+from ringscribe._values.arrays import SAMPLE_LEVELS, Array, as_any_array, as_array, as_buffer
+from ringscribe._values.dashboards import Metadata, as_examples, whole_faces
+from ringscribe._values.labels import as_labels, most_columns
+from ringscribe._values.limits import (
+    check_length,
+    check_size,
+    limited,
+    outline_of,
+    rebuilt,
+    rehearsed,
+)
 
 _GRID_COLUMNS = 8
 

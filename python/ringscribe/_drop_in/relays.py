@@ -14,9 +14,10 @@ from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
-from ringscribe import _native, _process
+from ringscribe import _native
+from ringscribe._base import process
 from ringscribe._drop_in import wrappers
-from ringscribe._values import as_item, as_number
+from ringscribe._values.numbers import as_item, as_number
 
 
 class Relay:
@@ -152,7 +153,7 @@ class _NoFile(contextlib.AbstractContextManager["_NoFile"]):
 @contextlib.contextmanager
 def _replaced(library: ModuleType, name: str, stand_in: Callable[..., Any]) -> Iterator[None]:
     """Has the library call `stand_in` in place of one of its classes, on this thread alone."""
-    with _process.opening:
+    with process.opening:
         real, thread = getattr(library, name), threading.get_ident()
 
         def make(*given: Any, **named: Any) -> Any:

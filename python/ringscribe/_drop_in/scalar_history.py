@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from ringscribe._values import as_number
+from ringscribe._values.numbers import as_number
 
 # The number of the value, its wall time, its step, and the value.
 _ROW = struct.Struct("qdqd")

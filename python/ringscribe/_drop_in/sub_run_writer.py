@@ -1,9 +1,9 @@
 """The writers of one curve of `add_scalars`, and of one trial of `add_hparams`."""
 
 from ringscribe._drop_in.file_writer import FileWriter
-from ringscribe._run import Run
-from ringscribe._share import Share
-from ringscribe._writer import Writer
+from ringscribe._handles.share import Share
+from ringscribe._handles.writer import Writer
+from ringscribe._runs.run import Run
 
 
 class SubRunWriter(FileWriter):

@@ -7,7 +7,6 @@ import json
 import os
 import socket
 import time
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,36 +14,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ringscribe import _native, _ranks
-from ringscribe._dashboards import LineChart, MarginChart, Metadata
-from ringscribe._deferring import as_late
+from ringscribe import _native
+from ringscribe._base.errors import for_all, warn
+from ringscribe._base.fast_paths import speed_up
+from ringscribe._devices.deferring import as_late
 from ringscribe._drop_in import graphs, histograms, hparams, images, media, relays
 from ringscribe._drop_in.file_writer import FileWriter, file_options
 from ringscribe._drop_in.key_folders import confined, folders_of
 from ringscribe._drop_in.scalar_history import ScalarHistory
 from ringscribe._drop_in.sub_run_writer import SubRunWriter, TrialWriter
-from ringscribe._fast_paths import speed_up
-from ringscribe._limits import MOST_BYTES, check_size, outline_of
-from ringscribe._lineage import WorkerCall, prefix_of
-from ringscribe._options import Options
-from ringscribe._rules import Condition
-from ringscribe._series import MakesSeries
-from ringscribe._values import (
-    as_array,
-    as_count,
-    as_floats,
-    as_items,
-    as_number,
-    as_sample,
-    as_step,
-    as_text,
-)
-from ringscribe._writer import Writer
+from ringscribe._handles.series import MakesSeries
+from ringscribe._handles.writer import Writer
+from ringscribe._native import MOST_BYTES
+from ringscribe._runs import ranks
+from ringscribe._runs.lineage import WorkerCall, prefix_of
+from ringscribe._runs.options import Options
+from ringscribe._runs.rules import Condition
+from ringscribe._values.arrays import as_array, as_sample
+from ringscribe._values.dashboards import LineChart, MarginChart, Metadata
+from ringscribe._values.limits import check_size, outline_of
+from ringscribe._values.numbers import as_count, as_floats, as_number, as_step
+from ringscribe._values.texts import as_items, as_text
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-    from ringscribe._options import WriterOptions
+    from ringscribe._runs.options import WriterOptions
 
 _MOST_THRESHOLDS = 127
 
@@ -75,7 +70,7 @@ class SummaryWriter(MakesSeries):
         **options: "Unpack[WriterOptions]",
     ) -> None:
         if comet_config and not comet_config.get("disabled"):
-            warnings.warn("ringscribe: nothing is uploaded to Comet", RuntimeWarning, stacklevel=2)
+            warn("nothing is uploaded to Comet")
         self.log_dir = log_dir or logdir or _default_directory(comment or "")
         self.purge_step = None if purge_step is None else as_step(purge_step, truncate=True)
         self.max_queue = max_queue
@@ -510,7 +505,7 @@ class SummaryWriter(MakesSeries):
 
         Raises OSError if anything could not be written since the last flush.
         """
-        _for_all(self._runs, FileWriter.flush)
+        for_all(FileWriter.flush, self._runs.values())
 
     def request_flush(self) -> None:
         """Asks for a flush, and returns at once."""
@@ -524,7 +519,7 @@ class SummaryWriter(MakesSeries):
         if self._parent is not None:
             self._parent.close()
         else:
-            _for_all(self._runs, FileWriter.close)
+            for_all(FileWriter.close, self._runs.values())
 
     def __enter__(self) -> "Self":
         return self
@@ -540,7 +535,7 @@ class SummaryWriter(MakesSeries):
         return {**vars(self), "file_writer": None, "all_writers": None, "_parent": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _history=ScalarHistory())
+        vars(self).update({"_trials": Counter(), **state}, _history=ScalarHistory())
 
     def __copy__(self) -> "Self":
         other = object.__new__(type(self))
@@ -579,11 +574,7 @@ class SummaryWriter(MakesSeries):
         return curve
 
     def _name_trial(self, settings: Mapping[str, Any]) -> str:
-        try:
-            rank = _ranks.present_rank()
-        except ValueError:  # Only a writer that asks about ranks fails for them.
-            rank = None
-        if rank is None or rank[1] == 1:
+        if not ranks.has_fellow_ranks():
             return str(time.time())
         name = f"hparams-{hparams.digest(settings)}"
         self._trials[name] += 1
@@ -617,8 +608,7 @@ class SummaryWriter(MakesSeries):
         retagged = f"{tag}/batch-{batch}"
         if retagged not in self._mesh_batches:
             self._mesh_batches[retagged] = batch
-            message = f"ringscribe: the mesh {tag!r} has a new batch size, and goes to {retagged!r}"
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warn(f"the mesh {tag!r} has a new batch size, and goes to {retagged!r}")
         return retagged
 
 
@@ -639,15 +629,3 @@ def _chart(title: str, form: str, tags: Sequence[str]) -> LineChart | MarginChar
     if len(tags) != 3:
         raise ValueError(f"ringscribe: the margin chart {title!r} needs 3 tags, not {len(tags)}")
     return MarginChart(title, *tags)
-
-
-def _for_all(runs: dict[str, FileWriter], action: Any) -> None:
-    """Applies `action` to every run, even if some fail, and then raises the first error."""
-    errors = []
-    for run in list(runs.values()):
-        try:
-            action(run)
-        except OSError as error:
-            errors.append(error.with_traceback(None))  # Its frames would keep the run open.
-    if errors:
-        raise errors[0]

@@ -8,7 +8,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ringscribe import _native
-from ringscribe._imports import after_import
+from ringscribe._base.imports import after_import
 
 TORCH = "torch.utils.tensorboard.writer"
 TENSORBOARDX = "tensorboardX.writer"

@@ -5,26 +5,21 @@ immutable value in one context variable. Before a call, native/scopes.hpp gives 
 thread, unless that thread has them already.
 """
 
-import abc
 import contextlib
 import itertools
 import sys
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._callbacks import Callback
-from ringscribe._rules import Condition, HeldRule
-from ringscribe._values import as_step
+from ringscribe._base.callbacks import Callback
+from ringscribe._runs.rules import Condition, HeldRule
+from ringscribe._values.numbers import as_step
 
-if TYPE_CHECKING:
-    from ringscribe._writer import Writer
-
-_D = TypeVar("_D", bound="Destination")
 _Kind: TypeAlias = Literal["rule", "name", "step", "destination"]
 
 
@@ -99,49 +94,18 @@ def name_prefix() -> str:
     return _settings()[2]
 
 
-def default_destination() -> "Destination | None":
-    destination: Destination | None = _innermost("destination")
-    return destination
+def current_destination() -> Any:
+    """What `set_destination` or `destination_block` was given, or None."""
+    return _innermost("destination")
 
 
-class Destination(abc.ABC):
-    """What the functions of `ringscribe.summary` can write to."""
-
-    @abc.abstractmethod
-    def _open_writer(self) -> "Writer":
-        """Raises RuntimeError if it is closed."""
-
-    @abc.abstractmethod
-    def flush(self) -> None: ...
-
-    def set_as_default(self, step: Any = None) -> None:
-        """Makes this the task's default writer, and `step`, if given, its default step."""
-        self._open_writer()
-        if step is not None:
-            set_step(step)
-        _replace("destination", self)
-
-    def as_default(self: _D, step: Any = None) -> contextlib.AbstractContextManager[_D]:
-        """As `set_as_default`, for a `with` block. Leaving it flushes, and undoes both.
-
-        A worker only requests the flush, so that steps go on waiting for the other workers.
-        """
-        self._open_writer()
-        return _default_scope(self, step)
-
-    def _leave_default(self) -> None:
-        self.flush()
+def set_destination(destination: object) -> None:
+    _replace("destination", destination)
 
 
-@contextlib.contextmanager
-def _default_scope(destination: _D, step: Any) -> Iterator[_D]:
-    destination._open_writer()
+def destination_block(destination: object, step: Any) -> contextlib.AbstractContextManager[None]:
     steps = () if step is None else (_Scope("step", _held_step(step)),)
-    try:
-        with _Block(_Scope("destination", destination), *steps):
-            yield destination
-    finally:
-        destination._leave_default()
+    return _Block(_Scope("destination", destination), *steps)
 
 
 class _Block:

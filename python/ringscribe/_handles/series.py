@@ -5,26 +5,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from ringscribe import _native
-from ringscribe._bins import buckets_and_edges
-from ringscribe._deferring import late_or, late_or_masked
-from ringscribe._dependents import Dependent
-from ringscribe._fast_paths import speed_up
-from ringscribe._first_use import on_first_use
-from ringscribe._limits import check_size
-from ringscribe._rules import Condition, HeldRule
-from ringscribe._scopes import name_prefix, name_scope
-from ringscribe._values import (
-    as_bounded_sample,
-    as_column,
-    as_floats,
-    as_number,
-    as_sample,
-    as_steps,
-    is_many,
-)
-
-if TYPE_CHECKING:
-    from ringscribe._writer import Writer
+from ringscribe._base.fast_paths import speed_up
+from ringscribe._base.first_use import on_first_use
+from ringscribe._devices.deferring import late_or, late_or_masked
+from ringscribe._handles.handle import Handle
+from ringscribe._handles.scopes import name_prefix, name_scope
+from ringscribe._runs.dependents import Dependent
+from ringscribe._runs.rules import Condition, HeldRule
+from ringscribe._values.arrays import as_bounded_sample, as_column, as_sample
+from ringscribe._values.bins import buckets_and_edges
+from ringscribe._values.limits import check_size
+from ringscribe._values.numbers import as_floats, as_number, as_steps, is_many
 
 _N = TypeVar("_N", _native.ScalarSeries, _native.HistogramSeries, _native.Distribution)
 
@@ -39,7 +30,7 @@ class Window(NamedTuple):
 
 
 class Source(Protocol):
-    def _writer_for(self, dependent: Dependent) -> "Writer":
+    def _writer_for(self, dependent: Dependent) -> Handle:
         """The writer to use until the dependent is told to let go."""
 
 

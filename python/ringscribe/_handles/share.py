@@ -4,15 +4,16 @@ import os
 import weakref
 from typing import TYPE_CHECKING, Any
 
-from ringscribe import _bucket, _process
-from ringscribe._dependents import Dependent, Dependents
-from ringscribe._lineage import PLAIN_WORKER, Lineage, name_of
-from ringscribe._options import Options
-from ringscribe._origin import Origin
-from ringscribe._run import Life, Run
-from ringscribe._shared_writers import raising_from_close, shared_run
-from ringscribe._values import as_number
-from ringscribe._writer import Writer
+from ringscribe._base import process
+from ringscribe._buckets.bucket import locate
+from ringscribe._handles.writer import Writer
+from ringscribe._runs.dependents import Dependent, Dependents
+from ringscribe._runs.lineage import PLAIN_WORKER, Lineage, name_of
+from ringscribe._runs.options import Options
+from ringscribe._runs.origin import Origin
+from ringscribe._runs.registry import raising_from_close, shared_run
+from ringscribe._runs.run import Life, Run
+from ringscribe._values.numbers import as_number
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -36,9 +37,7 @@ class Share:
 
     def __init__(self, directory: str, options: Options, enabled: bool = True) -> None:
         self._options, self._enabled = options, enabled
-        self._directory, self._bucket = (
-            _bucket.locate(directory, options) if enabled else (directory, None)
-        )
+        self._directory, self._bucket = locate(directory, options) if enabled else (directory, None)
         self._lineage: Lineage = ()
         self._number = -1
         """In a copy of a worker, the number that the worker had."""
@@ -103,7 +102,7 @@ class Share:
     def _writer(self) -> Writer:
         writer = self._current
         if writer is None or writer.closed:
-            with _process.opening:
+            with process.opening:
                 writer = self._current
                 if writer is None or writer.closed:
                     self._remember()
@@ -143,13 +142,13 @@ class Share:
 
     def _find_run(self) -> Run:
         origin = self._origin
-        if origin is not None and (self._copied or origin.owner != _process.identity):
+        if origin is not None and (self._copied or origin.owner != process.identity):
             original, name = origin.original(), name_of(self._lineage)
             if original is not None and not original.native.closed():
                 return original
             if origin.wants_child(name):
                 return origin.child(name, self._number)
-        life = self._life if origin is not None and origin.owner == _process.identity else None
+        life = self._life if origin is not None and origin.owner == process.identity else None
         run = shared_run(self._directory, self._options.going_to(self._bucket), life)
         if not os.path.isabs(self._directory):  # The process may change directory.
             self._directory = os.path.join(os.getcwd(), self._directory)

@@ -5,7 +5,7 @@ A call from compiled code then ends the graph there, and runs as it would anywhe
 
 from typing import Any
 
-from ringscribe._imports import after_import
+from ringscribe._base.imports import after_import
 
 
 def watch() -> None:
@@ -14,4 +14,4 @@ def watch() -> None:
 
 def _exempt(dynamo: Any) -> None:
     # Unlike `torch.compiler.disable`, this adds nothing to a call.
-    dynamo.trace_rules.add(__package__)
+    dynamo.trace_rules.add("ringscribe")

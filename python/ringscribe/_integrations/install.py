@@ -7,10 +7,11 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from ringscribe._drop_in import keras, wrappers
+from ringscribe._base.imports import after_import
+from ringscribe._drop_in import wrappers
 from ringscribe._drop_in.file_writer import FileWriter
 from ringscribe._drop_in.summary_writer import SummaryWriter
-from ringscribe._imports import after_import
+from ringscribe._integrations import keras
 
 _TORCH_PACKAGE = "torch.utils.tensorboard"
 

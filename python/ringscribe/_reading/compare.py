@@ -3,7 +3,7 @@
 import operator
 from typing import Any, Literal
 
-from ringscribe._reader import Names, Paths, Reader, StorageOptions
+from ringscribe._reading.reader import FsspecOptions, Names, Paths, Reader
 
 
 def compare(
@@ -15,7 +15,7 @@ def compare(
     best: Literal["max", "min"] = "max",
     runs: Names = None,
     skip_damage: bool = False,
-    storage_options: StorageOptions = None,
+    storage_options: FsspecOptions = None,
 ) -> list[dict[str, Any]]:
     """The rows of `ringscribe compare --json`: one for each tag and group, the best mean first.
 
@@ -25,7 +25,7 @@ def compare(
     """
     if best not in ("max", "min"):
         raise ValueError(f"ringscribe: best must be 'max' or 'min', not {best!r}")
-    arguments = as_group_by(group_by), as_count("last", last), best == "min"
+    arguments = as_group_by(group_by), as_positive("last", last), best == "min"
     reader = Reader(
         path, runs=runs, tags=tag, skip_damage=skip_damage, storage_options=storage_options
     )
@@ -42,7 +42,7 @@ def as_group_by(given: Names) -> list[str] | None:
     return names
 
 
-def as_count(what: str, given: int, least: int = 1) -> int:
+def as_positive(what: str, given: int, least: int = 1) -> int:
     if not hasattr(given, "__index__"):
         raise TypeError(f"ringscribe: {what} must be an int, not {given!r}")
     if not least <= given < 2**63:

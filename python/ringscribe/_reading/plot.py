@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ringscribe._compare import as_count, as_group_by
-from ringscribe._reader import Names, Paths, Reader, StorageOptions, warn
+from ringscribe._base.errors import warn
+from ringscribe._reading.compare import as_group_by, as_positive
+from ringscribe._reading.reader import FsspecOptions, Names, Paths, Reader
 
 _POINT = np.dtype(
     [("step", "i8"), ("runs", "u8"), ("mean", "f8"), ("std", "f8"), ("min", "f8"), ("max", "f8")]
@@ -26,7 +27,7 @@ def plot(
     runs: Names = None,
     max_points: int = 4000,
     skip_damage: bool = False,
-    storage_options: StorageOptions = None,
+    storage_options: FsspecOptions = None,
     ax: Any = None,
 ) -> Any:
     """Draws a curve for each run, or for each group of runs, and returns matplotlib's axes.
@@ -37,8 +38,8 @@ def plot(
     """
     if band not in ("std", "range", None):
         raise ValueError(f"ringscribe: band must be 'std', 'range' or None, not {band!r}")
-    names, width = as_group_by(group_by), 1 if bin is None else as_count("bin", bin)
-    max_points = as_count("max_points", max_points, _KEPT_OF_A_STRETCH)
+    names, width = as_group_by(group_by), 1 if bin is None else as_positive("bin", bin)
+    max_points = as_positive("max_points", max_points, _KEPT_OF_A_STRETCH)
     pyplot = _pyplot() if ax is None else None
     reader = Reader(
         path, runs=runs, tags=tag, skip_damage=skip_damage, storage_options=storage_options

@@ -1,17 +1,18 @@
 """Reads logs back, by any writer, plain or compressed."""
 
 import os
-import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ringscribe import _bucket_copy, _native
+from ringscribe import _native
+from ringscribe._base.errors import warn
+from ringscribe._reading.events import Event, EventValue, ReadNotice
+from ringscribe._reading.sources import as_given, open_reader
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -20,63 +21,7 @@ _COLUMNS = ("run", "tag", "step", "wall_time", "value")
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Names = str | Iterable[str] | None
-StorageOptions = Mapping[str, Any] | None
-Hparams = dict[str, bool | float | str]
-
-
-class EventValue(NamedTuple):
-    """One tag's part of an event."""
-
-    tag: str
-    kind: str
-    plugin: str
-    number: float | None
-    """Set for every scalar, and for any tensor of one number."""
-    serialized: bytes
-    """The `Summary.Value`, or a graph's `GraphDef`. Empty for a raw value."""
-
-    def media_files(self) -> list[tuple[str, bytes]]:
-        """The extension and the bytes of each picture, clip or text. Empty for other kinds."""
-        return _native.media_files(self.kind, self.plugin, self.serialized)
-
-
-class _EventFields(NamedTuple):
-    run: str
-    """The run's directory, relative to the reader's path, which is itself `.`."""
-    step: int
-    wall_time: float
-    values: list[EventValue]
-    restart: bool
-    """Whether it tells viewers to discard the run's earlier points from `step` on."""
-    from_preview: bool
-    """Whether it comes from a preview, because the archive with every point is missing."""
-    serialized: bytes
-
-
-class Event(_EventFields):
-    """One record. `draft` and `replaces` are no items of the tuple, so it unpacks into seven."""
-
-    draft = False
-    """Whether it shows a window or a reduction for which more values could still come."""
-    replaces = False
-    """For a follower, whether it replaces the points that its tags have from `step` on."""
-
-
-class ReadNotice(NamedTuple):
-    """Something to know about a file. A live or a killed writer's file has a torn tail."""
-
-    cause: Literal[
-        "torn_tail",
-        "damage",
-        "missing_archive",
-        "shed_media",
-        "abandoned",
-        "missing_part",
-        "lfs_pointer",
-    ]
-    file: Path
-    offset: int
-    message: str
+FsspecOptions = Mapping[str, Any] | None
 
 
 class Reader:
@@ -102,7 +47,7 @@ class Reader:
         skip_damage: bool = False,
         follow: bool = False,
         raw: bool = False,
-        storage_options: StorageOptions = None,
+        storage_options: FsspecOptions = None,
     ) -> None:
         """Raises OSError if the path is missing, and ValueError if it has no event files."""
         self.notices: list[ReadNotice] = []
@@ -111,7 +56,7 @@ class Reader:
         self._checks_patterns = not follow
         patterns = _patterns("runs", runs), _patterns("tags", tags)
         flags = bool(skip_damage), bool(follow), bool(apply_restarts), bool(raw)
-        self._native = _bucket_copy.open_reader(
+        self._native = open_reader(
             _paths(path),
             storage_options,
             follow,
@@ -175,7 +120,7 @@ class Reader:
         """Calls one of the native methods that read the whole tree, and warns of its notes."""
         answer, notes = question(self._note, *arguments)
         for note in notes:
-            warn(_bucket_copy.as_given(self._native, note))
+            warn(as_given(self._native, note))
         return answer
 
     def _check_patterns(self) -> None:
@@ -187,83 +132,10 @@ class Reader:
 
     def _note(self, notices: list[tuple[Any, bytes, int, str]]) -> None:
         for cause, file, offset, text in notices:
-            message = _bucket_copy.as_given(self._native, text)
+            message = as_given(self._native, text)
             self.notices.append(ReadNotice(cause, Path(os.fsdecode(file)), offset, message))
             if cause != "torn_tail":
                 warn(message)
-
-
-def read_scalars(
-    path: Paths,
-    *,
-    runs: Names = None,
-    tags: Names = None,
-    apply_restarts: bool = True,
-    skip_damage: bool = False,
-    raw: bool = False,
-    hparams: bool = False,
-    storage_options: StorageOptions = None,
-) -> dict[str, NDArray[Any]]:
-    """Every scalar under `path` as columns, as `Reader(path, ...).scalars()` gives them.
-
-    It reads several runs at a time. `hparams` adds a column for each hyperparameter. That is of
-    float64 if it has only numbers, with NaN for a run that lacks it, and else of objects and None.
-    """
-    if not isinstance(hparams, bool):
-        raise TypeError("ringscribe: hparams must be True or False")
-    reader = Reader(
-        path,
-        runs=runs,
-        tags=tags,
-        apply_restarts=apply_restarts,
-        skip_damage=skip_damage,
-        raw=raw,
-        storage_options=storage_options,
-    )
-    columns = reader._all_scalars()
-    if hparams:
-        # The notices of this second pass have all been given.
-        _, holding, titles = reader._answer(lambda _: reader._native.hparams(lambda _: None))
-        columns |= _hparam_columns(columns["run"], holding, titles)
-    return columns
-
-
-def read_hparams(
-    path: Paths,
-    *,
-    runs: Names = None,
-    skip_damage: bool = False,
-    storage_options: StorageOptions = None,
-) -> dict[str, Hparams]:
-    """The hyperparameters of each run that recorded any, as `{run: {name: value}}`.
-
-    Those of a sub-run of `add_hparams` are given under the run that it belongs to.
-    """
-    reader = Reader(path, runs=runs, skip_damage=skip_damage, storage_options=storage_options)
-    recorded: dict[str, Hparams] = reader._answer(reader._native.hparams)[0]
-    reader._check_patterns()
-    return recorded
-
-
-def warn(message: str) -> None:
-    """Warns at the first line outside this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(f"ringscribe: {message}", RuntimeWarning, stacklevel=level)
-
-
-def _hparam_columns(
-    runs: NDArray[Any], holding: dict[str, Hparams], titles: dict[str, str]
-) -> dict[str, NDArray[Any]]:
-    starts = np.flatnonzero(np.r_[len(runs) != 0, runs[1:] != runs[:-1]])
-    lengths = np.diff(np.r_[starts, len(runs)])
-    columns = {}
-    for title, name in titles.items():
-        values = [holding[run].get(name) for run in runs[starts]]
-        numbers = all(value is None or isinstance(value, float) for value in values)
-        columns[title] = np.repeat(np.array(values, float if numbers else object), lengths)
-    return columns
 
 
 def _paths(given: Paths) -> list[bytes]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ringscribe._callbacks import Callback
+from ringscribe._base.callbacks import Callback
 
 
 class Shed(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple, TypeAlias
 
 from ringscribe import _native
-from ringscribe._rules import Condition, HeldRule
+from ringscribe._runs.rules import Condition, HeldRule
 
 
 class WorkerCall(NamedTuple):

@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict
 
-from ringscribe import _handlers, _native
-from ringscribe._bucket import Bucket
-from ringscribe._bucket_options import StorageOptions
-from ringscribe._handlers import Shed
+from ringscribe import _native
+from ringscribe._buckets.bucket import Bucket
+from ringscribe._buckets.options import StorageOptions
 from ringscribe._native import Runtime
-from ringscribe._rules import Condition, check_picklable
+from ringscribe._runs import handlers
+from ringscribe._runs.handlers import Shed
+from ringscribe._runs.rules import Condition, check_picklable
 
 
 class ThreadOptions(TypedDict, total=False):
@@ -102,11 +103,11 @@ class Options(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         check_picklable(self.get("record_if"))
-        given = self.without(*_handlers.ARGUMENTS)
+        given = self.without(*handlers.ARGUMENTS)
         if isinstance(runtime := given.get("runtime"), Runtime):
             given["runtime"] = _RuntimeRecipe(tuple(_native.keywords_of(runtime).items()))
         functions = {}
-        for name in _handlers.ARGUMENTS:
+        for name in handlers.ARGUMENTS:
             if (handler := self.get(name)) is not None and (pickled := _try_to_pickle(handler)):
                 if isinstance(handler, types.FunctionType):
                     functions[name] = pickled

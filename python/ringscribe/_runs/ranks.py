@@ -2,8 +2,14 @@
 
 import multiprocessing
 import sys
+from typing import NamedTuple
 
 from ringscribe import _native
+
+
+class Rank(NamedTuple):
+    rank: int
+    world_size: int
 
 
 def refresh() -> None:
@@ -12,9 +18,17 @@ def refresh() -> None:
     _native.set_process_facts(_of_torch() or _of_jax(), (parent and parent.pid) or 0)
 
 
-def present_rank() -> tuple[int, int] | None:
+def launcher_rank() -> Rank | None:
+    """This process's place in `torch.distributed` or JAX, or else under its launcher, or None."""
     refresh()
-    return _native.launcher_rank()
+    place = _native.launcher_rank()
+    return None if place is None else Rank(*place)
+
+
+def has_fellow_ranks() -> bool:
+    """False too if the launcher's variables make no sense."""
+    refresh()
+    return _native.has_fellow_ranks()
 
 
 def _of_torch() -> tuple[int, int] | None:

@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._callbacks import Callback
+from ringscribe._base.callbacks import Callback
 from ringscribe._native import Rule
-from ringscribe._values import as_count, as_number, as_truth
+from ringscribe._values.numbers import as_count, as_number, as_truth
 
 Condition: TypeAlias = bool | Rule | Callable[[], Any] | Callable[[int], Any]
 

@@ -10,11 +10,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ringscribe import _bucket, _failures, _handlers, _native, _process, _ranks, _signals
-from ringscribe._bucket_jobs import JobEnd
-from ringscribe._dependents import Dependents
-from ringscribe._options import Options
-from ringscribe._rules import HeldRule
+from ringscribe import _native
+from ringscribe._base import process
+from ringscribe._base.errors import for_all
+from ringscribe._buckets.bucket import Bucket, disconnect
+from ringscribe._buckets.jobs import JobEnd
+from ringscribe._runs import failures, handlers, ranks, signals
+from ringscribe._runs.dependents import Dependents
+from ringscribe._runs.options import Options
+from ringscribe._runs.rules import HeldRule
 
 
 class Child(NamedTuple):
@@ -59,11 +63,11 @@ class Run:
         life: Life | None = None,
     ) -> None:
         self.directory, self.options, self.child = directory, options, child
-        self.owner = _process.identity if child is None else child.owner
+        self.owner = process.identity if child is None else child.owner
         self._rule = HeldRule(options.get("record_if", True))
         self._handlers = {
-            name: _handlers.callback_for(name, handler)
-            for name in _handlers.ARGUMENTS
+            name: handlers.callback_for(name, handler)
+            for name in handlers.ARGUMENTS
             if (handler := options.get(name)) is not None
         }
         self.native = _native.Writer()
@@ -71,29 +75,28 @@ class Run:
         """Those of the run and of its sub-runs. Close them from the last to the first."""
         self.life = life or Life()
         self.job_end = JobEnd()
-        self._earlier_exception = _failures.exception_in_hand()
+        self._earlier_exception = failures.exception_in_hand()
         self.dependents = Dependents()
         self.kept: dict[str, object] = {}
         """What a child keeps from one task to the next, by tag."""
         self._sub_runs: dict[bytes, Run] = {}
-        self.bucket: _bucket.Bucket | None = options.get("bucket")
+        self.bucket: Bucket | None = options.get("bucket")
         if self._handlers or self.bucket:
             _need_python.add(self)
 
     def open(self) -> "Run":
         """Creates the directory and the first file, unless that has been done."""
         if not self.native.enabled():
-            _signals.follow_signal_module()
-            _ranks.refresh()
+            signals.follow_signal_module()
+            ranks.refresh()
             given = self._rule.rule, self._keywords(), self.directory, self.options.runtime()
             if self.child is not None:
                 self.native.open_child(*given, *self.child[1:])
             else:
                 self.native.open(*given, self.life.natives[b""])
-                if self.native.enabled():
-                    by_directory[self.native.first_directory()] = self
-                    if self.bucket is not None and self.options.get("combine") is not False:
-                        self.job_end.expect(self.bucket, *self.native.job())
+                combines = self.options.get("combine") is not False
+                if self.native.enabled() and self.bucket is not None and combines:
+                    self.job_end.expect(self.bucket, *self.native.job())
         return self
 
     def declare(self, declarations: bytes) -> None:
@@ -106,7 +109,7 @@ class Run:
         if not self.native.enabled():
             return self
         path = self.native.next_directory() + b"/" + (part := os.fsencode(name))
-        with _process.opening:
+        with process.opening:
             if (run := self._sub_runs.get(path)) is None:
                 # There may be thousands, so none keeps a descriptor.
                 options = Options(self.options.without("ranks", "sub_run"), keep_file_open=False)
@@ -124,7 +127,7 @@ class Run:
 
         It closes with the run if it cannot be written now, and in a bucket, so that no call waits.
         """
-        with _process.opening:
+        with process.opening:
             known = len(self.natives)
             run = self.sub_run(name, is_trial=True)
             own = self.bucket is None and len(self.natives) > known
@@ -134,7 +137,7 @@ class Run:
             with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
                 (run.flush if self.bucket is None else run.request_flush)()
                 if own:
-                    with _process.opening:
+                    with process.opening:
                         self.natives.remove(self._sub_runs.pop(run.directory).native)
                     run.close()
 
@@ -146,7 +149,7 @@ class Run:
 
     def notice_failure(self) -> None:
         """Call it when the program closes a handle, which may be because it has failed."""
-        if (why := _failures.present_failure(self._earlier_exception)) is not None:
+        if (why := failures.present_failure(self._earlier_exception)) is not None:
             self.mark_failed(why)
 
     def mark_failed(self, why: bytes) -> None:
@@ -171,15 +174,15 @@ class Run:
         self.native.resume_from(step)
         if not self.native.enabled() or self.native.closed():
             return
-        with _process.opening:
+        with process.opening:
             self.life.resumes.append(step)
             for key in _native.keys_in(self.native.directory()):
                 self.sub_run(os.fsdecode(key))
 
     def __del__(self) -> None:
-        if _failures is not None and _failures.keep_for_exit(self):
+        if failures is not None and failures.keep_for_exit(self):
             return
-        if _failures is not None and (why := _failures.failure_at_drop()) is not None:
+        if failures is not None and (why := failures.failure_at_drop()) is not None:
             self.mark_failed(why)
         # The native writer would close by itself, but only after the handlers are gone, and so
         # `on_sealed` would miss the last file.
@@ -194,17 +197,12 @@ class Run:
         self, wait: Callable[[_native.Writer, float | None], None], timeout: float | None
     ) -> None:
         """Waits for the sub-runs and then the run, even if some fail. Raises the first error."""
-        began, errors = time.monotonic(), []
-        for native in self.natives[::-1]:
-            try:
-                wait(native, None if timeout is None else timeout - (time.monotonic() - began))
-            except OSError as error:
-                errors.append(error.with_traceback(None))  # Its frames would keep the run open.
-        try:
-            if errors:
-                raise errors[0]
-        finally:
-            errors.clear()
+        began = time.monotonic()
+
+        def time_left() -> float | None:
+            return None if timeout is None else timeout - (time.monotonic() - began)
+
+        for_all(lambda native: wait(native, time_left()), self.natives[::-1])
 
     def _finish_quietly(self, close: bool) -> None:
         for run in (self, *self._sub_runs.values()):
@@ -213,16 +211,6 @@ class Run:
         with contextlib.suppress(OSError):  # The error handler or stderr has reported it.
             (self.close if close else self.flush)()
 
-
-def has_events(directory: bytes) -> bool:
-    try:
-        return any(map(_native.is_event_file_name, os.listdir(directory)))
-    except OSError:
-        return False
-
-
-by_directory: "weakref.WeakValueDictionary[bytes, Run]" = weakref.WeakValueDictionary()
-"""The latest run that this process, or one that it was forked from, opened in each directory."""
 
 _need_python: "weakref.WeakSet[Run]" = weakref.WeakSet()
 """The runs with handlers or a bucket."""
@@ -234,9 +222,9 @@ weakref.finalize(_need_python, int).detach()
 
 @atexit.register
 def finish_while_python_runs() -> None:
-    _failures.notice_uncaught_exception()
+    failures.notice_uncaught_exception()
     # Other writers stay open for the exit handlers that run later. The runtime closes them last.
     # Those inside a run come before it, since its close sends what they have left.
     for run in sorted(_need_python, key=lambda run: len(run.native.directory()), reverse=True):
         run._finish_quietly(close="on_sealed" in run._handlers or run.bucket is not None)
-    _bucket.disconnect()
+    disconnect()

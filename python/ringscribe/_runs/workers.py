@@ -7,7 +7,9 @@ import multiprocessing
 import threading
 from multiprocessing import util
 
-from ringscribe import _failures, _native, _run
+from ringscribe import _native
+from ringscribe._runs import failures
+from ringscribe._runs.run import finish_while_python_runs
 
 # Finalizers run from the highest priority down, and the program's own may still record.
 _LAST = -(2**31)
@@ -27,7 +29,7 @@ def _on_worker_started(_module: object = None) -> None:
 
 
 def _close_after_threads() -> None:
-    _failures.notice_end_of_worker()
+    failures.notice_end_of_worker()
     # A worker joins its threads only after its finalizers have run, and they may still record.
     _native.flush_all_writers()
     if _running_threads():
@@ -42,7 +44,7 @@ def _flush_when_alone() -> None:
         running[0].join()
     _native.flush_all_writers()
     if not _exits_normally():
-        _run.finish_while_python_runs()
+        finish_while_python_runs()
 
 
 def _exits_normally() -> bool:

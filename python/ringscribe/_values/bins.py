@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ringscribe._values import as_array, as_count, is_many, size_of
-
-MOST_BUCKETS = 1_000_000
+from ringscribe._native import MOST_BUCKETS
+from ringscribe._values.arrays import as_array, size_of
+from ringscribe._values.numbers import as_count, is_many
 
 
 def buckets_and_edges(bins: Any) -> tuple[int, list[float]]:

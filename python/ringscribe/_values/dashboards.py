@@ -7,26 +7,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ringscribe import _native
-from ringscribe._labels import as_texts, check_text_array
-from ringscribe._limits import (
-    MOST_AXES,
-    MOST_TEXTS,
-    check_size,
-    first_in,
-    limited,
-    outline_of,
-    rebuilt,
-)
-from ringscribe._masks import hides_any, with_masks
-from ringscribe._values import (
-    Array,
-    as_any_array,
-    as_array,
-    as_buffer,
-    as_serialized,
-    as_text,
-    size_of,
-)
+from ringscribe._native import MOST_AXES, MOST_TEXTS
+from ringscribe._values.arrays import Array, as_any_array, as_array, as_buffer, size_of
+from ringscribe._values.labels import as_texts, check_text_array
+from ringscribe._values.limits import check_size, first_in, limited, outline_of, rebuilt
+from ringscribe._values.masks import hides_any, with_masks
+from ringscribe._values.texts import as_serialized, as_text
 
 
 class LineChart(NamedTuple):

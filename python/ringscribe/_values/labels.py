@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ringscribe._limits import MOST_TEXTS, check_length, check_size, limited
-from ringscribe._masks import hides_any, is_masked
-from ringscribe._values import as_text, as_whole
+from ringscribe._native import MOST_TEXTS
+from ringscribe._values.arrays import as_whole
+from ringscribe._values.limits import check_length, check_size, limited
+from ringscribe._values.masks import hides_any, is_masked
+from ringscribe._values.texts import as_text
 
 _MOST_COLUMNS = 10_000
 

@@ -5,25 +5,17 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence, Sized
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ringscribe import _tensors
-
-if TYPE_CHECKING:
-    from ringscribe import _native
+from ringscribe import _native
+from ringscribe._native import MOST_BYTES
+from ringscribe._values import tensors
 
 _T = TypeVar("_T")
 
-MOST_BYTES = 1 << 30
-"""The runtime takes no more in one call."""
-MOST_AXES = 8
-MOST_NAMES = 1_000_000
-"""Of the tags of one call, which is all that a writer can have, or of other such names."""
-MOST_TEXTS = MOST_BYTES // 32
-"""The runtime needs that much for each text, however short."""
 _MOST_LISTED = MOST_BYTES // 8
 _CHEAP_ELEMENTS = 1 << 16
 _MOST_NESTING = 64
@@ -48,7 +40,7 @@ class Outline:
         """An array of this form that takes no memory."""
         dtype = np.dtype(np.float16) if keep_bfloat16 and self.bfloat16 else self.dtype
         if self.size * dtype.itemsize >= 2**62:
-            raise _too_large(self.shape)
+            raise _too_large(f"an array of the shape {self.shape}")
         return np.ndarray(self.shape, dtype, _ZEROS, strides=(0,) * len(self.shape))
 
 
@@ -69,7 +61,7 @@ def first_in(value: Any) -> tuple[tuple[int, ...], Any]:
     while is_sequence(value) and len(outer) < _MOST_NESTING:
         outer = (*outer, length := _length_of(value))
         if math.prod(outer) > _MOST_LISTED:
-            raise _too_large(outer)
+            raise _too_large(f"an array of the shape {outer}")
         value = value[0] if length else 0
     return outer, value
 
@@ -84,11 +76,11 @@ def outline_of(value: Any, numbers: DTypeLike = np.float64) -> Outline | None:
         return Outline(outer, np.dtype(bool if isinstance(value, bool) else numbers))
     if isinstance(value, Outline):
         return value
-    if _tensors.is_tensor(value):
+    if tensors.is_tensor(value):
         if value.is_nested:
             return None
-        dtype = _tensors.numpy_dtype(value.dtype)
-        return Outline((*outer, *value.shape), dtype, not outer and _tensors.is_bfloat16(value))
+        dtype = tensors.numpy_dtype(value.dtype)
+        return Outline((*outer, *value.shape), dtype, not outer and tensors.is_bfloat16(value))
     try:
         dtype = np.dtype(getattr(value.dtype, "as_numpy_dtype", value.dtype))
         shape = (*outer, *map(int, value.shape))
@@ -112,7 +104,7 @@ def check_size(*values: Any, itemsize: int | None = None) -> None:
     for outline in filter(None, map(outline_of, values)):
         total += outline.size * (itemsize or (2 if outline.bfloat16 else outline.dtype.itemsize))
         if total > MOST_BYTES:
-            raise _too_large(outline.shape)
+            raise _too_large(f"an array of the shape {outline.shape}")
 
 
 def check_repeats(array: Any) -> None:
@@ -142,10 +134,10 @@ def limited(items: Iterable[_T], most: int, what: str) -> Collection[_T]:
 
 def check_length(length: int, what: str) -> None:
     if length > MOST_BYTES:
-        raise ValueError(f"ringscribe: {what} is too large: one call takes at most 1 GiB")
+        raise _too_large(what)
 
 
-def rehearsed(call: "_native.Call", record: Callable[..., _T], *arrays: Any) -> _T:
+def rehearsed(call: _native.Call, record: Callable[..., _T], *arrays: Any) -> _T:
     """Returns `record(call, *arrays)`, which the runtime first checks if an array is large.
 
     For that, `record` is given an `Outline` in place of the array. It may take views of what that
@@ -185,7 +177,6 @@ def _length_of(items: Any) -> int:
         return 2**63
 
 
-def _too_large(shape: tuple[int, ...]) -> ValueError:
-    return ValueError(
-        f"ringscribe: an array of the shape {shape} is too large: one call takes at most 1 GiB"
-    )
+def _too_large(what: str) -> ValueError:
+    most = MOST_BYTES >> 30
+    return ValueError(f"ringscribe: {what} is too large: one call takes at most {most} GiB")

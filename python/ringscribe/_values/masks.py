@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ringscribe._limits import check_size, is_sequence, is_sequence_type
+from ringscribe._values.limits import check_size, is_sequence, is_sequence_type
 
 
 def is_masked(value: Any) -> bool:

@@ -354,3 +354,27 @@ def test_a_pool_that_outlives_a_run_does_not_add_it_to_the_next(tmp_path, combin
         combine,
     )
     assert dict(curves(tmp_path / "run")["total"]) == {0: 2}
+
+
+def test_a_copy_does_not_take_an_earlier_run_of_its_directory_for_its_own(tmp_path):
+    earlier = Writer(tmp_path)
+    earlier.close()
+    pickled = pickle.dumps(Writer(tmp_path))
+    later = pickle.loads(pickled)
+    assert later.scalar("x", 1, 0)
+    later.close()
+    assert curves(later.directory) == {"x": [(0, 1)]}
+
+
+def test_runs_that_have_gone_leave_nothing_in_the_registry(tmp_path):
+    source = """
+        import pickle, ringscribe
+        from ringscribe._runs import registry
+
+        writers = [make("run") for make in (ringscribe.Writer, ringscribe.SummaryWriter) * 2]
+        writers += pickle.loads(pickle.dumps(writers))
+        assert len(registry._entries) == 3
+        del writers
+        assert registry._entries == {}
+        """
+    run_script(tmp_path, source)

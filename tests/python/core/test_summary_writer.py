@@ -16,8 +16,9 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from decoding import buckets, curves, event_files, events, frames, only, pixels, runs, values
-from ringscribe import SummaryWriter, _shared_writers, summary
+from ringscribe import SummaryWriter, summary
 from ringscribe._drop_in import histograms, summary_writer
+from ringscribe._runs import registry
 from scripts import run_script
 
 
@@ -45,11 +46,11 @@ def test_it_shares_a_run_with_a_writer_of_tf_summarys_interface(tmp_path):
 
 
 def test_an_interrupt_while_the_file_is_sealed_reaches_the_caller(tmp_path, monkeypatch):
-    def interrupted(key, native):
+    def interrupted(entry):
         raise KeyboardInterrupt
 
     writer = SummaryWriter(tmp_path)
-    monkeypatch.setattr(_shared_writers, "_close", interrupted)
+    monkeypatch.setattr(registry, "_close", interrupted)
     with pytest.raises(KeyboardInterrupt):
         writer.close()
 

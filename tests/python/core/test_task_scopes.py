@@ -14,7 +14,6 @@ from decoding import curves
 from ringscribe import (
     SummaryWriter,
     Writer,
-    _scopes,
     get_step,
     name_scope,
     record_if,
@@ -22,6 +21,7 @@ from ringscribe import (
     summary,
     training,
 )
+from ringscribe._handles import scopes
 
 
 @pytest.fixture
@@ -170,7 +170,7 @@ def test_a_thread_that_python_starts_in_a_copy_of_the_context_inherits_no_scopes
         for call in calls.values():
             call()
 
-    monkeypatch.setattr(_scopes, "_threads_inherit", True)
+    monkeypatch.setattr(scopes, "_threads_inherit", True)
     for first in ("brought", "task", "plain"):
         with name_scope("outer"):
             brought, context = contextvars.copy_context(), contextvars.copy_context()

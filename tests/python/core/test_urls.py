@@ -440,3 +440,28 @@ def test_the_program_reads_urls_and_leaves_no_copy(url, bucket, tmp_path, monkey
             finally:
                 tail.terminate()
     assert list(temporary.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("expand {local} -o {url}", "output must be a local path"),
+        ("expand {url} -o{url}", "output must be a local path"),
+        ("export {url} --media={url}", "output must be a local path"),
+        ("upload {url} {local}", "a spool and then a URL"),
+        ("upload {local}", "DESTINATION is required"),
+        ("export {url} --from-step many", "--from-step"),
+    ],
+)
+def test_bad_usage_is_refused_before_a_url_is_opened(tmp_path, line, problem):
+    arguments = line.format(url="nowhere://bucket/run", local=tmp_path).split()
+    assert problem in program(*arguments, status=2).stderr
+
+
+def test_the_program_takes_urls_beside_relative_paths(url, bucket, tmp_path):
+    for directory, count in ((f"{url}/a", 1), (tmp_path / "b", 2), (tmp_path / "c", 4)):
+        with Writer(directory) as writer:
+            record(writer, count)
+    paths = f"{url}/a", "b", f"file://{tmp_path}/c"
+    program("merge", *paths, "--reduce", "sum", "-o", "sum", cwd=tmp_path)
+    assert curves(tmp_path / "sum")["x"] == [(0, 0), (1, 2), (2, 2), (3, 3)]

@@ -11,7 +11,7 @@ import torch
 
 import ringscribe
 from decoding import curves, only
-from ringscribe import _cuda
+from ringscribe._devices import cuda as _cuda
 from scripts import run_script
 
 

@@ -1,0 +1,1 @@
+"""What the other subpackages need of the interpreter. Nothing here knows of logs."""

@@ -1,0 +1,1 @@
+"""Lets a URL stand for a directory, through fsspec."""

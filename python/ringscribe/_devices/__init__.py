@@ -1,0 +1,1 @@
+"""Fetches values from a device for `defer=True`, so that no call waits for one."""

@@ -1,0 +1,1 @@
+"""What a program records with: writers, series, and the scopes of its tasks."""

@@ -1,0 +1,1 @@
+"""Fits the package into other libraries, without importing them."""

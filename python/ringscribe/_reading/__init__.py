@@ -1,0 +1,1 @@
+"""Reads logs back, compares them and draws them."""
