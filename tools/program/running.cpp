@@ -83,8 +83,7 @@ int run_command(Command command, Arguments arguments) {
   if (url_server == nullptr) {
     throw BadUsage("only the ringscribe that comes with the Python package takes URLs");
   }
-  return url_server(command == upload ? as_upload(arguments)
-                                      : on_copies(command, std::move(arguments)));
+  return url_server(command == upload ? as_upload(arguments) : on_copies(command, arguments));
 }
 
 int exit_status(const std::function<int()>& work) {

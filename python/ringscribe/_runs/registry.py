@@ -7,7 +7,6 @@ with its own copies.
 """
 
 import contextlib
-import dataclasses
 import errno
 import os
 import threading
@@ -24,21 +23,19 @@ from ringscribe._runs.options import Options
 from ringscribe._runs.run import Child, Life, Run
 
 
-@dataclasses.dataclass(eq=False)
 class _Entry:
     """One run under one directory. That of a shared run stays until the files are closed."""
 
-    directory: bytes
-    run: "weakref.ref[Run]"
-    natives: list[_native.Writer] = dataclasses.field(default_factory=list)
-    job_end: JobEnd = dataclasses.field(default_factory=JobEnd)
-    """With `natives`, all that it takes to close a shared run when that has gone."""
-    is_shared: bool = False
-    """Whether handles that want the directory may join the run, wherever it was put."""
-    is_latest: bool = False
-    """Whether it is the last run that had the directory, here or before a fork."""
-    kept: Run | None = None
-    """A pool unpickles its arguments for every task, so a child stays open until it exits."""
+    def __init__(self, directory: bytes, run: Run, is_shared: bool) -> None:
+        self.directory, self.run = directory, weakref.ref(run)
+        self.is_shared = is_shared
+        """Whether handles that want the directory may join the run, wherever it was put."""
+        self.is_latest = False
+        """Whether it is the last run that had the directory, here or before a fork."""
+        self.kept = None if run.child is None else run
+        """A pool unpickles its arguments for every task, so a child stays open until it exits."""
+        self.natives, self.job_end = (run.natives, run.job_end) if is_shared else ([], JobEnd())
+        """All that it takes to close a shared run when that has gone."""
 
 
 _entries: dict[bytes, list[_Entry]] = {}
@@ -100,7 +97,7 @@ def note_latest(run: Run) -> Run:
     if run.native.enabled():
         directory = run.native.first_directory()
         while not (own := [entry for entry in _under(directory) if entry.run() is run]):
-            _add(_Entry(directory, weakref.ref(run)), run)
+            _add(directory, run, is_shared=False)
         own[0].is_latest = True
         for entry in _under(directory):
             entry.is_latest = entry is own[0]
@@ -140,10 +137,7 @@ def _join_or_open(
                     _stop_sharing(entry)
                 elif run is made or suits(run):
                     return _open(entry, run)
-            made = make()
-            entry = _Entry(wanted, weakref.ref(made), made.natives, made.job_end, is_shared=True)
-            entry.kept = None if made.child is None else made
-            _add(entry, made)
+            _add(wanted, made := make(), is_shared=True)
 
 
 def _open(entry: _Entry, run: Run) -> Run:
@@ -160,10 +154,11 @@ def _under(directory: bytes) -> list[_Entry]:
     return _entries.get(directory, [])[:]
 
 
-def _add(entry: _Entry, run: Run) -> None:
+def _add(directory: bytes, run: Run, is_shared: bool) -> None:
     """A finalizer may drop the list at this moment, so the caller must look for the entry again."""
+    entry = _Entry(directory, run, is_shared)
     weakref.finalize(run, _finalize, entry).atexit = False
-    _entries.setdefault(entry.directory, []).append(entry)
+    _entries.setdefault(directory, []).append(entry)
 
 
 def _stop_sharing(entry: _Entry) -> None:
