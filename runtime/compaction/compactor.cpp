@@ -71,76 +71,7 @@ void Compactor::finish(const std::string& bound) {
     lock = context_.files.try_lock_file(context_.path(lock_name));
   }
   bound_ = bound;
-  if (finish_new_files()) {
-    return;
-  }
-  next_due_ = never;
-  context_.index.skip_through({});
   rescan();
-  archive_and_swap_all();
-  PreviewFill fill;
-  attempt([&] { fill = join_due_previews(true); });
-  // A join that had no need to thin does not show how wide the buckets are.
-  for (const auto& [tag, earlier] : std::exchange(fill_, {}).value_or(PreviewFill())) {
-    if (const auto now = fill.find(tag); now != fill.end() && now->second.shift == 0) {
-      now->second.shift = earlier.shift;
-    }
-  }
-  retire_joined(true);
-  attempt([this] { keep_to_budget(options_.budget); });
-  rethrow_failure();
-  const auto previews = sealed([](const std::string& name, const Memory& memory) {
-    return is_own_preview(name, *memory.segment);
-  });
-  remember({.last = {},
-            .fill = std::move(fill),
-            .previews = previews.size(),
-            .bytes = options_.budget != 0 ? std::optional(budget_.all_bytes()) : std::nullopt,
-            .until = std::min(next_due_, steady_seconds() + options_.grace)});
-}
-
-bool Compactor::finish_new_files() {
-  // An earlier pass has been through all files already.
-  auto known =
-      options_.recent != nullptr ? options_.recent->take(context_.index.directory()) : std::nullopt;
-  if (!known || scanned_ || (options_.budget != 0 && !known->bytes)) {
-    return false;
-  }
-  context_.index.skip_through(known->last);
-  rescan();
-  // The digest and the count show whether anybody else has changed the run.
-  if (context_.index.digest_of_skipped() == known->digest) {
-    fill_ = std::move(known->fill);
-    archive_and_swap_all();
-    known->previews += swapped_;
-    known->bytes = options_.budget != 0
-                       ? std::optional(known->bytes.value_or(0) + budget_.all_bytes())
-                       : std::nullopt;
-  }
-  // The first preview and the last do not wait to be joined.
-  if (!fill_ || failure_ || swapped_ != context_.index.segments().size() ||
-      !is_within_limits(*fill_) || known->previews > most_waiting + 2 ||
-      known->bytes > options_.budget) {
-    scanned_ = false;
-    return false;
-  }
-  known->fill = *fill_;
-  fill_.reset();
-  remember(*std::move(known));
-  return true;
-}
-
-void Compactor::remember(RecentRuns::State state) const {
-  const auto& segments = context_.index.segments();
-  if (options_.recent != nullptr && others_.empty() && !segments.empty() &&
-      segments.rbegin()->first < bound_) {
-    state.last = segments.rbegin()->first;
-    state.digest = context_.index.digest();
-    options_.recent->put(context_.index.directory(), std::move(state));
-  }
-}
-
-void Compactor::archive_and_swap_all() {
   // Alternate archiving and swapping, so that the disk never holds much of a long run twice.
   for (bool more = true; more;) {
     more = archive(1) && !failure_;
@@ -148,6 +79,10 @@ void Compactor::archive_and_swap_all() {
   }
   archive(never);
   swap(true);
+  attempt([this] { join_due_previews(true); });
+  retire_joined(true);
+  attempt([this] { keep_to_budget(options_.budget); });
+  rethrow_failure();
 }
 
 void Compactor::rescan() {
@@ -267,11 +202,8 @@ void Compactor::swap(bool all) {
       break;
     }
     attempt([&] {
-      PreviewFill unknown;
       swap_for_preview(context_, names[done],
-                       std::exchange(memory.archived, {}).value_or(FileInfo()),
-                       fill_ ? *fill_ : unknown);
-      ++swapped_;
+                       std::exchange(memory.archived, {}).value_or(FileInfo()));
       memory.changed = steady_seconds();
     });
   }
@@ -304,7 +236,7 @@ Compactor::Groups Compactor::group_previews(
   return groups;
 }
 
-PreviewFill Compactor::join_due_previews(bool finishing) {
+void Compactor::join_due_previews(bool finishing) {
   // The last event file stays, however old: that is where a viewer waits for more.
   std::vector<std::string> joinable;
   for (const auto& group :
@@ -315,7 +247,7 @@ PreviewFill Compactor::join_due_previews(bool finishing) {
   const bool crowded = joinable.size() > most_waiting;
   if (!finishing && !crowded &&
       (joinable.empty() || !waited_since(memory_.at(joinable.front()).changed, 1.5))) {
-    return {};
+    return;
   }
   std::set<std::string> due;
   for (const std::string& name : joinable) {
@@ -329,9 +261,8 @@ PreviewFill Compactor::join_due_previews(bool finishing) {
   if (!finishing) {
     std::erase_if(groups, [](const auto& group) { return group.size() == 1; });
   }
-  PreviewFill fill = join_previews(context_, groups, {});
+  join_previews(context_, groups, {});
   note_changes();
-  return fill;
 }
 
 void Compactor::retire(const std::string& name, bool finishing) {

@@ -13,7 +13,6 @@
 #include "compaction/disk_budget.hpp"
 #include "compaction/other_writers.hpp"
 #include "compaction/preview.hpp"
-#include "compaction/recent_runs.hpp"
 #include "os/clock.hpp"
 #include "ringscribe/options.hpp"
 
@@ -46,8 +45,6 @@ class Compactor {
     std::function<void(const Shed&)> on_shed = [](const Shed&) {};
     /// Gives the first segment that the disk budget must leave whole, with all later ones, if any.
     std::function<std::optional<std::string>()> first_needed = [] { return std::nullopt; };
-    /// May be null.
-    RecentRuns* recent = nullptr;
     /// The marker of the writer that compresses, if a writer does.
     std::optional<WriterMarker> writer = {};
   };
@@ -104,13 +101,7 @@ class Compactor {
   /// Archives files for about `seconds`. Returns whether any are still waiting.
   bool archive(double seconds);
   void swap(bool all);
-  void archive_and_swap_all();
-  /// Compresses only the files that are new since the run was last finished. Returns whether that
-  /// was all that it needs.
-  bool finish_new_files();
-  void remember(RecentRuns::State state) const;
-  /// Returns the fill of the previews that it went through.
-  PreviewFill join_due_previews(bool finishing);
+  void join_due_previews(bool finishing);
   Groups group_previews(const std::function<bool(const std::string&)>& joins) const;
   void retire(const std::string& name, bool finishing);
   void remove_joined(const std::string& name);
@@ -129,10 +120,6 @@ class Compactor {
   std::string bound_;
   std::map<std::string, Memory> memory_;
   double next_due_ = never;
-  /// How many previews it has made.
-  std::size_t swapped_ = 0;
-  /// Of all previews. It is known only while the run is being finished.
-  std::optional<PreviewFill> fill_;
   std::exception_ptr failure_;
   bool over_budget_ = false;
 };

@@ -22,8 +22,6 @@ class DiskBudget {
 
   /// The bytes of our archives and previews, and of the originals that have an archive.
   std::uint64_t used();
-  /// The bytes of all event files and archives, which `used()` never exceeds. It opens none.
-  std::uint64_t all_bytes();
   /// Whether `used()` is above `limit`.
   bool is_over(std::uint64_t limit) { return all_bytes() > limit && used() > limit; }
 
@@ -39,6 +37,8 @@ class DiskBudget {
     bool may_have_media = false;
   };
 
+  /// The bytes of all event files and archives, which `used()` never exceeds. It opens none.
+  std::uint64_t all_bytes();
   /// Returns null if the segment has no archive.
   Archive* archive_of(const Segment& segment);
   std::uint64_t size_of(const std::string& archive);

@@ -10,6 +10,7 @@
 #include "format/events.hpp"
 #include "format/file_names.hpp"
 #include "format/kinds.hpp"
+#include "format/tag_map.hpp"
 #include "os/clock.hpp"
 #include "read/segment_events.hpp"
 
@@ -20,9 +21,8 @@ namespace {
 /// and the second writes them.
 class Selection {
  public:
-  /// `fill` is that of the previews which come before these events.
-  Selection(CompactionContext& context, const PreviewLimits& limits, PreviewFill& fill)
-      : context_(context), limits_(limits), fill_(fill) {}
+  Selection(CompactionContext& context, const PreviewLimits& limits)
+      : context_(context), limits_(limits) {}
 
   /// The first pass. Returns the number of values seen so far.
   std::uint64_t consider(OpenSegment& source) {
@@ -35,15 +35,11 @@ class Selection {
     return position_;
   }
 
-  /// Adds what it keeps to the fill.
   void choose() {
     for (auto& [tag, thinner] : thinners_) {
-      const std::vector<Thinner::Sample>& kept = thinner.finish();
-      for (const Thinner::Sample& sample : kept) {
+      for (const Thinner::Sample& sample : thinner.finish()) {
         chosen_.push_back(sample.position);
       }
-      TagFill& fill = fill_[tag];
-      fill = {fill.points + kept.size(), thinner.limit(), thinner.shift(), kept.back().step};
     }
     thinners_.clear();
     std::ranges::sort(chosen_);
@@ -85,20 +81,8 @@ class Selection {
     if (!facts_of(value.kind).makes_curve) {
       chosen_.push_back(position);
     } else if (limits_.media || !is_media(value)) {
-      thinner_for(value).add({position, parser_.event.step, value.number.value_or(0)});
+      entry_of(thinners_, value.tag, limit_for(value)).add({position, parser_.event.step, value.number.value_or(0)});
     }
-  }
-
-  /// A curve that goes on from the earlier previews is thinned as they were. The next join would do
-  /// that anyway, and this way the join is needed far less often.
-  Thinner& thinner_for(const EventValue& value) {
-    if (const auto known = thinners_.find(value.tag); known != thinners_.end()) {
-      return known->second;
-    }
-    const auto earlier = fill_.find(value.tag);
-    const bool goes_on =
-        value.number && earlier != fill_.end() && parser_.event.step > earlier->second.last_step;
-    return entry_of(thinners_, value.tag, limit_for(value), goes_on ? earlier->second.shift : 0);
   }
 
   [[nodiscard]] std::size_t limit_for(const EventValue& value) const {
@@ -115,7 +99,6 @@ class Selection {
 
   CompactionContext& context_;
   PreviewLimits limits_;
-  PreviewFill& fill_;
   NoticeHandler quietly_ = ignore_notice;
   EventParser parser_;
   TagMap<Thinner> thinners_;
@@ -211,10 +194,9 @@ void make_preview(CompactionContext& context, const CompactionContext::Product& 
 
 }  // namespace
 
-void swap_for_preview(CompactionContext& context, const std::string& name, const FileInfo& archived,
-                      PreviewFill& fill) {
+void swap_for_preview(CompactionContext& context, const std::string& name, const FileInfo& archived) {
   OpenSegment original = context.open(name);
-  Selection selection(context, {}, fill);
+  Selection selection(context, {});
   selection.consider(original);
   selection.choose();
   original.scanner.select(0);
@@ -224,11 +206,10 @@ void swap_for_preview(CompactionContext& context, const std::string& name, const
       original.head, [&](RecordOutput& out, double) { selection.write(original, out, [] {}); });
 }
 
-PreviewFill join_previews(CompactionContext& context,
+void join_previews(CompactionContext& context,
                           std::span<const std::vector<std::string>> groups,
                           const PreviewLimits& limits) {
-  PreviewFill fill;
-  Selection selection(context, limits, fill);
+  Selection selection(context, limits);
   std::vector<std::vector<Section>> sections;
   std::vector<std::uint64_t> starts{0};
   for (const std::vector<std::string>& group : groups) {
@@ -253,7 +234,6 @@ PreviewFill join_previews(CompactionContext& context,
     }
   }
   context.files.sync(context.index.directory());
-  return fill;
 }
 
 }  // namespace ringscribe::detail

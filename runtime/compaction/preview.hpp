@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "compaction/compaction_context.hpp"
-#include "compaction/preview_fill.hpp"
 
 namespace ringscribe::detail {
 
@@ -20,14 +19,13 @@ struct PreviewLimits {
 };
 
 /// Makes a preview and renames it over the original. Throws if the original has changed since it
-/// was `archived`. It adds the preview to `fill`, which is that of the earlier ones, or empty.
-void swap_for_preview(CompactionContext& context, const std::string& name, const FileInfo& archived,
-                      PreviewFill& fill);
+/// was `archived`.
+void swap_for_preview(CompactionContext& context, const std::string& name, const FileInfo& archived);
 
 /// Thins the previews of all groups together, and joins each group into one file. A group lists the
 /// names of its previews in order. All its sections end up in its first file, which is synced. The
-/// caller must empty or remove the other files. Returns the fill of all groups together.
-PreviewFill join_previews(CompactionContext& context,
+/// caller must empty or remove the other files.
+void join_previews(CompactionContext& context,
                           std::span<const std::vector<std::string>> groups,
                           const PreviewLimits& limits);
 

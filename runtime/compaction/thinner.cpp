@@ -19,8 +19,6 @@ const std::vector<Thinner::Sample>& Thinner::finish() {
     const bool barely_over = finite_shift_ == 0 && samples_.size() <= limit_ + (limit_ / 4);
     thin();
     make_room(barely_over ? limit_ * 3 / 8 : limit_ / 2);
-  } else if (least_shift_ != 0) {
-    thin();
   }
   return samples_;
 }

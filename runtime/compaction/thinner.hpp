@@ -25,9 +25,7 @@ class Thinner {
   };
 
   /// With a limit below about 20, the ends of the climbs can exceed it by a few points.
-  /// `least_shift` has it thin to buckets that wide, however few the points are.
-  explicit Thinner(std::size_t limit, unsigned least_shift = 0) noexcept
-      : limit_(limit), least_shift_(least_shift), finite_shift_(least_shift) {}
+  explicit Thinner(std::size_t limit) noexcept : limit_(limit) {}
 
   void add(const Sample& sample) {
     samples_.push_back(sample);
@@ -35,9 +33,6 @@ class Thinner {
       thin();
     }
   }
-
-  [[nodiscard]] std::size_t limit() const noexcept { return limit_; }
-  [[nodiscard]] unsigned shift() const noexcept { return finite_shift_; }
 
   /// The points that are kept, in order.
   const std::vector<Sample>& finish();
@@ -56,11 +51,10 @@ class Thinner {
   void keep_marked();
 
   std::size_t limit_;
-  unsigned least_shift_;
   std::vector<Sample> samples_;
   std::vector<std::uint8_t> marked_;
   /// The base-2 logarithms of the bucket widths, for finite and for non-finite values.
-  unsigned finite_shift_;
+  unsigned finite_shift_ = 0;
   unsigned other_shift_ = 0;
 };
 

@@ -23,8 +23,6 @@ Form form_of(std::string_view writer) {
   return writer == preview_writer ? Form::preview : Form::foreign;
 }
 
-std::uint64_t digest_of(const std::string& name) { return std::hash<std::string>()(name); }
-
 void read_sections(OpenSegment& preview, const std::string& name, Segment& segment) {
   const FileInfo info = preview.scanner.source().info();
   std::vector<Section>& sections =
@@ -86,25 +84,11 @@ FileHead read_head(RecordScanner& scanner) {
   return head;
 }
 
-std::vector<std::string> RunIndex::list_unskipped() {
-  std::vector<std::string> names = files_.list(directory_);
-  digest_of_skipped_ = 0;
-  if (!last_skipped_.empty()) {
-    std::erase_if(names, [this](const std::string& name) {
-      const auto segment = is_event_file_name(name) ? name : archived_name(name);
-      const bool skipped = segment && *segment <= last_skipped_;
-      digest_of_skipped_ += skipped ? digest_of(name) : 0;
-      return skipped;
-    });
-  }
-  return names;
-}
-
 void RunIndex::refresh() {
   std::map<std::string, Segment> found;
   std::map<std::string, std::string> archives;
   others_.clear();
-  for (const std::string& name : list_unskipped()) {
+  for (const std::string& name : files_.list(directory_)) {
     if (only_.empty() ? is_event_file_name(name) : name == only_) {
       const auto known = segments_.find(name);
       Segment segment = known != segments_.end() ? known->second : Segment();
@@ -129,15 +113,6 @@ void RunIndex::refresh() {
   }
   segments_ = std::move(found);
   drop_stray_files();
-}
-
-std::uint64_t RunIndex::digest() const {
-  std::uint64_t sum = digest_of_skipped_;
-  for (const auto& [name, segment] : segments_) {
-    sum += (segment.file ? digest_of(name) : 0) +
-           (segment.archive.empty() ? 0 : digest_of(segment.archive));
-  }
-  return sum;
 }
 
 void RunIndex::update(std::span<const std::string> names) {

@@ -101,12 +101,6 @@ class RunIndex {
         only_(std::move(only)) {}
 
   void refresh();
-  /// Has later refreshes pass over the segments up to `last`, or over none if it is empty.
-  void skip_through(std::string last) { last_skipped_ = std::move(last); }
-  /// Stands for the names of the event files and archives that were passed over.
-  [[nodiscard]] std::uint64_t digest_of_skipped() const noexcept { return digest_of_skipped_; }
-  /// The same for those and all the others.
-  [[nodiscard]] std::uint64_t digest() const;
   /// Takes in changes to these files, which compression has made, replaced or removed. It refreshes
   /// only if it cannot tell otherwise what they stand for now.
   void update(std::span<const std::string> names);
@@ -137,7 +131,6 @@ class RunIndex {
   std::optional<OpenSegment> open_file(const std::string& name);
 
  private:
-  std::vector<std::string> list_unskipped();
   /// Brings up to date what the segment says of its own file.
   void examine(const std::string& name, Segment& segment);
   // These two return false if it takes a refresh.
@@ -158,8 +151,6 @@ class RunIndex {
   KeptFiles kept_;
   std::filesystem::path directory_;
   std::string only_;
-  std::string last_skipped_;
-  std::uint64_t digest_of_skipped_ = 0;
   std::map<std::string, Segment> segments_;
   std::vector<std::string> others_;
   /// The files that were found to be copies, as they were then.

@@ -138,9 +138,8 @@ TEST_F(ReadingRawValues, AnArchiveKeepsThemWithoutItsMediaAndAPreviewHasTheMean)
   detail::FileSystem files;
   detail::CompactionContext context{files, {files, run}, [](std::uint64_t) {}};
   context.index.refresh();
-  detail::PreviewFill fill;
   detail::swap_for_preview(context, file.filename(),
-                           detail::archive_segment(context, file.filename()), fill);
+                           detail::archive_segment(context, file.filename()));
   const auto archive = files_in(run, ".gz").at(0);
   ASSERT_TRUE(detail::shed_media(context, archive.filename()));
   EXPECT_THAT(numbers(), ElementsAre(1, 2));
