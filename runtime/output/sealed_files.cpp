@@ -198,7 +198,7 @@ void SealedFiles::start(bool finishing) {
   jobs_.submit(
       [work = work_, bound = bound_, sealed = std::exchange(newly_sealed_, {}), finishing,
        outcome] {
-        work->compactor.other_writers().exempt(sealed);
+        work->compactor.note_sealed(sealed);
         work->run(bound, finishing, *outcome);
       },
       [this, outcome](const std::exception* error) {
