@@ -19,6 +19,11 @@ namespace {
 /// rotates, at most this many files wait for their grace period at each stage.
 constexpr std::size_t most_waiting = 100;
 
+/// A join lists the run and rewrites the first preview, which names every segment. So in a live run
+/// it waits for this many bytes of previews for each segment, and its cost is in proportion to
+/// them.
+constexpr std::uint64_t joined_bytes_per_segment = 8;
+
 constexpr std::size_t bytes_kept_in_memory = std::size_t{2} << 20;
 
 constexpr const char* lock_name = "ringscribe.lock";
@@ -34,6 +39,8 @@ bool is_own_preview(const std::string& name, const Segment& segment) {
   return !segment.sections.empty() && !segment.appended_at && !is_joined(name, segment);
 }
 
+std::uint64_t size_of(const Segment& segment) { return segment.file ? segment.file->size : 0; }
+
 }  // namespace
 
 Compactor::Compactor(FileSystem& files, const std::filesystem::path& directory, Options options)
@@ -44,6 +51,11 @@ Compactor::Compactor(FileSystem& files, const std::filesystem::path& directory, 
       budget_(context_, others_, options_.on_shed),
       started_(read_unix_nanos(true)) {}
 
+void Compactor::note_sealed(std::span<const std::string> names) {
+  others_.exempt(names);
+  newly_sealed_.insert(newly_sealed_.end(), names.begin(), names.end());
+}
+
 double Compactor::run_due_work(const std::string& bound) {
   context_.checkpoint(0);
   const auto lock = context_.files.try_lock_file(context_.path(lock_name));
@@ -52,15 +64,26 @@ double Compactor::run_due_work(const std::string& bound) {
   }
   bound_ = bound;
   next_due_ = never;
-  rescan();
+  if (std::exchange(following_, false)) {
+    for (const std::string& name : std::exchange(newly_sealed_, {})) {
+      context_.index.add(name);
+    }
+    update_memory(false);
+  } else {
+    rescan();
+  }
   const bool more = archive(1);
   swap(false);
-  attempt([this] { join_due_previews(false); });
+  if (is_time_to_join()) {
+    rescan();
+    attempt([this] { join_due_previews(false); });
+  }
   retire_joined(false);
   attempt([this] { keep_to_budget(options_.budget - options_.live_bytes); });
   over_budget_ = over_budget_ || (more && options_.budget != 0 &&
                                   budget_.used() + backlog_bytes() > options_.budget);
   rethrow_failure();
+  following_ = true;
   return more ? 0 : next_due_;
 }
 
@@ -88,6 +111,8 @@ void Compactor::finish(const std::string& bound) {
 void Compactor::rescan() {
   context_.index.refresh();
   context_.touched.clear();
+  newly_sealed_.clear();
+  budget_.recount();
   const bool first = !std::exchange(scanned_, true);
   others_.find(context_.files, context_.index);
   update_memory(first);
@@ -108,21 +133,18 @@ void Compactor::note_changes() {
 
 void Compactor::update_memory(bool first_scan) {
   const double now = steady_seconds();
-  std::map<std::string, Memory> memory;
+  decltype(memory_) memory;
   double successor_since = never;
-  for (const auto& [name, segment] : context_.index.segments() | std::views::reverse) {
-    if (!segment.file) {
-      continue;
-    }
+  for (const auto& [key, segment] : context_.index.with_files() | std::views::reverse) {
     // On the first scan, a file's grace period counts from when it was last modified.
-    const double since =
-        now - (first_scan ? std::max(unix_seconds() - segment.file->modified, 0.0) : 0);
-    if (name < bound_ && !others_.may_share(name, segment)) {
+    const double modified = segment->file.value_or(FileInfo()).modified;
+    const double since = now - (first_scan ? std::max(unix_seconds() - modified, 0.0) : 0);
+    if (const std::string name(key); name < bound_ && !others_.may_share(name, *segment)) {
       auto known = memory_.extract(name);
       Memory& one = (known ? memory.insert(memory.begin(), std::move(known))
                            : memory.emplace_hint(memory.begin(), name, Memory{since}))
                         ->second;
-      one.segment = &segment;
+      one.segment = segment;
       one.left = std::min(one.left, successor_since);
     }
     successor_since = since;
@@ -183,6 +205,7 @@ bool Compactor::archive(double seconds) {
       const FileInfo archived = archive_segment(context_, name);
       context_.files.sync(context_.index.directory());
       memory_.at(name).archived = archived;
+      budget_.count_in(archive_name(name));
       context_.touched.push_back(name);  // The user's handler may do anything to it.
       options_.on_archived(context_.path(archive_name(name)));
     });
@@ -195,8 +218,7 @@ void Compactor::swap(bool all) {
   const auto names = sealed([](const std::string&, const Memory& memory) {
     return memory.segment->has_original() && memory.archived == memory.segment->file;
   });
-  std::size_t done = 0;
-  for (; done < names.size(); ++done) {
+  for (std::size_t done = 0; done < names.size(); ++done) {
     Memory& memory = memory_.at(names[done]);
     if (!all && names.size() - done <= most_waiting && !waited_since(memory.changed)) {
       break;
@@ -207,26 +229,17 @@ void Compactor::swap(bool all) {
       memory.changed = steady_seconds();
     });
   }
-  // A preview is not joined until a later file is known, and the writer may have made one by now.
-  if (done != 0 && !all && memory_.at(names[done - 1]).left == never) {
-    rescan();
-  } else {
-    note_changes();
-  }
+  note_changes();
 }
 
 Compactor::Groups Compactor::group_previews(
     const std::function<bool(const std::string&)>& joins) const {
   Groups groups;
   bool after_preview = false;
-  for (const auto& [name, segment] : context_.index.segments()) {
-    if (!segment.file) {
-      continue;
-    }
-    if (!is_own_preview(name, segment) || !memory_.contains(name)) {
+  for (const auto& [key, segment] : context_.index.with_files()) {
+    if (const std::string name(key); !is_own_preview(name, *segment) || !memory_.contains(name)) {
       // Joining past another file would change the order of their points.
-      after_preview =
-          after_preview && (is_joined(name, segment) || (segment.file && segment.file->size == 0));
+      after_preview = after_preview && (is_joined(name, *segment) || size_of(*segment) == 0);
     } else if (std::exchange(after_preview, true) && joins(name)) {
       groups.back().push_back(name);
     } else {
@@ -236,19 +249,32 @@ Compactor::Groups Compactor::group_previews(
   return groups;
 }
 
+std::vector<std::string> Compactor::followers(
+    const std::function<bool(const std::string&)>& joins) const {
+  std::vector<std::string> names;
+  for (const auto& group : group_previews(joins)) {
+    names.insert(names.end(), group.begin() + 1, group.end());
+  }
+  return names;
+}
+
+bool Compactor::is_time_to_join() {
+  const auto waiting = followers([](const std::string&) { return true; });
+  std::uint64_t bytes = 0;
+  for (const std::string& name : waiting) {
+    bytes += size_of(*memory_.at(name).segment);
+  }
+  // The extra half of a period lets several be joined at once.
+  return waiting.size() > most_waiting ||
+         (bytes > joined_bytes_per_segment * context_.index.segments().size() &&
+          waited_since(memory_.at(waiting.front()).changed, 1.5));
+}
+
 void Compactor::join_due_previews(bool finishing) {
   // The last event file stays, however old: that is where a viewer waits for more.
-  std::vector<std::string> joinable;
-  for (const auto& group :
-       group_previews([this](const auto& name) { return memory_.at(name).left != never; })) {
-    joinable.insert(joinable.end(), group.begin() + 1, group.end());
-  }
-  // Each join rewrites the first preview, so wait a while and then join several at once.
+  const auto joinable =
+      followers([this](const std::string& name) { return memory_.at(name).left != never; });
   const bool crowded = joinable.size() > most_waiting;
-  if (!finishing && !crowded &&
-      (joinable.empty() || !waited_since(memory_.at(joinable.front()).changed, 1.5))) {
-    return;
-  }
   std::set<std::string> due;
   for (const std::string& name : joinable) {
     const Memory& memory = memory_.at(name);
@@ -319,20 +345,20 @@ void Compactor::retire_joined(bool finishing) {
   });
   for (std::size_t i = 0; i + most_waiting < emptied.size(); ++i) {
     try {
+      context_.touched.push_back(emptied[i]);
       replace_link(context_.files, context_.path(emptied[i]), "/dev/null");
     } catch (const std::system_error&) {
       break;  // A file system with no links keeps the empty files for their time.
     }
   }
+  note_changes();
 }
 
 std::uint64_t Compactor::backlog_bytes() const {
   std::uint64_t bytes = 0;
-  for (const auto& [name, segment] : context_.index.segments()) {
-    bytes += segment.file && segment.head.form == Form::plain && segment.archive.empty() &&
-                     !others_.may_own(name)
-                 ? segment.file->size
-                 : 0;
+  for (const auto& [name, segment] : context_.index.with_files()) {
+    const bool waits = segment->head.form == Form::plain && segment->archive.empty();
+    bytes += waits && !others_.may_own(std::string(name)) ? size_of(*segment) : 0;
   }
   return bytes;
 }

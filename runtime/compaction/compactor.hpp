@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -54,12 +55,16 @@ class Compactor {
   Compactor& operator=(const Compactor&) = delete;
   ~Compactor() = default;
 
+  /// Names files that this writer has sealed since the last call.
+  void note_sealed(std::span<const std::string> names);
+
   // The next two methods touch only the segments whose names sort before `bound`, and none of a
   // writer that may not have finished. If one file fails, they continue with the others, and throw
   // the first failure at the end.
 
   /// Does about a second of the work that is due in a live run. Returns the time at which to call
-  /// it again, in seconds of the steady clock.
+  /// it again, in seconds of the steady clock. Files that `note_sealed` has not named may wait for
+  /// the next join.
   double run_due_work(const std::string& bound);
   /// Does all that a finished run needs, with no waiting for viewers.
   void finish(const std::string& bound);
@@ -67,7 +72,7 @@ class Compactor {
   /// Whether the run is over its budget with nothing left to shed, or with a backlog of plain
   /// files.
   [[nodiscard]] bool over_budget() const noexcept { return over_budget_; }
-  OtherWriters& other_writers() noexcept { return others_; }
+  [[nodiscard]] const OtherWriters& other_writers() const noexcept { return others_; }
 
  private:
   /// What the compactor remembers about one sealed file. Times are in seconds of the steady clock.
@@ -85,8 +90,9 @@ class Compactor {
   };
   using Groups = std::vector<std::vector<std::string>>;
 
-  /// Lists the directory, at a cost that grows with the run. So each call of a public method starts
-  /// with it, and after that follows its own changes with `note_changes`.
+  /// Lists the directory, at a cost that grows with the run. So that is done only at the start and
+  /// the end, after a failure, and before joining or shedding. Otherwise the index follows the
+  /// writer's changes and the compactor's own.
   void rescan();
   void note_changes();
   void update_memory(bool first_scan);
@@ -101,6 +107,9 @@ class Compactor {
   /// Archives files for about `seconds`. Returns whether any are still waiting.
   bool archive(double seconds);
   void swap(bool all);
+  /// The previews that `joins` accepts, and that follow another one.
+  std::vector<std::string> followers(const std::function<bool(const std::string&)>& joins) const;
+  bool is_time_to_join();
   void join_due_previews(bool finishing);
   Groups group_previews(const std::function<bool(const std::string&)>& joins) const;
   void retire(const std::string& name, bool finishing);
@@ -117,6 +126,9 @@ class Compactor {
   /// In nanoseconds since the Unix epoch.
   std::uint64_t started_;
   bool scanned_ = false;
+  /// Whether the last pass came to its end, so that the index lacks only `newly_sealed_`.
+  bool following_ = false;
+  std::vector<std::string> newly_sealed_;
   std::string bound_;
   std::map<std::string, Memory> memory_;
   double next_due_ = never;

@@ -49,11 +49,22 @@ std::uint64_t DiskBudget::size_of(const std::string& archive) {
   return info ? sizes_[archive] = info->size : 0;
 }
 
+void DiskBudget::count_in(const std::string& archive) {
+  if (archive_bytes_) {
+    *archive_bytes_ += size_of(archive);
+  }
+}
+
 std::uint64_t DiskBudget::all_bytes() {
-  std::uint64_t bytes = 0;
-  for (const auto& [name, segment] : context_.index.segments()) {
-    bytes += segment.file ? segment.file->size : 0;
-    bytes += segment.archive.empty() ? 0 : size_of(segment.archive);
+  std::uint64_t bytes = archive_bytes_.value_or(0);
+  if (!archive_bytes_) {
+    for (const auto& [name, segment] : context_.index.segments()) {
+      bytes += segment.archive.empty() ? 0 : size_of(segment.archive);
+    }
+    archive_bytes_ = bytes;
+  }
+  for (const auto& [name, segment] : context_.index.with_files()) {
+    bytes += segment->file.value_or(FileInfo()).size;
   }
   return bytes;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -22,6 +23,9 @@ class DiskBudget {
 
   /// The bytes of our archives and previews, and of the originals that have an archive.
   std::uint64_t used();
+  // Call one of these whenever the index has been refreshed, or has got a new archive.
+  void recount() noexcept { archive_bytes_.reset(); }
+  void count_in(const std::string& archive);
   /// Whether `used()` is above `limit`.
   bool is_over(std::uint64_t limit) { return all_bytes() > limit && used() > limit; }
 
@@ -37,7 +41,7 @@ class DiskBudget {
     bool may_have_media = false;
   };
 
-  /// The bytes of all event files and archives, which `used()` never exceeds. It opens none.
+  /// At least the bytes of all event files and archives, and so `used()`. It opens none.
   std::uint64_t all_bytes();
   /// Returns null if the segment has no archive.
   Archive* archive_of(const Segment& segment);
@@ -52,6 +56,8 @@ class DiskBudget {
   std::unordered_map<std::string, Archive> archives_;
   /// The same for the sizes of those that have not been opened.
   std::unordered_map<std::string, std::uint64_t> sizes_;
+  /// Of all archives, if they have been counted. It may include some that are gone.
+  std::optional<std::uint64_t> archive_bytes_;
 };
 
 }  // namespace ringscribe::detail

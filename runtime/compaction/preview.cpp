@@ -81,7 +81,8 @@ class Selection {
     if (!facts_of(value.kind).makes_curve) {
       chosen_.push_back(position);
     } else if (limits_.media || !is_media(value)) {
-      entry_of(thinners_, value.tag, limit_for(value)).add({position, parser_.event.step, value.number.value_or(0)});
+      entry_of(thinners_, value.tag, limit_for(value))
+          .add({position, parser_.event.step, value.number.value_or(0)});
     }
   }
 
@@ -194,7 +195,8 @@ void make_preview(CompactionContext& context, const CompactionContext::Product& 
 
 }  // namespace
 
-void swap_for_preview(CompactionContext& context, const std::string& name, const FileInfo& archived) {
+void swap_for_preview(CompactionContext& context, const std::string& name,
+                      const FileInfo& archived) {
   OpenSegment original = context.open(name);
   Selection selection(context, {});
   selection.consider(original);
@@ -206,9 +208,8 @@ void swap_for_preview(CompactionContext& context, const std::string& name, const
       original.head, [&](RecordOutput& out, double) { selection.write(original, out, [] {}); });
 }
 
-void join_previews(CompactionContext& context,
-                          std::span<const std::vector<std::string>> groups,
-                          const PreviewLimits& limits) {
+void join_previews(CompactionContext& context, std::span<const std::vector<std::string>> groups,
+                   const PreviewLimits& limits) {
   Selection selection(context, limits);
   std::vector<std::vector<Section>> sections;
   std::vector<std::uint64_t> starts{0};

@@ -20,13 +20,13 @@ struct PreviewLimits {
 
 /// Makes a preview and renames it over the original. Throws if the original has changed since it
 /// was `archived`.
-void swap_for_preview(CompactionContext& context, const std::string& name, const FileInfo& archived);
+void swap_for_preview(CompactionContext& context, const std::string& name,
+                      const FileInfo& archived);
 
 /// Thins the previews of all groups together, and joins each group into one file. A group lists the
 /// names of its previews in order. All its sections end up in its first file, which is synced. The
 /// caller must empty or remove the other files.
-void join_previews(CompactionContext& context,
-                          std::span<const std::vector<std::string>> groups,
-                          const PreviewLimits& limits);
+void join_previews(CompactionContext& context, std::span<const std::vector<std::string>> groups,
+                   const PreviewLimits& limits);
 
 }  // namespace ringscribe::detail

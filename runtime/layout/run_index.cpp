@@ -111,8 +111,26 @@ void RunIndex::refresh() {
       found[name].archive = std::move(archive);
     }
   }
+  with_files_.clear();
   segments_ = std::move(found);
   drop_stray_files();
+  for (const auto& [name, segment] : segments_) {
+    note_presence(name, segment);
+  }
+}
+
+void RunIndex::add(const std::string& name) {
+  auto& [key, segment] = *segments_.try_emplace(name).first;
+  examine(name, segment);
+  note_presence(key, segment);
+}
+
+void RunIndex::note_presence(const std::string& key, const Segment& segment) {
+  if (segment.file) {
+    with_files_.emplace(key, &segment);
+  } else {
+    with_files_.erase(key);
+  }
 }
 
 void RunIndex::update(std::span<const std::string> names) {
@@ -158,6 +176,7 @@ bool RunIndex::update_event_file(const std::string& name) {
       orphans.push_back(&one);
     }
   }
+  note_presence(known->first, segment);
   for (const Section& section : segment.sections) {
     if (auto& first = segments_[section.segment].section; !first || name < first->file) {
       first = section;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -99,8 +100,15 @@ class RunIndex {
         kept_(files, room),
         directory_(std::move(directory)),
         only_(std::move(only)) {}
+  RunIndex(const RunIndex&) = delete;
+  RunIndex(RunIndex&&) = default;
+  RunIndex& operator=(const RunIndex&) = delete;
+  RunIndex& operator=(RunIndex&&) = delete;
+  ~RunIndex() = default;
 
   void refresh();
+  /// Takes in an event file that has just been sealed, and has not been compressed yet.
+  void add(const std::string& name);
   /// Takes in changes to these files, which compression has made, replaced or removed. It refreshes
   /// only if it cannot tell otherwise what they stand for now.
   void update(std::span<const std::string> names);
@@ -110,6 +118,10 @@ class RunIndex {
   /// By the name of the event file, which is their order.
   [[nodiscard]] const std::map<std::string, Segment>& segments() const noexcept {
     return segments_;
+  }
+  /// Those that have a file under their own name. In a compressed run they stay few.
+  [[nodiscard]] const std::map<std::string_view, const Segment*>& with_files() const noexcept {
+    return with_files_;
   }
   /// The names in the directory that are neither event files nor archives.
   [[nodiscard]] const std::vector<std::string>& others() const noexcept { return others_; }
@@ -133,6 +145,7 @@ class RunIndex {
  private:
   /// Brings up to date what the segment says of its own file.
   void examine(const std::string& name, Segment& segment);
+  void note_presence(const std::string& key, const Segment& segment);
   // These two return false if it takes a refresh.
   bool update_archive(const std::string& name, const std::string& original);
   bool update_event_file(const std::string& name);
@@ -152,6 +165,8 @@ class RunIndex {
   std::filesystem::path directory_;
   std::string only_;
   std::map<std::string, Segment> segments_;
+  /// Refers to the keys and values of `segments_`.
+  std::map<std::string_view, const Segment*> with_files_;
   std::vector<std::string> others_;
   /// The files that were found to be copies, as they were then.
   std::map<std::string, std::optional<FileInfo>> copies_;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <random>
-#include <semaphore>
 
 #include "compaction/compactor.hpp"
+#include "format/file_names.hpp"
 #include "layout/run_index.hpp"
 #include "support/counting_disk.hpp"
 #include "support/fixture.hpp"
@@ -82,6 +82,37 @@ TEST_F(LongRuns, QuickReopeningsKeepToABudget) {
   }
 }
 
+TEST_F(LongRuns, ARotationListsAndMovesNoMoreAsTheRunGrows) {
+  const auto work_of = [this](int rotations) {
+    const auto directory = root / std::to_string(rotations);
+    {
+      const Writer writer(directory, {.rotate_bytes = 100});
+      for (int step = 0; step < rotations; ++step) {
+        writer.scalar("x", step, step);
+      }
+    }
+    // They are moved in one at a time, as if each had just been sealed.
+    const auto live = directory / "live";
+    create_directory(live);
+    detail::Compactor compactor(*disk, live, {.budget = 1U << 30U});
+    disk->names_listed = disk->bytes = 0;
+    for (const auto& file : files_in(directory)) {
+      const std::string name = file.filename();
+      rename(file, live / name);
+      compactor.note_sealed(std::vector{name});
+      compactor.run_due_work(name + '\0');
+      EXPECT_TRUE(exists(live / detail::archive_name(name)));
+    }
+    EXPECT_LT(files_in(live).size(), rotations / 4);
+    EXPECT_EQ(read_tag(live, "x").steps, steps_between(0, rotations));
+    return std::pair(disk->names_listed.load(), disk->bytes.load());
+  };
+  const auto [few_names, few_bytes] = work_of(100);
+  const auto [names, bytes] = work_of(500);
+  EXPECT_LT(names, 7 * few_names);
+  EXPECT_LT(bytes, 7 * few_bytes);
+}
+
 TEST_F(LongRuns, APassListsTheRunOnceAndOpensEachWaitingPreviewOnce) {
   constexpr int lives = 10;
   for (int life = 0; life < lives; ++life) {
@@ -103,6 +134,9 @@ std::string describe_index(const detail::RunIndex& index) {
       text << ' ' << section->file << ' ' << section->info.identity << ' ' << section->begin;
     }
     text << '\n';
+  }
+  for (const auto& [name, segment] : index.with_files()) {
+    text << name << '\n';
   }
   return text.str();
 }
