@@ -5,18 +5,19 @@
 #include <deque>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <ranges>
 #include <system_error>
+#include <tuple>
 
 #include "base/utf8.hpp"
-#include "layout/part_files.hpp"
 #include "layout/run_index.hpp"
 
 namespace ringscribe::detail {
 namespace {
 
-/// A segment's name, and the bits of its first event's time.
-using FileKey = std::pair<std::string, std::uint64_t>;
+/// A segment's name, the bits of its first record's time, and its writer's session if it says so.
+using FileKey = std::tuple<std::string, std::uint64_t, std::optional<std::uint64_t>>;
 
 bool is_under_latest(const SweepRun* run) {
   return std::ranges::any_of(std::filesystem::path(run->found.name), is_named_latest);
@@ -41,9 +42,29 @@ struct RunSegments {
     // Opening may refresh the index.
     for (const std::string& name : std::vector<std::string>(names.begin(), names.end())) {
       if (const auto file = index.open(name); file && file->head.form != Form::unknown) {
-        keys.emplace_back(name, std::bit_cast<std::uint64_t>(file->head.wall_time));
+        const auto& place = file->head.place;
+        keys.emplace_back(name, std::bit_cast<std::uint64_t>(file->head.wall_time),
+                          place ? std::optional(place->session()) : std::nullopt);
       }
     }
+  }
+
+  /// How much had been written to the last of them. Absent if a disk budget has thinned it since.
+  std::optional<std::uint64_t> last_size() {
+    auto file = index.open(std::get<std::string>(keys.back()));
+    if (!file || file->head.form == Form::preview || file->head.form == Form::no_media) {
+      return std::nullopt;
+    }
+    ByteSource source = std::move(file->scanner).take_source();
+    if (!source.compressed()) {
+      return source.info().size;
+    }
+    std::uint64_t size = 0;
+    std::vector<char> buffer(std::size_t{64} << 10);
+    while (const std::size_t count = source.read(buffer)) {
+      size += count;
+    }
+    return size;
   }
 
   SweepRun& run;
@@ -62,25 +83,25 @@ struct CopiedFrom {
 /// Gives no original unless other runs have all the segments of `copy`. A folder that was fetched
 /// again after its link had moved has those of several.
 CopiedFrom find_original(RunSegments& copy, const SegmentHolders& holders) {
-  CopiedFrom from;
+  RunSegments* original = nullptr;
   for (const FileKey& key : copy.keys) {
-    bool found = false;
-    for (auto [at, end] = holders.equal_range(key); at != end; ++at) {
-      RunSegments& other = *at->second;
-      auto theirs = other.index.open(key.first);
-      auto ours = copy.index.open(key.first);
-      const Likeness likeness =
-          theirs && ours ? likeness_of(*std::move(theirs), *std::move(ours)) : Likeness::none;
-      if (likeness != Likeness::none && (!found || other.keys == copy.keys)) {
-        found = true;
-        from = {&other.run, likeness == Likeness::second_has_more && other.keys == copy.keys};
-      }
-    }
-    if (!found) {
+    const auto [first, end] = holders.equal_range(key);
+    if (first == end) {
       return {};
     }
+    // Without a session, files of two runs can have one name and one time, in whole seconds.
+    const bool has_session = std::get<2>(key).has_value();
+    for (RunSegments* const other : std::ranges::subrange(first, end) | std::views::values) {
+      if (has_session || other->run.origin == copy.run.origin) {
+        original = original != nullptr && original->keys == copy.keys ? original : other;
+      }
+    }
   }
-  return from;
+  if (original == nullptr) {
+    return {};
+  }
+  const auto size = original->keys == copy.keys ? original->last_size() : std::nullopt;
+  return {&original->run, size && copy.last_size() > size};
 }
 
 void leave_out_copy(Sweep& sweep, SweepRun& copy, const CopiedFrom& from) {
