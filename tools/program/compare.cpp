@@ -206,62 +206,63 @@ class ComparisonText {
   const char* separator_ = "";
 };
 
-using Cells = std::vector<std::pair<std::string, std::string>>;
+/// The fields that JSON and CSV share.
+Json cells_of(const detail::Sweep& sweep, const ComparedGroup& row) {
+  return {{"runs", row.means.count()},
+          {"mean", row.means.mean()},
+          {"std", or_null(row.means.deviation())},
+          {"best", row.best ? Json(row.best->value) : Json()},
+          {"best_step", row.best ? Json(row.best->step) : Json()},
+          {"best_run", row.best ? Json(sweep.runs[row.best_run].found.name) : Json()},
+          {"min_last_step", row.min_last_step},
+          {"last_step", row.last_step},
+          {"ratio", or_null(row.ratio)},
+          {"failed", row.failed.size()}};
+}
 
-/// The fields that JSON and CSV share, each as `number` or `text` writes it, or else `absent`.
-template <class Number, class Text>
-Cells cells_of(const detail::Sweep& sweep, const ComparedGroup& row, Number number, Text text,
-               const std::string& absent) {
-  const std::optional<double> deviation = row.means.deviation();
-  return {{"runs", std::to_string(row.means.count())},
-          {"mean", number(row.means.mean())},
-          {"std", deviation ? number(*deviation) : absent},
-          {"best", row.best ? number(row.best->value) : absent},
-          {"best_step", row.best ? std::to_string(row.best->step) : absent},
-          {"best_run", row.best ? text(sweep.runs[row.best_run].found.name) : absent},
-          {"min_last_step", std::to_string(row.min_last_step)},
-          {"last_step", std::to_string(row.last_step)},
-          {"ratio", row.ratio ? number(*row.ratio) : absent},
-          {"failed", std::to_string(row.failed.size())}};
+std::string csv_cell(const Json& cell) {
+  if (cell.is_string()) {
+    return csv_text(cell.get_ref<const std::string&>());
+  }
+  if (cell.is_number_float()) {
+    return csv_number(cell.get<double>());
+  }
+  return cell.is_null() ? "" : cell.dump();
 }
 
 void print_as_json(const detail::Comparison& comparison) {
-  const char* separator = "[\n  ";
+  const detail::Sweep& sweep = comparison.sweep;
+  Json rows = Json::array();
   for (const ComparedTag& tag : comparison.tags) {
     for (const ComparedGroup& row : tag.groups) {
-      print(std::exchange(separator, ",\n  "));
-      print("{\"tag\": " + json_string(tag.tag) + ", \"group\": " + json_settings(row.group.key));
-      for (const auto& [name, cell] :
-           cells_of(comparison.sweep, row, json_number, json_string, "null")) {
-        print(", " + json_string(name) + ": " + cell);
-      }
-      const char* between = ", \"names\": [";
+      Json fields{{"tag", tag.tag}, {"group", json_settings(row.group.key)}};
+      fields.update(cells_of(sweep, row));
       for (const std::size_t run : row.group.runs) {
-        print(std::exchange(between, ", ") + json_string(comparison.sweep.runs[run].found.name));
+        fields["names"].push_back(sweep.runs[run].found.name);
       }
       detail::Hparams failures;
       for (const std::size_t run : row.failed) {
-        const detail::SweepRun& failed = comparison.sweep.runs[run];
-        failures.emplace(failed.found.name, failed.outcome.text());
+        failures.emplace(sweep.runs[run].found.name, sweep.runs[run].outcome.text());
       }
-      print("], \"failures\": " + json_settings(failures) +
-            ", \"hparams\": " + json_settings(row.hparams) + '}');
+      fields["failures"] = json_settings(failures);
+      fields["hparams"] = json_settings(row.hparams);
+      rows.push_back(std::move(fields));
     }
   }
-  print(comparison.tags.empty() ? "[]\n" : "\n]\n");
+  print(json_text(std::move(rows), 2) + '\n');
 }
 
 void print_as_csv(const detail::Comparison& comparison) {
   bool first = true;
   for (const ComparedTag& tag : comparison.tags) {
     for (const ComparedGroup& row : tag.groups) {
-      const Cells cells = cells_of(comparison.sweep, row, csv_number, csv_text, "");
+      const Json cells = cells_of(comparison.sweep, row);
       detail::NameSet taken{"tag"};
       detail::NameSet names;
       std::string header = "tag";
       std::string line = csv_text(tag.tag);
-      for (const auto& [name, cell] : cells) {
-        taken.insert(name);
+      for (const auto& cell : cells.items()) {
+        taken.insert(cell.key());
       }
       for (const auto& [name, value] : row.group.key) {
         names.insert(name);
@@ -270,9 +271,9 @@ void print_as_csv(const detail::Comparison& comparison) {
         header += ',' + csv_text(detail::column_title(name, taken, names));
         line += ',' + (value ? csv_setting(*value) : "");
       }
-      for (const auto& [name, cell] : cells) {
-        header += ',' + name;
-        line += ',' + cell;
+      for (const auto& cell : cells.items()) {
+        header += ',' + cell.key();
+        line += ',' + csv_cell(cell.value());
       }
       print(std::exchange(first, false) ? header + '\n' : "");
       print(line + '\n');

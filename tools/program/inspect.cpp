@@ -131,31 +131,29 @@ RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, deta
   return facts;
 }
 
-std::string json_of(const std::string& tag, const TagFacts& facts) {
-  return "{\"tag\": " + json_string(tag) +
-         ", \"kind\": " + json_string(detail::kind_name(facts.kind)) +
-         ", \"count\": " + std::to_string(facts.count) +
-         ", \"min_step\": " + std::to_string(facts.least_step) +
-         ", \"max_step\": " + std::to_string(facts.greatest_step) +
-         ", \"last_step\": " + std::to_string(facts.last_step) +
-         ", \"last_value\": " + (facts.last_value ? json_number(*facts.last_value) : "null") +
-         ", \"bytes\": " + std::to_string(facts.bytes) + '}';
-}
-
-void print_json(const RunFacts& run) {
-  print("\n  {\"name\": " + json_string(run.name) + ", \"files\": " +
-        std::to_string(run.usage.files) + ", \"bytes\": " + std::to_string(run.usage.bytes) +
-        ", \"events\": " + std::to_string(run.events) + ", \"restarts\": " +
-        std::to_string(run.restarts) + ", \"complete\": " + (run.complete ? "true" : "false") +
-        ", \"never_closed\": " + (run.outcome.never_closed() ? "true" : "false") +
-        ", \"state\": " + json_string(run.outcome.state_name()) +
-        ", \"reason\": " + (run.outcome.why.empty() ? "null" : json_string(run.outcome.why)) +
-        ", \"hparams\": " + json_settings(run.hparams) + ", \"tags\": [");
-  const char* separator = "\n    ";
+Json json_of(const RunFacts& run) {
+  Json tags = Json::array();
   for (const auto& [tag, facts] : run.tags) {
-    print(std::exchange(separator, ",\n    ") + json_of(tag, facts));
+    tags.push_back({{"tag", tag},
+                    {"kind", detail::kind_name(facts.kind)},
+                    {"count", facts.count},
+                    {"min_step", facts.least_step},
+                    {"max_step", facts.greatest_step},
+                    {"last_step", facts.last_step},
+                    {"last_value", or_null(facts.last_value)},
+                    {"bytes", facts.bytes}});
   }
-  print("]}");
+  return {{"name", run.name},
+          {"files", run.usage.files},
+          {"bytes", run.usage.bytes},
+          {"events", run.events},
+          {"restarts", run.restarts},
+          {"complete", run.complete},
+          {"never_closed", run.outcome.never_closed()},
+          {"state", run.outcome.state_name()},
+          {"reason", run.outcome.why.empty() ? Json() : Json(run.outcome.why)},
+          {"hparams", json_settings(run.hparams)},
+          {"tags", std::move(tags)}};
 }
 
 void print_table(const RunFacts& run) {
@@ -204,17 +202,24 @@ bool inspect(const Arguments& arguments) {
   detail::FileSystem files;
   Selection selection(arguments);
   const detail::Sweep sweep = selection.read_hparams();
-  print(arguments.json ? "{\"runs\": [" : "");
+  Json runs = Json::array();
   const char* separator = "";
   for (const detail::SweepRun& run : sweep.runs) {
-    if (selection.runs(run.found.name)) {
-      print(std::exchange(separator, arguments.json ? "," : "\n"));
-      (arguments.json ? print_json : print_table)(
-          read_facts(files, run.found, sweep.hparams_of(run), selection));
+    if (!selection.runs(run.found.name)) {
+      continue;
+    }
+    const RunFacts facts = read_facts(files, run.found, sweep.hparams_of(run), selection);
+    if (arguments.json) {
+      runs.push_back(json_of(facts));
+    } else {
+      print(std::exchange(separator, "\n"));
+      print_table(facts);
       flush_output();
     }
   }
-  print(arguments.json ? "\n]}\n" : "");
+  if (arguments.json) {
+    print(json_text({{"runs", std::move(runs)}}, 2) + '\n');
+  }
   selection.tell_of_filters();
   return selection.notices.sound();
 }

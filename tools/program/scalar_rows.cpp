@@ -48,7 +48,7 @@ ScalarRows::ScalarRows(Format format, Columns columns)
 
 void ScalarRows::set_hparams(const detail::Hparams& hparams) {
   if (format_ == Format::jsonl) {
-    hparams_ = ",\"hparams\":" + json_settings(hparams);
+    hparams_ = ",\"hparams\":" + json_text(json_settings(hparams));
     return;
   }
   hparams_.clear();
@@ -60,7 +60,10 @@ void ScalarRows::set_hparams(const detail::Hparams& hparams) {
 
 std::string ScalarRows::label(std::string_view run, std::string_view tag) const {
   if (format_ == Format::jsonl) {
-    return "{\"run\":" + json_string(run) + ",\"tag\":" + json_string(tag) + ",\"step\":";
+    // The object stays open for a line's numbers. Dumping each line whole is several times slower.
+    std::string start = json_text({{"run", run}, {"tag", tag}});
+    start.pop_back();
+    return start + ",\"step\":";
   }
   if (format_ == Format::text) {
     return detail::printable(run) + "  " + detail::printable(tag) + "  ";
@@ -86,7 +89,7 @@ void ScalarRows::print_row(const std::string& label, std::int64_t step, double w
 
 void ScalarRows::append(double number) {
   if (format_ == Format::jsonl && !std::isfinite(number)) {
-    line_ += json_number(number);
+    line_ += json_text(number);
   } else if (std::isnan(number)) {
     line_ += "nan";
   } else {
