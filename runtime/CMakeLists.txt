@@ -19,6 +19,13 @@ add_custom_target(ringscribe_schemas DEPENDS ${generated_sources})
 find_path(RINGSCRIBE_BOOST_INCLUDE_DIR boost/version.hpp HINTS ${Boost_INCLUDE_DIRS} REQUIRED)
 file(CREATE_LINK ${RINGSCRIBE_BOOST_INCLUDE_DIR}/boost ${generated_dir}/ringscribe_boost SYMBOLIC)
 
+# These two are only headers, and are often installed without a CMake package. The links keep
+# whatever lies beside them off the include path.
+find_path(RINGSCRIBE_PROTOZERO_DIR pbf_reader.hpp PATH_SUFFIXES protozero REQUIRED)
+file(CREATE_LINK ${RINGSCRIBE_PROTOZERO_DIR} ${generated_dir}/protozero SYMBOLIC)
+find_path(RINGSCRIBE_UTFCPP_DIR utf8/unchecked.h PATH_SUFFIXES utf8cpp REQUIRED)
+file(CREATE_LINK ${RINGSCRIBE_UTFCPP_DIR} ${generated_dir}/utf8cpp SYMBOLIC)
+
 # The library's code with its private headers. Tests and benchmarks link this to reach inside.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(ringscribe_objects OBJECT ${sources} ${generated_sources})
@@ -40,8 +47,8 @@ target_link_libraries(ringscribe_objects PUBLIC ${ringscribe_compile_dependencie
 target_compile_options(ringscribe_objects PRIVATE -fno-fast-math -ffp-contract=off)
 target_compile_definitions(
   ringscribe_objects
-  PUBLIC boost=ringscribe_boost
-  PRIVATE BOOST_ASIO_DISABLE_VISIBILITY nlohmann=ringscribe_json
+  PUBLIC boost=ringscribe_boost protozero=ringscribe_protozero
+  PRIVATE BOOST_ASIO_DISABLE_VISIBILITY nlohmann=ringscribe_json utf8=ringscribe_utf8
           RINGSCRIBE_VERSION="${PROJECT_VERSION}")
 set_target_properties(
   ringscribe_objects

@@ -1,7 +1,7 @@
 # The commands of tools/run that build for other systems. Sourced from the root of the checkout.
 
 # The newest protobuf of conda-forge whose library runs with the libstdc++ of manylinux_2_28.
-portable_libraries=(libprotobuf=3.21.10 libpng giflib=5 zlib libboost-devel nlohmann_json cli11)
+portable_libraries=(libprotobuf=3.21.10 libpng giflib=5 zlib libboost-devel nlohmann_json utfcpp cli11)
 
 require_conda() {
   if ! need_conda "$@"; then
@@ -13,17 +13,19 @@ require_conda() {
 # copy_conda_licences PREFIX TARGET
 copy_conda_licences() {
   local name record
-  for name in libprotobuf libpng giflib libboost-headers nlohmann_json cli11; do
+  for name in libprotobuf libpng giflib libboost-headers nlohmann_json utfcpp cli11; do
     record=$(echo "$1/conda-meta/$name"-[0-9]*.json)
     cp -r "$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",\?$/\1/p' "$record")/info/licenses" "$2/$name"
   done
   cp -rL "$1"/share/licenses/libstdc++ "$2"
+  cp /usr/share/doc/libprotozero-dev/copyright "$2/libprotozero-dev" # It is not on conda-forge.
 }
 
 # copy_debian_licences TARGET
 copy_debian_licences() {
   local name
-  for name in libprotobuf-dev libpng-dev libgif-dev libboost1.*-dev nlohmann-json3-dev libcli11-dev; do
+  for name in libprotobuf-dev libpng-dev libgif-dev libboost1.*-dev nlohmann-json3-dev \
+    libprotozero-dev libutfcpp-dev libcli11-dev; do
     # shellcheck disable=SC2086  # The name may be a pattern.
     cat /usr/share/doc/$name/copyright >"$1/${name%%[0-9].\**}"
   done

@@ -43,7 +43,7 @@ std::optional<double> tensor_number(std::string_view tensor, bool& malformed) {
       one = has_one_element(field.bytes, malformed);
     } else if (id >= 4 && id <= 6 && !is_varint) {
       field.bytes.copy(element.data(), element.size());
-    } else if (holds_varints && (is_varint || WireFields::take_varint(field.bytes, field.number))) {
+    } else if (holds_varints && (is_varint || field.unpack_first())) {
       store(element.data(), field.number);
       has_halves = id == 13;
     }

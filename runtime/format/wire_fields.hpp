@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 #include <string>
 #include <string_view>
 
@@ -20,32 +20,32 @@ class WireFields {
 
   /// Sets `malformed` if it meets bytes that are no field.
   WireFields(std::string_view message, bool& malformed) noexcept
-      : rest_(message), malformed_(malformed) {}
+      : reader_(message.data(), message.size()), malformed_(malformed) {}
 
   /// Moves to the next field, if there is one.
   [[gnu::always_inline]] bool next() noexcept {
-    if (rest_.empty()) {
-      return false;
-    }
-    if (!take_varint(rest_, key) || key < 8 || !take_content()) [[unlikely]] {
+    try {
+      if (!reader_.next()) {
+        return false;
+      }
+      key = reader_.tag_and_type();
+      take_content();
+      return true;
+    } catch (const protozero::exception&) {
       malformed_ = true;
       return false;
     }
-    return true;
   }
 
-  [[gnu::always_inline]] static bool take_varint(std::string_view& from,
-                                                 std::uint64_t& out) noexcept {
-    out = 0;
-    for (std::size_t i = 0; i < std::min<std::size_t>(from.size(), 10); ++i) {
-      const auto byte = static_cast<std::uint8_t>(from[i]);
-      out |= std::uint64_t{byte & 0x7FU} << (7 * i);
-      if (byte < 0x80) {
-        from.remove_prefix(i + 1);
-        return true;
-      }
+  /// Sets `number` to the first of the varints that are packed in `bytes`, if there is one.
+  bool unpack_first() noexcept {
+    try {
+      const char* at = bytes.data();
+      number = protozero::decode_varint(&at, at + bytes.size());
+      return true;
+    } catch (const protozero::exception&) {
+      return false;
     }
-    return false;
   }
 
   std::uint64_t key = 0;
@@ -55,24 +55,20 @@ class WireFields {
   std::string_view bytes;
 
  private:
-  [[gnu::always_inline]] bool take_content() noexcept {
-    const std::uint64_t type = key % 8;
-    if (type == varint) {
-      return take_varint(rest_, number);
+  [[gnu::always_inline]] void take_content() {
+    if (key % 8 == varint) {
+      number = reader_.get_uint64();
+    } else if (key % 8 == delimited) {
+      const protozero::data_view view = reader_.get_view();
+      bytes = {view.data(), view.size()};
+    } else {
+      const char* const first = reader_.data().data();
+      reader_.skip();
+      bytes = {first, reader_.data().data()};
     }
-    std::uint64_t size = type == fixed64 ? 8 : 4;
-    const bool sized =
-        type == delimited ? take_varint(rest_, size) : type == fixed64 || type == fixed32;
-    if (!sized || size > rest_.size()) {
-      return false;
-    }
-    bytes = rest_;
-    bytes.remove_suffix(rest_.size() - size);
-    rest_.remove_prefix(size);
-    return true;
   }
 
-  std::string_view rest_;
+  protozero::pbf_reader reader_;
   bool& malformed_;
 };
 
@@ -82,13 +78,8 @@ constexpr std::uint64_t wire_key(std::uint64_t field,
 }
 
 inline void append_field(std::string& message, std::uint64_t field, std::string_view bytes) {
-  for (std::uint64_t number : {wire_key(field), std::uint64_t{bytes.size()}}) {
-    for (; number >= 0x80; number >>= 7U) {
-      message += static_cast<char>(number | 0x80U);
-    }
-    message += static_cast<char>(number);
-  }
-  message += bytes;
+  protozero::pbf_writer(message).add_bytes(static_cast<protozero::pbf_tag_type>(field),
+                                           bytes.data(), bytes.size());
 }
 
 }  // namespace ringscribe::detail

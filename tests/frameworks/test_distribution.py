@@ -34,7 +34,17 @@ def test_the_wheel_has_the_licences_of_what_it_bundles():
     (wheel,) = (ROOT / "build/wheel").glob("*manylinux*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = " ".join(name for name in archive.namelist() if "/licenses/bundled/" in name)
-    for part in ("protobuf", "png", "gif", "boost", "nlohmann", "cli11", "nanobind"):
+    for part in (
+        "protobuf",
+        "png",
+        "gif",
+        "boost",
+        "nlohmann",
+        "protozero",
+        "utfcpp",
+        "cli11",
+        "nanobind",
+    ):
         assert part in names
 
 

@@ -26,8 +26,8 @@ consume found find_package -DCMAKE_PREFIX_PATH="$work/moved"
 "$work/moved/bin/ringscribe" verify "$work/found/runs"
 "$checkout/tests/packaging/other_builds.sh" "$cmake" "$work/moved"
 
-if nm -C --defined-only "$work"/moved/lib*/libringscribe.a | grep -E ' [A-Zuvw] (.* )?(boost|nlohmann)::'; then
-  echo "a program's own Boost or JSON library could replace the symbols above" >&2
+if nm -C --defined-only "$work"/moved/lib*/libringscribe.a | grep -E ' [A-Zuvw] (.* )?(boost|nlohmann|protozero|utf8)::'; then
+  echo "a program's own copy of a library could replace the symbols above" >&2
   exit 1
 fi
 
