@@ -16,10 +16,7 @@ constexpr auto tables = [] {
   for (std::uint32_t byte = 0; byte < 256; ++byte) {
     std::uint32_t crc = byte;
     for (auto& row : rows) {
-      for (int bit = 0; bit < 8; ++bit) {
-        crc = (crc >> 1U) ^ ((crc & 1U) * castagnoli);
-      }
-      row[byte] = crc;
+      row[byte] = crc = crc_after(crc, 0);
     }
   }
   return rows;

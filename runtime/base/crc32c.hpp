@@ -14,6 +14,15 @@ namespace ringscribe::detail {
 /// The polynomial, with its lowest power in the highest bit.
 inline constexpr std::uint32_t castagnoli = 0x82F63B78;
 
+/// The state after the lowest byte of `byte`, worked out bit by bit.
+constexpr std::uint32_t crc_after(std::uint32_t state, std::uint64_t byte) noexcept {
+  state ^= static_cast<std::uint8_t>(byte);
+  for (int bit = 0; bit < 8; ++bit) {
+    state = (state >> 1U) ^ ((state & 1U) * castagnoli);
+  }
+  return state;
+}
+
 using Crc32c = std::uint32_t (*)(std::string_view bytes) noexcept;
 
 std::uint32_t portable_crc32c(std::string_view bytes) noexcept;

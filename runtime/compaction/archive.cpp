@@ -25,11 +25,7 @@ bool holds_all(CompactionContext& context, ByteSource archive, const std::string
   std::vector<char> expected(chunk_size);
   while (const std::size_t count = archive.read(archived)) {
     context.checkpoint(0);
-    std::size_t have = 0;
-    while (const std::size_t more = original.read({expected.data() + have, count - have})) {
-      have += more;
-    }
-    if (std::string_view(archived.data(), count) != std::string_view(expected.data(), have)) {
+    if (std::string_view(archived.data(), count) != original.fill({expected.data(), count})) {
       throw std::runtime_error(quote_path(context.path(name).native()) +
                                " differs from the archive " + quote_path(archive_name(name)) +
                                ": move one of them away");
@@ -40,11 +36,10 @@ bool holds_all(CompactionContext& context, ByteSource archive, const std::string
 }
 
 void copy_all(CompactionContext& context, ByteSource& source, RecordOutput& out) {
-  std::vector<char> buffer(chunk_size);
-  while (const std::size_t count = source.read(buffer)) {
-    context.checkpoint(count);
-    out.write_bytes({buffer.data(), count});
-  }
+  source.for_each_piece([&](std::string_view piece) {
+    context.checkpoint(piece.size());
+    out.write_bytes(piece);
+  });
 }
 
 }  // namespace

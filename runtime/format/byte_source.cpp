@@ -65,6 +65,14 @@ std::size_t ByteSource::read(std::span<char> buffer) {
   return gzip_ ? inflate_into(buffer) : read_file(buffer);
 }
 
+std::string_view ByteSource::fill(std::span<char> buffer) {
+  std::size_t have = 0;
+  for (std::size_t count = 1; count != 0 && have != buffer.size(); have += count) {
+    count = read(buffer.subspan(have));
+  }
+  return {buffer.data(), have};
+}
+
 std::size_t ByteSource::read_file(std::span<char> buffer) {
   const std::size_t wanted = std::min<std::uint64_t>(buffer.size(), end_ - file_offset_);
   const std::size_t count = wanted != 0 ? file_->read_some(buffer.first(wanted)) : 0;

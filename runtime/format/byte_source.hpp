@@ -5,6 +5,8 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <string_view>
+#include <vector>
 
 #include "os/file_system.hpp"
 
@@ -20,6 +22,16 @@ class ByteSource {
 
   /// Returns 0 at the end. It goes on after damage to a gzip stream, if it can.
   std::size_t read(std::span<char> buffer);
+  /// Reads less than the buffer holds only at the end.
+  std::string_view fill(std::span<char> buffer);
+  /// Calls `visit(std::string_view)` on successive pieces of all that is left.
+  template <class Visit>
+  void for_each_piece(Visit visit) {
+    std::vector<char> buffer(std::size_t{256} << 10);
+    while (const std::size_t count = read(buffer)) {
+      visit(std::string_view(buffer.data(), count));
+    }
+  }
   /// Restarts reading, to give the bytes from `begin` up to `end`. A gzip file ignores `end`.
   void select(std::uint64_t begin, std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
 

@@ -176,19 +176,6 @@ bool is_url(std::string_view path) {
   return scheme_end != std::string_view::npos && scheme_end != 0 && path.find('/') > scheme_end;
 }
 
-std::string process_of(std::string_view file_name) {
-  std::string name = archived_name(file_name).value_or(std::string(file_name));
-  const std::size_t host_at = event_prefix.size() + seconds_digits;
-  for (std::size_t dot = name.find('.', host_at); dot != std::string::npos;
-       dot = name.find('.', dot + 1)) {
-    const std::size_t end = dot + 1 + number_digits;
-    if (end < name.size() && name[end] == '.' && number_at(name, dot + 1, number_digits)) {
-      return name.substr(host_at, dot - host_at) + name.substr(end);
-    }
-  }
-  return name;
-}
-
 FileOrigin origin_of(std::string_view event_file_name, bool ours, std::string_view host) {
   const std::string before_pid = '.' + (ours ? safe_host(host) : std::string(host));
   const std::size_t host_at = event_prefix.size() + seconds_digits;

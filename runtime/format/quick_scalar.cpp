@@ -19,14 +19,6 @@ bool has_quick_instructions() noexcept {
 
 constexpr std::uint32_t crc_start = 0xFFFF'FFFF;
 
-constexpr std::uint32_t crc_after(std::uint32_t state, std::uint64_t byte) noexcept {
-  state ^= static_cast<std::uint8_t>(byte);
-  for (int bit = 0; bit < 8; ++bit) {
-    state = (state >> 1U) ^ ((state & 1U) * castagnoli);
-  }
-  return state;
-}
-
 /// Those of a tag of one byte, and of the longest that is usable.
 constexpr std::size_t least_tail = 12;
 constexpr std::size_t greatest_tail = 64;

@@ -15,19 +15,6 @@
 namespace ringscribe::detail {
 namespace {
 
-/// Reads less than the buffer holds only at the end.
-std::string_view fill_from(ByteSource& source, std::span<char> buffer) {
-  std::size_t have = 0;
-  while (have != buffer.size()) {
-    const std::size_t count = source.read(buffer.subspan(have));
-    if (count == 0) {
-      break;
-    }
-    have += count;
-  }
-  return {buffer.data(), have};
-}
-
 /// A gzip file ends with the low 32 bits of the size of what it holds.
 bool ends_with_size(FileSystem& files, const OpenSegment& archive, std::uint64_t size) {
   std::array<char, 4> bytes{};
@@ -97,8 +84,8 @@ Likeness likeness_of(OpenSegment first, OpenSegment second) {
   std::vector<char> ours(std::size_t{64} << 10);
   std::vector<char> theirs(ours.size());
   for (;;) {
-    const std::string_view a = fill_from(one, ours);
-    const std::string_view b = fill_from(other, theirs);
+    const std::string_view a = one.fill(ours);
+    const std::string_view b = other.fill(theirs);
     if (a == b && !a.empty()) {
       continue;
     }

@@ -74,26 +74,51 @@ void widen(const char* from, std::span<std::int64_t> out) noexcept {
 }
 
 /// Copies `count` elements of an array with gaps, from the one at `first` in row-major order.
-template <std::size_t Size>
-void gather_range(const ArrayView& array, std::size_t first, std::size_t count,
-                  char* out) noexcept {
-  const std::size_t last_axis = array.rank() - 1;
-  const auto width = static_cast<std::size_t>(array.shape()[last_axis]);
-  const std::int64_t stride = array.strides()[last_axis] * static_cast<std::int64_t>(Size);
-  for (const std::size_t end = first + count; first != end;) {
-    std::int64_t offset = 0;
-    auto rest = static_cast<std::int64_t>(first);
-    for (std::size_t axis = array.rank(); axis-- > 0; rest /= array.shape()[axis]) {
-      offset += rest % array.shape()[axis] * array.strides()[axis];
-    }
-    const char* const from =
-        static_cast<const char*>(array.data()) + (offset * static_cast<std::int64_t>(Size));
-    const std::size_t run = std::min(end - first, width - (first % width));
-    for (std::int64_t i = 0; std::cmp_less(i, run); ++i) {
-      out = std::copy_n(from + (i * stride), Size, out);
-    }
-    first += run;
+template <std::int64_t Size>
+void gather_of_size(const ArrayView& array, std::int64_t first, std::int64_t count,
+                    char* out) noexcept {
+  const Dims shape = array.shape();
+  const Dims strides = array.strides();
+  const std::size_t last = array.rank() - 1;
+  std::array<std::int64_t, Dims::max_rank> index{};
+  for (std::size_t axis = last + 1; first != 0; first /= shape[axis]) {
+    --axis;
+    index[axis] = first % shape[axis];
   }
+  // In elements, as the strides are.
+  std::int64_t row = 0;
+  for (std::size_t axis = 0; axis < last; ++axis) {
+    row += index[axis] * strides[axis];
+  }
+  const char* const data = static_cast<const char*>(array.data());
+  const std::int64_t width = shape[last];
+  const std::int64_t stride = strides[last];
+  for (std::int64_t column = index[last]; count != 0; column = 0) {
+    const std::int64_t run = std::min(count, width - column);
+    const char* const from = data + ((row + (column * stride)) * Size);
+    if (stride == 1) {
+      out = std::copy_n(from, run * Size, out);
+    } else {
+      for (std::int64_t i = 0; i < run; ++i) {
+        out = std::copy_n(from + (i * stride * Size), Size, out);
+      }
+    }
+    count -= run;
+    for (std::size_t axis = last; axis-- > 0; index[axis] = 0) {
+      if (++index[axis] < shape[axis]) {
+        row += strides[axis];
+        break;
+      }
+      row -= (shape[axis] - 1) * strides[axis];
+    }
+  }
+}
+
+void gather(const ArrayView& array, std::size_t first, std::size_t count, char* out) noexcept {
+  constexpr std::array by_size{gather_of_size<1>, gather_of_size<2>, gather_of_size<4>,
+                               gather_of_size<8>};
+  by_size[static_cast<std::size_t>(std::countr_zero(element_size(array.dtype())))](
+      array, static_cast<std::int64_t>(first), static_cast<std::int64_t>(count), out);
 }
 
 /// Calls `convert_run(from, part)` for parts of `out`, with their elements one after another.
@@ -105,31 +130,13 @@ void read_any_layout(const ArrayView& array, std::size_t first, std::span<T> out
     convert_run(static_cast<const char*>(array.data()) + (first * size), out);
     return;
   }
-  constexpr std::array by_size{gather_range<1>, gather_range<2>, gather_range<4>, gather_range<8>};
   constexpr std::size_t most = 256;
   std::array<char, most * 8> gathered;
   for (std::size_t done = 0; done < out.size(); done += most) {
     const std::span part = out.subspan(done, std::min(most, out.size() - done));
-    by_size[static_cast<std::size_t>(std::countr_zero(size))](array, first + done, part.size(),
-                                                              gathered.data());
+    gather(array, first + done, part.size(), gathered.data());
     convert_run(gathered.data(), part);
   }
-}
-
-/// Copies the part of `array` at `from` that spans `axis` and the axes after it.
-template <std::size_t Size>
-char* gather(const ArrayView& array, std::size_t axis, const char* from, char* out) noexcept {
-  const std::int64_t count = array.shape()[axis];
-  const std::int64_t stride = array.strides()[axis] * static_cast<std::int64_t>(Size);
-  const bool innermost = axis + 1 == array.rank();
-  if (innermost && stride == Size) {
-    return std::copy_n(from, count * stride, out);
-  }
-  for (std::int64_t i = 0; i < count; ++i) {
-    const char* const part = from + (i * stride);
-    out = innermost ? std::copy_n(part, Size, out) : gather<Size>(array, axis + 1, part, out);
-  }
-  return out;
 }
 
 }  // namespace
@@ -149,15 +156,12 @@ std::string describe(const ArrayView& array) {
 }
 
 void copy_elements(const ArrayView& array, void* out) noexcept {
-  const auto* from = static_cast<const char*>(array.data());
   auto* to = static_cast<char*>(out);
   if (array.contiguous()) {
-    std::copy_n(from, array.size_bytes(), to);
-    return;
+    std::ranges::copy(bytes_of(array), to);
+  } else {
+    gather(array, 0, array.size(), to);
   }
-  constexpr std::array by_size{gather<1>, gather<2>, gather<4>, gather<8>};
-  by_size[static_cast<std::size_t>(std::countr_zero(element_size(array.dtype())))](array, 0, from,
-                                                                                   to);
 }
 
 void convert_elements(const char* from, DType dtype, std::span<double> out) noexcept {

@@ -82,12 +82,17 @@ class Chunks {
   std::array<T, most> buffer_;
 };
 
-/// Calls `visit(std::span<const T>)` on successive pieces of an array.
+/// Calls `visit(std::span<const T>)` on successive pieces of an array. If it takes a second
+/// argument, that is the index at which the piece starts.
 template <class T = double, class Visit>
 void for_each_chunk(const ArrayView& array, Visit visit) {
   Chunks<T> chunks(array);
   for (std::size_t first = 0; first < array.size(); first += Chunks<T>::most) {
-    visit(chunks.from(first));
+    if constexpr (std::invocable<Visit, std::span<const T>, std::size_t>) {
+      visit(chunks.from(first), first);
+    } else {
+      visit(chunks.from(first));
+    }
   }
 }
 
@@ -125,11 +130,9 @@ void for_each_value(const ArrayView& values, const ArrayView* mask, Visit visit)
     return;
   }
   Chunks<double> numbers(values);
-  std::size_t first = 0;
-  for_each_chunk<std::uint8_t>(*mask, [&](std::span<const std::uint8_t> flags) {
+  for_each_chunk<std::uint8_t>(*mask, [&](std::span<const std::uint8_t> flags, std::size_t first) {
     const std::span chunk = numbers.from(first);
     for_each_set(flags, [&](std::size_t index) { visit(chunk[index]); });
-    first += flags.size();
   });
 }
 

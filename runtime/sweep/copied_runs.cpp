@@ -60,10 +60,7 @@ struct RunSegments {
       return source.info().size;
     }
     std::uint64_t size = 0;
-    std::vector<char> buffer(std::size_t{64} << 10);
-    while (const std::size_t count = source.read(buffer)) {
-      size += count;
-    }
+    source.for_each_piece([&size](std::string_view piece) { size += piece.size(); });
     return size;
   }
 

@@ -45,7 +45,7 @@ detail::RateCount& count_of(detail::WriterState& writer, detail::Series& series,
 /// been read, if the count had none yet.
 Step note_call(detail::RateCount& count, const detail::ScalarTarget& target,
                detail::WriterState& writer, const Step& given) {
-  const unsigned flags = detail::thread_cache.inline_rule.flags | target.inline_rule.flags;
+  const unsigned flags = detail::rule_flags(target.inline_rule.flags);
   // A rule that must be asked keeps the answer that it last gave.
   if ((flags & detail::InlineRule::off) != 0 || flags < detail::InlineRule::must_ask) {
     count.muted.store((flags & detail::InlineRule::off) != 0, relaxed);
@@ -139,8 +139,7 @@ bool RateMeter::add(std::uint64_t items, const Step& step) {
     return false;
   }
   const detail::Call call = target.admit(when);
-  if (call || (detail::thread_cache.inline_rule.flags | target.inline_rule.flags) >=
-                  detail::InlineRule::must_ask) {
+  if (call || detail::rule_flags(target.inline_rule.flags) >= detail::InlineRule::must_ask) {
     count.muted.store(!call, relaxed);
   }
   if (!call) {

@@ -63,11 +63,10 @@ void add_rewards(const ArrayView& rewards, double* returns) noexcept {
 
 template <class Visit>
 void for_each_chosen(const ArrayView& mask, Visit visit) {
-  std::size_t first = 0;
-  detail::for_each_chunk<std::uint8_t>(mask, [&](std::span<const std::uint8_t> flags) {
-    detail::for_each_set(flags, [&](std::size_t index) { visit(first + index); });
-    first += flags.size();
-  });
+  detail::for_each_chunk<std::uint8_t>(
+      mask, [&](std::span<const std::uint8_t> flags, std::size_t first) {
+        detail::for_each_set(flags, [&](std::size_t index) { visit(first + index); });
+      });
 }
 
 /// Records `value_of(environment)` for each of them.

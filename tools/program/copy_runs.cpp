@@ -98,12 +98,11 @@ class RunCopier {
 
   void copy_bytes(detail::ByteSource source, const std::filesystem::path& path,
                   detail::RecordOutput& out) {
-    std::vector<char> buffer(std::size_t{64} << 10);
-    while (const std::size_t count = source.read(buffer)) {
-      out.write_bytes({buffer.data(), count});
-      bytes_read += count;
+    source.for_each_piece([&](std::string_view piece) {
+      out.write_bytes(piece);
+      bytes_read += piece.size();
       progress_.update([this] { return bytes_read; });
-    }
+    });
     if (source.damaged() || source.cut_short()) {
       on_notice_({.message = detail::quote_path(path.native()) +
                              " is damaged or cut short: try ringscribe repair"});

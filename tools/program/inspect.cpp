@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <array>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -13,6 +13,7 @@
 #include "program/json_text.hpp"
 #include "program/selection.hpp"
 #include "program/sparkline.hpp"
+#include "program/table.hpp"
 
 namespace ringscribe::program {
 namespace {
@@ -171,28 +172,26 @@ void print_table(const RunFacts& run) {
   if (run.tags.empty()) {
     return;
   }
-  // The tag comes last, since nobody knows how wide a terminal makes it.
-  const bool curves = output_is_terminal();
-  std::vector<std::array<std::string, 6>> rows{
-      {"kind", "count", "steps", "last", "size",
-       std::string(curves ? Sparkline::width + 2 : 0, ' ') + "tag"}};
-  for (const auto& [tag, facts] : run.tags) {
-    rows.push_back({std::string(detail::kind_name(facts.kind)), std::to_string(facts.count),
-                    std::to_string(facts.least_step) + ".." + std::to_string(facts.greatest_step),
-                    facts.last_value ? rounded_text(*facts.last_value) : "", size_text(facts.bytes),
-                    (curves ? facts.sparkline.text() + "  " : "") + detail::printable(tag)});
+  Table table;
+  const auto add = [&](std::string title, auto cell) {
+    table.add(std::move(title), Table::Align::right, run.tags | std::views::values, cell);
+  };
+  add("kind", [](const TagFacts& facts) { return detail::kind_name(facts.kind); });
+  add("count", [](const TagFacts& facts) { return std::to_string(facts.count); });
+  add("steps", [](const TagFacts& facts) {
+    return std::to_string(facts.least_step) + ".." + std::to_string(facts.greatest_step);
+  });
+  add("last", [](const TagFacts& facts) {
+    return facts.last_value ? rounded_text(*facts.last_value) : "";
+  });
+  add("size", [](const TagFacts& facts) { return size_text(facts.bytes); });
+  if (output_is_terminal()) {
+    add("", [](const TagFacts& facts) { return facts.sparkline.text(); });
   }
-  std::array<std::size_t, 5> widths{};
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      print(std::string(2 + widths[column] - row[column].size(), ' ') + row[column]);
-    }
-    print("  " + row.back() + '\n');
+  table.add("tag", Table::Align::left, run.tags,
+            [](const auto& one) { return detail::printable(one.first); });
+  for (const std::string& line : table.lines()) {
+    print("  " + line + '\n');
   }
 }
 
