@@ -160,6 +160,18 @@ def test_a_live_run_has_the_newer_points_of_its_latest_copy(tmp_path, compressio
     assert points(tmp_path / "mean") == [(0, 1), (1, 2)]
 
 
+def test_foreign_files_with_one_name_and_time_are_copies_only_if_they_begin_alike(tmp_path):
+    points = [scalar("x", step, step) for step in range(3)]
+    write_foreign(tmp_path / "run", points)
+    write_foreign(tmp_path / "latest", points[:2])
+    write_foreign(tmp_path / "latest-model", [scalar("x", 0, 7)])
+    # The stale copy must not pass for the newer one because it has an archive.
+    program("compact", tmp_path / "latest", "--finished")
+    rows, notes = compared(tmp_path)
+    assert rows == {"run": 2, "latest-model": 7}
+    assert "newer" not in notes
+
+
 def test_equal_curves_of_one_call_are_no_copies(tmp_path):
     with SummaryWriter(tmp_path) as writer:
         writer.add_scalars("x", dict.fromkeys(["best", "last", "latest"], 1.0), 0, walltime=5)
