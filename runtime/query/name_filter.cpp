@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <numeric>
 #include <tuple>
 
@@ -76,25 +77,40 @@ std::string no_match_text(std::string_view noun, std::string_view pattern, const
                                 : text + " and " + std::to_string(ranked.size() - shown) + " more";
 }
 
+NameFilter::NameFilter(const char* noun, std::vector<std::string> patterns)
+    : noun_(noun),
+      patterns_(std::move(patterns)),
+      names_(patterns_.begin(), patterns_.end()),
+      unmatched_(names_) {
+  std::ranges::copy_if(names_, std::back_inserter(with_wildcards_), [](const std::string& pattern) {
+    return pattern.find_first_of("*?[\\") != std::string::npos;
+  });
+}
+
 bool NameFilter::operator()(std::string_view name) {
   if (patterns_.empty()) {
     return true;
   }
-  const auto fits = [name](const std::string& pattern) { return matches(pattern, name); };
-  const bool selected = std::ranges::any_of(patterns_, fits);
+  std::vector<std::string> fitting;
+  if (names_.contains(name)) {
+    fitting.emplace_back(name);
+  }
+  std::ranges::copy_if(with_wildcards_, std::back_inserter(fitting),
+                       [name](const std::string& pattern) { return matches(pattern, name); });
   const std::scoped_lock lock(mutex_);
-  if (selected) {
-    std::erase_if(unmatched_, fits);
+  for (const std::string& pattern : fitting) {
+    unmatched_.erase(pattern);
   }
   if (!unmatched_.empty() && !seen_.contains(name)) {
     seen_.emplace(name);
   }
-  return selected;
+  return !fitting.empty();
 }
 
 std::vector<std::string> NameFilter::complaints() {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::string> complaints = unmatched_;
+  std::vector<std::string> complaints = patterns_;
+  std::erase_if(complaints, [this](const std::string& one) { return !unmatched_.contains(one); });
   for (std::string& text : complaints) {
     text = no_match_text(noun_, text, seen_);
   }

@@ -23,8 +23,7 @@ std::string no_match_text(std::string_view noun, std::string_view pattern, const
 class NameFilter {
  public:
   /// With no patterns, it selects all.
-  NameFilter(const char* noun, std::vector<std::string> patterns)
-      : noun_(noun), patterns_(std::move(patterns)), unmatched_(patterns_) {}
+  NameFilter(const char* noun, std::vector<std::string> patterns);
 
   bool operator()(std::string_view name);
   [[nodiscard]] bool selects_all() const noexcept { return patterns_.empty(); }
@@ -34,8 +33,11 @@ class NameFilter {
  private:
   const char* noun_;
   std::vector<std::string> patterns_;
+  /// The same, to look a name up in. Only those with wildcards must be tried one by one.
+  NameSet names_;
+  std::vector<std::string> with_wildcards_;
   std::mutex mutex_;
-  std::vector<std::string> unmatched_;
+  NameSet unmatched_;
   /// Gathered only while a pattern is unmatched.
   NameSet seen_;
 };
