@@ -262,7 +262,7 @@ inline void bind_control(nb::class_<BoundWriter>& writers) {
            [](Self self) {
              const Stats stats = self.use().stats();
              return nb::make_tuple(stats.accepted, stats.written, stats.dropped, stats.failed,
-                                   stats.late);
+                                   stats.late, stats.blocked_seconds);
            })
       .def("series",
            [](Self self) {

@@ -171,6 +171,18 @@ bool WriterMarker::may_have_named(std::string_view event_file_name) const {
          event_file_name.substr(pid_at).starts_with('.' + std::to_string(pid));
 }
 
+bool has_our_form(std::string_view event_file_name) {
+  const std::string_view name = event_file_name;
+  for (std::size_t dot = name.find('.', event_prefix.size() + seconds_digits);
+       dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+    if (number_at(name, dot + 1, number_digits) &&
+        name.substr(dot + 1 + number_digits).starts_with('.')) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool is_url(std::string_view path) {
   const std::size_t scheme_end = path.find("://");
   return scheme_end != std::string_view::npos && scheme_end != 0 && path.find('/') > scheme_end;

@@ -40,6 +40,8 @@ std::optional<std::string> archived_name(std::string_view name);
 /// Whether TensorBoard would load a file of that name, and the name is neither an archive's nor
 /// that of a hidden file which another tool keeps beside an event file.
 bool is_event_file_name(std::string_view name);
+/// Whether `FileNamer` could have made the name.
+bool has_our_form(std::string_view event_file_name);
 bool is_url(std::string_view path);
 
 /// Whoever finishes a job's curves holds the lock of this file, besides that of the run.

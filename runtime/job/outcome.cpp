@@ -60,7 +60,7 @@ bool ends_in_stub(const RunIndex& index) {
   // Another library may leave a new file empty until its first flush.
   constexpr double longest_buffering = 180;
   return last.file && last.head.form == Form::unknown && last.archive.empty() && !last.section &&
-         (process_of(name) != name || unix_seconds() > last.file->modified + longest_buffering);
+         (has_our_form(name) || unix_seconds() > last.file->modified + longest_buffering);
 }
 
 Outcome look_at(RunIndex& index) {

@@ -50,7 +50,7 @@ TEST_F(SharedTags, EveryKindIsMergedByStepAndOnlyLateMediaGoToTheirThread) {
     EXPECT_THAT(steps_of(read_points(run, tag)), ElementsAre(3));
   }
   EXPECT_EQ(in_default_loader(run, "scalar"), (Points{{0, 0}, {2, 2}, {3, 3}, {5, 5}, {6, 6}}));
-  EXPECT_THAT(writer.stats(), FieldsAre(15, 15, 0, 0, testing::Ge(2)));
+  EXPECT_THAT(writer.stats(), FieldsAre(15, 15, 0, 0, testing::Ge(2), testing::_));
   EXPECT_THAT(messages.warnings(), SizeIs(2));
 }
 
@@ -63,7 +63,7 @@ TEST_F(SharedTags, EachTagOfAnEventKeepsItsOwnOrder) {
   writer.scalar("layer1-w/max", 0, 2);
   EXPECT_THAT(steps_of(flushed(writer, "layer1-w/max")), ElementsAre(0, 1, 2, 3));
   EXPECT_THAT(read_points(run, "layer1-w/param"), SizeIs(1));
-  EXPECT_THAT(writer.stats(), FieldsAre(4, 4, 0, 0, 0));
+  EXPECT_THAT(writer.stats(), FieldsAre(4, 4, 0, 0, 0, testing::_));
 }
 
 TEST_F(SharedTags, AOneThreadTagIsNotHeldAndMayRewind) {
@@ -119,7 +119,7 @@ TEST_F(SharedTags, WorkersAtABarrierGetTheRightValuesWhileAnotherThreadFlushes) 
     });
   }
   writer.close();
-  EXPECT_THAT(writer.stats(), FieldsAre(2 * workers * steps, 2 * workers * steps, 0, 0, 0));
+  EXPECT_THAT(writer.stats(), FieldsAre(2 * workers * steps, 2 * workers * steps, 0, 0, 0, testing::_));
   std::map<std::int64_t, float> last_means;
   for (const Point& point : read_points(run, "mean")) {
     last_means[point.step] = point.value.simple_value() - static_cast<float>(point.step);
@@ -220,7 +220,7 @@ TEST_F(SharedTags, ResumingLetsASharedTagGoBack) {
   writer.close();
   EXPECT_EQ(in_default_loader(run, "x"), (Points{{5, 4}}));
   EXPECT_EQ(in_python_loader(run, "x"), (Points{{5, 4}}));
-  EXPECT_THAT(writer.stats(), FieldsAre(4, 4, 0, 0, 0));
+  EXPECT_THAT(writer.stats(), FieldsAre(4, 4, 0, 0, 0, testing::_));
 }
 
 TEST_F(SharedTags, OptionsThatCannotWorkAreRefused) {

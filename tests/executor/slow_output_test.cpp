@@ -10,7 +10,7 @@
 #include <optional>
 #include <sstream>
 
-#include "report/console.hpp"
+#include "executor/executor.hpp"
 #include "support/disk_test.hpp"
 
 namespace ringscribe::test {
@@ -80,14 +80,13 @@ TEST_F(SlowOutput, AnUnreadStdoutStopsNoWriterAndLosesNoLine) {
 
 TEST_F(SlowOutput, AFullConsoleQueueSaysHowManyLinesItLeftOut) {
   UnreadStdout output;
-  std::optional<detail::Console> console(std::in_place, std::make_shared<const detail::Wakeup>(),
-                                         *std::make_shared<detail::ThreadStarter>(ThreadOptions()));
+  std::optional<detail::Executor> executor(std::in_place, RuntimeOptions(), disk);
   const std::string line = std::string(999, 'x') + '\n';
   long taken = 0;
   for (int i = 0; i < 20'000; ++i) {
-    taken += console->print(line) ? 1 : 0;
+    taken += executor->console->print(line) ? 1 : 0;
   }
-  std::istringstream lines(output.read_all([&] { console.reset(); }));
+  std::istringstream lines(output.read_all([&] { executor.reset(); }));
   long printed = 0;
   long left_out = 0;
   for (std::string one; std::getline(lines, one);) {

@@ -151,7 +151,7 @@ TEST_F(Workers, ManySharedTagsFitTheMemoryThatTheyReallyTake) {
     std::ignore = writer.series();
   }
   writer.close();
-  EXPECT_THAT(writer.stats(), testing::FieldsAre(10'000, 10'000, 0, 0, 0));
+  EXPECT_THAT(writer.stats(), testing::FieldsAre(10'000, 10'000, 0, 0, 0, testing::_));
 }
 
 TEST_F(Workers, HelpersOnSeveralGiveOneTrueCurve) {

@@ -144,7 +144,7 @@ TEST_F(Writing, CallsAfterCloseReturnFalseAndAreWarnedOfOnce) {
   EXPECT_FALSE(series.record(1, 1));
   EXPECT_FALSE(writer.text("t", "late", 1));
   EXPECT_TRUE(writer.flush().ok() && writer.sync().ok() && writer.close().ok());
-  EXPECT_THAT(writer.stats(), FieldsAre(1, 1, 0, 0, 0));
+  EXPECT_THAT(writer.stats(), FieldsAre(1, 1, 0, 0, 0, testing::_));
   EXPECT_THAT(messages.warnings(), ElementsAre(HasSubstr("closed writer")));
 }
 
@@ -158,7 +158,7 @@ TEST_F(Writing, ADisabledWriterDoesNothing) {
   EXPECT_FALSE(writer.scalar_series("x").record(1, 0));
   EXPECT_FALSE(writer.scalars({{"x", 1}}));
   EXPECT_TRUE(writer.flush().ok() && writer.close().ok());
-  EXPECT_THAT(writer.stats(), FieldsAre(0, 0, 0, 0, 0));
+  EXPECT_THAT(writer.stats(), FieldsAre(0, 0, 0, 0, 0, testing::_));
   EXPECT_THAT(writer.series(), IsEmpty());
 }
 

@@ -155,7 +155,7 @@ TEST_F(Combining, AParentIsAWorkerTooAndKeepsItsOwnTags) {
   expect_curve("own", curve_of(0, 30, [](int step) { return step; }));
   expect_curve("declared", curve_of(0, 30, [](int) { return 5; }));
   parent.close();
-  EXPECT_THAT(parent.stats(), testing::FieldsAre(30, 30, 0, 0, 0));
+  EXPECT_THAT(parent.stats(), testing::FieldsAre(30, 30, 0, 0, 0, testing::_));
   expect_nothing_to_add();
 }
 

@@ -58,7 +58,7 @@ TEST_F(Kinds, EveryKindObeysRecordIfAndIsCounted) {
               AllOf(SizeIs(16), testing::Each(testing::Field(&SeriesInfo::skipped, 1))));
   EXPECT_EQ(record_every_kind(), 17);
   EXPECT_TRUE(writer.close().ok());
-  EXPECT_THAT(writer.stats(), testing::FieldsAre(17, 17, 0, 0, 0));
+  EXPECT_THAT(writer.stats(), testing::FieldsAre(17, 17, 0, 0, 0, testing::_));
   EXPECT_THAT(read_events(run), SizeIs(17));  // With the version, and without the embedding.
 }
 

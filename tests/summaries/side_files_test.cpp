@@ -103,7 +103,7 @@ TEST_F(SideFiles, SyncCoversThemAndAFullDiskFailsOnlyTheirCall) {
   disk->set_space(5);  // Enough for the vectors, and not for the labels.
   writer.embedding("e", {{vector, {1, 2}}, {{"", {"a label"}}}}, 1);
   EXPECT_EQ(writer.flush().code(), std::errc::no_space_on_device);
-  EXPECT_THAT(writer.stats(), testing::FieldsAre(2, 1, 0, 1, 0));
+  EXPECT_THAT(writer.stats(), testing::FieldsAre(2, 1, 0, 1, 0, testing::_));
   EXPECT_THAT(files_in(run / "projector/e/00001", ""), IsEmpty());
 }
 

@@ -28,6 +28,8 @@ class Stats(NamedTuple):
     failed: int
     late: int
     """Values that came after their point was shown, and media that went to a side series."""
+    blocked_seconds: float = 0.0
+    """How long callers have waited for room."""
 
 
 class SeriesInfo(NamedTuple):
