@@ -38,6 +38,12 @@ class Spools(NamedTuple):
         """Two services may have buckets of one name. Credentials do not count, as they change."""
         return os.path.join(self.own, _name(url, f"at {endpoint.service}"))
 
+    def has_roots(self) -> bool:
+        """Whether it holds directories that `root` has named."""
+        protocols = "|".join(importlib.import_module("fsspec").available_protocols())
+        names = os.listdir(self.own) if os.path.isdir(self.own) else []
+        return any(re.fullmatch(rf"({protocols})-.*-[0-9a-f]{{12}}", name) for name in names)
+
     def claim(self, root: str) -> None:
         """Creates it, or makes it private. Raises PermissionError if others could change it."""
         parent = os.fsencode(os.path.dirname(root))

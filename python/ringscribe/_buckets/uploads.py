@@ -42,8 +42,11 @@ def finish_upload(
 
 
 def upload_from(directory: str, url: str, storage_options: Mapping[str, Any] | None = None) -> None:
-    """`directory` is the one that stands for the URL itself."""
-    _native.finish_upload(os.fsencode(directory), _store_of(url, storage_options), b"")
+    """`directory` is the writers' `spool`, or the one in it that stands for the URL itself."""
+    if Spools.at(directory).has_roots():
+        finish_upload(url, spool=directory, storage_options=storage_options)
+    else:
+        _native.finish_upload(os.fsencode(directory), _store_of(url, storage_options), b"")
 
 
 def _store_of(url: str, storage_options: Mapping[str, Any] | None) -> Store:

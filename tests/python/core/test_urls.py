@@ -396,6 +396,25 @@ def test_the_program_finishes_the_upload_of_a_process_that_was_killed(url, bucke
     assert (bucket / ".ringscribe-state").read_text() == "closed\n"
 
 
+def test_the_program_takes_the_spool_as_the_writer_was_given_it(url, bucket, tmp_path):
+    source = """
+        import os, signal, sys, time
+        import ringscribe
+
+        writer = ringscribe.Writer(sys.argv[1], spool="chosen")
+        writer.sync()
+        writer.scalar("x", 0, 0)
+        while not writer.stats().written:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGKILL)
+        """
+    run_script(tmp_path, source, url, status=-signal.SIGKILL)
+    program("upload", tmp_path / "chosen", url + "-other", status=1)
+    program("upload", tmp_path / "chosen", url)
+    assert curves(bucket) == {"x": line(1)}
+    assert not [path for path in bucket.iterdir() if path.is_dir()]
+
+
 def test_a_run_that_is_written_through_a_mount_is_open_by_its_url(url, bucket):
     with Writer(bucket) as writer:
         record(writer, 1)
