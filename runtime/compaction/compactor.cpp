@@ -48,8 +48,7 @@ Compactor::Compactor(FileSystem& files, const std::filesystem::path& directory, 
       context_{files, RunIndex(files, directory, {}, bytes_kept_in_memory), options_.checkpoint,
                options_.on_notice},
       others_(options_.writer),
-      budget_(context_, others_, options_.on_shed),
-      started_(read_unix_nanos(true)) {}
+      budget_(context_, others_, options_.on_shed) {}
 
 void Compactor::note_sealed(std::span<const std::string> names) {
   others_.exempt(names);
@@ -118,7 +117,7 @@ void Compactor::rescan() {
   update_memory(first);
   if (first && others_.empty()) {
     discard_stale_files(context_.files, context_.index.directory(), context_.index.others(),
-                        started_);
+                        options_.started);
   }
 }
 

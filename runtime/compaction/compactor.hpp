@@ -15,6 +15,7 @@
 #include "compaction/other_writers.hpp"
 #include "compaction/preview.hpp"
 #include "os/clock.hpp"
+#include "ringscribe/detail/stamp.hpp"
 #include "ringscribe/options.hpp"
 
 namespace ringscribe::detail {
@@ -48,6 +49,8 @@ class Compactor {
     std::function<std::optional<std::string>()> first_needed = [] { return std::nullopt; };
     /// The marker of the writer that compresses, if a writer does.
     std::optional<WriterMarker> writer = {};
+    /// Temporary files from before then are left over. In nanoseconds since the Unix epoch.
+    std::uint64_t started = read_unix_nanos(true);
   };
 
   Compactor(FileSystem& files, const std::filesystem::path& directory, Options options);
@@ -123,8 +126,6 @@ class Compactor {
   CompactionContext context_;
   OtherWriters others_;
   DiskBudget budget_;
-  /// In nanoseconds since the Unix epoch.
-  std::uint64_t started_;
   bool scanned_ = false;
   /// Whether the last pass came to its end, so that the index lacks only `newly_sealed_`.
   bool following_ = false;

@@ -49,7 +49,7 @@ struct Member {
 };
 
 /// The values of one tag, by worker, less those that have been abandoned. This is the rule of
-/// docs/parallel.md. It knows no clock.
+/// docs/points.md. It knows no clock.
 class Members {
  public:
   /// What a batch has done.

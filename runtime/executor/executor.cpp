@@ -1,5 +1,6 @@
 #include "executor/executor.hpp"
 
+#include <chrono>
 #include <utility>
 
 #include "executor/loop.hpp"
@@ -9,6 +10,8 @@
 
 namespace ringscribe::detail {
 namespace {
+
+using namespace std::chrono_literals;
 
 std::shared_ptr<Pool> pool_of(const Executor& executor, const Pool::Shape& shape) {
   return std::make_shared<Pool>(executor.loop->context(), executor.starter, shape);
@@ -22,10 +25,10 @@ Executor::Executor(const RuntimeOptions& given, std::shared_ptr<FileSystem> disk
       starter(std::make_shared<ThreadStarter>(given.threads)),
       queues(std::make_shared<ProducerQueues>(options)),
       loop(std::make_unique<Loop>(*queues, *starter)),
-      writers(pool_of(*this, {.kind = {"rs-write"}, .grows = true})),
-      disks(pool_of(*this, {.kind = {"rs-disk"}, .grows = true})),
+      writers(pool_of(*this, {.kind = {"rs-write"}, .patience = 5ms})),
+      disks(pool_of(*this, {.kind = {"rs-disk"}, .patience = 5ms})),
       encoders(pool_of(*this, {{"rs-encode", true}, options.encoder_threads})),
-      archiver(pool_of(*this, {{"rs-archive", true}})),
+      archiver(pool_of(*this, {.kind = {"rs-archive", true}, .patience = 2s})),
       handlers(pool_of(*this, {{"rs-handlers", true}})),
       uploaders(std::make_shared<UploadThreads>(files, starter)),
       printer(pool_of(*this, {{"rs-console"}})),

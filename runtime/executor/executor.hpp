@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "enqueue/producer_queues.hpp"
 #include "os/file_system.hpp"
@@ -42,6 +43,8 @@ class Executor {
   const std::shared_ptr<UploadThreads> uploaders;
   const std::shared_ptr<Pool> printer;
   const std::shared_ptr<Console> console;
+  /// Writers may share an `on_sealed`, which need not be thread-safe.
+  std::mutex on_sealed_turn;
 
  private:
   void stop() noexcept;

@@ -66,10 +66,15 @@ std::optional<std::uint64_t> SignalFlush::take_request() noexcept {
 }
 
 void SignalFlush::answer(std::uint64_t request, bool all_written) noexcept {
+  const auto raise = [request](std::atomic<std::uint64_t>& latest) {
+    for (auto known = latest.load();
+         known < request && !latest.compare_exchange_weak(known, request);) {
+    }
+  };
   if (!all_written) {
-    cell_->failed.store(std::max(request, cell_->failed.load()));
+    raise(cell_->failed);
   }
-  cell_->answered.store(std::max(request, cell_->answered.load()));
+  raise(cell_->answered);
 }
 
 }  // namespace detail

@@ -295,6 +295,9 @@ void RunUpload::check_room() {
 }
 
 void RunUpload::advance() {
+  if (released_) {
+    return;
+  }
   const double now = steady_seconds();
   if (round_ && round_->done.load(std::memory_order_acquire)) {
     take_outcome(now);
@@ -453,7 +456,8 @@ void RunUpload::close() {
 
 void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
   if (barrier.goal == Goal::release) {
-    // The run is about to go. These are waits that their callers have broken off.
+    released_ = true;
+    // These are waits that their callers have broken off.
     for (const Waiter& waiter : std::exchange(waiters_, {})) {
       waiter.then();
     }

@@ -144,6 +144,8 @@ class RunUpload {
   bool finished_ = false;
   /// Whether a close has stopped waiting, so that later ones need not wait again.
   bool abandoned_ = false;
+  /// Whether the run is about to go, so that nothing may be reported any more.
+  bool released_ = false;
 };
 
 }  // namespace ringscribe::detail

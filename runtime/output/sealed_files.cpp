@@ -22,9 +22,10 @@ constexpr double seconds_after_failure = 10;
 /// A writer that closes sooner than this goes through the earlier writers' files only once.
 constexpr double seconds_before_first_pass = 1;
 
-void call_on_sealed(const WriterOptions& options, const std::filesystem::path& file) {
-  if (options.on_sealed) {
-    call_handler(quote_path(file.native()), [&] { options.on_sealed(file); });
+void call_on_sealed(const WriterState& writer, const std::filesystem::path& file) {
+  if (writer.options.on_sealed) {
+    const std::scoped_lock lock(writer.executor->on_sealed_turn);
+    call_handler(quote_path(file.native()), [&] { writer.options.on_sealed(file); });
   }
 }
 
@@ -67,31 +68,31 @@ std::optional<std::string> first_needed(FileSystem& files, const WriterState& wr
 
 /// Only jobs use it, one at a time.
 struct SealedFiles::Work {
-  Work(const WriterState& writer, RunDirectory& run, FileSystem& disk)
+  Work(const WriterState& writer, RunDirectory& run, FileSystem& disk, std::uint64_t opened)
       : files(disk),
         directory(run),
         claim(directory.claim()),
-        compactor(files, claim.path,
-                  {.grace = writer.options.viewer_grace.count(),
-                   .budget = writer.options.disk_budget,
-                   .live_bytes = writer.options.rotate_bytes,
-                   .checkpoint =
-                       [&writer](std::uint64_t) {
-                         const double deadline =
-                             writer.storage_deadline.load(std::memory_order_relaxed);
-                         if (deadline != never && steady_seconds() >= deadline) {
-                           throw Stopped();
-                         }
-                       },
-                   .on_archived =
-                       [&writer](const auto& archive) { call_on_sealed(writer.options, archive); },
-                   .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); },
-                   .first_needed =
-                       [this, &writer] {
-                         return needed ? *needed
-                                       : needed.emplace(first_needed(files, writer, claim.path));
-                       },
-                   .writer = claim.marker}) {}
+        compactor(
+            files, claim.path,
+            {.grace = writer.options.viewer_grace.count(),
+             .budget = writer.options.disk_budget,
+             .live_bytes = writer.options.rotate_bytes,
+             .checkpoint =
+                 [&writer](std::uint64_t) {
+                   const double deadline = writer.storage_deadline.load(std::memory_order_relaxed);
+                   if (deadline != never && steady_seconds() >= deadline) {
+                     throw Stopped();
+                   }
+                 },
+             .on_archived = [&writer](const auto& archive) { call_on_sealed(writer, archive); },
+             .on_shed = [this](const Shed& one) { outcome->shed.push_back(one); },
+             .first_needed =
+                 [this, &writer] {
+                   return needed ? *needed
+                                 : needed.emplace(first_needed(files, writer, claim.path));
+                 },
+             .writer = claim.marker,
+             .started = opened}) {}
 
   struct Outcome {
     double due = never;
@@ -159,7 +160,7 @@ struct SealedFiles::Work {
 
 void SealedFiles::begin(std::string live) {
   if (writer_.options.compression != Compression::none && !writer_.options.upload.store) {
-    work_ = std::make_shared<Work>(writer_, directory_, files_);
+    work_ = std::make_shared<Work>(writer_, directory_, files_, opened_);
     bound_ = std::move(live);
     due_ = steady_seconds() + seconds_before_first_pass;
   }
@@ -172,7 +173,7 @@ void SealedFiles::add(const std::filesystem::path& segment) {
     due_ = 0;
     schedule();
   } else if (writer_.options.on_sealed) {
-    jobs_.submit([this, segment] { call_on_sealed(writer_.options, segment); },
+    jobs_.submit([this, segment] { call_on_sealed(writer_, segment); },
                  [](const std::exception*) {});
   }
 }

@@ -18,7 +18,7 @@
 namespace ringscribe::detail {
 
 /// Has a run's sealed files handed to `on_sealed`, and compressed if the writer asks for that, on
-/// the thread for such work. Only its writer's strand uses it.
+/// the threads for such work. Only its writer's strand uses it.
 class SealedFiles {
  public:
   SealedFiles(WriterState& writer, RunDirectory& directory, Reporter& reporter,
@@ -27,7 +27,7 @@ class SealedFiles {
         directory_(directory),
         reporter_(reporter),
         files_(services.files),
-        jobs_(services.archiver),
+        jobs_(services.in_turn(*services.executor.archiver)),
         timer_(services.strand, [this] { schedule(); }) {}
 
   /// Starts on the writer's present directory, whose files before the name `live` are sealed.
@@ -50,6 +50,7 @@ class SealedFiles {
   RunDirectory& directory_;
   Reporter& reporter_;
   FileSystem& files_;
+  std::uint64_t opened_ = read_unix_nanos(true);
   JobQueue jobs_;
   Timer timer_;
   /// Null without compression.

@@ -30,10 +30,9 @@ struct Services {
       });
     };
   }
-  /// An offload to the disk's threads whose jobs run one at a time, in order.
-  [[nodiscard]] Offload disk_in_turn() const {
-    return offload_to(Strand(executor.disks->executor()));
-  }
+  /// An offload whose jobs run one at a time, in order.
+  [[nodiscard]] Offload in_turn(Pool& pool) const { return offload_to(Strand(pool.executor())); }
+  [[nodiscard]] Offload disk_in_turn() const { return in_turn(*executor.disks); }
   /// Calls `then` when the calls of one more pass have been delivered.
   void after_pass(std::function<void()> then) const {
     executor.loop->after_pass(
@@ -45,7 +44,6 @@ struct Services {
   Strand strand;
   Offload disk = offload_to(executor.disks->executor());
   Offload encoders = offload_to(executor.encoders->executor());
-  Offload archiver = offload_to(executor.archiver->executor());
   Offload handlers = offload_to(executor.handlers->executor());
 
   /// The uploads whose stores lack something that was flushed.

@@ -40,12 +40,14 @@ void await_racing_calls_until(double deadline, Run& run, const Barrier& barrier,
     next();
     return;
   }
-  constexpr double between_looks = 0.001;
-  after(run.services().strand, between_looks, [deadline, &run, barrier, next] {
+  const auto look = [deadline, &run, barrier, next] {
     after_next_pass(run, barrier, [deadline, &run, barrier, next] {
       await_racing_calls_until(deadline, run, barrier, next);
     });
-  });
+  };
+  constexpr double between_looks = 0.001;
+  // Making a timer takes a lock, which the thread in the signal's handler may hold.
+  barrier.goal == Goal::die ? look() : after(run.services().strand, between_looks, look);
 }
 
 /// They are a few instructions from their push. One that takes longer than this allows, as when its

@@ -112,7 +112,8 @@ void SegmentWriter::settle() {
 
 bool SegmentWriter::flush() { return write_out(true); }
 
-bool SegmentWriter::lost_live_segment(bool used) const {
+bool SegmentWriter::lost_live_segment(bool used) {
+  settle();  // On some mounts, only the size tells one file from another.
   try {
     return live_ && (live_->used() || !used) && live_->vanished();
   } catch (const std::system_error&) {

@@ -130,7 +130,7 @@ class SegmentWriter {
   [[nodiscard]] double handed_at() const noexcept { return handed_at_; }
   [[nodiscard]] bool awaits_retry() const noexcept { return !unwritten_.empty(); }
   /// Whether the live segment is no longer on the disk. With `used`, it must have had records.
-  [[nodiscard]] bool lost_live_segment(bool used = true) const;
+  [[nodiscard]] bool lost_live_segment(bool used = true);
   /// The name of the latest segment, and how much of it has been written.
   [[nodiscard]] std::pair<std::string, std::uint64_t> end() const {
     const LiveFile* const last = live_ ? live_.get() : sealed_.get();

@@ -10,9 +10,8 @@
 namespace ringscribe::detail {
 namespace {
 
-/// The threads count as stuck if none takes new work for this long times their number. So work
-/// that is merely slow soon stops adding threads, and work that hangs does not.
-constexpr std::chrono::milliseconds patience_per_thread{5};
+/// For a pool that could start no thread at all.
+constexpr std::chrono::milliseconds between_attempts{5};
 /// How long a thread beyond the usual ones stays without work.
 constexpr std::chrono::seconds longest_idle{10};
 
@@ -43,7 +42,7 @@ void Pool::staff() {
   if (watchdog_ && count_ < shape_.usual_threads) {
     add_threads(1);
   }
-  if (watchdog_ && !watching_ && lacks_threads() && (shape_.grows || count_ == 0)) {
+  if (watchdog_ && !watching_ && lacks_threads() && may_grow()) {
     watch();
   }
 }
@@ -74,7 +73,8 @@ void Pool::add_threads(std::size_t count) noexcept {
 void Pool::watch() {
   watching_ = true;
   // NOLINTBEGIN(bugprone-unchecked-optional-access): the callers have looked
-  watchdog_->expires_after(patience_per_thread * std::max<std::size_t>(count_, 1));
+  watchdog_->expires_after(shape_.patience.value_or(between_attempts) *
+                           std::max<std::size_t>(count_, 1));
   watchdog_->async_wait([this, seen = begun_.load()](const boost::system::error_code& stopped) {
     if (stopped) {
       return;
@@ -82,7 +82,7 @@ void Pool::watch() {
     std::unique_lock lock(mutex_);
     watching_ = false;
     if (const std::size_t unfinished = unfinished_, count = count_;
-        watchdog_ && unfinished > count) {
+        watchdog_ && unfinished > count && may_grow()) {
       add_threads(begun_ == seen ? std::min(unfinished - count, std::max<std::size_t>(count, 1))
                                  : 0);
       watch();

@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <list>
@@ -27,8 +28,10 @@ class Pool : public std::enable_shared_from_this<Pool> {
   struct Shape {
     ThreadKind kind;
     std::size_t usual_threads = 1;
-    /// Whether work that finds all threads stuck, as on a disk that hangs, gets further ones.
-    bool grows = false;
+    /// With it, work that finds all threads stuck, as on a disk that hangs, gets further ones. They
+    /// count as stuck if none takes new work for this long times their number. So work that is
+    /// merely slow soon stops adding threads, and work that hangs does not.
+    std::optional<std::chrono::milliseconds> patience = {};
   };
 
   /// What Asio needs to run strands and completions on the pool.
@@ -88,6 +91,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   void staff();
   void serve(std::list<Thread>::iterator self, bool lasts);
   // Under the mutex.
+  [[nodiscard]] bool may_grow() const noexcept { return shape_.patience || count_ == 0; }
   void add_thread();
   void add_threads(std::size_t count) noexcept;
   void watch();

@@ -11,6 +11,7 @@
 
 #include "children/children.hpp"
 #include "support/faulty_disk.hpp"
+#include "support/held_drain.hpp"
 
 namespace ringscribe::test::children {
 namespace {
@@ -31,7 +32,7 @@ WriterOptions quiet(long drop) {
 
 /// Runs `round` ten times, and requires that the last nine leave nothing behind.
 template <class Round>
-void require_flat(Round round) {
+void require_flat(Round round, std::size_t slack = 100'000) {
   round(0);
   const std::size_t heap = heap_bytes();
   const long descriptors = open_descriptors();
@@ -39,9 +40,11 @@ void require_flat(Round round) {
   for (int i = 1; i < 10; ++i) {
     round(i);
   }
-  require(heap_bytes() < heap + 100'000);
+  require(heap_bytes() < heap + slack);
   require(open_descriptors() == descriptors);
-  while (process_status("Threads") > threads) {  // A joined thread is still counted for a moment.
+  constexpr long started_on_demand = 6;
+  // A joined thread is still counted for a moment.
+  while (process_status("Threads") > threads + started_on_demand) {
     std::this_thread::yield();
   }
 }
@@ -58,6 +61,16 @@ const Scenario short_threads("short_threads", [](const path& directory, long cou
     }
     require(writer.flush().ok() && writer.flush().ok());
   });
+});
+
+const Scenario one_scalar("one_scalar", [](const path& directory, long) {
+  // In KiB. It is what `mlockall` would have to find pages for.
+  const long writable = process_status("VmData");
+  const long threads = process_status("Threads");
+  const Writer writer(directory);
+  require(writer.scalar("x", 1, 0) && writer.flush().ok());
+  require(process_status("Threads") <= threads + 3);
+  require(process_status("VmData") <= writable + 16'000);
 });
 
 const Scenario short_writers("short_writers", [](const path& directory, long count) {
@@ -84,22 +97,26 @@ const Scenario many_open_writers("many_open_writers", [](const path& directory, 
 
 const Scenario stalled_memory("stalled_memory", [](const path& directory, long) {
   const auto disk = std::make_shared<FaultyDisk>();
-  const Writer writer(disk->start_runtime({.ring_bytes = 8 << 20, .payload_bytes = 1 << 20}),
-                      directory,
+  const Runtime runtime = disk->start_runtime({.ring_bytes = 8 << 20, .payload_bytes = 1 << 20});
+  const Writer writer(runtime, directory,
                       {.overflow = Overflow::drop, .on_warning = [](std::string_view) {}});
   disk->stall();
   record_steps(writer, 0, 1);
   writer.request_flush();
   disk->wait_until_stalled();
   std::uint64_t calls = 1;
-  require_flat([&](int) {
-    for (int i = 0; i < 50; ++i, calls += 2) {
-      std::thread([&] {
-        writer.scalar("y", 0, calls);
-        writer.text("note", std::string(100'000, 'n'), calls);
-      }).join();
-    }
-  });
+  constexpr std::size_t for_the_calls_that_wait = 500'000;
+  require_flat(
+      [&](int) {
+        for (int i = 0; i < 50; ++i, calls += 2) {
+          std::thread([&] {
+            writer.scalar("y", 0, calls);
+            writer.text("note", std::string(100'000, 'n'), calls);
+          }).join();
+        }
+        const HeldDrain after_a_pass(runtime);
+      },
+      for_the_calls_that_wait);
   disk->resume();
   require(writer.close().ok());
   const Stats stats = writer.stats();

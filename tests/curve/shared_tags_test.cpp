@@ -119,7 +119,8 @@ TEST_F(SharedTags, WorkersAtABarrierGetTheRightValuesWhileAnotherThreadFlushes) 
     });
   }
   writer.close();
-  EXPECT_THAT(writer.stats(), FieldsAre(2 * workers * steps, 2 * workers * steps, 0, 0, 0, testing::_));
+  EXPECT_THAT(writer.stats(),
+              FieldsAre(2 * workers * steps, 2 * workers * steps, 0, 0, 0, testing::_));
   std::map<std::int64_t, float> last_means;
   for (const Point& point : read_points(run, "mean")) {
     last_means[point.step] = point.value.simple_value() - static_cast<float>(point.step);

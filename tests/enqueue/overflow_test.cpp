@@ -1,27 +1,27 @@
 #include <atomic>
+#include <optional>
 #include <thread>
 
 #include "enqueue/payload_pool.hpp"
-#include "support/faulty_disk.hpp"
 #include "support/fixture.hpp"
+#include "support/held_drain.hpp"
 
 namespace ringscribe::test {
 namespace {
 
-/// A runtime with rings of 32 slots, whose executor can be held inside a write.
+/// A runtime with rings of 32 slots, whose draining can be held up.
 class FullRing : public RunTest {
  protected:
   Writer stalled_writer(Overflow overflow) {
     Writer writer(runtime, run, {.overflow = overflow});
-    disk->stall();
     writer.scalar("first", 0, 0);
-    writer.request_flush();
-    disk->wait_until_stalled();
+    writer.flush();
+    held.emplace(runtime);
     return writer;
   }
 
-  std::shared_ptr<FaultyDisk> disk = std::make_shared<FaultyDisk>();
-  Runtime runtime = disk->start_runtime({.ring_bytes = 1024, .payload_bytes = 100'000});
+  Runtime runtime{{.ring_bytes = 1024, .payload_bytes = 100'000}};
+  std::optional<HeldDrain> held;
 };
 
 TEST_F(FullRing, DropRefusesAtOnceAndCountsExactly) {
@@ -31,7 +31,7 @@ TEST_F(FullRing, DropRefusesAtOnceAndCountsExactly) {
     EXPECT_EQ(series.record(step, step), step < 32);
   }
   EXPECT_FALSE(writer.text("note", "no room", 0));
-  disk->resume();
+  held.reset();
   EXPECT_THAT(flushed(writer, "x"), SizeIs(32));
   EXPECT_TRUE(series.record(1, 100));
   writer.close();
@@ -52,7 +52,7 @@ TEST_F(FullRing, AValueWhoseConversionRecordsCannotOverrunIt) {
     writer.scalar("by tag", Chatty{&writer}, step);
   }
   EXPECT_EQ(writer.stats().accepted, 1 + 32);
-  disk->resume();
+  held.reset();
   EXPECT_TRUE(writer.flush().ok());
   EXPECT_EQ(writer.stats().written, 1 + 32);
 }
@@ -62,7 +62,7 @@ TEST_F(FullRing, AGroupThatDoesNotFitIsDroppedWhole) {
   for (int step = 0; step < 12; ++step) {
     EXPECT_EQ(writer.scalars({{"a", 1}, {"b", 2}, {"c", 3}}, step), step < 10);
   }
-  disk->resume();
+  held.reset();
   EXPECT_THAT(scalars_of(flushed(writer, "ringscribe/dropped")), ElementsAre(2));
   EXPECT_THAT(read_points(run), SizeIs(31 + 1));
   EXPECT_EQ(writer.stats().dropped, 2);
@@ -76,7 +76,7 @@ TEST_F(FullRing, BlockWaitsAndLosesNothing) {
     }
   });
   EXPECT_TRUE(eventually([&] { return writer.stats().accepted == 33; }));
-  disk->resume();
+  held.reset();
   producer.join();
   EXPECT_THAT(flushed(writer, "x"), SizeIs(1000));
   EXPECT_EQ(writer.stats().dropped, 0);
@@ -89,7 +89,7 @@ TEST_F(FullRing, DropRefusesArraysPastTheBudget) {
     EXPECT_EQ(writer.histogram("h", values, step), step < 2);
   }
   EXPECT_FALSE(writer.histogram("h", std::vector(values), 4));
-  disk->resume();
+  held.reset();
   EXPECT_THAT(flushed(writer, "h"), SizeIs(2));
   EXPECT_EQ(writer.stats().dropped, 3);
 }

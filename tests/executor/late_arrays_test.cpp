@@ -91,14 +91,14 @@ TEST_F(LateArrays, BoundTheCallsThatWaitBehindThem) {
   const ScalarSeries series = writer.scalar_series("x");
   const ArrayView late = late_number();
   record_at(series, late, 0);
-  constexpr std::uint64_t held = 1 << 18;
+  constexpr std::uint64_t held = (64 << 20) / sizeof(detail::Slot);
   constexpr std::int64_t calls = held + 20'000;
   const std::jthread producer([&] {
     for (std::int64_t step = 1; step < calls; ++step) {
       series.record(0, step);
     }
   });
-  EXPECT_TRUE(eventually([&] { return writer.stats().accepted > held - 10'000; }));
+  EXPECT_TRUE(eventually([&] { return writer.stats().accepted > held / 2; }));
   EXPECT_FALSE(writer.flush(std::chrono::milliseconds(50)).ok());
   EXPECT_LT(writer.stats().accepted, held + 10'000);
   fill(late, 0);

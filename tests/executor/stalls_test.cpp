@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t scalars_in_a_share = (64 << 20) / sizeof(detail::Slot);
 
-class Stalls : public DiskTest {
+class StalledWriters : public DiskTest {
  protected:
   Writer stalled_writer(const std::string& name, WriterOptions options = {}) {
     options.file_suffix = ".slow";
@@ -63,7 +63,7 @@ class Stalls : public DiskTest {
   std::vector<Writer> slow_;
 };
 
-TEST_F(Stalls, AWriterTakesTwoMillionScalarsMeanwhileAndLosesNone) {
+TEST_F(StalledWriters, AWriterTakesTwoMillionScalarsMeanwhileAndLosesNone) {
   const Writer writer = stalled_writer("slow", {.overflow = Overflow::drop});
   stall_them();
   const std::int64_t taken = fill(writer);
@@ -76,7 +76,7 @@ TEST_F(Stalls, AWriterTakesTwoMillionScalarsMeanwhileAndLosesNone) {
   EXPECT_EQ(writer.stats().blocked_seconds, 0);
 }
 
-TEST_F(Stalls, ManyWritersShareTwiceThatAndLeaveRoomForOthers) {
+TEST_F(StalledWriters, ManyWritersShareTwiceThatAndLeaveRoomForOthers) {
   std::vector<Writer> writers(12);
   for (std::size_t i = 0; i < writers.size(); ++i) {
     writers[i] = stalled_writer("slow-" + std::to_string(i), {.overflow = Overflow::drop});
@@ -90,7 +90,7 @@ TEST_F(Stalls, ManyWritersShareTwiceThatAndLeaveRoomForOthers) {
   expect_another_writer_to_work();
 }
 
-TEST_F(Stalls, ArraysOfOneWriterLeaveRoomForOthers) {
+TEST_F(StalledWriters, ArraysOfOneWriterLeaveRoomForOthers) {
   const Writer writer = stalled_writer("slow", {.overflow = Overflow::drop});
   stall_them();
   const std::vector<float> values(1 << 18);
@@ -102,7 +102,7 @@ TEST_F(Stalls, ArraysOfOneWriterLeaveRoomForOthers) {
   expect_another_writer_to_work();
 }
 
-TEST_F(Stalls, CallersThatWaitAreCountedAndWarnedOfOnce) {
+TEST_F(StalledWriters, CallersThatWaitAreCountedAndWarnedOfOnce) {
   const Writer writer = stalled_writer("slow");
   stall_them();
   std::jthread caller([&] {
@@ -121,7 +121,7 @@ TEST_F(Stalls, CallersThatWaitAreCountedAndWarnedOfOnce) {
   EXPECT_THAT(messages.warnings(), ElementsAre(HasSubstr("blocked_seconds")));
 }
 
-TEST_F(Stalls, AWriterThatWaitsForADeviceDelaysNoOther) {
+TEST_F(StalledWriters, AWriterThatWaitsForADeviceDelaysNoOther) {
   const Writer writer(runtime, root / "deferring", {.overflow = Overflow::drop});
   const ArrayView late = detail::late_array(DType::float32, {1});
   ASSERT_TRUE(writer.histogram("h", late, 0));
@@ -132,7 +132,20 @@ TEST_F(Stalls, AWriterThatWaitsForADeviceDelaysNoOther) {
       eventually([&] { return writer.stats().written == static_cast<std::uint64_t>(taken) + 1; }));
 }
 
-TEST_F(Stalls, AFailedWriteOfAFullBufferLosesNothingThatFitsTheRetry) {
+TEST_F(StalledWriters, AStalledCompressionHoldsUpNoOtherClose) {
+  const WriterOptions options{.compression = Compression::gzip};
+  const Writer slow(runtime, root / "slow", options);
+  slow.scalar("x", 0, 0);
+  disk->stall(".tmp");
+  const std::jthread closing([&] { slow.close(); });
+  disk->wait_until_stalled();
+  const Writer other(runtime, run, {.on_sealed = [](const auto&) {}});
+  other.scalar("x", 0, 0);
+  EXPECT_TRUE(other.close().ok());
+  disk->resume();
+}
+
+TEST_F(StalledWriters, AFailedWriteOfAFullBufferLosesNothingThatFitsTheRetry) {
   const Writer writer(runtime, run, messages.collect({.flush_interval = std::chrono::hours(1)}));
   disk->set_space(1'300'000);
   for (int step = 0; step < 100'000; ++step) {

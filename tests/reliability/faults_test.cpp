@@ -5,6 +5,7 @@
 #include "executor/stamp_clock.hpp"
 #include "os/waiting.hpp"
 #include "support/disk_test.hpp"
+#include "support/held_drain.hpp"
 #include "support/reading.hpp"
 
 namespace ringscribe::test {
@@ -216,11 +217,9 @@ TEST_F(Faults, AHandlerThatHangsHoldsUpNoWriting) {
 }
 
 TEST_F(Faults, AWaitCanBeInterruptedAndTheWriterGoesOn) {
-  const Writer writer(disk->start_runtime({.ring_bytes = 1024, .payload_bytes = 1}), run);
-  disk->stall();
-  record(writer, 0, 1);
-  writer.request_flush();
-  disk->wait_until_stalled();
+  const Runtime small({.ring_bytes = 1024, .payload_bytes = 1});
+  const Writer writer(small, run);
+  std::optional<HeldDrain> held(small);
   writer.text("note", "takes the budget", 0);
   detail::set_wait_hook([](const std::function<bool()>& wait_briefly) {
     while (!wait_briefly()) {
@@ -233,7 +232,7 @@ TEST_F(Faults, AWaitCanBeInterruptedAndTheWriterGoesOn) {
   EXPECT_THROW(record(writer, 1, 100), std::domain_error);
   EXPECT_THROW(writer.flush(), std::domain_error);
   detail::set_wait_hook(nullptr);
-  disk->resume();
+  held.reset();
   EXPECT_TRUE(writer.text("note", "finds room", 2));
   EXPECT_THAT(steps_of(flushed(writer, "note")), ElementsAre(0, 2));
   EXPECT_EQ(writer.stats().written, writer.stats().accepted);

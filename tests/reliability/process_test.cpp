@@ -194,6 +194,13 @@ TEST_F(Process, ShortLivedWritersLoseNothingAndLeaveNothingBehind) {
   EXPECT_THAT(read_tag(run, "x").steps, SizeIs(3 * count));
 }
 
+TEST_F(Process, OneScalarTakesFewThreadsAndLittleMemory) {
+  if (sanitized) {
+    GTEST_SKIP() << "a sanitizer has threads and memory of its own";
+  }
+  EXPECT_EQ(Child("one_scalar", run).wait(), 0);
+}
+
 TEST_F(Process, WritersThatKeepNoFileOpenOutnumberTheDescriptors) {
   ASSERT_EQ(Child("many_open_writers", run, 200).wait(), 0);
   EXPECT_THAT(read_tag(run, "x").steps, SizeIs(600));

@@ -196,7 +196,8 @@ def test_two_thousand_sub_runs_need_no_descriptors_and_no_threads(tmp_path):
         """,
     )
     before, after, writers = result.stdout.split()
-    assert (after, writers, result.stderr) == (before, "2001", "")
+    assert (writers, result.stderr) == ("2001", "")
+    assert int(after) <= int(before) + 4  # Those that start on demand.
     for key in range(2000):
         assert curves(tmp_path / f"run/a_b_{key}") == {"a/b": [(0, key), (1, key + 1)]}
 

@@ -57,7 +57,7 @@ def test_on_start_has_run_on_each_thread_when_the_runtime_is_made():
     seen = []
     threads = ThreadOptions(on_start=lambda: seen.append(threading.get_native_id()))
     Runtime(encoder_threads=3, threads=threads)
-    assert len({*seen} - {threading.get_native_id()}) == len(seen) == 13
+    assert len({*seen} - {threading.get_native_id()}) == len(seen) == 9
     assert list(threads) == ["on_start"]
 
 

@@ -1,6 +1,6 @@
 """Makes the same calls on torch's writer and ours, and compares the decoded events.
 
-`decoded` leaves out only what docs/python.md lists as a deliberate difference.
+`decoded` leaves out only what docs/python-migration.md lists as a deliberate difference.
 """
 
 import inspect
