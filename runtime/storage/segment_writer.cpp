@@ -13,8 +13,9 @@
 namespace ringscribe::detail {
 namespace {
 
-/// Large enough to hide the system call, small enough to stay in the processor's cache.
-constexpr std::size_t write_size = std::size_t{512} << 10;
+/// Large enough to hide the system call and the hand-over to another thread, and small enough to
+/// stay in the processor's cache.
+constexpr std::size_t write_size = std::size_t{1} << 20;
 /// How often a failing disk is tried, in seconds, apart from flushes.
 constexpr double retry_interval = 0.1;
 /// About what it costs to keep a buffer, so that many tiny ones are bounded too.
@@ -86,9 +87,11 @@ void SegmentWriter::make_room(std::size_t record_bytes) {
 }
 
 bool SegmentWriter::write_behind() {
-  settle();
+  if (behind_.full()) {
+    settle_oldest();
+  }
   if (!options_.start_aside || !options_.keep_file_open || !unwritten_.empty() || !live_ ||
-      !live_->used() || buffer_.size() < write_size / 2 || lost_live_segment()) {
+      !live_->used() || buffer_.size() < write_size / 2 || looks_lost(true)) {
     return false;
   }
   File* const file = live_->lend();
@@ -101,19 +104,42 @@ bool SegmentWriter::write_behind() {
 }
 
 void SegmentWriter::settle() {
-  if (behind_.size() != 0) {
-    RecordBuffer records = behind_.end(begun_.emplace());
-    if (!write(records) && records.size() != 0) {
-      keep_for_retry(records);
-    }
-    behind_.keep_spare(std::move(records));
+  while (behind_.size() != 0) {
+    settle_oldest();
   }
+}
+
+void SegmentWriter::settle_oldest() {
+  RecordBuffer records = behind_.end(begun_);
+  std::vector<RecordBuffer> untried;
+  if (begun_ && begun_->error) {
+    for (std::optional<WriteBehind::Result> none; behind_.size() != 0;) {
+      untried.push_back(behind_.end(none));
+    }
+  }
+  write_or_keep(records, true);
+  for (RecordBuffer& later : untried) {
+    write_or_keep(later, unwritten_.empty());
+  }
+  behind_.keep_spare(std::move(records));
+}
+
+bool SegmentWriter::write_or_keep(RecordBuffer& records, bool caught_up) {
+  const bool written = caught_up && write(records);
+  if (!written && records.size() != 0) {
+    keep_for_retry(records);
+  }
+  return written;
 }
 
 bool SegmentWriter::flush() { return write_out(true); }
 
 bool SegmentWriter::lost_live_segment(bool used) {
   settle();  // On some mounts, only the size tells one file from another.
+  return looks_lost(used);
+}
+
+bool SegmentWriter::looks_lost(bool used) const {
   try {
     return live_ && (live_->used() || !used) && live_->vanished();
   } catch (const std::system_error&) {
@@ -202,10 +228,7 @@ bool SegmentWriter::write_out(bool retry) {
   handed_ += buffer_.size();
   handed_at_ = buffer_.size() != 0 ? steady_seconds() : handed_at_;
   const bool caught_up = unwritten_.empty() || (retry && write_unwritten());
-  const bool written = caught_up && write(buffer_);
-  if (!written && buffer_.size() != 0) {
-    keep_for_retry(buffer_);
-  }
+  const bool written = write_or_keep(buffer_, caught_up);
   buffer_.clear();
   buffer_limit_ = 0;
   if (buffer_.capacity() > write_size) {

@@ -155,6 +155,11 @@ class SegmentWriter {
   bool write_out(bool retry);
   /// Returns whether it has given the buffer to another thread.
   bool write_behind();
+  void settle_oldest();
+  /// Returns whether they are written.
+  bool write_or_keep(RecordBuffer& records, bool caught_up);
+  /// It may be wrong while a write is under way.
+  [[nodiscard]] bool looks_lost(bool used) const;
   bool write_unwritten();
   /// Returns whether all went well. If not, `records` are those that remain.
   bool write(RecordBuffer& records);
