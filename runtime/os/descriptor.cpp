@@ -24,7 +24,7 @@ FileInfo info_of(const struct stat& status) noexcept {
           static_cast<std::uint64_t>(status.st_size),
           static_cast<double>(status.st_mtim.tv_sec) +
               (static_cast<double>(status.st_mtim.tv_nsec) * 1e-9),
-          status.st_ino, status.st_nlink != 0};
+          status.st_ino, status.st_nlink};
 }
 
 Descriptor::Descriptor(std::filesystem::path path, std::string_view action, int flags)

@@ -25,8 +25,8 @@ struct FileInfo {
   double modified = 0;
   /// The inode, which tells a file from one that has replaced it.
   std::uint64_t identity = 0;
-  /// False for an open file that has been removed.
-  bool linked = true;
+  /// 0 for an open file that has been removed. A local directory with 2 has no directory in it.
+  std::uint64_t links = 1;
 
   bool operator==(const FileInfo&) const = default;
 };

@@ -134,6 +134,11 @@ bool CurveKeeper::has_changed() {
   }
   try {
     const auto info = disk_.info(files_.directory().path());
+    // Each rotation changes it too, and a listing takes longer with each.
+    if (reading_ && !context_.in_company && info && info->links == 2 &&
+        disk_.is_local(files_.directory().path())) {
+      return false;
+    }
     const bool changed = info != looked_at_;
     // It could change again within one tick of the file system's clock.
     looked_at_ = info && unix_seconds() - info->modified > 0.05 ? info : std::nullopt;

@@ -35,7 +35,7 @@ bool LiveFile::vanished() const {
     return !found || found->size != written_;
   }
   // Some mounts of object stores have no stable inodes, and some report sizes late.
-  return found->identity != identity_ && (found->size != written_ || !file_->info().linked);
+  return found->identity != identity_ && (found->size != written_ || file_->info().links == 0);
 }
 
 void LiveFile::write(std::string_view records, std::size_t& done) {
