@@ -64,7 +64,7 @@ constexpr std::array targets{
     Target{"record_many, caller's time / memcpy", "record_many/caller: call us",
            "record_many/caller: memcpy us", at_most, 2},
     Target{"record_many, sustained / bare write", "record_many/sustained: M/s",
-           "record_many/sustained: bare write M/s", at_least, 0.7},
+           "record_many/sustained: bare write M/s", at_least, 0.8},
     Target{"VectorEpisodes::step / bare loop", "vector_episodes: step us",
            "vector_episodes: bare loop us", at_most, 1.5},
     Target{"the same / adding the rewards alone", "vector_episodes: step us",
@@ -76,7 +76,7 @@ constexpr std::array targets{
     Target{"sustained / mutex writer", "sustained/ringscribe/1: M/s",
            "sustained/mutex_writer/1: M/s", at_least, 3},
     Target{"sustained / plain loop", "sustained/ringscribe/1: M/s", "sustained/plain_loop: M/s",
-           at_least, 0.8},
+           at_least, 0.9},
     Target{"sustained, 8 threads / 1 thread", "sustained/ringscribe/8: M/s",
            "sustained/ringscribe/1: M/s", at_least, 0.8},
     Target{"sustained, 64 threads / 1 thread", "sustained/ringscribe/64: M/s",
@@ -155,6 +155,11 @@ class Medians : public benchmark::BenchmarkReporter {
     std::printf("\n%-52s %10s  %s\n", "Of the medians", "", "Target");
     for (const Target& target : targets) {
       print(target);
+    }
+    for (const auto& [name, values] : figures_) {
+      if (name.ends_with("10 N / N")) {
+        print({name.c_str(), name.c_str(), nullptr, at_most, 15});
+      }
     }
   }
 

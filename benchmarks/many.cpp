@@ -190,7 +190,7 @@ const Measurement rows_sustained("record_many/sustained", [] {
                                 })[0]
                           .second;
   // As many bytes, in writes of the same size, from a buffer that stays in the cache.
-  const std::string buffer(std::size_t{512} << 10, 'x');
+  const std::string buffer(std::size_t{1} << 20, 'x');
   double seconds = 0;
   for (int round = 0; round < 2; ++round) {
     const Scratch scratch;
