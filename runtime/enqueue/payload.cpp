@@ -72,6 +72,20 @@ void check_repeats(const ArrayView& array) {
   }
 }
 
+namespace {
+
+auto lease_for(WriterState& writer, PayloadPool& pool,
+               const std::shared_ptr<PayloadPool::Share>& share, std::size_t copied,
+               std::size_t kept) {
+  if (auto at_once = pool.lease(share, copied, kept, false); at_once || !may_wait(writer)) {
+    return at_once;
+  }
+  const CountedWait counted(writer);
+  return pool.lease(share, copied, kept, true);
+}
+
+}  // namespace
+
 bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encoder encode,
                      PayloadExtras extras) {
   if (encode && !extras.reducible) {
@@ -98,16 +112,9 @@ bool enqueue_payload(const Call& call, std::span<const ArrayView> arrays, Encode
   WriterState& writer = state_of(call);
   const bool late = std::ranges::any_of(arrays, is_late);
   PayloadPool& pool = extras.copies_files ? *writer.copy_budget : writer.queues->payloads();
-  const auto lease = [&] {
-    const auto& share = extras.copies_files ? writer.copies : writer.payloads;
-    if (auto at_once = pool.lease(share, copied, kept, false); at_once || !may_wait(writer)) {
-      return at_once;
-    }
-    const CountedWait counted(writer);
-    return pool.lease(share, copied, kept, true);
-  };
+  const auto& share = extras.copies_files ? writer.copies : writer.payloads;
   // One lease covers all arrays: holding one while waiting for another could deadlock.
-  auto payload = std::make_unique<Payload>(Payload{lease(),
+  auto payload = std::make_unique<Payload>(Payload{lease_for(writer, pool, share, copied, kept),
                                                    {},
                                                    std::move(encode),
                                                    std::move(extras.more_series),

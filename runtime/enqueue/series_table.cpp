@@ -23,7 +23,7 @@ void SeriesTable::Index::insert(Series& series) {
 SeriesTable::SeriesTable() { index_.store(&indexes_.emplace_back(16)); }
 
 Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& options,
-                             const Caption& caption, bool insist) {
+                             const Caption& caption) {
   if (tag.size() > max_tag_bytes) {
     throw std::invalid_argument(about(tag) + " is longer than " + std::to_string(max_tag_bytes) +
                                 " bytes");
@@ -38,7 +38,7 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& 
                                   " summaries and cannot take " + std::string(kind_name(kind)) +
                                   " summaries too");
     }
-    if (insist && !options.plain() && (!known->options || *known->options != options)) {
+    if (!options.plain() && (!known->options || *known->options != options)) {
       throw std::invalid_argument(about(tag) +
                                   " is already in use with other options: make its series before "
                                   "its first call, and with the same options everywhere");

@@ -95,13 +95,7 @@ class SeriesTable {
 
   /// The same, with the tag's options. Throws if they are not plain and the tag has others.
   Series& declare(std::string_view tag, Kind kind, const TagOptions& options,
-                  const Caption& caption = {}, bool insist = true);
-  /// The same, but a tag that is in use keeps the options that it has.
-  void declare_if_new(std::string_view tag, Kind kind, const TagOptions& given) {
-    if (find(tag) == nullptr) {
-      declare(tag, kind, given, {}, false);
-    }
-  }
+                  const Caption& caption = {});
   /// The tags that have options or a caption. It takes no lock, so a forked child may ask.
   [[nodiscard]] std::vector<const Series*> declared() const;
 

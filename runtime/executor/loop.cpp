@@ -15,7 +15,6 @@ namespace {
 // The pause between drains, in seconds. A drain takes the ring's indexes out of the producer's
 // cache, so draining more often than needed slows every push.
 constexpr double shortest_pause = 0.001;
-constexpr double longest_pause = 0.05;
 /// The longest while calls keep coming to a writer that hands its events over at each pass. It
 /// keeps what a kill loses under 20 ms, and each wake-up costs up to 0.1 ms of a virtual core.
 constexpr double lively_pause = 0.014;
@@ -27,7 +26,6 @@ constexpr double usual_fill = 0.2;
 Loop::Loop(ProducerQueues& queues, ThreadStarter& starter)
     : drainer_(queues),
       wakeups_(io_, queues.wakeup()->duplicate()),
-      pause_(longest_pause),
       thread_(starter.start({"rs-drain"}, [this] { run(); })) {}
 
 void Loop::stop() {

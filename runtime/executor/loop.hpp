@@ -32,6 +32,8 @@ class Loop {
   void stop();
 
  private:
+  static constexpr double longest_pause = 0.05;
+
   void run();
   void listen();
   void pass();
@@ -43,7 +45,8 @@ class Loop {
   asio::posix::stream_descriptor wakeups_;
   std::uint64_t wakeup_count_ = 0;
   asio::steady_timer timer_{io_};
-  double pause_;
+  /// Between two passes, in seconds.
+  double pause_ = longest_pause;
   // These three are steady seconds.
   double last_lively_ = -never;
   double lively_until_ = 0;

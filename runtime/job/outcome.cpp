@@ -95,16 +95,17 @@ Outcome own_outcome(RunIndex& index) {
   return first.state == State::dead ? look_at(index) : first;
 }
 
+const Session* latest_rank(const JobLogs::Source& source) {
+  const auto& files = source.log.files();
+  const Session* const session = files.empty() ? nullptr : files.back().session;
+  return session != nullptr && session->counts && session->place.role == Place::Role::rank
+             ? session
+             : nullptr;
+}
+
 void take_in_ranks(RunIndex& index, Outcome& outcome) {
   JobLogs logs(index.files(), index.directory(), {});
   logs.look();
-  const auto latest_rank = [](const JobLogs::Source& source) -> const Session* {
-    const auto& files = source.log.files();
-    const Session* const session = files.empty() ? nullptr : files.back().session;
-    return session != nullptr && session->counts && session->place.role == Place::Role::rank
-               ? session
-               : nullptr;
-  };
   const auto own =
       outcome.place ? logs.sessions().find(outcome.place->session()) : logs.sessions().end();
   outcome.life = own != logs.sessions().end() ? own->second.author.life : 0;

@@ -28,12 +28,31 @@ void Writers::remove_dead(FileSystem& files, const std::filesystem::path& direct
   }
 }
 
+namespace {
+
+Writers sort_markers(std::span<const std::string> names, const WriterMarker* own,
+                     const auto& is_alive) {
+  Writers writers;
+  for (const std::string& name : names) {
+    if (auto writer = WriterMarker::parse(name); writer && (own == nullptr || *writer != *own)) {
+      const Alive alive = is_alive(*writer);
+      writers.alive = std::max(writers.alive, alive);
+      (alive == Alive::no ? writers.dead : writers.unfinished).push_back(*std::move(writer));
+    }
+  }
+  return writers;
+}
+
+}  // namespace
+
 Writers writers_in(FileSystem& files, const std::filesystem::path& directory,
                    std::span<const std::string> names, const WriterMarker* own, bool holds_lock) {
   std::optional<WriterMarker> here = own != nullptr ? std::optional(*own) : std::nullopt;
   std::optional<bool> others_lock = holds_lock ? std::optional(false) : std::nullopt;
   const auto is_alive = [&](const WriterMarker& writer) {
-    here = here ? here : new_writer_marker(nullptr);
+    if (!here) {
+      here = new_writer_marker(nullptr);
+    }
     const bool same_host = writer.host == here->host;
     const bool same_ids = same_host && here->pid_space != 0 && writer.pid_space == here->pid_space;
     if (same_ids && !process_exists(writer.pid)) {
@@ -50,15 +69,7 @@ Writers writers_in(FileSystem& files, const std::filesystem::path& directory,
     const bool would_be_seen = holds_lock ? here->locked : files.is_local(directory);
     return same_host && writer.locked && would_be_seen ? Alive::no : Alive::perhaps;
   };
-  Writers writers;
-  for (const std::string& name : names) {
-    if (auto writer = WriterMarker::parse(name); writer && (own == nullptr || *writer != *own)) {
-      const Alive alive = is_alive(*writer);
-      writers.alive = std::max(writers.alive, alive);
-      (alive == Alive::no ? writers.dead : writers.unfinished).push_back(*std::move(writer));
-    }
-  }
-  return writers;
+  return sort_markers(names, own, is_alive);
 }
 
 bool has_writer(FileSystem& files, const std::filesystem::path& directory,

@@ -244,7 +244,8 @@ void on_fatal_signal(int number, siginfo_t* info, void* context) noexcept {
       die(fatal);
     }
   } else if (const struct sigaction now = action_of(number);
-             !fatal.is_crash && is_handler(now) && !is_ours(now)) {
+             !fatal.is_crash && is_handler(now) &&
+             !is_ours(now)) {  // NOLINT(bugprone-branch-clone)
     // A later handler has called this one in passing, and decides itself whether the process ends.
     save();
   } else if (is_postponed(fatal, info)) {

@@ -17,7 +17,7 @@ Ending ending_of(const WriterState& writer, std::uint64_t lost_in_parts) {
   }
   // That is how a pool ends its workers when their work is done.
   if (const auto death = death_under_way();
-      death && !(death->stopped_by_parent && writer.place.role == Place::Role::child)) {
+      death && (!death->stopped_by_parent || writer.place.role != Place::Role::child)) {
     return {How::failed, std::string(death->signal)};
   }
   const Stats stats = writer.stats_of_life();

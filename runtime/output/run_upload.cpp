@@ -27,7 +27,7 @@ constexpr double look_at_round = 0.25;
 /// A barrier gives up this long before its caller would, so that the caller hears the cause.
 constexpr double time_to_answer = 0.02;
 /// What a wait gets when the one before has spent the patience.
-constexpr double moment = 0.02;
+constexpr double brief_patience = 0.02;
 /// A store may retry for minutes by itself, so its silence is reported too, but not before this.
 constexpr double shortest_stall = 10;
 /// How long a flush waits for a store that says nothing, and how often it asks during a long put.
@@ -474,8 +474,8 @@ void RunUpload::await(const Barrier& barrier, std::function<void()> then) {
   const double now = steady_seconds();
   const bool spent =
       threads_->has_just_given_up(options_.store->location(), directory_.path(), now);
-  waiters_.push_back(
-      {std::move(then), rounds_ + 1, barrier, now + (spent ? moment : options_.patience.count())});
+  waiters_.push_back({std::move(then), rounds_ + 1, barrier,
+                      now + (spent ? brief_patience : options_.patience.count())});
   wake();
 }
 

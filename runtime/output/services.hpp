@@ -22,7 +22,7 @@ struct Services {
 
   /// Runs work in `where`, which is an Asio executor.
   template <class Where>
-  [[nodiscard]] Offload offload_to(Where where) const {
+  [[nodiscard]] Offload offload_to(const Where& where) const {
     return [where, home = strand](std::function<void()> work, std::function<void()> then) {
       asio::post(where, [home, work = std::move(work), then = std::move(then)]() mutable {
         std::exchange(work, nullptr)();

@@ -26,7 +26,7 @@ using Cause = ReadNotice::Cause;
 [[gnu::noinline]] bool is_stand_in(OpenSegment& segment, const NoticeHandler& on_notice) {
   const std::uint64_t size = segment.scanner.source().info().size;
   const bool is_pointer = segment.scanner.starts_with("version https://git-lfs.");
-  if (!is_pointer && !(segment.is_archive && size < record_overhead)) {
+  if (!is_pointer && (!segment.is_archive || size >= record_overhead)) {
     return false;
   }
   if (!std::exchange(segment.told_of_loss, true)) {

@@ -52,6 +52,7 @@ void LiveFile::write(std::string_view records, std::size_t& done) {
 void LiveFile::record(Ending ending) {
   const std::string before = header();
   ending.size = written_;
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the caller has looked
   place_.value().ending = std::move(ending);
   const auto file = files_.edit(path_);
   try {
