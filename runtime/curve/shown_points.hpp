@@ -38,6 +38,13 @@ class ShownPoints {
       points_.cut(position);
     }
     points_.append({&(latest_ = point), 1});
+    purged_through_ = std::min(purged_through_, step_before(step));
+  }
+  /// Takes a restart in the file. TensorBoard's Python loader has then lost the points from `step`
+  /// on, while its default loader keeps them. So they are written again even if they are the same.
+  void purge_from(std::int64_t step) noexcept {
+    purged_from_ = purged_through_ == highest_step ? std::min(purged_from_, step) : step;
+    purged_through_ = highest_step;
   }
   void erase_from(std::int64_t position) { points_.cut(position); }
   /// Notes a tag that one of the events has.
@@ -59,6 +66,7 @@ class ShownPoints {
     const Value& first = points_.front();
     const auto number = static_cast<float>(point.number);
     const bool same = first.position == point.position && step_of(first) == point.step &&
+                      (point.step < purged_from_ || point.step > purged_through_) &&
                       first.weight == static_cast<double>(point.totals.count) &&
                       (static_cast<float>(first.number) == number ||
                        (std::isnan(first.number) && std::isnan(number)));
@@ -78,6 +86,7 @@ class ShownPoints {
       write_erasure(sink, tag, tags_.empty() ? std::vector{tag} : tags_, first(), first_step());
     }
     points_.cut(lowest_step);
+    purged_through_ = lowest_step;
   }
 
   /// Puts aside a point that viewers have, and that will be folded again.
@@ -104,6 +113,9 @@ class ShownPoints {
   Track points_;
   Track kept_;
   Value latest_{};
+  /// The steps that the last restart has purged, and that no later event has.
+  std::int64_t purged_from_ = highest_step;
+  std::int64_t purged_through_ = lowest_step;
   std::vector<std::string> tags_;
 };
 

@@ -134,6 +134,9 @@ void Gather::on_restart(const Restart& restart) {
   for (Tag& tag : tags_) {
     const Declaration& series = tag.curve.standing.series;
     const std::int64_t cut = judged->verdict->cut_for(series.tag);
+    if (restart.session->in_run) {
+      tag.curve.shown.purge_from(cut);
+    }
     Members& members = tag.curve.members;
     for (auto member = members.first_of(session);
          member != members.end() && member->first.first == session && !series.options.tallied;

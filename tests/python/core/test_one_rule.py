@@ -15,6 +15,7 @@ import pytest
 from curve_model import difference
 from curve_schedules import Viewer, read_curves
 from harness import tensorboard
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
@@ -690,3 +691,20 @@ def test_the_keys_of_ranks_that_never_close_are_folded_and_stay_their_own(run, r
     assert curves(run / "rank-1/g_a")["g"] == [(step, 10) for step in range(8)]
     if ranks == "sub_runs":
         assert curves(run / "rank-0/g_a")["g"] == [(step, 1) for step in range(8)]
+
+
+def test_a_resumed_job_writes_equal_points_again_after_its_restart(run):
+    """TensorBoard's Python loader has purged them at the restart."""
+    for first, end in ((0, 80), (50, 100)):
+        source = f"""
+            with SummaryWriter(run, purge_step={first or None}) as writer:
+                if os.environ["RANK"] == "0":
+                    ready()
+                rate = writer.writer.scalar_series("rate", reduce="mean")
+                for step in range({first}, {end}):
+                    rate.record(0.5, step)
+            """
+        with waiting(run, source, [{"RANK": "0", "WORLD_SIZE": "2"}]):
+            execute(run, source, RANK=1, WORLD_SIZE=2)
+    points = EventAccumulator(str(run)).Reload().Scalars("rate")
+    assert {point.step for point in points} == set(range(100))
