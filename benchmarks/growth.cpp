@@ -305,7 +305,7 @@ void workers_in_turn(const Writer& writer, int count) {
 }
 
 void worker_with_a_curve(const Writer& writer, int index) {
-  scalar(writer.worker({.name = numbered(index)}), 0);
+  scalar(writer.worker({.name = numbered(index), .prefix = numbered(index)}), 0);
 }
 
 const std::vector<Measurement> growths{
