@@ -108,6 +108,12 @@ void JobLogs::consider_inside(const std::string& folder, const std::vector<std::
   }
 }
 
+void JobLogs::reconsider() {
+  for (const std::string& name : std::vector(undecided_.begin(), undecided_.end())) {
+    consider(name);
+  }
+}
+
 bool JobLogs::has_sub_runs() {
   if (options_.team && !options_.part.empty() && !options_.alone) {
     for (const Path& worker : options_.team->workers()) {
@@ -119,6 +125,7 @@ bool JobLogs::has_sub_runs() {
   } else if (searches() && files_.info(run_)) {
     consider_inside("", files_.list(run_));
   }
+  reconsider();
   return !workers_.empty();
 }
 
@@ -172,9 +179,8 @@ bool JobLogs::look() {
   }
   if (!options_.part.empty()) {
     has_sub_runs();
-  }
-  for (const std::string& name : std::vector(undecided_.begin(), undecided_.end())) {
-    consider(name);
+  } else {
+    reconsider();
   }
   std::vector<std::string> refreshed;
   // A worker's own workers sort after it, and so are met too.

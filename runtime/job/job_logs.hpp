@@ -80,6 +80,8 @@ class JobLogs {
   void look_at_run();
   /// Looks for workers alone, which needs none of the run's own files unless there are any.
   bool has_sub_runs();
+  /// Whether a folder was too new to tell what it is.
+  [[nodiscard]] bool is_undecided() const noexcept { return !undecided_.empty(); }
 
   [[nodiscard]] const std::filesystem::path& run() const noexcept { return run_; }
   FileSystem& files() noexcept { return files_; }
@@ -103,6 +105,7 @@ class JobLogs {
 
  private:
   void consider(const std::string& name);
+  void reconsider();
   void consider_inside(const std::string& folder, const std::vector<std::string>& names);
   void choose_joining();
   void choose_originals(std::span<const std::string> folders);

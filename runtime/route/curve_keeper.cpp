@@ -40,6 +40,7 @@ struct CurveKeeper::Repaired {
   Bookmark mark = {};
   std::optional<Author> author = {};
   bool has_workers = false;
+  bool undecided = false;
 };
 
 CurveKeeper::CurveKeeper(WriterState& writer, RunFiles& files, Reporter& reporter,
@@ -200,6 +201,7 @@ void CurveKeeper::start_look() {
       [&reading = *reading_, result, follows = recovered_, known = has_workers_,
        id = author_.session] {
         result->has_workers = known || reading.logs.has_sub_runs();
+        result->undecided = reading.logs.is_undecided();
         if (result->has_workers && follows) {
           result->writers = reading.follower.read_on();
           result->mark = bookmark_at(reading.logs);
@@ -219,7 +221,9 @@ void CurveKeeper::start_look() {
           upset_ = has_workers_;
         } else if (!has_workers_) {
           context_.in_company = context_.in_company && now < marked_ + context_.merge_wait;
-          must_look_ = false;
+          if (result->undecided) {
+            looked_at_.reset();  // What is written inside a folder does not change the run's own.
+          }
         } else {
           upset_ = upset_ || !follows || result->writers.upset ||
                    (feeder_ != nullptr && result->author && result->author->life != author_.life);

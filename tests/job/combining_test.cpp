@@ -1,4 +1,5 @@
 #include <cmath>
+#include <fstream>
 
 #include "handles/children.hpp"
 #include "job/job_test.hpp"
@@ -157,6 +158,19 @@ TEST_F(Combining, AParentIsAWorkerTooAndKeepsItsOwnTags) {
   parent.close();
   EXPECT_THAT(parent.stats(), testing::FieldsAre(30, 30, 0, 0, 0, testing::_));
   expect_nothing_to_add();
+}
+
+TEST_F(Combining, AWorkerWhoseFileWasEmptyAtTheFirstLookIsFoundLater) {
+  const Writer parent(run, patient());
+  create_directories(run / "actor-1");
+  std::ofstream(run / "actor-1/events.out.tfevents.0000000001.host.000000.1").close();
+  parent.flush();
+  const Writer child(run, patient({.sub_run = "actor-1"}));
+  parent.scalar("x", 1, 0);
+  child.scalar("x", 3, 0);
+  child.close();
+  parent.flush();
+  expect_curve("x", curve_of(0, 1, [](int) { return 2; }));
 }
 
 TEST_F(Combining, WhatAParentOnlyDeclaresHoldsInEachLife) {
