@@ -13,11 +13,12 @@ require_conda() {
 # copy_conda_licences PREFIX TARGET
 copy_conda_licences() {
   local name record
-  for name in libprotobuf libpng giflib libboost-headers nlohmann_json utfcpp cli11; do
+  for name in libprotobuf libpng giflib libboost-headers nlohmann_json cli11; do
     record=$(echo "$1/conda-meta/$name"-[0-9]*.json)
     cp -r "$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",\?$/\1/p' "$record")/info/licenses" "$2/$name"
   done
   cp -rL "$1"/share/licenses/libstdc++ "$2"
+  cp "$1/include/utf8.h" "$2/utfcpp" # Its package has the licence only in the headers.
   cp /usr/share/doc/libprotozero-dev/copyright "$2/libprotozero-dev" # It is not on conda-forge.
 }
 
