@@ -18,6 +18,14 @@ class Upload : public RunTest {
  protected:
   using Milliseconds = std::chrono::milliseconds;
 
+  /// A round that a close has given up on outlives its writer, and goes on writing in `root`. It
+  /// holds a share of the store until it ends.
+  void TearDown() override {
+    store->hangs = false;
+    store->holds_artifacts = false;
+    EXPECT_TRUE(eventually([this] { return store.use_count() == 1; }));
+  }
+
   /// Nothing but a sealed file or a barrier starts an upload, after the first.
   WriterOptions uploading(std::uint64_t rotate_bytes = 0) {
     return messages.collect({.rotate_bytes = rotate_bytes,

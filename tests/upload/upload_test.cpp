@@ -287,10 +287,9 @@ TEST_F(Upload, WhatCouldLoseDataIsRefused) {
   EXPECT_THAT(refusal([&] { const Writer writer(run, options); }), HasSubstr("on_sealed"));
   EXPECT_THAT(refusal([] { mirror_to("memory://bucket"); }), HasSubstr("URL"));
 
-  options = impatient();
-  options.upload.store = mirror_to(root / "link");
+  store = std::make_shared<WatchedStore>(root / "link");
   create_directory_symlink(run, root / "link");
-  const Writer writer(run, options);
+  const Writer writer(run, impatient());
   record(writer, 0, 10);
   EXPECT_FALSE(writer.close().ok());
   EXPECT_EQ(read_tag(run, "x").steps, steps_between(0, 10));
