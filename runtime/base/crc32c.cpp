@@ -24,6 +24,45 @@ constexpr auto tables = [] {
 
 }  // namespace
 
+#if defined(RINGSCRIBE_CRC_TARGET)
+[[gnu::noinline]] std::uint64_t crc_of_long(std::uint64_t crc, std::string_view& bytes) noexcept {
+  constexpr std::size_t part = long_crc_bytes / 3;
+  // A CRC is linear. Row k says what byte k of a state has become after a part of zeros.
+  static constexpr auto moved = [] {
+    std::array<std::array<std::uint32_t, 256>, 4> rows{};
+    for (unsigned bit = 0; bit < 32; ++bit) {
+      std::uint32_t state = 1U << bit;
+      for (std::size_t zero = 0; zero < part; ++zero) {
+        state = crc_after(state, 0);
+      }
+      for (unsigned byte = 0; byte < 256; ++byte) {
+        rows[bit / 8][byte] ^= ((byte >> (bit % 8)) & 1U) * state;
+      }
+    }
+    return rows;
+  }();
+  const auto after_part = [](std::uint64_t state) {
+    return moved[0][state & 0xFFU] ^ moved[1][(state >> 8U) & 0xFFU] ^
+           moved[2][(state >> 16U) & 0xFFU] ^ moved[3][state >> 24U];
+  };
+  const char* at = bytes.data();
+  for (const char* const last = at + bytes.size() - long_crc_bytes; at <= last;
+       at += long_crc_bytes) {
+    // All three start from 0, so that no round waits for the one before.
+    std::array<std::uint64_t, 3> states{};
+#pragma GCC unroll 16
+    for (std::size_t word = 0; word < part; word += 8) {
+      states[0] = crc_of_8(states[0], load<std::uint64_t>(at + word));
+      states[1] = crc_of_8(states[1], load<std::uint64_t>(at + part + word));
+      states[2] = crc_of_8(states[2], load<std::uint64_t>(at + (2 * part) + word));
+    }
+    crc = after_part(after_part(after_part(crc) ^ states[0]) ^ states[1]) ^ states[2];
+  }
+  bytes.remove_prefix(static_cast<std::size_t>(at - bytes.data()));
+  return crc;
+}
+#endif
+
 std::uint32_t portable_crc32c(std::string_view bytes) noexcept {
   std::uint32_t crc = 0xFFFFFFFF;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {

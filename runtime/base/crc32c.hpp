@@ -4,6 +4,7 @@
 #include <arm_acle.h>
 #endif
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -59,8 +60,19 @@ std::uint32_t portable_crc32c(std::string_view bytes) noexcept;
 #endif
 
 #if defined(RINGSCRIBE_CRC_TARGET)
+/// Each instruction waits three cycles for the one before. So this works on three parts at once,
+/// while `bytes` has `long_crc_bytes`, and removes those. It takes and returns a CRC's state.
+[[RINGSCRIBE_CRC_TARGET]] std::uint64_t crc_of_long(std::uint64_t crc,
+                                                    std::string_view& bytes) noexcept;
+inline constexpr std::size_t long_crc_bytes = 3 * 128;
+
 [[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t instruction_crc32c(std::string_view bytes) noexcept {
   std::uint64_t wide = 0xFFFFFFFF;
+  if (bytes.size() >= long_crc_bytes) [[unlikely]] {
+    std::string_view rest = bytes;  // Or `bytes` would have to live in memory.
+    wide = crc_of_long(wide, rest);
+    bytes = rest;
+  }
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
     wide = crc_of_8(wide, load<std::uint64_t>(bytes.data()));
   }

@@ -52,6 +52,9 @@ constexpr auto states_before_zeros = [] {
 /// Pads the payload in front to whole words, so that there is no loop over its last bytes. The
 /// padding is loaded from the record's header, and cleared.
 [[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t payload_crc32c(std::string_view payload) noexcept {
+  if (payload.size() >= long_crc_bytes) [[unlikely]] {
+    return instruction_crc32c(payload);
+  }
   const std::size_t odd = payload.size() % 8;
   const char* word = payload.data() + odd;
   const std::uint64_t first = load<std::uint64_t>(word - 8) & ~(~std::uint64_t{0} >> (8 * odd));

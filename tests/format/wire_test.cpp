@@ -1,5 +1,6 @@
 #include <bit>
 #include <numeric>
+#include <random>
 
 #include "base/crc32c.hpp"
 #include "base/utf8.hpp"
@@ -19,6 +20,13 @@ TEST(Crc32c, MatchesThePublishedCheckValues) {
     EXPECT_EQ(crc32c("123456789"), 0xE3069283);
     EXPECT_EQ(crc32c(std::string(32, '\0')), 0x8A9136AA);
     EXPECT_EQ(crc32c(rising), 0x46DD794E);
+  }
+}
+
+TEST(Crc32c, OfLongInputMatchesTheDefinition) {
+  std::mt19937 random(1);
+  for (std::string bytes; bytes.size() < 1300; bytes += static_cast<char>(random())) {
+    ASSERT_EQ(detail::best_crc32c()(bytes), reference_crc32c(bytes)) << bytes.size();
   }
 }
 
