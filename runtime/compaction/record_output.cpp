@@ -15,20 +15,22 @@
 namespace ringscribe::detail {
 namespace {
 
-/// Each buffer ends with a full flush, from which a reader can resume decompressing. So damage in
-/// one place loses at most about this many bytes.
 constexpr std::size_t output_buffer_size = std::size_t{1} << 20;
+/// A full flush follows each piece, and a reader can begin to decompress there. So damage costs
+/// only its piece. It also fits zlib's window, whose sliding would take a quarter of the time.
+constexpr std::size_t gzip_piece_size = std::size_t{63} << 10;
 
 }  // namespace
 
 struct RecordOutput::Gzip {
   Gzip() {
-    constexpr int default_memory_level = 8;
     // Higher levels take about three times as long on event files, and save almost nothing.
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, gzip_window_bits, default_memory_level,
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, gzip_window_bits, MAX_MEM_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK) {
       throw std::bad_alloc();
     }
+    // The nearest match is in the event before. Looking further is slower, and no smaller.
+    deflateTune(&stream, 4, 0, 8, 1);
   }
   ~Gzip() { deflateEnd(&stream); }
   Gzip(const Gzip&) = delete;
@@ -44,11 +46,12 @@ RecordOutput::RecordOutput(std::unique_ptr<File> file, bool gzip)
 RecordOutput::~RecordOutput() = default;
 
 void RecordOutput::write_bytes(std::string_view bytes) {
+  const std::size_t full = gzip_ ? gzip_piece_size : output_buffer_size;
   while (!bytes.empty()) {
-    const std::string_view part = bytes.substr(0, output_buffer_size - buffer_.size());
+    const std::string_view part = bytes.substr(0, full - buffer_.size());
     buffer_ += part;
     bytes.remove_prefix(part.size());
-    if (buffer_.size() == output_buffer_size) {
+    if (buffer_.size() == full) {
       empty_buffer(false);
     }
   }

@@ -243,7 +243,7 @@ TEST_F(Records, AnArchiveThatIsCutShortOrFailsItsOwnChecksumIsDamaged) {
   EXPECT_THAT(read(archive).causes, ElementsAre(Cause::damage));
 }
 
-TEST_F(Records, DamageInOurArchiveCostsOnlyItsMegabyte) {
+TEST_F(Records, DamageInOurArchiveCostsOnlyItsPiece) {
   constexpr int count = 80'000;
   const Writer writer(run, {.compression = Compression::gzip});
   for (int step = 0; step < count; ++step) {
@@ -254,7 +254,7 @@ TEST_F(Records, DamageInOurArchiveCostsOnlyItsMegabyte) {
   write_file(path, read_file(path).replace(1000, 200, 200, '\xFF'));
   const Reading reading = read_tag(run, "x");
   EXPECT_THAT(reading.causes, testing::Contains(Cause::damage));
-  EXPECT_GT(reading.steps.size(), count - 30'000);
+  EXPECT_GT(reading.steps.size(), count - 2000);
   EXPECT_EQ(reading.steps.back(), count - 1);
 }
 
