@@ -86,7 +86,7 @@ double Compactor::run_due_work(const std::string& bound) {
   return more ? 0 : next_due_;
 }
 
-void Compactor::finish(const std::string& bound) {
+bool Compactor::finish(const std::string& bound) {
   std::unique_ptr<Lock> lock;
   for (; !lock; sleep_a_millisecond()) {
     context_.checkpoint(0);
@@ -94,6 +94,10 @@ void Compactor::finish(const std::string& bound) {
   }
   bound_ = bound;
   rescan();
+  if (options_.must_shrink && !archive_until_it_pays()) {
+    rethrow_failure();
+    return false;
+  }
   // Alternate archiving and swapping, so that the disk never holds much of a long run twice.
   for (bool more = true; more;) {
     more = archive(1) && !failure_;
@@ -105,6 +109,7 @@ void Compactor::finish(const std::string& bound) {
   retire_joined(true);
   attempt([this] { keep_to_budget(options_.budget); });
   rethrow_failure();
+  return true;
 }
 
 void Compactor::rescan() {
@@ -186,28 +191,68 @@ bool Compactor::waited_since(double time, double periods) {
   return waited;
 }
 
-bool Compactor::archive(double seconds) {
-  const double deadline = steady_seconds() + seconds;
-  const auto names = sealed([this](const std::string&, const Memory& memory) {
+std::vector<std::string> Compactor::to_archive() const {
+  return sealed([this](const std::string&, const Memory& memory) {
     const Segment& segment = *memory.segment;
     const Form form = segment.head.form;
     return (form == Form::plain || (options_.foreign && segment.has_original())) &&
            !segment.gzipped && !memory.part && memory.archived != segment.file;
   });
+}
+
+void Compactor::archive_one(const std::string& name) {
+  if (!complete_part_file(context_, name)) {
+    memory_.at(name).part = true;
+    return;
+  }
+  const FileInfo archived = archive_segment(context_, name);
+  context_.files.sync(context_.index.directory());
+  memory_.at(name).archived = archived;
+  budget_.count_in(archive_name(name));
+  context_.touched.push_back(name);  // The user's handler may do anything to it.
+  options_.on_archived(context_.path(archive_name(name)));
+}
+
+bool Compactor::archive_until_it_pays() {
+  const std::vector<std::string> names = to_archive();
+  std::uint64_t owed = 0;
+  attempt([&] { owed = most_preview_bytes(context_, names); });
+  // Of a file that does not compress, gzip makes a little more.
+  const auto growth_of = [this](const std::string& name) {
+    return 64 + (size_of(*memory_.at(name).segment) / 1000);
+  };
+  for (const std::string& name : names) {
+    owed += growth_of(name);
+  }
+  std::uint64_t saved = 0;
+  std::vector<std::string> made;
+  for (auto name = names.begin(); name != names.end() && saved < owed; ++name) {
+    attempt([&] {
+      const Segment& segment = *memory_.at(*name).segment;
+      archive_one(*name);
+      saved += size_of(segment) + growth_of(*name);
+      if (segment.archive.empty()) {
+        made.push_back(*name);
+        owed += context_.files.info(context_.path(archive_name(*name))).value_or(FileInfo()).size;
+      }
+    });
+  }
+  for (const std::string& name : saved < owed ? made : std::vector<std::string>()) {
+    // Another program may have removed the original, now that it has an archive.
+    if (context_.files.info(context_.path(name)) == memory_.at(name).archived) {
+      context_.files.remove(context_.path(archive_name(name)));
+    }
+  }
+  note_changes();
+  return saved >= owed;
+}
+
+bool Compactor::archive(double seconds) {
+  const double deadline = steady_seconds() + seconds;
+  const std::vector<std::string> names = to_archive();
   std::size_t tried = 0;
   for (; tried < names.size() && (tried == 0 || steady_seconds() < deadline); ++tried) {
-    attempt([this, &name = names[tried]] {
-      if (!complete_part_file(context_, name)) {
-        memory_.at(name).part = true;
-        return;
-      }
-      const FileInfo archived = archive_segment(context_, name);
-      context_.files.sync(context_.index.directory());
-      memory_.at(name).archived = archived;
-      budget_.count_in(archive_name(name));
-      context_.touched.push_back(name);  // The user's handler may do anything to it.
-      options_.on_archived(context_.path(archive_name(name)));
-    });
+    attempt([&] { archive_one(names[tried]); });
   }
   note_changes();
   return tried < names.size();

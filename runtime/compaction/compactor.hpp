@@ -39,6 +39,8 @@ class Compactor {
     std::uint64_t live_bytes = 0;
     /// Whether other writers' files are compressed too.
     bool foreign = false;
+    /// Whether `finish` leaves the plain files as they are unless the run is sure to shrink.
+    bool must_shrink = false;
     // These two are as in `CompactionContext`.
     std::function<void(std::uint64_t)> checkpoint = [](std::uint64_t) {};
     NoticeHandler on_notice = ignore_notice;
@@ -69,8 +71,9 @@ class Compactor {
   /// it again, in seconds of the steady clock. Files that `note_sealed` has not named may wait for
   /// the next join.
   double run_due_work(const std::string& bound);
-  /// Does all that a finished run needs, with no waiting for viewers.
-  void finish(const std::string& bound);
+  /// Does all that a finished run needs, with no waiting for viewers. Returns false if it has left
+  /// the run because it `must_shrink`.
+  bool finish(const std::string& bound);
 
   /// Whether the run is over its budget with nothing left to shed, or with a backlog of plain
   /// files.
@@ -107,8 +110,13 @@ class Compactor {
   /// Whether `periods` grace periods have passed since `time`. If not, it updates `next_due_`.
   bool waited_since(double time, double periods = 1);
 
+  [[nodiscard]] std::vector<std::string> to_archive() const;
+  /// Archives files until that has saved more than their previews can take. If it never does, it
+  /// removes those archives again, and returns false.
+  bool archive_until_it_pays();
   /// Archives files for about `seconds`. Returns whether any are still waiting.
   bool archive(double seconds);
+  void archive_one(const std::string& name);
   void swap(bool all);
   /// The previews that `joins` accepts, and that follow another one.
   std::vector<std::string> followers(const std::function<bool(const std::string&)>& joins) const;

@@ -17,6 +17,15 @@
 namespace ringscribe::detail {
 namespace {
 
+/// For a value that makes a curve.
+std::size_t limit_for(const EventValue& value, const PreviewLimits& limits) {
+  if (value.number) {
+    return limits.curve;
+  }
+  constexpr std::size_t few = 5;
+  return facts_of(value.kind).small ? std::max(few, limits.curve / 20) : few;
+}
+
 /// Makes two passes over the same events in the same order. The first chooses which values to keep,
 /// and the second writes them.
 class Selection {
@@ -81,17 +90,9 @@ class Selection {
     if (!facts_of(value.kind).makes_curve) {
       chosen_.push_back(position);
     } else if (limits_.media || !is_media(value)) {
-      entry_of(thinners_, value.tag, limit_for(value))
+      entry_of(thinners_, value.tag, limit_for(value, limits_))
           .add({position, parser_.event.step, value.number.value_or(0)});
     }
-  }
-
-  [[nodiscard]] std::size_t limit_for(const EventValue& value) const {
-    if (value.number) {
-      return limits_.curve;
-    }
-    constexpr std::size_t few = 5;
-    return facts_of(value.kind).small ? std::max(few, limits_.curve / 20) : few;
   }
 
   [[nodiscard]] std::size_t rank_of(std::uint64_t position) const {
@@ -194,6 +195,45 @@ void make_preview(CompactionContext& context, const CompactionContext::Product& 
 }
 
 }  // namespace
+
+std::uint64_t most_preview_bytes(CompactionContext& context, std::span<const std::string> names) {
+  struct Tag {
+    std::uint64_t all = 0;
+    /// If each point that is kept were as large as the largest, and an event of its own.
+    std::uint64_t kept = 0;
+  };
+  // A preview's first and last record and its mark, and a value's event and framing.
+  constexpr std::uint64_t of_file = 512;
+  constexpr std::uint64_t of_event = 48;
+  // The ends of climbs can exceed a small limit.
+  constexpr std::size_t spare_points = 4;
+  std::uint64_t bytes = of_file * names.size();
+  TagMap<Tag> tags;
+  EventParser parser;
+  const NoticeHandler quietly = ignore_notice;
+  for (const std::string& name : names) {
+    for (OpenSegment original = context.open(name); next_event(original, parser, quietly);) {
+      context.checkpoint(0);
+      const std::uint64_t size = parser.event.bytes.size() + record_overhead;
+      if (parser.values.empty() && !parser.workers.is_log()) {
+        bytes += size;
+      }
+      for (const EventValue& value : parser.values) {
+        const std::uint64_t alone =
+            parser.values.size() == 1 ? size : value.bytes.size() + of_event;
+        Tag& tag = entry_of(tags, value.tag);
+        tag.all += alone;
+        tag.kept = facts_of(value.kind).makes_curve
+                       ? std::max(tag.kept, alone * (limit_for(value, {}) + spare_points))
+                       : tag.all;
+      }
+    }
+  }
+  for (const auto& [name, tag] : tags) {
+    bytes += std::min(tag.all, tag.kept);
+  }
+  return bytes;
+}
 
 void swap_for_preview(CompactionContext& context, const std::string& name,
                       const FileInfo& archived) {

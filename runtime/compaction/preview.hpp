@@ -18,6 +18,9 @@ struct PreviewLimits {
   bool media = true;
 };
 
+/// The most that the joined previews of these originals can take.
+std::uint64_t most_preview_bytes(CompactionContext& context, std::span<const std::string> names);
+
 /// Makes a preview and renames it over the original. Throws if the original has changed since it
 /// was `archived`.
 void swap_for_preview(CompactionContext& context, const std::string& name,

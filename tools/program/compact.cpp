@@ -31,12 +31,13 @@ void compact_run(detail::FileSystem& files, const detail::FoundRun& run, const A
     progress.update([&compressed] { return compressed; });
   };
   // A writer that starts now makes files that sort after these.
-  detail::Compactor(files, run.directory,
-                    {.grace = WriterOptions().viewer_grace.count(),
-                     .foreign = true,
-                     .checkpoint = checkpoint,
-                     .on_notice = std::ref(notices)})
-      .finish(index.segments().rbegin()->first + '\0');
+  const bool shrinks = detail::Compactor(files, run.directory,
+                                         {.grace = WriterOptions().viewer_grace.count(),
+                                          .foreign = true,
+                                          .must_shrink = true,
+                                          .checkpoint = checkpoint,
+                                          .on_notice = std::ref(notices)})
+                           .finish(index.segments().rbegin()->first + '\0');
   index.refresh();
   for (const auto& [name, segment] : index.segments()) {
     const std::string file = detail::quote_path((run.directory / name).native());
@@ -51,8 +52,9 @@ void compact_run(detail::FileSystem& files, const detail::FoundRun& run, const A
                    " does not start with an event, and was left as it is: try ringscribe repair"});
     }
   }
-  print(detail::printable(run.name) + ": " + size_text(before) + " before, " +
-        size_text(index.usage().bytes) + " now\n");
+  print(detail::printable(run.name) + ": " + size_text(before) +
+        (shrinks ? " before, " + size_text(index.usage().bytes) + " now\n"
+                 : ", left as it is: its curves are so short that it would not shrink\n"));
 }
 
 }  // namespace
