@@ -22,6 +22,7 @@ extern "C" {
 typedef struct rs_runtime rs_runtime;
 typedef struct rs_writer rs_writer;
 typedef struct rs_series rs_series;
+typedef struct rs_row rs_row;
 typedef struct rs_distribution rs_distribution;
 
 /* What a function that returns `int` returns. One that returns a handle gives NULL for an error. */
@@ -147,8 +148,8 @@ typedef struct rs_writer_options {
 RS_API rs_writer* rs_writer_open(const char* directory, const rs_writer_options* options);
 
 /* Writes all that was recorded, and frees the handle, even if it returns an error. The run's
- * workers, series and distributions then record nothing, and each must still be freed. On a worker,
- * it ends only that worker. */
+ * workers, series, rows and distributions then record nothing, and each must still be freed. On a
+ * worker, it ends only that worker. */
 RS_API int rs_writer_close(rs_writer* writer);
 
 /* Each waits until the calls before it would survive a kill, or for `sync` a power loss, and
@@ -225,7 +226,7 @@ RS_API int rs_image(const rs_writer* writer, const char* tag, const rs_array* pi
 RS_API int rs_encoded_image(const rs_writer* writer, const char* tag, const void* bytes,
                             size_t size, int64_t step);
 
-/* Series. A series is a scalar's tag that is looked up once, and is the fastest way to record. */
+/* Series. A series is a scalar's tag that is looked up once. */
 
 enum {
   RS_REDUCE_NONE,
@@ -268,6 +269,16 @@ RS_API int rs_series_record_many(const rs_series* series, const rs_array* values
 /* Many values of one step, which show as their mean, with `/min`, `/max` and `/count`. */
 RS_API int rs_series_record_many_at(const rs_series* series, const rs_array* values, int64_t step,
                                     const rs_array* mask);
+
+/* Rows. A row is a fixed list of scalar tags, whose values are given as one array and make one
+ * event. All its tags get the options. */
+
+RS_API rs_row* rs_writer_row(const rs_writer* writer, const char* const* tags, size_t count,
+                             const rs_series_options* options);
+RS_API void rs_row_free(rs_row* row);
+
+/* The array has a value for each tag, and any dtype. */
+RS_API int rs_row_record(const rs_row* row, const rs_array* values, int64_t step);
 
 /* Distributions count values, such as latencies, and give their quantiles at each interval. */
 

@@ -22,7 +22,7 @@ struct SeriesAccess {
 };
 }  // namespace detail
 
-/// The fastest way to record. Made by `Writer::scalar_series`.
+/// The fastest way to record one value. Made by `Writer::scalar_series`.
 class ScalarSeries {
  public:
   ScalarSeries() = default;
@@ -41,10 +41,15 @@ class ScalarSeries {
   /// value of weight 0 does not count. Throws unless the series has `Reduce::mean`.
   template <detail::Provides<double> V, detail::Gives<double> W>
   bool record_weighted(V&& value, const W& weight, const Step& step = {}) const {
-    const detail::Call call = target_.admit(step);
-    return call && detail::record_weighted(
-                       call, detail::to_number(detail::evaluate(std::forward<V>(value))),
-                       detail::to_number(weight));
+    if constexpr (detail::PlainNumber<V> && detail::PlainNumber<W>) {
+      return detail::record_weighted(target_, static_cast<double>(value),
+                                     static_cast<double>(weight), step);
+    } else {
+      const detail::Call call = target_.admit(step);
+      return call && detail::record_weighted(
+                         call, detail::to_number(detail::evaluate(std::forward<V>(value))),
+                         detail::to_number(weight));
+    }
   }
 
   /// Records a point for each element of `steps`, as a loop over `record` would: the rules are

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -24,6 +25,7 @@
 #include "ringscribe/histogram.hpp"
 #include "ringscribe/media.hpp"
 #include "ringscribe/options.hpp"
+#include "ringscribe/row.hpp"
 #include "ringscribe/runtime.hpp"
 #include "ringscribe/series.hpp"
 #include "ringscribe/stats.hpp"
@@ -99,13 +101,13 @@ class RINGSCRIBE_API Writer {
     requires std::ranges::input_range<V> || detail::Lazy<V>
   bool scalars(V&& values, const Step& step = {}) const {
     detail::ScalarGroup group(head_.get(), step);
-    if (group.admitted() || (detail::StoredRange<V> && enabled())) {
+    if (group.admitted()) {
       detail::for_each_named(detail::evaluate(std::forward<V>(values)),
                              [&group](std::string_view tag, auto&& value) {
                                group.add(tag, detail::to_number(value));
                              });
     }
-    return group.record();
+    return group.admitted() && group.record();
   }
 
   /// The same with an array in place of each number, and one event for each of the steps. The rest
@@ -115,7 +117,7 @@ class RINGSCRIBE_API Writer {
   bool scalars(V&& columns, const ArrayView& steps, const OptionalArray& mask,
                std::optional<double> wall_time = {}) const {
     detail::Rows rows(head_.get(), nullptr, nullptr, steps, mask, wall_time);
-    if (!rows.admitted() && !(detail::StoredRange<V> && enabled())) {
+    if (!rows.admitted()) {
       return false;
     }
     // It may own the arrays, so it lives until they are copied.
@@ -260,7 +262,25 @@ class RINGSCRIBE_API Writer {
   /// Resolves a scalar tag, under the name scopes that are open now.
   [[nodiscard]] ScalarSeries scalar_series(std::string_view tag,
                                            const SeriesOptions& options = {}) const;
-  /// The same for histograms. With `Reduce::sum`, those of one step are pooled into one.
+  /// The same for a list of tags, which all get the options. Throws `std::invalid_argument` if it
+  /// is empty or has a tag twice, and for a `display_name`.
+  [[nodiscard]] Row row(const std::vector<std::string>& tags,
+                        const SeriesOptions& options = {}) const;
+  /// The same for any range of strings. The list keeps `{"a", "b"}` from being two iterators.
+  [[nodiscard]] Row row(std::initializer_list<std::string_view> tags,
+                        const SeriesOptions& options = {}) const {
+    return row(std::vector<std::string>(tags.begin(), tags.end()), options);
+  }
+  template <std::ranges::input_range R>
+    requires std::convertible_to<std::ranges::range_reference_t<R>, std::string_view>
+  [[nodiscard]] Row row(const R& tags, const SeriesOptions& options = {}) const {
+    std::vector<std::string> all;
+    for (const auto& tag : tags) {
+      all.emplace_back(std::string_view(tag));
+    }
+    return row(all, options);
+  }
+  /// Resolves a histogram's tag. With `Reduce::sum`, those of one step are pooled into one.
   [[nodiscard]] HistogramSeries histogram_series(std::string_view tag,
                                                  const SeriesOptions& options = {},
                                                  const HistogramOptions& buckets = {}) const;

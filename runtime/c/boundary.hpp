@@ -31,6 +31,9 @@ struct rs_writer {
 struct rs_series {
   ringscribe::ScalarSeries target;
 };
+struct rs_row {
+  ringscribe::Row target;
+};
 struct rs_distribution {
   ringscribe::Distribution target;
 };

@@ -1,4 +1,4 @@
-// The recording calls of writers, series and distributions.
+// The recording calls of writers, series, rows and distributions.
 
 #include <chrono>
 
@@ -18,6 +18,25 @@ OptionalArray mask_of(const rs_array* mask) {
   return mask != nullptr ? array_of(mask, "the mask") : OptionalArray();
 }
 
+/// Whether it is sound, and has one axis and no gaps.
+bool is_plain_vector(const rs_array* array) noexcept {
+  return array->rank == 1 && array->strides == nullptr && array->data != nullptr &&
+         array->shape[0] > 0 && array->dtype >= RS_FLOAT16 && array->dtype <= RS_BOOL;
+}
+
+SeriesOptions options_of(const rs_series_options* options) {
+  const rs_series_options given = read_options(options);
+  return {.reduce = enum_of("reduce", given.reduce, Reduce::last),
+          .contributors = given.contributors,
+          .per_thread = given.per_thread != 0,
+          .window = {given.window_steps, std::chrono::duration<double>(given.window_seconds),
+                     given.window_percentiles != 0},
+          .record_if = rule_of(given.every_n_steps, given.record_if, given.context),
+          .display_name = text_of(given.display_name),
+          .description = text_of(given.description),
+          .spread = given.spread != 0};
+}
+
 }  // namespace
 }  // namespace ringscribe::detail::c
 
@@ -33,7 +52,7 @@ int rs_scalars(const rs_writer* writer, const char* const* tags, const double* v
     ringscribe::detail::check_scalar_count(count);
     ringscribe::detail::ScalarGroup group(
         ringscribe::detail::WriterAccess::head(c::target_of(writer)), step);
-    for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t i = 0; i < count && group.admitted(); ++i) {
       group.add(c::required(c::required(tags, "tags")[i], "a tag"),
                 c::required(values, "values")[i]);
     }
@@ -81,18 +100,8 @@ int rs_encoded_image(const rs_writer* writer, const char* tag, const void* bytes
 rs_series* rs_writer_series(const rs_writer* writer, const char* tag,
                             const rs_series_options* options) {
   return c::make_handle([&] {
-    const rs_series_options given = c::read_options(options);
-    return rs_series{c::target_of(writer).scalar_series(
-        c::required(tag, "the tag"),
-        {.reduce = c::enum_of("reduce", given.reduce, ringscribe::Reduce::last),
-         .contributors = given.contributors,
-         .per_thread = given.per_thread != 0,
-         .window = {given.window_steps, std::chrono::duration<double>(given.window_seconds),
-                    given.window_percentiles != 0},
-         .record_if = c::rule_of(given.every_n_steps, given.record_if, given.context),
-         .display_name = c::text_of(given.display_name),
-         .description = c::text_of(given.description),
-         .spread = given.spread != 0})};
+    return rs_series{
+        c::target_of(writer).scalar_series(c::required(tag, "the tag"), c::options_of(options))};
   });
 }
 
@@ -122,6 +131,33 @@ int rs_series_record_many_at(const rs_series* series, const rs_array* values, st
   return c::attempt([&] {
     return c::target_of_series(series).record_many(c::array_of(values, "the array"), step,
                                                    c::mask_of(mask));
+  });
+}
+
+rs_row* rs_writer_row(const rs_writer* writer, const char* const* tags, std::size_t count,
+                      const rs_series_options* options) {
+  return c::make_handle([&] {
+    ringscribe::detail::check_scalar_count(count);
+    std::vector<std::string> all;
+    for (const char* const tag : c::list_of(tags, count, "tags")) {
+      all.emplace_back(c::required(tag, "a tag"));
+    }
+    return rs_row{c::target_of(writer).row(all, c::options_of(options))};
+  });
+}
+
+void rs_row_free(rs_row* row) { delete row; }
+
+int rs_row_record(const rs_row* row, const rs_array* values, std::int64_t step) {
+  return c::attempt([&] {
+    const ringscribe::Row& target = c::required(row, "the row")->target;
+    if (c::is_plain_vector(c::required(values, "the array"))) [[likely]] {
+      return ringscribe::detail::record_row(
+          ringscribe::detail::SeriesAccess::target(target), values->data,
+          static_cast<ringscribe::DType>(values->dtype - RS_FLOAT16),
+          static_cast<std::size_t>(values->shape[0]), step);
+    }
+    return target.record(c::array_of(values, "the array"), step);
   });
 }
 

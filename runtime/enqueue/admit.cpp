@@ -13,7 +13,8 @@ namespace {
 
 /// Who makes a call.
 struct Caller {
-  Caller(WriterHead& head, WriterState& state) : writer(state), worker(worker_of(&head)) {
+  Caller(WriterHead& head, WriterState& state)
+      : writer(state), standing(head.inline_rule), worker(worker_of(&head)) {
     // An inherited writer that has no successor yet is only asked whether it would record.
     if (worker != nullptr && state.succession == nullptr) {
       membership = &worker->in(state);
@@ -36,6 +37,7 @@ struct Caller {
   }
 
   WriterState& writer;
+  const InlineRule& standing;
   /// These two are null unless the call is a worker's.
   Worker* worker;
   Membership* membership = nullptr;
@@ -109,16 +111,24 @@ void stamp(Slot& slot, const Step& step) noexcept {
 /// In a forked child, the series that a handle gives may be the parent's.
 Series& own_series(WriterState& writer, SeriesHead& series) {
   auto& given = static_cast<Series&>(series);
-  return given.header.writer() == writer.id() ? given
-                                              : writer.series.resolve(given.tag, given.kind);
+  if (given.header.writer() == writer.id()) [[likely]] {
+    return given;
+  }
+  return given.row ? writer.series.inherit_row(given)
+                   : writer.series.resolve(given.tag, given.kind);
 }
 
 /// Asks the scope's rule, the writer's, the worker's, and then `rule`, which may be null. If they
 /// agree, fills in the step and the stamp of `slot`. `tag` is for errors.
 bool passes_record_if(const Caller& caller, std::string_view tag, const Rule* rule,
                       const Step& step, Slot& slot, bool stepless) {
+  const Glance glance =
+      rule == nullptr && !stepless && StepAccess::plain(step)
+          ? glance_at(caller.standing, caller.worker != nullptr, StepAccess::number(step))
+          : Glance::unknown;
   StepReader reader(caller, tag, step);
-  if (!ask_rules(caller, rule, reader, stepless)) {
+  if (glance == Glance::skipped ||
+      (glance == Glance::unknown && !ask_rules(caller, rule, reader, stepless))) {
     return false;
   }
   slot.step = reader();

@@ -11,6 +11,7 @@
 #include "enqueue/worker.hpp"
 #include "enqueue/writer_state.hpp"
 #include "ringscribe/detail/call.hpp"
+#include "ringscribe/detail/scalar_calls.hpp"
 
 namespace ringscribe::detail {
 
@@ -38,6 +39,44 @@ bool rules_agree(WriterHead& caller, WriterState& writer, const Step& step,
 bool stepless_rules_agree(WriterHead& caller, WriterState& writer, const Rule* rule);
 /// Whether those rules agree to every call, without being asked.
 bool rules_always_agree(const WriterHead& caller, const Rule* rule) noexcept;
+
+/// What can be told of a call without asking any rule.
+enum class Glance : std::uint8_t { records, skipped, unknown };
+
+/// `standing` covers all rules but the scope's. The thread must have a lane. A worker's gates
+/// remember for the worker, behind a lock.
+inline Glance glance_at(const InlineRule& standing, bool of_worker, std::int64_t step) noexcept {
+  const unsigned flags = rule_flags(standing.flags);
+  if (flags < InlineRule::must_ask) [[likely]] {
+    return flags != 0 && is_kept_off(flags, standing, step) ? Glance::skipped : Glance::records;
+  }
+  const ThreadCache& cache = thread_cache;
+  const InlineRule& first = cache.inline_rule.flags != 0 ? cache.inline_rule : standing;
+  return flags == InlineRule::by_gate && !of_worker && cache.state->gate_keeps_off(first, step)
+             ? Glance::skipped
+             : Glance::unknown;
+}
+
+/// The same for a call on a handle. It counts one that is skipped.
+inline Glance glance_at(const ScalarTarget& target, const Step& step) noexcept {
+  if (!StepAccess::plain(step) || !has_lane(target.key) ||
+      target.run->closed.load(std::memory_order_relaxed)) [[unlikely]] {
+    return Glance::unknown;
+  }
+  const Glance glance =
+      glance_at(target.inline_rule, target.header.worker() != 0, StepAccess::number(step));
+  return glance != Glance::skipped || lane_of(target.key).skip(target.header.series())
+             ? glance
+             : Glance::unknown;
+}
+
+/// The call of such a handle, when a glance has shown that it records.
+inline Call call_now(const ScalarTarget& target, std::int64_t step) noexcept {
+  return {target.run,
+          &lane_of(target.key),
+          static_cast<Series*>(target.series),
+          {target.header, read_stamp(target.header.stamp_kind()), step, 0}};
+}
 
 /// The step that a call would have, if any.
 std::optional<std::int64_t> find_step(WriterHead& caller, WriterState& writer, const Step& step);

@@ -1,6 +1,7 @@
 #include "enqueue/gate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ringscribe::detail {
 
@@ -10,16 +11,15 @@ bool Gate::ask(GateMemory& memory, std::int64_t step, double (*now)()) const {
     return memory.last_answer;
   }
   const double time = pace_.interval > 0 ? now() : 0;
-  // Unsigned, since the distance between two steps may not fit a step.
-  const auto distance =
-      static_cast<std::uint64_t>(step) - static_cast<std::uint64_t>(memory.recorded_step);
-  const bool open = fresh || (static_cast<double>(distance) >= memory.stride &&
-                              time - memory.recorded_time >= pace_.interval);
+  const bool open =
+      fresh || (!memory.is_within_stride(step) && time - memory.recorded_time >= pace_.interval);
   if (open) {
     memory.recorded_step = step;
     memory.recorded_time = time;
     memory.stride =
         fresh ? pace_.first_stride : std::min(memory.stride * pace_.growth, pace_.longest_stride);
+    memory.whole_stride = static_cast<std::uint64_t>(std::ceil(memory.stride));
+    memory.quiet_until = pace_.interval > coarse_lag ? time + pace_.interval - coarse_lag : 0;
   }
   memory.gate_key = key_.key;
   memory.last_step = step;

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "enqueue/cargo.hpp"
 #include "enqueue/payload_pool.hpp"
 #include "media/histogram.hpp"
 #include "os/file_system.hpp"
@@ -129,7 +130,7 @@ inline Payload* payload_of(const Slot& slot) noexcept {
   const SlotKind kind = slot.header.kind();
   const bool owns = kind == SlotKind::payload || kind == SlotKind::block ||
                     kind == SlotKind::rows || kind == SlotKind::pool_block ||
-                    kind == SlotKind::late;
+                    kind == SlotKind::late || kind == SlotKind::row;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a slot is plain bits
   return owns ? reinterpret_cast<Payload*>(slot.value) : nullptr;
 }
@@ -140,6 +141,21 @@ inline std::unique_ptr<Payload> take_payload(const Slot& slot) noexcept {
 
 /// Frees what a slot owns.
 inline void discard_slot(const Slot& slot) noexcept { take_payload(slot); }
+
+/// Discards slot after slot, and passes over the bytes of cargo.
+class SlotDiscarder {
+ public:
+  void operator()(const Slot& slot) noexcept {
+    if (left_ == 0) {
+      left_ = width_of(slot);
+      discard_slot(slot);
+    }
+    --left_;
+  }
+
+ private:
+  std::size_t left_ = 0;
+};
 
 /// Throws `std::invalid_argument`, naming the call's kind and tag before `problem`.
 [[noreturn]] void refuse(const Call& call, std::string_view problem);

@@ -26,7 +26,8 @@ ProducerRing::ProducerRing(std::size_t slots, std::uint32_t number,
 }
 
 ProducerRing::~ProducerRing() {
-  queue.consume_all(discard_slot);
+  SlotDiscarder discard = std::ranges::for_each(unfinished_, SlotDiscarder()).fun;
+  queue.consume_all(discard);
   take_name();
   backlog_->all_rings.fetch_sub(1, std::memory_order_relaxed);
   if (retired()) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "enqueue/ring.hpp"
 #include "os/waiting.hpp"
@@ -57,6 +58,8 @@ class ProducerRing : public Ring {
   [[nodiscard]] bool retired() const noexcept { return retired_.load(std::memory_order_acquire); }
   /// The thread's name, if it was set since the last call. An empty one is none.
   std::unique_ptr<std::string> take_name() noexcept;
+  /// The slots so far of a call whose cargo its thread is still pushing.
+  std::vector<Slot>& unfinished() noexcept { return unfinished_; }
   /// Called after popping.
   void wake_producer() noexcept { room_.notify_all(); }
 
@@ -72,6 +75,7 @@ class ProducerRing : public Ring {
   /// The release in `retire` pairs with the acquire in `retired`, which then sees the last push.
   std::atomic<bool> retired_{false};
   Notifier room_;
+  std::vector<Slot> unfinished_;
   /// Owning. The exchanges in `set_name` and `take_name` pair with each other.
   std::atomic<std::string*> new_name_{nullptr};
 };

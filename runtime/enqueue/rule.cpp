@@ -44,16 +44,21 @@ InlineRule RuleAccess::inline_rule(const Rule& rule) noexcept {
     case Rule::Form::never:
       return {InlineRule::off};
     case Rule::Form::multiples:
-      return {InlineRule::by_filter, rule.filter_};
+      return {.flags = InlineRule::by_filter, .filter = rule.filter_};
+    case Rule::Form::gate:
+      return {InlineRule::by_gate, rule.gate_->index(), rule.gate_->key()};
     default:
       return {InlineRule::must_ask};
   }
 }
 
 InlineRule both(const InlineRule& one, const InlineRule& other) noexcept {
-  const bool two_filters = (one.flags & other.flags & InlineRule::by_filter) != 0;
-  return {one.flags | other.flags | (two_filters ? InlineRule::must_ask : 0),
-          (one.flags & InlineRule::by_filter) != 0 ? one.filter : other.filter};
+  InlineRule joined =
+      (one.flags & (InlineRule::by_filter | InlineRule::by_gate)) != 0 ? one : other;
+  // It has room for one filter or gate.
+  const bool two = (one.flags & other.flags & (InlineRule::by_filter | InlineRule::by_gate)) != 0;
+  joined.flags = one.flags | other.flags | (two ? InlineRule::must_ask : 0);
+  return joined;
 }
 
 bool RuleAccess::ask_gate(const Gate& gate, std::int64_t step, Membership* worker) {

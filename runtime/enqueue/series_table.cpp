@@ -4,6 +4,7 @@
 
 #include "base/utf8.hpp"
 #include "os/process.hpp"
+#include "ringscribe/detail/call.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -45,6 +46,40 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& 
     }
     return *known;
   }
+  return add(tag, kind, options, caption);
+}
+
+Series& SeriesTable::declare_row(const std::vector<Series*>& members) {
+  // One count for the process, so that a forked child's own rows and those that it inherits differ.
+  static constinit std::atomic<std::uint64_t> rows_made{0};
+  const UninterruptedLock lock(mutex_);
+  Series*& known = rows_[members];
+  while (known == nullptr) {
+    if (const std::string tag = std::string(row_tag) + std::to_string(rows_made++);
+        find(tag) == nullptr) {
+      known = &add(tag, Kind::tensor, {}, {}, std::make_unique<const RowMembers>(members));
+    }
+  }
+  return *known;
+}
+
+[[gnu::noinline]] Series& SeriesTable::inherit_row(const Series& row) {
+  if (Series* const known = find(row.tag); known != nullptr && known->row) {
+    return *known;
+  }
+  std::vector<Series*> members;
+  for (const Series* const member : row.row->series) {
+    members.push_back(&resolve(member->tag, Kind::scalar));
+  }
+  const UninterruptedLock lock(mutex_);
+  Series* const known = find(row.tag);
+  return known != nullptr && known->row
+             ? *known
+             : add(row.tag, Kind::tensor, {}, {}, std::make_unique<const RowMembers>(members));
+}
+
+Series& SeriesTable::add(std::string_view tag, Kind kind, const TagOptions& options,
+                         const Caption& caption, std::unique_ptr<const RowMembers> row) {
   if (series_.size() == max_series) {
     throw std::invalid_argument(about(tag) + " is one too many: a writer takes " +
                                 std::to_string(max_series) + " tags");
@@ -58,7 +93,7 @@ Series& SeriesTable::declare(std::string_view tag, Kind kind, const TagOptions& 
   }
   SlotHeader own = header;
   own.set_series(series_.size());
-  Series& series = series_.emplace_back(tag, kind, own, options, caption);
+  Series& series = series_.emplace_back(tag, kind, own, options, caption, std::move(row));
   indexes_.back().insert(series);
   return series;
 }

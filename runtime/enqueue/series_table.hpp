@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -13,6 +14,7 @@
 
 #include "curve/tag_options.hpp"
 #include "enqueue/rate_count.hpp"
+#include "enqueue/row_members.hpp"
 #include "format/caption.hpp"
 #include "format/kinds.hpp"
 #include "ringscribe/detail/hot_path.hpp"
@@ -32,9 +34,10 @@ struct TagParts {
 /// One tag of one writer.
 struct Series : SeriesHead {
   Series(std::string_view name, Kind what, const SlotHeader& of_scalars, const TagOptions& given,
-         Caption words)
+         Caption words, std::unique_ptr<const RowMembers> members = {})
       : SeriesHead(name, of_scalars),
         kind(what),
+        row(std::move(members)),
         options(given.plain() ? nullptr : std::make_unique<const TagOptions>(given)),
         caption(std::move(words)) {}
   ~Series() {
@@ -50,6 +53,8 @@ struct Series : SeriesHead {
   /// Owning, and set once. The release in `Worker::note_tag` pairs with the acquire in `makes_tag`.
   std::atomic<const TagParts*> parts{nullptr};
   const Kind kind;
+  /// Null unless it stands for a row.
+  const std::unique_ptr<const RowMembers> row;
   /// Null for a plain tag.
   const std::unique_ptr<const TagOptions> options;
   const Caption caption;
@@ -96,6 +101,10 @@ class SeriesTable {
   /// The same, with the tag's options. Throws if they are not plain and the tag has others.
   Series& declare(std::string_view tag, Kind kind, const TagOptions& options,
                   const Caption& caption = {});
+  /// Finds or adds the row of these series, which are of this table.
+  Series& declare_row(const std::vector<Series*>& members);
+  /// The same for the tags of a row that a forked child has inherited.
+  Series& inherit_row(const Series& row);
   /// The tags that have options or a caption. It takes no lock, so a forked child may ask.
   [[nodiscard]] std::vector<const Series*> declared() const;
 
@@ -115,6 +124,9 @@ class SeriesTable {
 
  private:
   Series& declare_plain(std::string_view tag, Kind kind);
+  /// Under the mutex.
+  Series& add(std::string_view tag, Kind kind, const TagOptions& options, const Caption& caption,
+              std::unique_ptr<const RowMembers> row = {});
 
   /// Open addressing, at most a quarter full, since a miss is also a mispredicted branch.
   struct Index {
@@ -130,6 +142,8 @@ class SeriesTable {
   std::atomic<const Index*> index_;
   alignas(cache_line) mutable std::mutex mutex_;
   std::deque<Series> series_;
+  /// By their members, so that making a row again and again costs no more memory.
+  std::map<std::vector<Series*>, Series*> rows_;
   /// Outgrown ones stay, since a reader may be in them. Together they are smaller than the last.
   std::deque<Index> indexes_;
 };

@@ -60,6 +60,11 @@ class ThreadState {
   ProducerRing& ring_to(const std::shared_ptr<ProducerQueues>& queues);
   void set_name(std::string_view name);
   GateMemory& memory_of(const Gate& gate);
+  /// As `GateMemory::keeps_off`, for a rule that is `by_gate`.
+  bool gate_keeps_off(const InlineRule& rule, std::int64_t step) noexcept {
+    return rule.gate_index < gates_.size() &&
+           gates_[rule.gate_index].keeps_off(rule.gate_key, step);
+  }
 
   ThreadScopes scopes;
   ThreadTallies tallies;

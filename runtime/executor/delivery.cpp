@@ -32,7 +32,7 @@ void DeliveryBuffers::give_back(std::vector<Slot> buffer) noexcept {
 }
 
 Delivery::~Delivery() {
-  std::ranges::for_each(std::span(slots_).subspan(next_), discard_slot);
+  std::ranges::for_each(std::span(slots_).subspan(next_), SlotDiscarder());
   buffers_.give_back(std::move(slots_));
   if (counted_bytes_ != 0) {
     writer_.backlog.remove(counted_bytes_, buffers_.waiting_bytes);
@@ -42,12 +42,14 @@ Delivery::~Delivery() {
 std::size_t Delivery::add(std::span<const Slot> slots, Origin origin, const StampClock& clock,
                           double& last) {
   const SlotHeader first = slots.front().header;
-  const std::size_t most = std::min(slots.size(), DeliveryBuffers::slots - slots_.size());
-  std::size_t count = 1;
-  while (count < most && slots[count].header.same_sender(first)) {
+  const bool has_cargo = first.kind() == SlotKind::cargo;
+  const std::size_t most = has_cargo ? 0 : std::min(slots.size(), room());
+  std::size_t count = width_of(slots.front());
+  while (count < most && slots[count].header.same_sender(first) &&
+         slots[count].header.kind() != SlotKind::cargo) {
     ++count;
   }
-  if (slots_.empty() && count > DeliveryBuffers::slots / 2) {
+  if (slots_.empty() && (has_cargo ? slots.size() : count) > DeliveryBuffers::slots / 2) {
     slots_ = buffers_.take();
   }
   // Before the slots, so that a lack of memory leaves them with the caller.
@@ -58,7 +60,11 @@ std::size_t Delivery::add(std::span<const Slot> slots, Origin origin, const Stam
   stretches_.back().end = static_cast<std::uint32_t>(slots_.size());
   const StampClock stamps = clock;
   double latest = last;
-  for (Slot& slot : std::span(slots_).last(count)) {
+  const std::span added = std::span(slots_).last(count);
+  if (has_cargo) {
+    close_up_cargo(added);
+  }
+  for (Slot& slot : added.first(has_cargo ? 1 : count)) {
     slot.stamp = std::bit_cast<std::uint64_t>(stamps.wall_time(slot, latest));
   }
   last = latest;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "curve/event_sink.hpp"
+#include "enqueue/cargo.hpp"
 #include "enqueue/writer_state.hpp"
 #include "executor/stamp_clock.hpp"
 
@@ -20,7 +21,7 @@ namespace ringscribe::detail {
 class DeliveryBuffers {
  public:
   /// A delivery of this many slots is sent before its pass ends.
-  static constexpr std::size_t slots = 4096;
+  static constexpr std::size_t slots = Cargo::most_slots;
 
   /// Fresh pages would cost more than filling them, so large buffers are used again.
   std::vector<Slot> take();
@@ -52,11 +53,11 @@ class Delivery {
 
   // The draining thread's end.
 
-  /// Takes the first slots, as long as they are of one sender and fit. Returns how many. `last` is
-  /// that of `StampClock::wall_time`.
+  /// Takes the first slots, as long as they are of one sender and fit, or one call with its cargo,
+  /// which must fit. Returns how many. `last` is that of `StampClock::wall_time`.
   std::size_t add(std::span<const Slot> slots, Origin origin, const StampClock& clock,
                   double& last);
-  [[nodiscard]] bool full() const noexcept { return slots_.size() >= DeliveryBuffers::slots; }
+  [[nodiscard]] std::size_t room() const noexcept { return DeliveryBuffers::slots - slots_.size(); }
   /// Counts it in its writer's backlog from now on.
   void seal();
 

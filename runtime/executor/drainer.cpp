@@ -1,11 +1,13 @@
 #include "executor/drainer.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 #include <string>
 
 #include "enqueue/payload.hpp"
 #include "executor/time_publisher.hpp"
+#include "os/waiting.hpp"
 #include "storage/run_directory.hpp"
 
 namespace ringscribe::detail {
@@ -13,6 +15,17 @@ namespace {
 
 /// Between two passes that are on time, this many are at least 20,000 calls a second.
 constexpr std::size_t busy_slots = 1000;
+
+/// Without these slots, the rest of their cargo would be taken for calls. So it must not fail.
+void keep_unfinished(std::vector<Slot>& kept, std::span<const Slot> slots) noexcept {
+  for (;; sleep_a_millisecond()) {
+    try {
+      kept.assign(slots.begin(), slots.end());
+      return;
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it tries again
+    }
+  }
+}
 
 std::string folder_of(const Address& address) { return address.writer->directory->path() / ""; }
 
@@ -128,33 +141,44 @@ double Drainer::drain_all(std::vector<std::uint32_t>& ended) {
 
 std::size_t Drainer::drain(Source& source) {
   // Only what is there now: a busy producer must not starve the others. Groups are pushed whole,
-  // so this never ends inside one.
+  // so this never ends inside one. It may end inside a cargo.
   const std::size_t available = source.ring->queue.read_available();
   if (available == 0) {
     return 0;
   }
   relabel(source);  // It may throw, so no slot has been taken yet.
+  // A call whose cargo has not been popped whole stays at the front of the batch.
+  std::vector<Slot>& unfinished = source.ring->unfinished();
+  std::size_t kept = unfinished.size();
+  std::ranges::copy(unfinished, batch_.begin());
   for (std::size_t left = available; left != 0;) {
-    const std::size_t count = source.ring->queue.pop(batch_.data(), std::min(left, batch_.size()));
+    const std::size_t count =
+        source.ring->queue.pop(&batch_[kept], std::min(left, batch_.size() - kept));
     left -= count;
     // From halfway, so that a blocked producer refills the ring while the rest is being sorted.
     if (left <= available / 2) {
       source.ring->wake_producer();
     }
-    sort_out(source, {batch_.data(), count});
+    const std::span<const Slot> rest = sort_out(source, {batch_.data(), kept + count});
+    kept = rest.size();
+    std::memmove(batch_.data(), rest.data(), rest.size_bytes());
   }
+  keep_unfinished(unfinished, {batch_.data(), kept});
   return available;
 }
 
-void Drainer::sort_out(Source& source, std::span<const Slot> slots) {
+std::span<const Slot> Drainer::sort_out(Source& source, std::span<const Slot> slots) {
   if (slots.size() >= busy_slots && slots.front().header.stamp_kind() == StampKind::coarse) {
     publish_time_for_a_while();
   }
   clock_.update(sample_clocks());
-  while (!slots.empty()) {
+  while (!slots.empty() && width_of(slots.front()) <= slots.size()) {
     const Slot& slot = slots.front();
     Outlet& outlet = outlet_of(slot);
-    std::size_t taken = 1;
+    std::size_t taken = width_of(slot);
+    if (outlet.delivery && outlet.delivery->room() < taken) {
+      send(outlet);
+    }
     try {
       const std::uint32_t place = slot.header.worker();
       const Origin origin = place == 0 ? source.origin : worker_at(place, source.origin.worker);
@@ -167,10 +191,11 @@ void Drainer::sort_out(Source& source, std::span<const Slot> slots) {
       discard_slot(slot);  // The close counts it as failed.
     }
     slots = slots.subspan(taken);
-    if (outlet.delivery && outlet.delivery->full()) {
+    if (outlet.delivery && outlet.delivery->room() == 0) {
       send(outlet);
     }
   }
+  return slots;
 }
 
 Delivery& Drainer::delivery_for(Outlet& outlet) {

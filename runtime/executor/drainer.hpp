@@ -92,7 +92,8 @@ class Drainer {
   /// Returns the share of the fullest ring that was in use.
   double drain_all(std::vector<std::uint32_t>& ended);
   std::size_t drain(Source& source);
-  void sort_out(Source& source, std::span<const Slot> slots);
+  /// Returns the slots of a last call that lacks some of its cargo.
+  std::span<const Slot> sort_out(Source& source, std::span<const Slot> slots);
   void relabel(Source& source);
   Origin worker_at(std::uint32_t place, std::uint32_t thread);
   Delivery& delivery_for(Outlet& outlet);

@@ -1,6 +1,7 @@
 #include "ringscribe/series.hpp"
 
 #include <stdexcept>
+#include <unordered_set>
 
 #include "base/utf8.hpp"
 #include "enqueue/admit.hpp"
@@ -11,6 +12,7 @@
 #include "handles/worker_name.hpp"
 #include "ringscribe/writer.hpp"
 #include "summaries/histogram.hpp"
+#include "summaries/scalar.hpp"
 
 namespace ringscribe {
 namespace {
@@ -62,25 +64,67 @@ std::shared_ptr<const Rule> standing_rule(const SeriesOptions& options) {
              : std::make_shared<const Rule>(options.record_if);
 }
 
+detail::ScalarTarget target_of(const std::shared_ptr<detail::WriterHead>& caller,
+                               detail::WriterState& writer, detail::Series& series,
+                               const SeriesOptions& options) {
+  detail::SlotHeader header = series.header;
+  if (detail::Worker* const worker = detail::worker_of(caller.get())) {
+    header.set_worker(worker->in(writer).place);
+    series.note_worker(header.worker());
+  }
+  return {{caller, &series, standing_rule(options)},
+          &writer,
+          writer.key,
+          header,
+          detail::both(caller->inline_rule, detail::RuleAccess::inline_rule(options.record_if))};
+}
+
+void check_row(const std::vector<std::string>& tags, const SeriesOptions& options) {
+  // Its event then stays far below protobuf's limit.
+  constexpr std::size_t most_bytes = std::size_t{256} << 20;
+  if (tags.empty()) {
+    throw std::invalid_argument("ringscribe: a row needs at least one tag");
+  }
+  if (!options.display_name.empty()) {
+    throw std::invalid_argument("ringscribe: the tags of a row cannot share a display_name");
+  }
+  detail::check_scalar_count(tags.size() + 1);
+  std::unordered_set<std::string_view> seen(tags.size());
+  for (std::size_t bytes = 0; const std::string& tag : tags) {
+    if (!seen.insert(tag).second) {
+      throw std::invalid_argument("ringscribe: a row has the tag " + detail::quote(tag) + " twice");
+    }
+    bytes += tag.size() + options.description.size();
+    if (bytes > most_bytes) {
+      throw std::invalid_argument("ringscribe: the tags of a row may take at most 256 MiB");
+    }
+  }
+}
+
 }  // namespace
 
 ScalarSeries Writer::scalar_series(std::string_view tag, const SeriesOptions& options) const {
   ScalarSeries series;
   if (detail::WriterState* const state = detail::state_for_new_handle(head_.get())) {
-    detail::Series& declared = declare(*head_, *state, tag, Kind::scalar, options);
-    detail::SlotHeader header = declared.header;
-    if (detail::Worker* const worker = detail::worker_of(head_.get())) {
-      header.set_worker(worker->in(*state).place);
-      declared.note_worker(header.worker());
-    }
-    series.target_ = {
-        {head_, &declared, standing_rule(options)},
-        state,
-        state->key,
-        header,
-        detail::both(head_->inline_rule, detail::RuleAccess::inline_rule(options.record_if))};
+    series.target_ =
+        target_of(head_, *state, declare(*head_, *state, tag, Kind::scalar, options), options);
   }
   return series;
+}
+
+Row Writer::row(const std::vector<std::string>& tags, const SeriesOptions& options) const {
+  check_row(tags, options);
+  Row row;
+  row.size_ = tags.size();
+  if (detail::WriterState* const state = detail::state_for_new_handle(head_.get())) {
+    std::vector<detail::Series*> members;
+    members.reserve(tags.size());
+    for (const std::string& tag : tags) {
+      members.push_back(&declare(*head_, *state, tag, Kind::scalar, options));
+    }
+    row.target_ = target_of(head_, *state, state->series.declare_row(members), options);
+  }
+  return row;
 }
 
 HistogramSeries Writer::histogram_series(std::string_view tag, const SeriesOptions& options,

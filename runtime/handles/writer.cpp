@@ -246,10 +246,19 @@ std::vector<SeriesInfo> Writer::series() const {
     return infos;
   }
   await(state, {Goal::encode});
-  const auto skipped = state->counters.skipped(state->series.size());
+  auto skipped = state->counters.skipped(state->series.size());
+  std::vector<const detail::Series*> all(skipped.size());
+  for (std::size_t id = 0; id < all.size(); ++id) {
+    all[id] = &state->series.at(id);
+    if (all[id]->row) {
+      for (const detail::Series* const member : all[id]->row->series) {
+        skipped[member->id()] += skipped[id];
+      }
+    }
+  }
   for (std::size_t id = 0; id < skipped.size(); ++id) {
-    const detail::Series& series = state->series.at(id);
-    if (!is_placeholder(series.tag)) {
+    const detail::Series& series = *all[id];
+    if (!is_placeholder(series.tag) && !series.row) {
       infos.push_back(
           {series.tag, series.kind, series.recorded.get(), skipped[id], series.non_finite.get()});
     }

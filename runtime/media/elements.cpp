@@ -11,25 +11,10 @@
 namespace ringscribe::detail {
 namespace {
 
-struct TypeFacts {
-  std::string_view name;
-  std::size_t size;
-};
-
 /// In the order of `DType`.
-constexpr std::array<TypeFacts, 13> types{{{"float16", 2},
-                                           {"bfloat16", 2},
-                                           {"float32", 4},
-                                           {"float64", 8},
-                                           {"int8", 1},
-                                           {"int16", 2},
-                                           {"int32", 4},
-                                           {"int64", 8},
-                                           {"uint8", 1},
-                                           {"uint16", 2},
-                                           {"uint32", 4},
-                                           {"uint64", 8},
-                                           {"bool", 1}}};
+constexpr std::array<std::string_view, 13> type_names{
+    "float16", "bfloat16", "float32", "float64", "int8",   "int16", "int32",
+    "int64",   "uint8",    "uint16",  "uint32",  "uint64", "bool"};
 
 double from_float16(std::uint16_t bits) noexcept {
   const unsigned exponent = (bits >> 10U) & 0x1FU;
@@ -141,12 +126,8 @@ void read_any_layout(const ArrayView& array, std::size_t first, std::span<T> out
 
 }  // namespace
 
-std::size_t element_size(DType dtype) noexcept {
-  return types[static_cast<std::size_t>(dtype)].size;
-}
-
 std::string describe(const ArrayView& array) {
-  std::string text(types[static_cast<std::size_t>(array.dtype())].name);
+  std::string text(type_names[static_cast<std::size_t>(array.dtype())]);
   text += '[';
   for (std::size_t axis = 0; axis < array.rank(); ++axis) {
     text += axis == 0 ? "" : ", ";
@@ -179,7 +160,7 @@ void convert_elements(const char* from, DType dtype, std::span<double> out) noex
                                   convert<std::uint32_t>,
                                   convert<std::uint64_t>,
                                   convert<std::uint8_t, from_bool>};
-  static_assert(converters.size() == types.size());
+  static_assert(converters.size() == type_names.size());
   converters[static_cast<std::size_t>(dtype)](from, out);
 }
 

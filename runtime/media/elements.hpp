@@ -23,7 +23,11 @@
 
 namespace ringscribe::detail {
 
-std::size_t element_size(DType dtype) noexcept;
+inline std::size_t element_size(DType dtype) noexcept {
+  // In the order of `DType`.
+  static constexpr std::array<std::uint8_t, 13> sizes{2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
+  return sizes[static_cast<std::size_t>(dtype)];
+}
 
 /// Such as `float32[2, 3]`, for messages.
 std::string describe(const ArrayView& array);

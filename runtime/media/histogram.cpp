@@ -1,6 +1,7 @@
 #include "media/histogram.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -118,6 +119,33 @@ Histogram bin(const ArrayView& values, const HistogramOptions& options) {
   return histogram;
 }
 
+Histogram bin_to_write(const ArrayView& values, const HistogramOptions& options) {
+  constexpr std::size_t few = 128;
+  if (values.size() > few || !options.edges.empty() || options.buckets != 0) {
+    return bin(values, options);
+  }
+  std::array<std::uint16_t, few> buckets;
+  auto* end = buckets.data();
+  for_each_value(values, nullptr, [&end](double value) {
+    if (std::isfinite(value)) {
+      *end++ = static_cast<std::uint16_t>(exponential.bucket(value));
+    }
+  });
+  std::sort(buckets.data(), end);
+  Histogram histogram{measure(values), {}, {}};
+  histogram.right_edges.reserve(2 * values.size());
+  histogram.counts.reserve(2 * values.size());
+  for (const auto* next = buckets.data(); next != end; ++next) {
+    const int gap = next == buckets.data() ? 1 : *next - next[-1];
+    for (int before = std::min(gap, 2); before-- != 0;) {
+      histogram.right_edges.push_back(exponential.edges[static_cast<std::size_t>(*next - before)]);
+      histogram.counts.push_back(0);
+    }
+    ++histogram.counts.back();
+  }
+  return histogram;
+}
+
 Histogram from_counts(const HistogramCounts& given) {
   Histogram histogram;
   histogram.right_edges.assign(given.edges.begin() + 1, given.edges.end());
@@ -185,6 +213,10 @@ void write_histogram(const Histogram& histogram, wire::Histogram& out) {
   out.set_count(histogram.moments.count);
   out.set_sum(histogram.moments.sum);
   out.set_sum_squares(histogram.moments.sum_squares);
+  if (!histogram.sparse) {
+    out.mutable_right_edges()->Reserve(static_cast<int>(end - first));
+    out.mutable_counts()->Reserve(static_cast<int>(end - first));
+  }
   for (std::size_t i = first; i < end; ++i) {
     const bool joins_next = histogram.sparse && counts[i] == 0 && counts[i + 1] == 0;
     if (!joins_next) {

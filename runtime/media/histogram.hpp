@@ -40,6 +40,10 @@ Moments measure(const ArrayView& values);
 /// `values` must be contiguous, and `options` valid.
 Histogram bin(const ArrayView& values, const HistogramOptions& options);
 
+/// The same for one that is only written. A few values then get only the buckets that
+/// `write_histogram` would keep of the exponential grid.
+Histogram bin_to_write(const ArrayView& values, const HistogramOptions& options);
+
 /// `given` must be valid, and its counts contiguous.
 Histogram from_counts(const HistogramCounts& given);
 

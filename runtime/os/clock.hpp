@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <limits>
 
 namespace ringscribe::detail {
@@ -12,6 +13,15 @@ inline constexpr double never = std::numeric_limits<double>::infinity();
 inline double steady_seconds() noexcept {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
+
+/// The same as of the kernel's last tick, which is several times as quick to read.
+inline double coarse_steady_seconds() noexcept {
+  timespec now;  // Left for the call to fill in.
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return static_cast<double>(now.tv_sec) + (static_cast<double>(now.tv_nsec) * 1e-9);
+}
+/// How many seconds that may be behind: two ticks of the slowest kernel.
+inline constexpr double coarse_lag = 0.02;
 
 double unix_seconds() noexcept;
 

@@ -11,6 +11,7 @@
 #include "executor/signal_flush.hpp"
 #include "pipeline/barrier_stages.hpp"
 #include "pipeline/encoding_job.hpp"
+#include "pipeline/small_encoders.hpp"
 #include "route/batches.hpp"
 
 namespace ringscribe::detail {
@@ -22,7 +23,7 @@ std::uint64_t calls_in(const Slot& slot) noexcept {
   if (kind == SlotKind::rows) {
     return static_cast<std::uint64_t>(slot.step);
   }
-  return kind != SlotKind::grouped && kind != SlotKind::weight && kind != SlotKind::tensor ? 1 : 0;
+  return kind != SlotKind::grouped && kind != SlotKind::tensor ? 1 : 0;
 }
 
 /// Why a late array of the payload will never come, if that is so.
@@ -57,7 +58,7 @@ void Run::start() {
 
 bool Run::consume(Delivery& delivery) {
   for (std::span<const Slot> slots; !(slots = delivery.front()).empty();) {
-    std::size_t taken = 1;
+    std::size_t taken = width_of(slots.front());
     try {
       taken = consume_some(slots, delivery.origin());
     } catch (const std::exception& error) {
@@ -76,9 +77,12 @@ std::size_t Run::consume_some(std::span<const Slot> slots, Origin origin) {
   const Slot& slot = slots.front();
   if (closed_) [[unlikely]] {
     discard_slot(slot);
-    return 1;
+    return width_of(slot);
   }
   if (slot.header.kind() != SlotKind::scalar || !group_.empty()) [[unlikely]] {
+    if (slot.header.kind() == SlotKind::cargo) {
+      return consume_cargo(slots, origin);
+    }
     if (awaits_arrival(slot)) {
       return 0;
     }
@@ -96,6 +100,53 @@ std::size_t Run::consume_some(std::span<const Slot> slots, Origin origin) {
     router_.add_scalar(slot, wall_time_of(slot), origin);
   }
   return taken;
+}
+
+std::size_t Run::consume_cargo(std::span<const Slot> slots, Origin origin) {
+  const Slot& slot = slots.front();
+  const Cargo cargo = cargo_of(slot);
+  if (constexpr std::size_t most_held = std::size_t{16} << 20;
+      (cargo.of == Cargo::Of::text || cargo.of == Cargo::Of::histogram) &&
+      held_cargo_bytes_ >= most_held) {
+    encodings_.after_all(arrivals_.trigger());
+    return 0;
+  }
+  ++calls_seen_;
+  latest_step_ = slot.step;
+  if (cargo.of == Cargo::Of::row) {
+    router_.add_row(slot, origin);
+  } else if (cargo.of == Cargo::Of::weighted) {
+    router_.add_weighted({slot.header, slot.stamp, slot.step, slots[1].value},
+                         std::bit_cast<double>(slots[1].stamp), wall_time_of(slot), origin);
+  } else {
+    encode_cargo(slot, origin);
+  }
+
+  return cargo.slots();
+}
+
+void Run::encode_cargo(const Slot& slot, Origin origin) {
+  // It is less work to encode it here than to hand it over. But it must not pass a payload.
+  Series* const series = &router_.series(slot.header.series());
+  const bool waits = !encodings_.idle();
+  const auto job =
+      std::make_shared<EncodingJob>(payload_of_cargo(slot, *series, waits), series->tag, slot.step,
+                                    wall_time_of(slot), services_->files, files_.directory());
+  const std::size_t charge = cargo_of(slot).bytes + std::size_t{1024};
+  const auto finish = [this, job, series, origin, charge] {
+    held_cargo_bytes_ -= charge;
+    try {
+      job->encode();
+    } catch (const std::exception& error) {
+      files_.on_failed(1, error);
+      return;
+    }
+    commit(*job, {&series, 1}, origin);
+  };
+  series->recorded.add(1);
+  encoded_in_pass_ = true;
+  held_cargo_bytes_ += charge;
+  waits ? encodings_.after_all(finish) : finish();
 }
 
 bool Run::awaits_arrival(const Slot& slot) {
@@ -132,15 +183,12 @@ void Run::route(const Slot& slot, double wall_time, Origin origin) {
   }
   switch (slot.header.kind()) {
     case SlotKind::grouped:
-    case SlotKind::weight:
     case SlotKind::tensor:
       group_.push_back(slot);
       break;
     case SlotKind::scalar:
       if (group_.empty()) {
         router_.add_scalar(slot, wall_time, origin);
-      } else if (group_.front().header.kind() == SlotKind::weight) {
-        router_.add_weighted(slot, std::bit_cast<double>(group_.front().value), wall_time, origin);
       } else if (group_.front().header.kind() == SlotKind::tensor) {
         router_.add_as_tensor(slot, group_.front().value != 0, wall_time, origin);
       } else {
@@ -174,9 +222,16 @@ void Run::route(const Slot& slot, double wall_time, Origin origin) {
     case SlotKind::late:
       route_late(router_, slot, *take_payload(slot), wall_time, origin);
       break;
+    case SlotKind::row: {
+      const auto payload = take_payload(slot);
+      router_.add_row(slot, payload->arrays[0], payload->arrays[1], origin);
+      break;
+    }
     case SlotKind::payload:
       encode(slot, wall_time, origin);
       break;
+    case SlotKind::cargo:
+      break;  // `consume_cargo` takes those.
   }
 }
 
@@ -248,6 +303,7 @@ void Run::forget(const std::vector<std::uint32_t>& workers) {
 }
 
 void Run::end_pass(const Delivery::PassEnd& end) {
+  router_.close_row();
   if (!end.ended.empty()) {
     forget(end.ended);
   }

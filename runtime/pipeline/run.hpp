@@ -76,6 +76,9 @@ class Run final : public Recipient, public std::enable_shared_from_this<Run> {
   /// Takes one or more of the first slots, and what they own. Returns how many, or 0 for such a
   /// call.
   std::size_t consume_some(std::span<const Slot> slots, Origin origin);
+  /// The same for a call with cargo. It returns 0 while too many wait for the encoders.
+  std::size_t consume_cargo(std::span<const Slot> slots, Origin origin);
+  void encode_cargo(const Slot& slot, Origin origin);
   bool awaits_arrival(const Slot& slot);
   void route(const Slot& slot, double wall_time, Origin origin);
   /// Returns whether anything is left of a call whose late arrays are no longer awaited.
@@ -109,6 +112,8 @@ class Run final : public Recipient, public std::enable_shared_from_this<Run> {
   LossNotes loss_notes_;
   std::int64_t latest_step_ = 0;
   std::uint64_t calls_seen_ = 0;
+  /// What the copies of cargo take that are in line behind the encoders' jobs.
+  std::size_t held_cargo_bytes_ = 0;
   bool encoded_in_pass_ = false;
   bool closed_ = false;
 };

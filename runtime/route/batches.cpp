@@ -36,7 +36,7 @@ double element_of(const ArrayView& array, std::size_t index) noexcept {
 }  // namespace
 
 std::uint64_t apply_late_mask(const Slot& slot, Payload& payload) {
-  if (slot.header.kind() == SlotKind::pool_block) {
+  if (slot.header.kind() == SlotKind::pool_block || slot.header.kind() == SlotKind::row) {
     const ArrayView& mask = payload.arrays[1];
     bool any = mask.size() == 0;
     for_each_chunk<std::uint8_t>(mask, [&any](std::span<const std::uint8_t> flags) {
@@ -62,7 +62,7 @@ bool has_non_finite_scalar(const Slot& slot, const Payload& payload) noexcept {
   const SlotKind kind = slot.header.kind();
   std::span values(payload.arrays);
   const ArrayView* mask = nullptr;
-  if (kind == SlotKind::rows || kind == SlotKind::pool_block) {
+  if (kind == SlotKind::rows || kind == SlotKind::pool_block || kind == SlotKind::row) {
     mask = values[1].size() != 0 ? &values[1] : nullptr;
     values = kind == SlotKind::rows ? values.subspan(columns_at) : values.first(1);
   } else if (values.front().rank() != 0) {
@@ -105,7 +105,7 @@ std::int64_t route_rows(Router& router, const Slot& slot, const Payload& payload
     const std::span values = all_values.from(first);
     last_step = steps.back();
     if (columns.size() == 1 && kept.size() == 0) {
-      router.add_rows(group[0], steps, values, wall_time, origin);
+      router.add_points(group[0], steps, values, wall_time, origin);
       continue;
     }
     for (std::size_t row = 0; row < steps.size(); ++row) {

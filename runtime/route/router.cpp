@@ -293,6 +293,7 @@ void Router::forget(std::uint32_t worker) {
 }
 
 void Router::catch_up() {
+  close_row();
   for (const std::uint32_t id : std::exchange(plain_, {})) {
     end_plain(tracks_[id]);
   }
@@ -313,6 +314,7 @@ void Router::restart() {
 }
 
 void Router::bequeath() {
+  close_row();
   for (const Track& found : tracks_) {
     if (found.begun) {
       writer_.life->note_step(found.series->tag, found.last.position);

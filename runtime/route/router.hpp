@@ -45,8 +45,12 @@ class Router final : CurveKeeper::Feeder {
            (tracks_[id].direct_worker == origin.worker || tracks_[id].logs_for(origin));
   }
   /// The same for the scalars of one series, whose slot is otherwise `like`.
-  void add_rows(Slot like, std::span<const std::int64_t> steps, std::span<const double> values,
-                double wall_time, Origin origin);
+  void add_points(Slot like, std::span<const std::int64_t> steps, std::span<const double> values,
+                  double wall_time, Origin origin);
+  /// A call of a row, which has cargo.
+  void add_row(const Slot& slot, Origin origin);
+  /// Any call of a row. An empty mask leaves out nothing.
+  void add_row(const Slot& slot, const ArrayView& values, const ArrayView& mask, Origin origin);
   /// Many values of the slot's step.
   void add_pool(const Slot& slot, std::span<const double> values, double wall_time, Origin origin);
   void add_weighted(const Slot& slot, double weight, double wall_time, Origin origin);
@@ -62,6 +66,13 @@ class Router final : CurveKeeper::Feeder {
   MediaRouter& media() noexcept { return media_; }
   CurveKeeper& keeper() noexcept { return keeper_; }
 
+  /// Brings the tags of the latest row up to date. Call it at the end of each pass, so that their
+  /// counts are right, and a second worker of theirs is noticed.
+  void close_row() noexcept {
+    if (open_.form != nullptr) [[unlikely]] {
+      close_open_row();
+    }
+  }
   /// Says that a thread or a worker has ended.
   void forget(std::uint32_t worker);
   void write_packs() { packer_.write_all(); }
@@ -103,7 +114,32 @@ class Router final : CurveKeeper::Feeder {
     bool only_events = false;
   };
 
+  /// The entries of a row's event, and for each tag its id and where its number goes.
+  struct RowForm {
+    std::string entries;
+    std::vector<std::uint32_t> ids;
+    std::vector<std::uint32_t> places;
+  };
+
+  /// A row that one worker is writing straight to the file. Its tags' tracks are out of date, since
+  /// visiting them would cost more than its event does. Whatever uses a track closes it first.
+  struct OpenRow {
+    /// Null if none is open.
+    const RowForm* form = nullptr;
+    std::uint32_t worker = 0;
+    std::uint64_t calls = 0;
+    Slot last{};
+    std::vector<char> last_values;
+    /// Room for converting them.
+    std::vector<double> numbers;
+  };
+
+  const RowForm& form_of(const Series& row);
+  /// Returns whether all its tags go straight to the file.
+  bool open_row(const Slot& slot, Origin origin);
+  void close_open_row() noexcept;
   Track& track(std::uint32_t series) {
+    close_row();
     if (series >= tracks_.size()) [[unlikely]] {
       add_tracks(series);
     }
@@ -138,6 +174,10 @@ class Router final : CurveKeeper::Feeder {
   /// By worker, the ids of the tracks that it was first on.
   std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> firsts_;
   std::vector<Slot> direct_;
+  /// By the id of a row's own series.
+  std::unordered_map<std::uint32_t, RowForm> row_forms_;
+  std::vector<Slot> row_slots_;
+  OpenRow open_;
 };
 
 }  // namespace ringscribe::detail

@@ -43,11 +43,11 @@ struct DirectOutput {
   return count;
 }
 
-/// The same for rows.
-[[RINGSCRIBE_QUICK_TARGET]] std::size_t write_rows(std::span<const std::int64_t> steps,
-                                                   const double* values, QuickScalar quick,
-                                                   double wall_time, Value& point,
-                                                   DirectOutput& output) {
+/// The same for arrays.
+[[RINGSCRIBE_QUICK_TARGET]] std::size_t write_points(std::span<const std::int64_t> steps,
+                                                     const double* values, QuickScalar quick,
+                                                     double wall_time, Value& point,
+                                                     DirectOutput& output) {
   auto [out, limit] = output;
   std::int64_t previous = point.position;
   std::size_t count = 0;
@@ -83,6 +83,7 @@ std::size_t gather_slots(std::span<const Slot> slots, std::vector<Value>& values
 }  // namespace
 
 std::size_t Router::add_direct(std::span<const Slot> slots, Origin origin) {
+  close_row();
   if (const Track& found = tracks_[slots.front().header.series()]; found.logs_for(origin)) {
     const std::size_t count = gather_slots(slots, found.gathering->batch.values);
     found.series->recorded.add(count);
@@ -114,8 +115,8 @@ std::size_t Router::add_direct(std::span<const Slot> slots, Origin origin) {
   return taken;
 }
 
-void Router::add_rows(Slot like, std::span<const std::int64_t> steps,
-                      std::span<const double> values, double wall_time, Origin origin) {
+void Router::add_points(Slot like, std::span<const std::int64_t> steps,
+                        std::span<const double> values, double wall_time, Origin origin) {
   for (std::size_t row = 0; row < steps.size();) {
     like.step = steps[row];
     like.value = std::bit_cast<std::uint64_t>(values[row++]);
@@ -125,8 +126,8 @@ void Router::add_rows(Slot like, std::span<const std::int64_t> steps,
     const std::span room = segments_.room();
     if (found.is_direct_for(origin) && found.quick.usable() && room.size() >= QuickScalar::reach) {
       DirectOutput output{room.data(), &room[room.size() - QuickScalar::reach]};
-      const std::size_t run = write_rows(steps.subspan(row), values.data() + row, found.quick,
-                                         wall_time, found.last, output);
+      const std::size_t run = write_points(steps.subspan(row), values.data() + row, found.quick,
+                                           wall_time, found.last, output);
       found.series->recorded.add(run);
       segments_.extend(output.next, run);
       row += run;

@@ -6,11 +6,10 @@
 #include <string>
 
 #include "enqueue/payload.hpp"
+#include "enqueue/push_cargo.hpp"
 #include "enqueue/series_table.hpp"
-#include "format/captions.hpp"
-#include "format/events.hpp"
-#include "format/kinds.hpp"
 #include "media/histogram.hpp"
+#include "pipeline/small_encoders.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {
@@ -24,18 +23,6 @@ void check_edges(std::string_view tag, std::span<const double> edges) {
   if (!std::ranges::all_of(edges, [](double edge) { return std::isfinite(edge); }) ||
       std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
     refuse(Kind::histogram, tag, "expected finite edges, each greater than the one before");
-  }
-}
-
-void add_histogram(Encoding& job, const Series& series, Histogram histogram) {
-  job.non_finite += histogram.moments.non_finite;
-  wire::Value& value = add_value(job.event, job.tag);
-  set_caption(value, series.caption, plugin_of(Kind::histogram), DataClass::tensor);
-  wire::Histogram& out = *value.mutable_histogram();
-  if (series.reduced()) {
-    job.histogram = std::make_unique<Histogram>(std::move(histogram));
-  } else {
-    write_histogram(histogram, out);
   }
 }
 
@@ -65,14 +52,17 @@ bool record_histogram(const Call& call, const ArrayView& values, const Histogram
   if (reduced && !options.edges.empty() && options.edges != call.series->options->edges) {
     refuse(call, "expected the edges that its series was made with");
   }
-  HistogramOptions used =
-      reduced ? HistogramOptions{.edges = call.series->options->edges} : options;
-  const std::size_t bytes = used.edges.size() * sizeof(double);
-  return enqueue_payload(call, {&values, 1},
-                         [used = std::move(used), series = call.series](Encoding& job) {
-                           add_histogram(job, *series, bin(job.arrays[0], used));
-                         },
-                         {.captured_bytes = bytes, .reducible = true});
+  // More buckets would be too much work for the writer's strand.
+  if (constexpr std::int64_t most = 1024;
+      options.edges.empty() && options.buckets <= most && is_small_cargo(call, values)) {
+    note_user(call);
+    return push_small_cargo(call, values, Cargo::Of::histogram,
+                            static_cast<std::uint16_t>(options.buckets));
+  }
+  return enqueue_payload(
+      call, {&values, 1},
+      [options, series = call.series](Encoding& job) { encode_histogram(job, *series, options); },
+      {.captured_bytes = options.edges.size() * sizeof(double), .reducible = true});
 }
 
 bool record_histogram(const Call& call, const HistogramCounts& counts) {

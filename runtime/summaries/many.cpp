@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "enqueue/admit.hpp"
+#include "enqueue/finite_test.hpp"
 #include "enqueue/late_array.hpp"
 #include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
@@ -24,39 +25,10 @@ constexpr std::size_t most_single_values = 64;
 /// The most values of one step that are gathered to travel in the ring.
 constexpr std::size_t most_pooled_slots = 256;
 
-std::size_t count_set(const ArrayView& mask) noexcept {
-  std::size_t count = 0;
-  for_each_chunk<std::uint8_t>(mask, [&count](std::span<const std::uint8_t> flags) {
-    std::uint16_t set = 0;  // Narrow, so that the compiler adds many at once.
-    for (const std::uint8_t flag : flags) {
-      set = static_cast<std::uint16_t>(set + (flag != 0 ? 1 : 0));
-    }
-    count += set;
-  });
-  return count;
-}
-
-/// Whether any value is not finite as a float. It has no branch, so the compiler vectorizes it.
-template <std::size_t Size>
-[[gnu::always_inline]] inline bool has_non_finite(const ArrayView& values) noexcept {
-  using Bits = std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>;
-  constexpr Bits sign = Bits{1} << ((8 * Size) - 1);
-  constexpr Bits least = Size == 4 ? 0x7F80'0000 : static_cast<Bits>(0x47EF'FFFF'F000'0000);
-  const char* const data = static_cast<const char*>(values.data());
-  Bits any = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    any |= (load<Bits>(data + (i * Size)) & ~sign) + (sign - least);
-  }
-  return (any & sign) != 0;
-}
-
 /// Has the writer flushed if a value that was recorded is not finite. The executor does that for a
 /// call with a late array.
 void note_values(const Call& call, const ArrayView& values, const ArrayView* mask) noexcept {
-  const DType dtype = values.dtype();
-  if (!is_floating(dtype) ||
-      (values.contiguous() && ((dtype == DType::float32 && !has_non_finite<4>(values)) ||
-                               (dtype == DType::float64 && !has_non_finite<8>(values))))) {
+  if (!may_have_non_finite(values)) {
     return;
   }
   bool any = false;
@@ -111,6 +83,32 @@ void check_steps(const ArrayView& steps) {
 }
 
 }  // namespace
+
+std::size_t count_set(const ArrayView& mask) noexcept {
+  std::size_t count = 0;
+  for_each_chunk<std::uint8_t>(mask, [&count](std::span<const std::uint8_t> flags) {
+    std::uint16_t set = 0;  // Narrow, so that the compiler adds many at once.
+    for (const std::uint8_t flag : flags) {
+      set = static_cast<std::uint16_t>(set + (flag != 0 ? 1 : 0));
+    }
+    count += set;
+  });
+  return count;
+}
+
+bool may_have_non_finite(const ArrayView& values) noexcept {
+  if (!is_floating(values.dtype())) {
+    return false;
+  }
+  const std::string_view bytes = bytes_of(values);
+  if (bytes.size() < FiniteTest::piece || !values.contiguous()) {
+    return true;
+  }
+  FiniteTest test(values.dtype());
+  test.add(bytes.data(), bytes.size() / FiniteTest::piece * FiniteTest::piece);
+  test.add(&bytes[bytes.size() - FiniteTest::piece], FiniteTest::piece);
+  return test.found();
+}
 
 bool record_pool(const Call& call, const ArrayView& values, const OptionalArray& mask) {
   check_mask(call, values, mask);
@@ -224,9 +222,6 @@ bool Rows::record_pools(const ArrayView& values) {
 }
 
 void Rows::add(std::string_view tag, const ArrayView& given) {
-  if (!call_) {
-    return;
-  }
   // A single number stands at every step.
   const std::array<int, Dims::max_rank> zeros{};
   const ArrayView values = given.rank() == 0
@@ -241,7 +236,6 @@ void Rows::add(std::string_view tag, const ArrayView& given) {
   }
   check_mask(call, values, mask_);
   check_scalar_count(series_.size() + 1);
-  count_skip(writer, static_cast<CountedLane&>(*call.lane), *call.series, skipped_rows_);
   series_.push_back(call.series);
   columns_.push_back(values);
 }

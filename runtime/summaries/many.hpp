@@ -10,6 +10,12 @@
 
 namespace ringscribe::detail {
 
+/// How many elements are not zero.
+std::size_t count_set(const ArrayView& mask) noexcept;
+
+/// False if all the values are sure to be finite.
+bool may_have_non_finite(const ArrayView& values) noexcept;
+
 /// Records the values from `value_at(0)` on as many of one step, and allocates nothing. They must
 /// fit half of the ring.
 template <class ValueAt>

@@ -10,13 +10,18 @@
 #include "enqueue/admit.hpp"
 #include "enqueue/non_finite.hpp"
 #include "enqueue/payload.hpp"
+#include "enqueue/push_cargo.hpp"
 #include "ringscribe/detail/scalar_calls.hpp"
 
 namespace ringscribe::detail {
 namespace {
 
+bool takes_weights(const Series& series) noexcept {
+  return series.options && series.options->reduce == Reduce::mean;
+}
+
 void check_takes_weights(const Call& call) {
-  if (!call.series->options || call.series->options->reduce != Reduce::mean) {
+  if (!takes_weights(*call.series)) {
     refuse(call, "a weight needs a series whose option `reduce` is the mean");
   }
 }
@@ -35,6 +40,49 @@ bool note_value(const Call& call, double value, bool pushed) noexcept {
   return call && record_scalar(call, value);
 }
 
+[[gnu::noinline]] bool admit_and_record(const ScalarTarget& target, double value,
+                                        std::int64_t step) {
+  const Call call = admit_at(target.writer.get(), target.series, target.rule.get(), step);
+  return call && record_scalar(call, value);
+}
+
+[[gnu::noinline]] bool admit_and_record(const ScalarTarget& target, double value, double weight,
+                                        const Step& step) {
+  const Call call = target.admit(step);
+  return call && record_weighted(call, value, weight);
+}
+
+/// The series of the tag that a call gives, if that is the guess.
+[[gnu::always_inline]] inline SeriesHead* confirm(TagPredictor& tags, const WriterHead& caller,
+                                                  std::string_view tag) {
+  if (!tags.has_guess()) {
+    return nullptr;
+  }
+  const auto& guess = static_cast<const Series&>(tags.guess());
+  const Worker* const worker = worker_of(&caller);
+  bool right = false;
+  if (!thread_cache.has_name_prefix) [[likely]] {
+    right = worker != nullptr ? worker->makes_tag(guess, tag) : guess.has_tag(tag);
+  } else {
+    const std::string_view whole = guess.tag;
+    const std::string_view outer = worker != nullptr ? worker->prefix : std::string_view();
+    const std::string_view scopes = thread_cache.state->scopes.prefix();
+    right = whole.size() == outer.size() + scopes.size() + tag.size() && whole.starts_with(outer) &&
+            whole.substr(outer.size()).starts_with(scopes) && whole.ends_with(tag);
+  }
+  return right ? &tags.accept() : nullptr;
+}
+
+[[gnu::noinline]] SeriesHead& look_up_skipped(WriterHead& caller, Lane& lane,
+                                              std::string_view tag) {
+  Series& series = state_of(caller).series.resolve(ThreadState::scoped(&caller, tag), Kind::scalar);
+  lane.skipped_tags.correct(series);
+  if (const Worker* const worker = worker_of(&caller)) {
+    worker->note_tag(series);
+  }
+  return series;
+}
+
 [[gnu::noinline]] SeriesHead& look_up(WriterHead& caller, Lane& lane, std::string_view tag) {
   Series& series = state_of(caller).series.resolve(ThreadState::scoped(&caller, tag), Kind::scalar);
   series.note_user(lane.ring->serial);
@@ -43,6 +91,11 @@ bool note_value(const Call& call, double value, bool pushed) noexcept {
     worker->note_tag(series);
   }
   return series;
+}
+
+[[gnu::noinline]] bool skip_or_record(WriterHead& writer, std::string_view tag, double value,
+                                      std::int64_t step) {
+  return !skip_scalar(&writer, tag, step) && record_at(&writer, tag, value, step);
 }
 
 /// Whether `push_scalar` can take the value.
@@ -117,12 +170,13 @@ bool record_as_tensor(const Call& call, double value, bool as_double) {
 
 bool record_mean(const Call& call, double value, double weight) {
   note_user(call);
-  std::array slots{call.slot, call.slot};
-  slots[0].header.set_kind(SlotKind::weight);
-  slots[0].value = std::bit_cast<std::uint64_t>(weight);
-  slots[1].value = std::bit_cast<std::uint64_t>(value);
+  if (!begin_cargo(call, {sizeof(Slot), DType::float64, Cargo::Of::weighted})) {
+    return false;
+  }
+  ring_of(call).queue.push(
+      {{}, std::bit_cast<std::uint64_t>(weight), 0, std::bit_cast<std::uint64_t>(value)});
   // A value of weight 0 does not count, and the mean of an empty batch is NaN as a rule.
-  return note_value(call, weight != 0 ? value : 0, push_together(call, slots));
+  return note_value(call, weight != 0 ? value : 0, true);
 }
 
 bool record_scalar(const Call& call, double value) {
@@ -166,13 +220,9 @@ bool record_scalar(const Call& call, double value) {
     return admit_and_record(writer, tag, value, step);
   }
   Lane& lane = lane_of(run.key);
-  TagPredictor& tags = lane.scalar_tags;
   const Worker* const worker = worker_of(writer);
-  const bool guessed =
-      !thread_cache.has_name_prefix && tags.has_guess() &&
-      (worker != nullptr ? worker->makes_tag(static_cast<const Series&>(tags.guess()), tag)
-                         : tags.guess().has_tag(tag));
-  SeriesHead& series = guessed ? tags.accept() : look_up(*writer, lane, tag);
+  SeriesHead* const guessed = confirm(lane.scalar_tags, *writer, tag);
+  SeriesHead& series = guessed != nullptr ? *guessed : look_up(*writer, lane, tag);
   SlotHeader header = series.header;
   // The thread has a lane to `run`, so that is this process's own, and the worker's place is in it.
   if (worker != nullptr) {
@@ -182,27 +232,54 @@ bool record_scalar(const Call& call, double value) {
   return push_scalar(lane, run, header, value, step);
 }
 
-[[gnu::noinline]] bool record_at(const ScalarTarget& target, double value, std::int64_t step) {
-  const Call call = admit_at(target.writer.get(), target.series, target.rule.get(), step);
-  return call && record_scalar(call, value);
+[[gnu::flatten, gnu::noinline]] bool record_at(const ScalarTarget& target, double value,
+                                               std::int64_t step) {
+  if (has_lane(target.key) &&
+      glance_at(target.inline_rule, target.header.worker() != 0, step) == Glance::skipped &&
+      lane_of(target.key).skip(target.header.series())) {
+    return false;
+  }
+  return admit_and_record(target, value, step);
+}
+
+[[gnu::flatten]] bool record_weighted(const ScalarTarget& target, double value, double weight,
+                                      const Step& step) {
+  const Glance glance = glance_at(target, step);
+  if (glance == Glance::records && takes_weights(static_cast<const Series&>(*target.series)))
+      [[likely]] {
+    return record_mean(call_now(target, StepAccess::number(step)), value, weight);
+  }
+  return glance != Glance::skipped && admit_and_record(target, value, weight, step);
 }
 
 [[gnu::flatten]] bool record_under_rules(WriterHead& writer, std::string_view tag, double value,
                                          std::int64_t step) {
-  return !skip_scalar(&writer, tag, step) && record_at(&writer, tag, value, step);
+  // The usual call that is kept off, with no worker and no name scope.
+  if (has_lane(writer.key) && !thread_cache.has_name_prefix &&
+      !writer.closed.load(std::memory_order_relaxed)) [[likely]] {
+    Lane& lane = lane_of(writer.key);
+    TagPredictor& tags = lane.skipped_tags;
+    if (tags.has_guess() && glance_at(writer.inline_rule, false, step) == Glance::skipped &&
+        tags.guess().has_tag(tag) && lane.skip(tags.guess().id())) {
+      tags.accept();
+      return false;
+    }
+  }
+  return skip_or_record(writer, tag, value, step);
 }
 
 bool skip_scalar(WriterHead* writer, std::string_view tag, std::int64_t step) {
   if (writer == nullptr) {
     return false;
   }
-  WriterState& run = state_of(*writer);
-  const unsigned flags = rule_flags(writer->inline_rule.flags);
-  return flags != 0 && flags < InlineRule::must_ask &&
-         is_kept_off(flags, writer->inline_rule, step) && has_lane(run.key) &&
-         !run.closed.load(std::memory_order_relaxed) &&
-         lane_of(run.key).skip(
-             run.series.resolve(ThreadState::scoped(writer, tag), Kind::scalar).id());
+  const WriterState& run = state_of(*writer);
+  if (!has_lane(run.key) || run.closed.load(std::memory_order_relaxed) ||
+      glance_at(writer->inline_rule, writer->is_worker, step) != Glance::skipped) {
+    return false;
+  }
+  Lane& lane = lane_of(run.key);
+  const SeriesHead* const guessed = confirm(lane.skipped_tags, *writer, tag);
+  return lane.skip((guessed != nullptr ? *guessed : look_up_skipped(*writer, lane, tag)).id());
 }
 
 ScalarGroup::ScalarGroup(WriterHead* writer, const Step& step)
@@ -224,15 +301,7 @@ void ScalarGroup::add(std::string_view tag, double value) {
 }
 
 void ScalarGroup::add_unscoped(std::string_view tag, double value) {
-  if (!call_) {
-    return;
-  }
-  WriterState& writer = state_of(call_);
-  call_ = call_on(call_, writer.series.resolve(tag, Kind::scalar));
-  if (!admitted_) {
-    count_skip(writer, static_cast<CountedLane&>(*call_.lane), *call_.series);
-    return;
-  }
+  call_ = call_on(call_, state_of(call_).series.resolve(tag, Kind::scalar));
   check_scalar_count(thread_cache.state->group.size() - first_ + 1);
   note_user(call_);
   alarming_ =

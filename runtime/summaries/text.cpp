@@ -1,19 +1,24 @@
-#include "base/utf8.hpp"
+#include "summaries/text.hpp"
+
 #include "enqueue/payload.hpp"
-#include "format/events.hpp"
-#include "format/kinds.hpp"
-#include "media/elements.hpp"
+#include "enqueue/push_cargo.hpp"
+#include "pipeline/small_encoders.hpp"
 #include "ringscribe/detail/record.hpp"
 
 namespace ringscribe::detail {
 
-bool record_text(const Call& call, std::string_view text) {
+bool record_text(const Call& call, std::string_view text) { return record_text(call, text, false); }
+
+bool record_text(const Call& call, std::string_view text, bool as_list) {
+  if (text.size() <= small_cargo_bytes && has_room_for_cargo(call, text.size())) {
+    note_user(call);
+    return push_cargo(
+        call, {static_cast<std::uint32_t>(text.size()), DType::uint8, Cargo::Of::text, as_list},
+        text.data());
+  }
   const ArrayView bytes = byte_array(text);
-  return enqueue_payload(call, {&bytes, 1}, [](Encoding& job) {
-    wire::Value& value = add_value(job.event, job.tag);
-    set_plugin(value, plugin_of(Kind::text));
-    set_string(value, repair_utf8(bytes_of(job.arrays[0])));
-  });
+  return enqueue_payload(call, {&bytes, 1},
+                         [as_list](Encoding& job) { encode_text(job, as_list); });
 }
 
 }  // namespace ringscribe::detail

@@ -52,6 +52,26 @@ class CInterface : public RunTest {
   rs_writer* writer = nullptr;
 };
 
+TEST_F(CInterface, RecordsRows) {
+  open();
+  const std::array tags{"a", "b"};
+  const std::array<std::int16_t, 3> values{1, 2, 3};
+  const std::int64_t stride = 2;
+  const rs_array plain = rs_vector(values.data(), RS_INT16, 2);
+  const rs_array odd{values.data(), RS_INT16, 1, {2}, &stride};
+  const rs_array too_long = rs_vector(values.data(), RS_INT16, 3);
+  rs_row* const row = rs_writer_row(writer, tags.data(), tags.size(), nullptr);
+  EXPECT_EQ(rs_row_record(row, &plain, 0), RS_OK);
+  EXPECT_EQ(rs_row_record(row, &odd, 1), RS_OK);
+  EXPECT_THAT(refused(rs_row_record(row, &too_long, 2)), HasSubstr("2 tags"));
+  EXPECT_THAT(refused(rs_row_record(row, nullptr, 2)), HasSubstr("the array"));
+  EXPECT_THAT(refused(rs_writer_row(writer, nullptr, 0, nullptr)), HasSubstr("one tag"));
+  close();
+  EXPECT_EQ(rs_row_record(row, &plain, 2), RS_NOT_RECORDED);
+  rs_row_free(row);
+  EXPECT_THAT(numbers("b"), ElementsAre(2, 3));
+}
+
 TEST_F(CInterface, RecordsEachKindAndCountsTheCalls) {
   open();
   const std::array tags{"a", "b"};

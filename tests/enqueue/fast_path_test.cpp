@@ -90,6 +90,30 @@ TEST_F(FastPaths, AgreeWithEveryMixOfScopeWriterAndSeriesRules) {
   }
 }
 
+TEST_F(FastPaths, GiveTheAnswersThatAGateWouldIfItWereAsked) {
+  const Writer writer(run, {.on_warning = [](std::string_view) {}});
+  const auto make_gate = [] { return growing_gate(3, 1.5, 20); };
+  const ScalarSeries series = writer.scalar_series("series", {.record_if = make_gate()});
+  const Row row = writer.row({"row"}, {.record_if = make_gate()});
+  const Rule of_scope = make_gate();
+  const Writer asked = writer.worker({.record_if = make_gate()});  // A worker's is always asked.
+  std::mt19937 random(1);
+  std::uint64_t skipped = 0;
+  for (std::int64_t step = 0, round = 0; round < 3000; ++round) {
+    step += random() % 50 == 0 ? -7 : static_cast<int>(random() % 3);
+    const bool expected = asked.should_record(step);
+    skipped += expected ? 0 : 1;
+    ASSERT_EQ(series.record(1, step), expected);
+    ASSERT_EQ(row.record({1}, step), expected);
+    const RecordIf scope(of_scope);
+    ASSERT_EQ(writer.scalar("tag", 1, step), expected);
+    ASSERT_EQ(writer.text("text", "", step), expected);
+  }
+  for (const SeriesInfo& info : writer.series()) {
+    EXPECT_EQ(info.skipped, skipped) << info.tag;
+  }
+}
+
 TEST_F(FastPaths, GuessNoTagWronglyInAnyOrderOrScope) {
   // More tags than a predictor has places, of all lengths, and in pairs that a scope makes alike.
   std::vector<std::string> tags;

@@ -96,6 +96,27 @@ TEST_F(HotPath, ScalarsNeitherAllocateNorLock) {
   EXPECT_GT(writer.stats().accepted, 100);
 }
 
+TEST_F(HotPath, RowsAndSmallHistogramsAndTextsNeitherAllocateNorLock) {
+  const Writer writer(run, {.overflow = Overflow::drop});
+  const std::vector<float> values(64, 1);
+  const Row row = writer.row({"a", "b", "c"});
+  const auto record = [&](int step) {
+    row.record(std::span(values).first(3), 3 * step);
+    row.record({1, 2, 3}, (3 * step) + 1);
+    row.record(ArrayView(values.data(), {3}, {2}), (3 * step) + 2);
+    writer.histogram("h", values, step);
+    writer.text("t", "a text too long for the small string optimization", step);
+  };
+  record(0);
+  EXPECT_THAT(cost_of([&] {
+                for (int step = 1; step < 200; ++step) {
+                  record(step);
+                }
+              }),
+              Pair(0, 0));
+  EXPECT_EQ(writer.stats().accepted, 1000);
+}
+
 TEST_F(HotPath, PrepareThreadPrepaysTheFirstCall) {
   const Writer writer(run);
   const ScalarSeries series = writer.scalar_series("x");

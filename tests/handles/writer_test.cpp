@@ -169,10 +169,11 @@ TEST_F(Writing, ItListsItsSeriesEvenThoseKeptOff) {
   on_threads(1, [&](int) {
     const RecordIf gate(every_n_steps(2));
     for (int step = 0; step < 5; ++step) {
-      writer.scalars({{"a", 1}}, step);
+      writer.scalar("a", 1, step);
     }
   });
   const RecordIf off(false);
+  writer.scalars({{"not looked at", 1}}, 0);
   writer.text("off", "never", 0);
   EXPECT_THAT(writer.series(), ElementsAre(FieldsAre("unused", Kind::scalar, 0, 0, 0),
                                            FieldsAre("h", Kind::histogram, 1, 0, 2),

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <random>
 
 #include "support/fixture.hpp"
 #include "support/property.hpp"
@@ -17,6 +18,20 @@ wire::Histogram binned(const std::vector<double>& values, const HistogramOptions
   wire::Histogram out;
   detail::write_histogram(detail::bin(values, options), out);
   return out;
+}
+
+TEST(Histograms, OfAFewValuesAreWrittenAsFromTheWholeGrid) {
+  std::mt19937 random(1);
+  const std::array odd{0.0, -0.0, 1e300, -1e300, 1e-300, Limits::quiet_NaN(), Limits::infinity()};
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<double> values(random() % 40);
+    std::normal_distribution<double> normal(round % 3, 0.3);
+    std::ranges::generate(
+        values, [&] { return random() % 20 == 0 ? odd[random() % odd.size()] : normal(random); });
+    wire::Histogram quick;
+    detail::write_histogram(detail::bin_to_write(values, {}), quick);
+    ASSERT_EQ(quick.SerializeAsString(), binned(values).SerializeAsString());
+  }
 }
 
 /// Counts by a search for each value, with the last bucket closed on the right.

@@ -220,7 +220,8 @@ TEST_F(Faults, AWaitCanBeInterruptedAndTheWriterGoesOn) {
   const Runtime small({.ring_bytes = 1024, .payload_bytes = 1});
   const Writer writer(small, run);
   std::optional<HeldDrain> held(small);
-  writer.text("note", "takes the budget", 0);
+  const std::string note(10'000, 'x');
+  writer.text("note", note, 0);  // It takes the budget.
   detail::set_wait_hook([](const std::function<bool()>& wait_briefly) {
     while (!wait_briefly()) {
       if (detail::waits_may_throw()) {
@@ -228,12 +229,12 @@ TEST_F(Faults, AWaitCanBeInterruptedAndTheWriterGoesOn) {
       }
     }
   });
-  EXPECT_THROW(writer.text("note", "finds no room", 1), std::domain_error);
+  EXPECT_THROW(writer.text("note", note, 1), std::domain_error);
   EXPECT_THROW(record(writer, 1, 100), std::domain_error);
   EXPECT_THROW(writer.flush(), std::domain_error);
   detail::set_wait_hook(nullptr);
   held.reset();
-  EXPECT_TRUE(writer.text("note", "finds room", 2));
+  EXPECT_TRUE(writer.text("note", note, 2));
   EXPECT_THAT(steps_of(flushed(writer, "note")), ElementsAre(0, 2));
   EXPECT_EQ(writer.stats().written, writer.stats().accepted);
 }

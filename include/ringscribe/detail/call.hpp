@@ -30,6 +30,8 @@ struct WriterHead;
 // Calls that have no tag of their own are admitted under these. No file and no listing has them.
 inline constexpr std::string_view raw_summary_tag = "__raw_pb__";
 inline constexpr std::string_view raw_event_tag = "__raw_event__";
+/// A number follows it.
+inline constexpr std::string_view row_tag = "__row__/";
 
 /// A call that the rules agreed to, or none.
 struct Call {
@@ -100,7 +102,7 @@ class RINGSCRIBE_API ScalarGroup {
   ScalarGroup& operator=(const ScalarGroup&) = delete;
 
   [[nodiscard]] bool admitted() const noexcept { return admitted_; }
-  /// Adds a value, or counts its tag as skipped when the call was not admitted.
+  // These two are for a call that was admitted.
   void add(std::string_view tag, double value);
   void add_unscoped(std::string_view tag, double value);
   bool record();

@@ -68,7 +68,10 @@ struct alignas(cache_line) Lane {
   Counter accepted;
   /// Calls that a rule kept off, by series id. It may lack the latest series.
   std::span<Counter> skips;
+  /// Its series have noted the thread as a user.
   TagPredictor scalar_tags;
+  /// For calls that are kept off, which must not count as users of their tags.
+  TagPredictor skipped_tags;
 
   /// Counts a call that a rule kept off, unless its series has no counter yet.
   bool skip(std::uint32_t series) const noexcept {

@@ -32,8 +32,7 @@ class RINGSCRIBE_API Rows {
   /// For a call on one series.
   bool record(const ArrayView& values);
 
-  /// For a call on several tags: `add` each, and then `record`. If no row was admitted, `add` only
-  /// counts them as skipped.
+  /// For a call on several tags: `add` each, and then `record`.
   void add(std::string_view tag, const ArrayView& given);
   bool record();
 

@@ -53,6 +53,8 @@ bool finish_scalar(const Call& call, V&& value) {
 
 /// Both halves of a call with a plain number and step.
 RINGSCRIBE_API bool record_at(const ScalarTarget& target, double value, std::int64_t step);
+RINGSCRIBE_API bool record_weighted(const ScalarTarget& target, double value, double weight,
+                                    const Step& step);
 /// The same by tag, where there is a rule.
 RINGSCRIBE_API bool record_under_rules(WriterHead& writer, std::string_view tag, double value,
                                        std::int64_t step);

@@ -94,7 +94,7 @@ class TagPredictor {
     return *series_[latest_];
   }
 
-  /// Says what the guess should have been. That series has noted the thread as a user.
+  /// Says what the guess should have been.
   void correct(SeriesHead& series) noexcept {
     const auto place = static_cast<std::uint8_t>(series.id());
     series_[place] = &series;

@@ -20,7 +20,6 @@ enum class StampKind : std::uint8_t {
 enum class SlotKind : std::uint8_t {
   scalar,   ///< The bits of a double.
   grouped,  ///< The same, and the next slot belongs to the same call.
-  weight,   ///< The same, as the weight of the next slot.
   tensor,   ///< The next slot's scalar is written as a tensor, and as a double if this is not 0.
   block,    ///< An owning `Payload*` whose array holds the slots of a group too large for the ring.
   payload,  ///< An owning `Payload*`.
@@ -30,6 +29,8 @@ enum class SlotKind : std::uint8_t {
   pool_block,  ///< An owning `Payload*` with many values of one step.
   late,  ///< An owning `Payload*` with an array of one element for each series, of which some are
   ///< late. One more array is the weight of a single series.
+  row,    ///< An owning `Payload*` with the values of a `Row`, and its mask.
+  cargo,  ///< A `Cargo`. The next slots are its raw bytes.
 };
 
 /// The part of a slot that is the same for all calls on a series. It is one word, because a

@@ -41,8 +41,13 @@ struct InlineRule {
   static constexpr unsigned off = 1;
   static constexpr unsigned by_filter = 2;
   static constexpr unsigned must_ask = 4;
+  /// To a call site this is as `must_ask`. The library can often tell from the gate's memory alone.
+  static constexpr unsigned by_gate = 8;
 
   unsigned flags = 0;
+  /// The gate's `ThreadKey`.
+  std::uint32_t gate_index = 0;
+  std::uint64_t gate_key = 0;
   StepFilter filter = {};
 };
 
