@@ -13,6 +13,7 @@ from ringscribe._buckets.endpoint import Endpoint
 from ringscribe._buckets.options import StorageOptions, _restore
 from ringscribe._drop_in.scalar_history import ScalarHistory
 from ringscribe._drop_in.sub_run_writer import SubRunWriter
+from ringscribe._handles.copying import _blank, _with_declarations
 from ringscribe._handles.handle import _Pickled
 from ringscribe._handles.share import Share
 from ringscribe._runs.lineage import WorkerCall
@@ -31,11 +32,13 @@ _PRIVATE = (
     StorageOptions,
     SubRunWriter,
     WorkerCall,
+    _blank,
     _make,
     _Pickled,
     _restore,
     _RuntimeRecipe,
     _unpickle_options,
+    _with_declarations,
 )
 _EARLIER_MODULES = (
     *("_bucket", "_bucket_endpoint", "_bucket_options", "_compare", "_dashboards", "_handlers"),

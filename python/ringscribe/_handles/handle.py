@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ringscribe._base.first_use import on_first_use
+from ringscribe._handles.copying import NOT_IN_STATE, Copyable
 from ringscribe._native import Writer as NativeWriter
 from ringscribe._runs import trackers
 from ringscribe._runs.lineage import PLAIN_WORKER, Lineage, follow, name_of
@@ -52,7 +53,7 @@ class _Pickled(NamedTuple):
     step: int | None
 
 
-class Handle:
+class Handle(Copyable):
     """Flushes, closes and describes its run. A copy finds that again at its first use."""
 
     _run: Run
@@ -143,7 +144,8 @@ class Handle:
         (self.request_flush if self._is_worker() else self.close)()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: one for name, one in vars(self).items() if name not in ("_run", "_native")}
+        held = ("_run", "_native", *NOT_IN_STATE)
+        state = {name: one for name, one in vars(self).items() if name not in held}
         if self._in_use():
             origin = Origin.of(self._run) if self.enabled else None
             state["_pickled"] = _Pickled(origin, *self._number_and_step())
@@ -179,7 +181,10 @@ class Handle:
         origin, number, _ = self._pickled
         if origin is None:
             return Run(b"", Options())
-        return origin.original() or origin.child(name_of(self._lineage), number)
+        return origin.original() or origin.child(name_of(self._lineage), number, self._declarations)
+
+    def _present_declarations(self) -> bytes:
+        return self._run.native.declarations() if self._in_use() else self._declarations
 
     def _join_run(self) -> NativeWriter:
         """Each copy is a worker, so copies with the same steps do not look like a restart."""

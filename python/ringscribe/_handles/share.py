@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ringscribe._base import process
 from ringscribe._buckets.bucket import locate
+from ringscribe._handles.copying import NOT_IN_STATE, Copyable
 from ringscribe._handles.writer import Writer
 from ringscribe._runs.dependents import Dependent, Dependents
 from ringscribe._runs.lineage import PLAIN_WORKER, Lineage, name_of
@@ -29,7 +30,7 @@ def flush_options(seconds: Any) -> dict[str, Any]:
     return {} if longest >= 1 else {"flush_interval": max(longest, 0.001)}
 
 
-class Share:
+class Share(Copyable):
     """One handle's use of a directory. It is closed at first, and so is a copy.
 
     A call must hold the writer until it returns, so that no other thread's `close` can lose it.
@@ -73,10 +74,10 @@ class Share:
     def __getstate__(self) -> dict[str, Any]:
         """The copy of a worker stands alone, because it may get a sub-run of its own."""
         top, writer = self._parent or self, self._current
-        top._remember()
+        top._remember_run()
         state = {**vars(top), "_lineage": self._lineage, "_copied": True}
         state["_number"] = self._number if writer is None else writer._number_and_step()[0]
-        held = ("_current", "_parent", "_dependents", "_life", "_last_directory")
+        held = ("_current", "_parent", "_dependents", "_life", "_last_directory", *NOT_IN_STATE)
         return {name: value for name, value in state.items() if name not in held}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -125,7 +126,17 @@ class Share:
         self._dependents._let_go()
         self._current = None
 
+    def _present_declarations(self) -> bytes:
+        top = self._parent or self
+        writer = top._current
+        return top._declarations if writer is None else writer._present_declarations()
+
     def _remember(self) -> None:
+        self._remember_run()
+        if self._parent is None:
+            self._declarations = self._present_declarations()
+
+    def _remember_run(self) -> None:
         writer = self._current
         if writer is not None and writer.enabled and self._parent is None:
             self._origin, self._life = Origin.of(writer._run), writer._run.life
@@ -147,13 +158,13 @@ class Share:
             if original is not None and not original.native.closed():
                 return original
             if origin.wants_child(name):
-                return origin.child(name, self._number)
+                return origin.child(name, self._number, self._declarations)
         life = self._life if origin is not None and origin.owner == process.identity else None
         run = shared_run(self._directory, self._options.going_to(self._bucket), life)
         if not os.path.isabs(self._directory):  # The process may change directory.
             self._directory = os.path.join(os.getcwd(), self._directory)
         if origin is not None:
-            run.declare(origin.declarations)
+            run.declare(origin.declarations + self._declarations)
         return run
 
     def _real_directory(self) -> str | None:

@@ -21,6 +21,7 @@ class Origin(NamedTuple):
     rank: tuple[int, int] | None
     options: Options
     declarations: bytes
+    """Only in the pickles of earlier versions. A handle now carries them apart."""
     step: int | None
     opened: float
 
@@ -32,10 +33,9 @@ class Origin(NamedTuple):
                 registry.note_latest(run)  # A run moves if its directory is deleted.
         else:
             directory, holder = run.directory, run.owner
-        rank, declarations = _rank(run.options), run.native.declarations()
-        step = run.native.step()
+        rank, step = _rank(run.options), run.native.step()
         opened = run.native.opening_time() if run.child is None else run.child.opened
-        return cls(directory, run.owner, holder, rank, run.options, declarations, step, opened)
+        return cls(directory, run.owner, holder, rank, run.options, b"", step, opened)
 
     def original(self) -> Run | None:
         """The run itself, if this process has it. It may be closed."""
@@ -44,12 +44,12 @@ class Origin(NamedTuple):
             return run
         return run if run.owner == process.identity and not run.native.closed() else None
 
-    def child(self, name: str, number: int) -> Run:
+    def child(self, name: str, number: int, declarations: bytes) -> Run:
         """This process's sub-run for the workers of that name."""
         with process.opening:
             child = Child(self.owner, name, number, self.opened)
             run = registry.child_run(self.directory, self.options, child)
-            run.declare(self.declarations)
+            run.declare(self.declarations + declarations)
         if self.step is not None:
             run.native.set_step(self.step)
         return run
