@@ -99,10 +99,26 @@ inline bool read_plain_step(nb::handle value, std::int64_t& step) noexcept {
   return overflow == 0;
 }
 
+/// Whether it is torch's `Tensor`, and of no subclass.
+inline bool is_plain_tensor(nb::handle value) noexcept { return value.type().is(imports.tensor); }
+
 inline double to_number(nb::handle value) {
   double number = 0;
-  return read_plain_number(value, number) ? number
-                                          : nb::cast<double>(call_python(imports.as_number, value));
+  if (read_plain_number(value, number)) {
+    return number;
+  }
+  if (is_plain_tensor(value)) {
+    try {
+      if (read_plain_number(call_python(imports.tensor_item, value), number)) {
+        return number;
+      }
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_RuntimeError)) {
+        throw;  // Otherwise `as_number` says what is wrong.
+      }
+    }
+  }
+  return nb::cast<double>(call_python(imports.as_number, value));
 }
 
 inline std::optional<double> to_wall_time(nb::handle given) {

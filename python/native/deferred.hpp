@@ -72,15 +72,11 @@ inline bool record_number(const detail::Call& call, bool defers, nb::handle valu
                           : detail::record_weighted(call, numbers[0], numbers[1]);
 }
 
-/// `Writer.scalars` at one step. `values` is a list of pairs, or a callable that returns one.
-inline bool defer_scalars(detail::WriterHead* head, nb::handle values, const Step& step) {
-  detail::Call call;
-  if (!detail::admit_several(head, step, call)) {
-    return false;
-  }
+/// The second half of `Writer.scalars` at one step.
+inline bool defer_scalars(const detail::WriterHead* head, const detail::Call& call,
+                          const nb::object& pairs) {
   Numbers numbers;
   std::vector<detail::Series*> series;
-  const nb::object pairs = evaluated(values);
   for (const nb::handle pair : pairs) {
     numbers.add(pair[1]);
     series.push_back(&detail::state_of(call).series.resolve(

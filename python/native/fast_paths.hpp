@@ -1,8 +1,9 @@
 #pragma once
 
 // A Python frame costs several times what recording a scalar does. So each of the three methods
-// that record one is wrapped in a C method, which takes the usual call itself: a plain number and a
-// plain step. Every other call goes on to the Python method, which remains the definition.
+// that record one is wrapped in a C method, which takes the usual call itself: a plain number or
+// tensor, and a plain step. Every other call goes on to the Python method, which remains the
+// definition.
 
 #include <nanobind/nanobind.h>
 
@@ -96,8 +97,9 @@ class FastPath {
   [[gnu::flatten]] static bool record(nb::handle self, PyObject* const* arguments, bool& recorded) {
     double number = 0;
     std::int64_t step = 0;
-    if (!read_plain_number(arguments[tags], number) ||
-        !read_plain_step(arguments[tags + 1], step)) {
+    const nb::handle value = arguments[tags];
+    const bool plain = read_plain_number(value, number);
+    if ((!plain && !is_plain_tensor(value)) || !read_plain_step(arguments[tags + 1], step)) {
       return false;
     }
     // Held, so that another thread's `close` leaves the run open until this call is in it.
@@ -107,14 +109,21 @@ class FastPath {
     if (!native || !native.type().is(native_type)) {
       return false;
     }
-    const T& target = nb::inst_ptr<Bound<T>>(native)->use();
+    Bound<T>& bound = *nb::inst_ptr<Bound<T>>(native);
+    if (!plain && bound.defers) {
+      return false;
+    }
+    const T& target = bound.use();
+    // Only if the rules agree, since it may wait for a device.
+    const auto item = [value] { return to_number(value); };
     if constexpr (tags == 1) {
-      recorded = target.scalar(to_tag(arguments[0]), number, step);
-      if (DropIn && !recorded && is_closed(*nb::inst_ptr<Bound<T>>(native))) {
+      const std::string_view tag = to_tag(arguments[0]);
+      recorded = plain ? target.scalar(tag, number, step) : target.scalar(tag, item, step);
+      if (DropIn && !recorded && is_closed(bound)) {
         return false;  // The Python method reopens it.
       }
     } else {
-      recorded = target.record(number, step);
+      recorded = plain ? target.record(number, step) : target.record(item, step);
     }
     return true;
   }

@@ -151,6 +151,10 @@ struct Imports {
   nb::handle serve_urls;
   nb::handle numpy_floating;
   nb::handle numpy_integer;
+  nb::handle numpy_array;
+  /// Null until `as_number` has met one of torch's tensors.
+  nb::handle tensor;
+  nb::handle tensor_item;
 };
 inline Imports imports;
 
@@ -158,7 +162,15 @@ inline void bind_imports(nb::module_& module) {
   const nb::module_ numpy = nb::module_::import_("numpy");
   imports.numpy_floating = nb::object(numpy.attr("floating")).release();
   imports.numpy_integer = nb::object(numpy.attr("integer")).release();
+  imports.numpy_array = nb::object(numpy.attr("ndarray")).release();
   module
+      .def("read_items_of",
+           [](nb::handle tensor) {
+             if (!imports.tensor) {
+               imports.tensor_item = nb::object(tensor.attr("item")).release();
+               imports.tensor = tensor.inc_ref();
+             }
+           })
       .def("read_numbers_by",
            [](nb::object as_number, nb::object as_step) {
              imports.as_number = as_number.release();

@@ -27,6 +27,7 @@
 #include "summaries/image.hpp"
 #include "summaries/raw.hpp"
 #include "summaries/scalar.hpp"
+#include "summaries/text.hpp"
 #include "torch_forms.hpp"
 
 namespace ringscribe::python {
@@ -246,8 +247,10 @@ inline void bind_kinds(nb::module_& module) {
              return arrays.copy_by([&] { return detail::record_histogram(call, given); });
            })
       .def("text",
-           [](Self self, const nb::bytes& text) {
-             return record_bytes(self, text, detail::record_text);
+           [](Self self, const nb::bytes& text, bool as_list) {
+             return record_bytes(self, text, [as_list](const auto& call, std::string_view bytes) {
+               return detail::record_text(call, bytes, as_list);
+             });
            })
       .def("tensor",
            [](Self self, nb::handle tensor, const nb::tuple& metadata) {

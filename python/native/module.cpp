@@ -15,6 +15,7 @@
 #include "places.hpp"
 #include "process.hpp"
 #include "reader.hpp"
+#include "rows.hpp"
 #include "rules.hpp"
 #include "scopes.hpp"
 #include "store.hpp"
@@ -43,6 +44,7 @@ NB_MODULE(_native, module) {
   bind_trackers(module);
   bind_training(module);
   bind_many(module);
+  bind_rows(module);
   bind_reader(module);
   bind_store(module);
   bind_process(module);

@@ -90,22 +90,46 @@ nb::tuple add_event(BoundWriter& self, const nb::bytes& bytes, nb::handle step,
                         nb::none());
 }
 
-inline bool record_scalars(BoundWriter& self, nb::handle values, nb::handle step,
-                           nb::handle wall_time) {
-  if (self.defers) {
-    return defer_scalars(head_of(self), values, StepArgument(step, wall_time).get());
+/// Reads the usual dictionary, which has strings and plain numbers.
+inline bool read_flat_scalars(nb::handle values,
+                              std::vector<std::pair<nb::object, double>>& numbers) {
+  if (!PyDict_CheckExact(values.ptr()) || nb::len(values) > detail::SeriesTable::max_series) {
+    return false;
   }
-  nb::object pairs;  // It owns the tags.
-  return self.use().scalars(
-      [&] {
-        pairs = evaluated(values);
-        std::vector<NamedScalar> numbers;
-        for (const nb::handle pair : pairs) {
-          numbers.emplace_back(to_tag(pair[0]), to_number(pair[1]));
-        }
-        return numbers;
-      },
-      StepArgument(step, wall_time).get());
+  numbers.reserve(nb::len(values));
+  for (const auto [tag, value] : nb::borrow<nb::dict>(values)) {
+    if (!PyUnicode_CheckExact(tag.ptr()) ||
+        !read_plain_number(value, numbers.emplace_back(nb::borrow(tag), 0).second)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// `read(values)` returns a list of pairs. It is called only if the rules agree.
+inline bool record_scalars(BoundWriter& self, nb::handle values, nb::handle step,
+                           nb::handle wall_time, nb::handle read) {
+  detail::WriterHead* const head = head_of(self);
+  detail::Call call;
+  if (!detail::admit_several(head, StepArgument(step, wall_time).get(), call)) {
+    return false;
+  }
+  if (self.defers) {
+    return defer_scalars(head, call, call_python(read, values));
+  }
+  // All are read first, since that can run code which records.
+  std::vector<std::pair<nb::object, double>> numbers;
+  if (!read_flat_scalars(values, numbers)) {
+    numbers.clear();
+    for (const nb::handle pair : call_python(read, values)) {
+      numbers.emplace_back(pair[0], to_number(pair[1]));
+    }
+  }
+  detail::ScalarGroup group(call);
+  for (const auto& [tag, number] : numbers) {
+    group.add_unscoped(detail::ThreadState::scoped(head, to_tag(tag)), number);
+  }
+  return group.record();
 }
 
 /// A chart is its title, whether it has margins, and its tags.
@@ -143,7 +167,7 @@ inline void bind_recording(nb::class_<BoundWriter>& writers) {
             return call && record_number(call, self.defers, evaluated(value));
           },
           any, any, any, any)
-      .def("scalars", record_scalars, any, any, any)
+      .def("scalars", record_scalars, any, any, any, any)
       .def("add_scalar", add_scalar, any, any, any, any)
       .def("add_event", add_event<parse_event>, any, any, any)
       .def("add_summary", add_event<summary_event>, any, any, any)

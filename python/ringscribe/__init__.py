@@ -10,7 +10,7 @@ from ringscribe._drop_in.file_writer import FileWriter
 from ringscribe._drop_in.summary_writer import SummaryWriter
 from ringscribe._handles.handle import SeriesInfo, Stats
 from ringscribe._handles.scopes import get_step, name_scope, record_if, set_step, set_thread_name
-from ringscribe._handles.series import Distribution, HistogramSeries, ScalarSeries, Window
+from ringscribe._handles.series import Distribution, HistogramSeries, Row, ScalarSeries, Window
 from ringscribe._handles.writer import Writer
 from ringscribe._integrations import compiling as _compiling
 from ringscribe._integrations.install import install
@@ -42,6 +42,7 @@ __all__ = [
     "Rank",
     "ReadNotice",
     "Reader",
+    "Row",
     "Rule",
     "Runtime",
     "ScalarSeries",

@@ -16,7 +16,7 @@ import numpy as np
 
 from ringscribe import _native
 from ringscribe._base.first_use import on_first_use
-from ringscribe._handles.series import ScalarSeries
+from ringscribe._handles.series import ScalarSeries, read_row
 from ringscribe._handles.writer import Writer
 from ringscribe._integrations.environments import autoreset_of, mode_named
 from ringscribe._native import MOST_NAMES, NonFiniteLoss
@@ -29,6 +29,7 @@ from ringscribe._values.arrays import (
     as_column,
     as_sample,
 )
+from ringscribe._values.layers import ModuleParameters, leaves_of, read_tree, spread, statistics_of
 from ringscribe._values.limits import is_sequence, limited, outline_of
 from ringscribe._values.numbers import as_count, as_step
 from ringscribe._values.texts import as_file, as_items, as_text
@@ -36,6 +37,7 @@ from ringscribe._values.texts import as_file, as_items, as_text
 __all__ = [
     "EpisodeLogger",
     "Group",
+    "LayerStats",
     "LossMonitor",
     "NonFiniteLoss",
     "RateMeter",
@@ -304,6 +306,49 @@ class VectorEpisodes(_Helper[_native.VectorEpisodes]):
             return as_array(values)
         outline = outline_of(values) if is_sequence(values) else None
         return as_column(outline if outline and outline.size != self._options[0] else values)
+
+
+class LayerStats:
+    """Records the norms of a model's parameters and gradients as one row.
+
+    The tags are `weight_norm/<parameter>`, `grad_norm/<parameter>`, `grad_max/<parameter>` and
+    `grad_norm`. They are reduced on their device, and only if the rules agree.
+    """
+
+    def __init__(self, writer: Writer, model: Any, **options: Any) -> None:
+        """`model` is a torch module, or arrays in nested dictionaries and lists.
+
+        The options are those of `Writer.row`. Raises ValueError if this rank has only a share of a
+        parameter, here or in `record`.
+        """
+        _native_of(writer)
+        self.writer, self.model = writer, model
+        self._module = ModuleParameters(model) if hasattr(model, "named_parameters") else None
+        self._names = list(leaves_of(model)) if self._module is None else self._module.names
+        self._row = writer.row(_native.layer_tags(self._names), **options)
+
+    def record(self, step: Any = None, parameters: Any = None, gradients: Any = None) -> bool:
+        """Call it after the backward pass. A parameter with no gradient has only a `weight_norm`.
+
+        Arrays that each step replaces, as JAX's, are given as `parameters` and `gradients`, which
+        are nested as the model is.
+        """
+        if self._module is not None and (parameters is not None or gradients is not None):
+            raise TypeError("ringscribe: the LayerStats of a module takes only a step")
+
+        def read(_values: None, _mask: None, defers: bool) -> tuple[Any, Any]:
+            if self._module is not None:
+                weights, each = self._module.read()
+            else:
+                self.model = self.model if parameters is None else parameters
+                weights, each = read_tree(self._names, self.model, gradients)
+            present = [one for one in each if one is not None]
+            values = statistics_of(weights, present)
+            if len(present) == len(weights):
+                return read_row(values, None, defers)
+            return read_row(*spread(values, [one is not None for one in each]), defers)
+
+        return self._row._native.record(None, step, None, None, read)
 
 
 class Group(_Helper[_native.Group]):

@@ -59,6 +59,7 @@ class KeyFolders:
     def __init__(self) -> None:
         self._chosen: dict[tuple[str, str, bool], str] = {}
         self._owners: dict[str, _Curve] = {}
+        self._listings: dict[Path, set[str]] = {}
 
     def of(self, run: Run, main_tag: str, key: Any) -> str:
         curve = main_tag, f"{key}", isinstance(key, str)
@@ -72,7 +73,7 @@ class KeyFolders:
         if usual is None or not run.native.enabled():
             return usual or marked
         own, top = (Path(os.fsdecode(one)) for one in (run.native.next_directory(), run.directory))
-        if any(os.path.isdir(place / marked) for place in (own, top)) or _is_alias(own, usual):
+        if any(os.path.isdir(place / marked) for place in (own, top)) or self._is_alias(own, usual):
             return marked
         owner = self._owners.setdefault(usual, curve)
         if owner == curve and not _holds_only_others(own / usual, curve.main_tag):
@@ -82,6 +83,19 @@ class KeyFolders:
         # A curve would be cut in two if its writers chose differently. In one folder, their tags
         # keep two curves apart.
         return marked if _decides_alone(run, own, usual) else usual
+
+    def _is_alias(self, directory: Path, folder: str) -> bool:
+        """Whether it leads to a folder of another name, as where a file system ignores case."""
+        with contextlib.suppress(OSError):
+            for part in folder.split("/"):
+                if not (directory / part).exists():
+                    break
+                if part not in self._listings.get(directory, ()):
+                    self._listings[directory] = set(os.listdir(directory))
+                if part not in self._listings[directory]:
+                    return True
+                directory /= part
+        return False
 
 
 def folders_of(run: Run) -> KeyFolders:
@@ -94,18 +108,6 @@ def _decides_alone(run: Run, directory: Path, folder: str) -> bool:
     forked = run.native.first_directory() != run.native.directory()
     in_children = glob.glob(f"*/{glob.escape(folder)}", root_dir=directory)
     return not (in_job or forked or in_children or run.bucket)
-
-
-def _is_alias(directory: Path, folder: str) -> bool:
-    """Whether it leads to a folder of another name, as where a file system ignores case."""
-    with contextlib.suppress(OSError):
-        for part in folder.split("/"):
-            if not (directory / part).exists():
-                break
-            if part not in os.listdir(directory):
-                return True
-            directory /= part
-    return False
 
 
 def _holds_only_others(folder: Path, main_tag: str) -> bool:

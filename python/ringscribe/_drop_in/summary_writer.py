@@ -31,7 +31,7 @@ from ringscribe._runs.lineage import WorkerCall, prefix_of
 from ringscribe._runs.options import Options
 from ringscribe._runs.rules import Condition
 from ringscribe._values.arrays import as_array, as_sample
-from ringscribe._values.dashboards import LineChart, MarginChart, Metadata
+from ringscribe._values.dashboards import LineChart, MarginChart
 from ringscribe._values.limits import check_size, outline_of
 from ringscribe._values.numbers import as_count, as_floats, as_number, as_step
 from ringscribe._values.texts import as_items, as_text
@@ -381,7 +381,7 @@ class SummaryWriter(MakesSeries):
         """Records Markdown, under `<tag>/text_summary`."""
         run = self._get_file_writer()
         if call := run._admit(tag + "/text_summary", "text", global_step, walltime):
-            call.strings([as_text(text_string)], [1], Metadata("text"))
+            call.text(as_text(text_string), True)
 
     def add_graph(
         self,

@@ -1,8 +1,8 @@
 """Tags that are resolved once, and the windows that aggregate their values."""
 
 import contextvars
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from ringscribe import _native
 from ringscribe._base.fast_paths import speed_up
@@ -10,14 +10,20 @@ from ringscribe._base.first_use import on_first_use
 from ringscribe._devices.deferring import late_or, late_or_masked
 from ringscribe._handles.handle import Handle
 from ringscribe._handles.scopes import name_prefix, name_scope
+from ringscribe._native import MOST_NAMES
 from ringscribe._runs.dependents import Dependent
 from ringscribe._runs.rules import Condition, HeldRule
+from ringscribe._values import tensors
 from ringscribe._values.arrays import as_bounded_sample, as_column, as_sample
 from ringscribe._values.bins import buckets_and_edges
-from ringscribe._values.limits import check_size
+from ringscribe._values.limits import check_size, limited
 from ringscribe._values.numbers import as_floats, as_number, as_steps, is_many
 
-_N = TypeVar("_N", _native.ScalarSeries, _native.HistogramSeries, _native.Distribution)
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_N = TypeVar("_N", _native.ScalarSeries, _native.Row, _native.HistogramSeries, _native.Distribution)
+_Reduce: TypeAlias = Literal["mean", "sum", "min", "max", "last"]
 
 
 class Window(NamedTuple):
@@ -33,6 +39,9 @@ class Source(Protocol):
     def _writer_for(self, dependent: Dependent) -> Handle:
         """The writer to use until the dependent is told to let go."""
 
+    def _bare(self) -> object:
+        """What a series' pickle holds in its place."""
+
 
 class _Series(Generic[_N]):
     """Resolves its tag again after it was unpickled, or its `SummaryWriter` was closed."""
@@ -43,7 +52,13 @@ class _Series(Generic[_N]):
         self._native: _N = self._attach()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_native"}
+        state = {name: value for name, value in vars(self).items() if name != "_native"}
+        return {**state, "_source": self._source._bare()}
+
+    def __copy__(self) -> "Self":
+        copy = object.__new__(type(self))
+        vars(copy).update(self.__getstate__(), _source=self._source)
+        return copy
 
     def _resolve(self, writer: _native.Writer) -> _N:
         raise NotImplementedError
@@ -66,7 +81,7 @@ class _Series(Generic[_N]):
 
 
 class ScalarSeries(_Series[_native.ScalarSeries]):
-    """The fastest way to record. Made by a writer's `scalar_series`, and thread-safe."""
+    """The fastest way to record one value. Made by a writer's `scalar_series`, and thread-safe."""
 
     def _resolve(self, writer: _native.Writer) -> _native.ScalarSeries:
         return _native.ScalarSeries(writer, self._tag, self._rule.rule, dict(self._options))
@@ -128,6 +143,43 @@ class ScalarSeries(_Series[_native.ScalarSeries]):
 speed_up(ScalarSeries, "record")
 
 
+class Row(_Series[_native.Row]):
+    """A fixed list of tags, whose values come as one array. Made by a writer's `row`. Thread-safe.
+
+    A call asks the rules once, reads the clock once, copies the array once, and makes one event.
+    """
+
+    def __init__(
+        self, source: Source, tags: list[str], rule: HeldRule, options: dict[str, Any]
+    ) -> None:
+        self.tags = tuple(tags)
+        super().__init__(source, "", rule, options)
+
+    def __len__(self) -> int:
+        return len(self.tags)
+
+    def _resolve(self, writer: _native.Writer) -> _native.Row:
+        return _native.Row(writer, list(self.tags), self._rule.rule, dict(self._options))
+
+    def record(
+        self, values: Any, step: Any = None, *, mask: Any = None, wall_time: Any = None
+    ) -> bool:
+        """Records a value for each tag: an array of any dtype, a list, or what a callable returns.
+
+        Tags whose element of `mask` is false get no point, nor do those that a masked array hides.
+        """
+        return self._native.record(values, step, mask, wall_time, read_row)
+
+
+def read_row(values: Any, mask: Any, defers: bool) -> tuple[Any, Any]:
+    given = values() if callable(values) else values
+    if mask is None and tensors.is_tensor(given) and (view := tensors.viewed(given)) is not None:
+        return as_column(view), None
+    check_size(given, mask)
+    data, chosen = late_or_masked(given, mask, defers)
+    return late_or(as_column, data, defers), chosen
+
+
 class HistogramSeries(_Series[_native.HistogramSeries]):
     """Made by a writer's `histogram_series`, and thread-safe."""
 
@@ -172,6 +224,25 @@ class Distribution(_Series[_native.Distribution]):
         return self._native.add_all(as_sample(values))
 
 
+def _scalar_options(
+    reduce: _Reduce | None,
+    contributors: int,
+    per_thread: bool,
+    window: Window | None,
+    description: str,
+    spread: bool,
+) -> dict[str, Any]:
+    if not isinstance(window, Window | None):
+        raise TypeError(f"ringscribe: the option window must be a Window, not {window!r}")
+    workers = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
+    return {
+        **workers,
+        "description": description,
+        "spread": spread,
+        **(window or Window())._asdict(),
+    }
+
+
 class MakesSeries:
     """The methods that `Writer` and `SummaryWriter` have in common."""
 
@@ -182,7 +253,7 @@ class MakesSeries:
         self,
         tag: str,
         *,
-        reduce: Literal["mean", "sum", "min", "max", "last"] | None = None,
+        reduce: _Reduce | None = None,
         contributors: int = 0,
         per_thread: bool = False,
         window: Window | None = None,
@@ -197,17 +268,28 @@ class MakesSeries:
         `contributors` workers of this process have recorded it. `spread` adds `<tag>/min`, `/max`
         and `/argmax` to that. `per_thread` gives each thread or worker its own curve.
         """
-        options = {"reduce": reduce, "contributors": contributors, "per_thread": per_thread}
-        names = {"display_name": display_name, "description": description}
-        if not isinstance(window, Window | None):
-            raise TypeError(f"ringscribe: the option window must be a Window, not {window!r}")
-        windows = (window or Window())._asdict()
-        return ScalarSeries(
-            self._series_source(),
-            tag,
-            HeldRule(record_if),
-            {**options, **names, **windows, "spread": spread},
-        )
+        options = _scalar_options(reduce, contributors, per_thread, window, description, spread)
+        options["display_name"] = display_name
+        return ScalarSeries(self._series_source(), tag, HeldRule(record_if), options)
+
+    def row(
+        self,
+        tags: Iterable[str],
+        *,
+        reduce: _Reduce | None = None,
+        contributors: int = 0,
+        per_thread: bool = False,
+        window: Window | None = None,
+        record_if: Condition = True,
+        description: str = "",
+        spread: bool = False,
+    ) -> Row:
+        """Resolves a list of tags that are recorded together. All get the options of a series."""
+        if isinstance(tags, str | bytes | set | frozenset):
+            raise TypeError(f"ringscribe: a row needs a list of tags, not a {type(tags).__name__}")
+        options = _scalar_options(reduce, contributors, per_thread, window, description, spread)
+        listed = list(limited(tags, MOST_NAMES, "tags"))
+        return Row(self._series_source(), listed, HeldRule(record_if), options)
 
     def histogram_series(
         self,

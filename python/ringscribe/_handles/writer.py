@@ -116,9 +116,7 @@ class Writer(Handle, Destination, MakesSeries):
             return self._columns(values, as_steps(step), mask, wall_time)
         if mask is not None:
             raise TypeError("ringscribe: a mask needs an array of steps")
-        if callable(values):
-            return self._native.scalars(lambda: as_named(values()), step, wall_time)
-        return self._native.scalars(as_named(values), step, wall_time)
+        return self._native.scalars(values, step, wall_time, _named)
 
     def histogram(
         self, tag: str, values: Any, step: Any = None, *, bins: Any = None, wall_time: Any = None
@@ -158,7 +156,7 @@ class Writer(Handle, Destination, MakesSeries):
 
     def text(self, tag: str, markdown: Any, step: Any = None, *, wall_time: Any = None) -> bool:
         call = self._admit(tag, "text", step, wall_time)
-        return call is not None and call.text(as_text(_evaluated(markdown)))
+        return call is not None and call.text(as_text(_evaluated(markdown)), False)
 
     def image(
         self,
@@ -427,6 +425,10 @@ speed_up(Writer, "scalar")
 
 def _evaluated(data: Any) -> Any:
     return data() if callable(data) else data
+
+
+def _named(values: Any) -> Any:
+    return as_named(_evaluated(values))
 
 
 def _record(

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from ringscribe._native import MOST_AXES
 from ringscribe._values import tensors
 from ringscribe._values.limits import (
+    USUAL_DTYPES,
     Outline,
     check_length,
     check_repeats,
     check_size,
     is_sequence,
+    is_small_and_usual,
     outline_of,
     runtime_dtype,
 )
@@ -67,7 +69,8 @@ def as_any_array(value: Any, levels: Container[Any] = ()) -> Array:
     if type(value) is np.ndarray:
         return value
     if tensors.is_tensor(value):
-        return tensors.to_numpy(_on_host(value))
+        viewed = tensors.viewed(value)
+        return tensors.to_numpy(_on_host(value)) if viewed is None else viewed
     value = with_masks(value)
     if isinstance(value, np.ndarray):
         return filled(value, levels) if hides_any(value) else np.asarray(value)
@@ -85,6 +88,8 @@ def as_any_array(value: Any, levels: Container[Any] = ()) -> Array:
 def as_array(value: Any, levels: Container[Any] = ()) -> Array:
     """A NumPy array of real numbers, in a dtype and a layout that the runtime reads."""
     array = as_any_array(value, levels)
+    if array.dtype in USUAL_DTYPES and array.flags.aligned:
+        return array
     wanted = runtime_dtype(array.dtype)
     usable = wanted is array.dtype and wanted.kind != "c"
     if usable and array.flags.aligned:
@@ -114,6 +119,9 @@ def as_sample(value: Any) -> Any:
 
 def as_bounded_sample(value: Any) -> Any:
     """As `as_sample`, for a call that copies it."""
+    array = tensors.viewed(value) if tensors.is_tensor(value) else value
+    if is_small_and_usual(array) and array.flags.carray:
+        return array.reshape(-1)
     check_size(value)
     return as_sample(value)
 

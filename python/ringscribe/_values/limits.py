@@ -19,6 +19,7 @@ _T = TypeVar("_T")
 _MOST_LISTED = MOST_BYTES // 8
 _CHEAP_ELEMENTS = 1 << 16
 _MOST_NESTING = 64
+USUAL_DTYPES = frozenset(map(np.dtype, ("f4", "f8", "i8", "i4", "u1", "?")))
 _ZEROS = np.zeros(2, np.complex128)
 
 
@@ -42,6 +43,13 @@ class Outline:
         if self.size * dtype.itemsize >= 2**62:
             raise _too_large(f"an array of the shape {self.shape}")
         return np.ndarray(self.shape, dtype, _ZEROS, strides=(0,) * len(self.shape))
+
+
+def is_small_and_usual(value: Any) -> bool:
+    """Whether it is a NumPy array that needs no check and no conversion, unless it has gaps."""
+    return (
+        type(value) is np.ndarray and value.size <= _CHEAP_ELEMENTS and value.dtype in USUAL_DTYPES
+    )
 
 
 def is_sequence(value: Any) -> bool:
@@ -71,6 +79,8 @@ def outline_of(value: Any, numbers: DTypeLike = np.float64) -> Outline | None:
 
     Python's own numbers are taken to become `numbers`.
     """
+    if type(value) is np.ndarray and value.dtype in USUAL_DTYPES:
+        return Outline(value.shape, value.dtype)
     outer, value = first_in(value)
     if isinstance(value, int | float) and not isinstance(value, np.generic):
         return Outline(outer, np.dtype(bool if isinstance(value, bool) else numbers))
@@ -100,6 +110,8 @@ def runtime_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def check_size(*values: Any, itemsize: int | None = None) -> None:
     """Raises ValueError if the arrays of one call are too large, together."""
+    if len(values) == 1 and (values[0] is None or is_small_and_usual(values[0])):
+        return
     total = 0
     for outline in filter(None, map(outline_of, values)):
         total += outline.size * (itemsize or (2 if outline.bfloat16 else outline.dtype.itemsize))
@@ -143,7 +155,7 @@ def rehearsed(call: _native.Call, record: Callable[..., _T], *arrays: Any) -> _T
     For that, `record` is given an `Outline` in place of the array. It may take views of what that
     converts to, but must leave any copying to `rebuilt`.
     """
-    outlines = [outline_of(array) for array in arrays]
+    outlines = [None if array is None else outline_of(array) for array in arrays]
     large = [one if one is not None and _is_large(one) else None for one in outlines]
     if any(large):
         given = (one or array for one, array in zip(large, arrays, strict=True))

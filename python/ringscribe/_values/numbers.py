@@ -1,6 +1,7 @@
 """Numbers, steps and counts, from whatever holds them."""
 
 import operator
+import sys
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,7 @@ def _one_element(value: Any, expected: str) -> Any:
     if isinstance(value, (int, float)):
         return value
     if tensors.is_tensor(value) and (value := tensors.whole(value)).numel() == 1:
+        _native.read_items_of(sys.modules["torch"].Tensor)
         return value.item()  # This is several times as fast as converting it to an array.
     outline = outline_of(value)
     array = as_array(value if outline is None or outline.size == 1 else outline)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_SMALL = 1 << 24
+
 
 def is_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
@@ -60,6 +62,18 @@ def on_host(tensor: Any) -> Any:
     if tensor.layout is not sys.modules["torch"].strided:
         tensor = tensor.to_dense()
     return tensor.resolve_conj().resolve_neg()
+
+
+def viewed(tensor: Any) -> Any:
+    """A NumPy view of a small and ordinary tensor on the CPU, which needs no more care, or None."""
+    torch = sys.modules["torch"]
+    if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or not tensor.is_cpu:
+        return None
+    try:
+        array = (tensor.detach() if tensor.requires_grad else tensor).numpy()
+    except (TypeError, RuntimeError):
+        return None
+    return array if array.size <= _SMALL else None
 
 
 def to_numpy(tensor: Any) -> NDArray[Any]:

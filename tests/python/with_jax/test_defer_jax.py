@@ -196,3 +196,18 @@ def test_an_array_from_outside_a_trace_is_deferred_inside_it(tmp_path, traced):
         OPEN.set()
     assert curves(tmp_path) == {"x": [(0, 1.5)]}
     assert only(tmp_path, "h").histo.sum == 3
+
+
+def test_a_row_and_layer_stats_return_before_their_values_exist(tmp_path):
+    values, weights, gradients = pending([1.0, 2.0], [3.0, 4.0], [0.0, -2.0])
+    with ringscribe.Writer(tmp_path, defer=True) as writer:
+        assert writer.row(["a", "b"]).record(values, 0)
+        stats = ringscribe.training.LayerStats(writer, {"net": {"w": weights, "b": weights}})
+        assert stats.record(0, gradients={"net": {"w": gradients}})
+        assert not values.is_ready()
+        OPEN.set()
+    table = ringscribe.read_scalars(tmp_path)
+    assert dict(zip(table["tag"], table["value"], strict=True)) == {
+        **{"a": 1, "b": 2, "weight_norm/net/w": 5, "weight_norm/net/b": 5},
+        **{"grad_norm/net/w": 2, "grad_max/net/w": 2, "grad_norm": 2},
+    }
