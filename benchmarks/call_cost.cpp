@@ -96,7 +96,7 @@ const BurstMeasurement standing("burst/series_standing_rule", [] {
 });
 
 auto tag_call(const Writer& writer) {
-  return [&writer, tags = hundred_tags()](std::int64_t step) {
+  return [&writer, tags = numbered_tags()](std::int64_t step) {
     writer.scalar(tags[static_cast<std::size_t>(step) % 100], static_cast<double>(step), step);
   };
 }

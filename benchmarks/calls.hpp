@@ -23,10 +23,15 @@ double seconds_of(Body body) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+inline double median_of(std::vector<double> figures) {
+  std::ranges::sort(figures);
+  return figures[figures.size() / 2];
+}
+
 /// A function of its own, so that every logger's loop is compiled alike.
 template <class Call>
-[[gnu::noinline]] void make_burst(const Call& call, std::int64_t first) {
-  for (std::int64_t step = first; step < first + burst; ++step) {
+[[gnu::noinline]] void make_burst(const Call& call, std::int64_t first, std::int64_t calls) {
+  for (std::int64_t step = first; step < first + calls; ++step) {
     call(step);
   }
 }
@@ -34,14 +39,14 @@ template <class Call>
 /// The median over bursts of a burst's mean, in ns. The logger's own thread drains as it sees fit,
 /// and `drain` waits for it between bursts, off the clock.
 template <class Call, class Drain>
-double burst_mean(const Call& call, Drain drain) {
+double burst_mean(const Call& call, Drain drain, std::int64_t calls = burst) {
   std::vector<double> means;
-  for (std::int64_t first = 0; first < bursts * burst; first += burst) {
-    means.push_back(seconds_of([&] { make_burst(call, first); }) * 1e9 / burst);
+  for (std::int64_t first = 0; first < bursts * calls; first += calls) {
+    means.push_back(seconds_of([&] { make_burst(call, first, calls); }) * 1e9 /
+                    static_cast<double>(calls));
     drain();
   }
-  std::ranges::sort(means);
-  return means[means.size() / 2];
+  return median_of(means);
 }
 
 struct Tail {
@@ -72,8 +77,11 @@ Tail single_calls(const Call& call, std::size_t count) {
   return {at(count / 2), at(count - (count / 1000)), at(count - (count / 10'000))};
 }
 
-inline std::vector<std::string> hundred_tags() {
-  std::vector<std::string> tags(100);
+/// Rows of 30 floats in a burst. As lines too, they fit every logger's queue.
+inline constexpr std::int64_t row_burst = 1000;
+
+inline std::vector<std::string> numbered_tags(std::size_t count = 100) {
+  std::vector<std::string> tags(count);
   for (std::size_t i = 0; i < tags.size(); ++i) {
     tags[i] = "train/metric_" + std::to_string(i);
   }

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -47,6 +48,36 @@ constexpr std::array targets{
            at_most, 1},
     Target{"p99.99 of single calls / quill's", "single/series: p99.99 ns",
            "single/quill: p99.99 ns"},
+    Target{"row of 30 / series call", "burst/row_30: ns", "burst/series: ns", at_most, 3},
+    Target{"row of 30 / quill with one number", "burst/row_30: ns", "burst/quill: ns", at_most, 3},
+    Target{"row of 30 / quill with the 30 numbers", "burst/row_30: ns",
+           "burst/quill_30_numbers: ns", at_most, 1},
+    Target{"row of 10,000 / memcpy", "row_10000: call ns", "row_10000: memcpy ns", at_most, 2},
+    Target{"rows of 30, sustained / series", "rows/30: M/s", "sustained/ringscribe/1: M/s",
+           at_least, 2.5},
+    Target{"rows of 30, sustained / bare write", "rows/30: M/s", "rows/30: bare write M/s",
+           at_least, 0.7},
+    Target{"rows of 10,000, sustained / series", "rows/10000: M/s", "sustained/ringscribe/1: M/s",
+           at_least, 2.5},
+    Target{"rows of 10,000, sustained / bare write", "rows/10000: M/s",
+           "rows/10000: bare write M/s", at_least, 0.7},
+    Target{"histogram of 16, ns", "call/histogram 16: caller ns", nullptr, at_most, 200},
+    Target{"text of 30, ns", "call/text 30: caller ns", nullptr, at_most, 150},
+    Target{"kept off by a stride / recorded call", "call/series, stride gate: caller ns",
+           "call/series: caller ns", at_most, 0.5},
+    Target{"kept off by a time / recorded call", "call/series, time gate: caller ns",
+           "call/series: caller ns", at_most, 0.5},
+    Target{"scalars kept off, 300 / 3", "call/scalars 300, off: caller ns",
+           "call/scalars 3, off: caller ns", at_most, 1.2},
+    Target{"weighted value / series call", "call/weighted: caller ns", "call/series: caller ns",
+           at_most, 1.5},
+    Target{"call under a name scope / series call", "call/scalar, in a name scope: caller ns",
+           "call/series: caller ns", at_most, 2},
+    Target{"call under as_default / series call", "call/scalar, as default: caller ns",
+           "call/series: caller ns", at_most, 3},
+    Target{"bytes for an episode of 8 environments", "call/episode of 8 environments: bytes",
+           nullptr, at_most, 150},
+    Target{"gzip, ns for a value", "gzip: ns", nullptr, at_most, 100},
     Target{"code of a series call, bytes", "call_site: series bytes", nullptr, at_most, 300},
     Target{"code of a call by tag, bytes", "call_site: by tag bytes", nullptr, at_most, 300},
     Target{"code of Distribution::add, bytes", "call_site: distribution bytes", nullptr, at_most,
@@ -149,9 +180,12 @@ class Medians : public benchmark::BenchmarkReporter {
   void Finalize() override {
     std::printf("\n%-52s %10s %10s %10s\n", "Figure", "median", "least", "greatest");
     for (const auto& [name, values] : figures_) {
-      std::printf("%-52s %10.4g %10.4g %10.4g\n", name.c_str(), median(name), values.front(),
-                  values.back());
+      if (!name.starts_with("call/")) {
+        std::printf("%-52s %10.4g %10.4g %10.4g\n", name.c_str(), median(name), values.front(),
+                    values.back());
+      }
     }
+    print_calls();
     std::printf("\n%-52s %10s  %s\n", "Of the medians", "", "Target");
     for (const Target& target : targets) {
       print(target);
@@ -167,6 +201,19 @@ class Medians : public benchmark::BenchmarkReporter {
   [[nodiscard]] double median(const std::string& figure) const {
     const std::vector<double>& values = figures_.at(figure);
     return values[values.size() / 2];
+  }
+
+  /// The table of every_call.cpp.
+  void print_calls() const {
+    constexpr std::string_view last_figure = ": caller ns";
+    std::printf("\n%-52s %10s %10s %10s\n", "Call", "caller ns", "behind ns", "bytes");
+    for (const auto& [name, values] : figures_) {
+      if (name.starts_with("call/") && name.ends_with(last_figure)) {
+        const std::string call = name.substr(0, name.size() - last_figure.size());
+        std::printf("%-52s %10.1f %10.0f %10.0f\n", call.c_str(), median(name),
+                    median(call + ": behind ns"), median(call + ": bytes"));
+      }
+    }
   }
 
   void print(const Target& target) const {

@@ -9,7 +9,6 @@
 #include <ringscribe/ringscribe.hpp>
 #include <thread>
 
-#include "os/file_system.hpp"
 #include "scratch.hpp"
 
 namespace ringscribe::bench {
@@ -36,11 +35,6 @@ std::int64_t read_back(const Scratch& scratch, std::string_view tag, bool raw = 
     }
   }
   return static_cast<std::int64_t>(total);
-}
-
-double median_of(std::vector<double> figures) {
-  std::ranges::sort(figures);
-  return figures[figures.size() / 2];
 }
 
 template <class Add>
@@ -189,22 +183,7 @@ const Measurement rows_sustained("record_many/sustained", [] {
                                       std::filesystem::directory_iterator(directory)->file_size();
                                 })[0]
                           .second;
-  // As many bytes, in writes of the same size, from a buffer that stays in the cache.
-  const std::string buffer(std::size_t{1} << 20, 'x');
-  double seconds = 0;
-  for (int round = 0; round < 2; ++round) {
-    const Scratch scratch;
-    seconds = seconds_of([&] {
-      const auto file = detail::FileSystem().create(scratch.path() / "bytes");
-      for (std::uintmax_t done = 0; done < bytes; done += buffer.size()) {
-        file->write(std::string_view(buffer).substr(0, bytes - done));
-      }
-      file->close();
-    });
-    expect_count(static_cast<std::int64_t>(std::filesystem::file_size(scratch.path() / "bytes")),
-                 static_cast<std::int64_t>(bytes));
-  }
-  return Figures{{"M/s", ours}, {"bare write M/s", total / seconds / 1e6}};
+  return Figures{{"M/s", ours}, {"bare write M/s", total / seconds_to_write(bytes) / 1e6}};
 });
 
 /// Loops that only sum, and so never look at which episodes end. The compiler vectorizes them.

@@ -23,11 +23,6 @@ const std::vector<float>& weights() {
   return values;
 }
 
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 /// The call and a copy of the same array by turns, each after a flush, so both find the caches
 /// alike.
 const Measurement histogram_call("histogram/caller", [] {

@@ -42,7 +42,7 @@ const Measurement memory(
 
 void write_events(const std::filesystem::path& run, std::int64_t count) {
   const Writer writer(run, {.rotate_bytes = 0});
-  const auto tags = hundred_tags();
+  const auto tags = numbered_tags();
   for (std::int64_t i = 0; i < count; ++i) {
     writer.scalar(tags[static_cast<std::size_t>(i) % 20], 1 / static_cast<double>(i + 1), i / 20);
   }

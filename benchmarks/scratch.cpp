@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "os/file_system.hpp"
 #include "ringscribe/reader.hpp"
 
 namespace ringscribe::bench {
@@ -23,6 +24,41 @@ std::int64_t Scratch::count_events() const {
     events += event->values.empty() ? 0 : 1;
   }
   return events;
+}
+
+std::int64_t Scratch::count_values() const {
+  std::size_t values = 0;
+  Reader reader(path());
+  while (const Event* const event = reader.next()) {
+    values += event->values.size();
+  }
+  return static_cast<std::int64_t>(values);
+}
+
+std::uintmax_t Scratch::count_bytes() const {
+  std::uintmax_t bytes = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path())) {
+    bytes += entry.is_regular_file() ? entry.file_size() : 0;
+  }
+  return bytes;
+}
+
+double seconds_to_write(std::uintmax_t bytes) {
+  const std::string buffer(std::size_t{1} << 20, 'x');
+  double seconds = 0;
+  for (int round = 0; round < 2; ++round) {
+    const Scratch scratch;
+    seconds = seconds_of([&] {
+      const auto file = detail::FileSystem().create(scratch.path() / "bytes");
+      for (std::uintmax_t done = 0; done < bytes; done += buffer.size()) {
+        file->write(std::string_view(buffer).substr(0, bytes - done));
+      }
+      file->close();
+    });
+    expect_count(static_cast<std::int64_t>(scratch.count_bytes()),
+                 static_cast<std::int64_t>(bytes));
+  }
+  return seconds;
 }
 
 std::int64_t Scratch::count_lines() const {

@@ -20,7 +20,9 @@ class Scratch : public test::TemporaryDirectory {
  public:
   /// The events with values in its files, whose checksums are checked.
   [[nodiscard]] std::int64_t count_events() const;
+  [[nodiscard]] std::int64_t count_values() const;
   [[nodiscard]] std::int64_t count_lines() const;
+  [[nodiscard]] std::uintmax_t count_bytes() const;
 };
 
 /// Throws, which ends the whole run, unless what was read back is what was logged.
@@ -69,6 +71,10 @@ Figures sustained(int threads, std::int64_t scalars, std::int64_t (Scratch::*cou
   }
   return {{"M/s", static_cast<double>(scalars) / seconds / 1e6}};
 }
+
+/// How long `write()` takes for that many bytes, in pieces of the library's size, from a buffer
+/// that stays in the cache. As in `sustained`, the second round counts.
+double seconds_to_write(std::uintmax_t bytes);
 
 struct Finished {
   std::string output;

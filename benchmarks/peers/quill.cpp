@@ -6,6 +6,9 @@
 #include <quill/Logger.h>
 #include <quill/sinks/FileSink.h>
 
+#include <array>
+#include <utility>
+
 #include "scratch.hpp"
 
 namespace ringscribe::bench {
@@ -68,11 +71,31 @@ const BurstMeasurement quill_series("burst/quill", [] {
 
 const BurstMeasurement quill_by_tag("burst/quill_with_string", [] {
   return with_quill(bursts * burst, [](auto* logger) {
-    const auto call = [logger, tags = hundred_tags()](std::int64_t step) {
+    const auto call = [logger, tags = numbered_tags()](std::int64_t step) {
       LOG_INFO(logger, "{} {} {}", tags[static_cast<std::size_t>(step) % 100], step,
                static_cast<double>(step));
     };
     return Figures{{"ns", burst_mean(call, [&] { logger->flush_log(); })}};
+  });
+});
+
+template <std::size_t... I>
+void log_row(Frontend::logger_t* logger, std::int64_t step, const std::array<float, 30>& values,
+             std::index_sequence<I...> /*all*/) {
+  LOG_INFO(logger,
+           "{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} "
+           "{} {}",
+           step, values[I]...);
+}
+
+const BurstMeasurement quill_row("burst/quill_30_numbers", [] {
+  return with_quill(bursts * row_burst, [](auto* logger) {
+    std::array<float, 30> values{};
+    const auto call = [logger, &values](std::int64_t step) {
+      benchmark::DoNotOptimize(values);
+      log_row(logger, step, values, std::make_index_sequence<30>());
+    };
+    return Figures{{"ns", burst_mean(call, [&] { logger->flush_log(); }, row_burst)}};
   });
 });
 

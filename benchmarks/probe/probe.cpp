@@ -39,7 +39,7 @@ bool calls(const path& directory) {
     };
     std::printf("%f ", burst_mean(call, [writer] { writer->flush(); }));
   }
-  const auto by_tag = [&precise, tags = hundred_tags()](std::int64_t step) {
+  const auto by_tag = [&precise, tags = numbered_tags()](std::int64_t step) {
     precise.scalar(tags[static_cast<std::size_t>(step) % 100], static_cast<double>(step), step);
   };
   std::printf("%f\n", burst_mean(by_tag, [&] { precise.flush(); }));

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import deferring
+import every_call
 import numpy as np
 import reading
 import tensorboardX
@@ -223,6 +224,7 @@ def main() -> int:
     print(f"\nVectorEpisodes.step: {duration(ours)}. NumPy and add_scalar: {duration(by_hand)}.")
     print(f"{by_hand / ours:.1f}x, target 5x: {'met' if by_hand >= 5 * ours else 'MISSED'}\n")
     missed |= not deferring.report(arguments.scratch)
+    missed |= not every_call.report(arguments.scratch, arguments.rounds)
     reading.report(arguments.scratch)
     return int(missed or by_hand < 5 * ours)
 
