@@ -3,6 +3,10 @@
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "ringscribe/detail/load.hpp"
 
@@ -31,6 +35,19 @@ template <class T>
 char* store(char* to, T value) noexcept {
   std::memcpy(to, &value, sizeof value);
   return to + sizeof value;
+}
+
+// For arrays of plain structs that only this build reads back.
+template <class T>
+void append_structs(std::string& bytes, std::span<const T> structs) {
+  bytes.append(reinterpret_cast<const char*>(structs.data()), structs.size_bytes());
+}
+
+template <class T>
+std::vector<T> structs_in(std::string_view bytes) {
+  std::vector<T> structs(bytes.size() / sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(structs.data()), structs.size() * sizeof(T));
+  return structs;
 }
 
 }  // namespace ringscribe::detail

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <optional>
 #include <utility>
 
 #include "compaction/record_output.hpp"
-#include "compaction/thinner.hpp"
+#include "curve/event_samples.hpp"
 #include "format/events.hpp"
 #include "format/file_names.hpp"
 #include "format/kinds.hpp"
@@ -16,6 +17,15 @@
 
 namespace ringscribe::detail {
 namespace {
+
+/// The event, less the field that an earlier round has put at its end.
+std::string_view without_extremes(const EventParser& parsed) {
+  std::string field;
+  append_field(field, extremes_number, parsed.workers.extremes);
+  const std::string_view bytes = parsed.event.bytes;
+  const bool has_it = !parsed.workers.extremes.empty() && bytes.ends_with(field);
+  return bytes.substr(0, bytes.size() - (has_it ? field.size() : 0));
+}
 
 /// For a value that makes a curve.
 std::size_t limit_for(const EventValue& value, const PreviewLimits& limits) {
@@ -27,86 +37,132 @@ std::size_t limit_for(const EventValue& value, const PreviewLimits& limits) {
 }
 
 /// Makes two passes over the same events in the same order. The first chooses which values to keep,
-/// and the second writes them.
+/// and the second writes them. A value's position is the offset of its record, as if all the
+/// sources were one file, plus its index there.
 class Selection {
  public:
+  /// How far the first pass has got.
+  struct Reached {
+    std::uint64_t position = 0;
+    std::uint64_t considered = 0;
+  };
+
   Selection(CompactionContext& context, const PreviewLimits& limits)
       : context_(context), limits_(limits) {}
 
-  /// The first pass. Returns the number of values seen so far.
-  std::uint64_t consider(OpenSegment& source) {
+  /// The first pass.
+  Reached consider(OpenSegment& source) {
+    const std::uint64_t base = reached_.position;
+    const auto take = [&](const PlainScalars& scalars) {
+      std::uint64_t position = base + scalars.offset;
+      scalars.for_each([&](std::string_view tag, double number, std::string_view) {
+        thinners_.get(tag, [this] { return Thinner(limits_.curve); })
+            .add(Sample::of(position++, scalars.step, number));
+        ++reached_.considered;
+      });
+    };
     while (next_event(source, parser_, context_.on_notice)) {
       context_.checkpoint(0);
-      for (const EventValue& value : parser_.values) {
-        consider(value, position_++);
-      }
+      consider_event(base + parser_.event.offset);
+      take_plain_scalars(source, take);
     }
-    return position_;
+    reached_.position += source.scanner.offset();
+    return reached_;
   }
 
   void choose() {
-    for (auto& [tag, thinner] : thinners_) {
-      for (const Thinner::Sample& sample : thinner.finish()) {
-        chosen_.push_back(sample.position);
-      }
+    for (const auto& entry : std::exchange(thinners_, {})) {
+      std::ranges::copy(entry.value.chosen(), std::back_inserter(chosen_));
     }
-    thinners_.clear();
-    std::ranges::sort(chosen_);
-    skip_to(0);
+    std::ranges::sort(chosen_, {}, &Sample::position);
+    skip_to({});
   }
 
-  [[nodiscard]] bool keeps_all(std::uint64_t first, std::uint64_t end) const {
-    return rank_of(end) - rank_of(first) == end - first;
+  [[nodiscard]] bool keeps_all(Reached first, Reached end) const {
+    return rank_of(end.position) - rank_of(first.position) == end.considered - first.considered;
   }
-  void skip_to(std::uint64_t position) {
-    position_ = position;
-    next_ = rank_of(position);
+  void skip_to(Reached place) {
+    base_ = place.position;
+    next_ = rank_of(base_);
   }
 
   /// The second pass. It calls `before` ahead of each event that it writes.
   template <class Before>
   void write(OpenSegment& source, RecordOutput& out, Before before) {
-    std::vector<EventValue> kept;
-    while (next_event(source, parser_, quietly_)) {
-      context_.checkpoint(0);
-      kept.clear();
-      for (const EventValue& value : parser_.values) {
-        if (next_ < chosen_.size() && chosen_[next_] == position_) {
-          kept.push_back(value);
-          ++next_;
-        }
-        ++position_;
+    std::uint64_t records = 0;
+    for (Scanned next; (next = source.scanner.next()).what != Scanned::What::end;) {
+      if (++records % 1024 == 0) {
+        context_.checkpoint(0);
       }
-      if (!kept.empty() || (parser_.values.empty() && !parser_.writer && !parser_.section &&
-                            !parser_.workers.is_log())) {
+      if (next.what == Scanned::What::record && is_chosen(base_ + next.offset + next.size) &&
+          parser_.parse(next.bytes).empty()) {
         before();
-        out.write_event(parser_.event, kept);
+        write_event(base_ + next.offset, base_ + next.offset + next.size, out);
       }
     }
+    base_ += source.scanner.offset();
   }
 
  private:
-  void consider(const EventValue& value, std::uint64_t position) {
-    if (!facts_of(value.kind).makes_curve) {
-      chosen_.push_back(position);
-    } else if (limits_.media || !is_media(value)) {
-      entry_of(thinners_, value.tag, limit_for(value, limits_))
-          .add({position, parser_.event.step, value.number.value_or(0)});
+  using Sample = Thinner::Sample;
+
+  void consider_event(std::uint64_t position) {
+    const auto& fields = parser_.workers;
+    if (parser_.values.empty() && !parser_.writer && !parser_.section && !fields.is_log()) {
+      chosen_.push_back(Sample::of(position, 0, 0));
+      ++reached_.considered;
+    }
+    for (std::size_t i = 0; const EventValue& value : parser_.values) {
+      const Sample sample = sample_of(parser_, i, position + i);
+      if (!facts_of(value.kind).makes_curve) {
+        chosen_.push_back(sample);
+      } else if (limits_.media || !is_media(value)) {
+        thinners_.get(value.tag, [&] { return Thinner(limit_for(value, limits_)); }).add(sample);
+      }
+      ++reached_.considered;
+      ++i;
     }
   }
 
+  [[nodiscard]] bool is_chosen(std::uint64_t before) const noexcept {
+    return next_ < chosen_.size() && chosen_[next_].position < before;
+  }
+
+  void write_event(std::uint64_t position, std::uint64_t end, RecordOutput& out) {
+    std::vector<EventValue> kept;
+    std::string extremes;
+    bool stands_for_more = false;
+    for (; is_chosen(end); ++next_) {
+      const Sample& sample = chosen_[next_];
+      if (sample.position - position < parser_.values.size()) {
+        kept.push_back(parser_.values[sample.position - position]);
+        extremes.resize(extremes.size() + (2 * sizeof(float)));
+        store(store(&extremes[extremes.size() - (2 * sizeof(float))], sample.low), sample.high);
+        stands_for_more = stands_for_more || sample.low < sample.high;
+      }
+    }
+    Event event = parser_.event;
+    event.bytes = without_extremes(parser_);
+    std::string field;
+    if (stands_for_more) {
+      append_field(field, extremes_number, extremes);
+    }
+    out.write_event(event, kept, field);
+  }
+
   [[nodiscard]] std::size_t rank_of(std::uint64_t position) const {
-    return static_cast<std::size_t>(std::ranges::lower_bound(chosen_, position) - chosen_.begin());
+    return static_cast<std::size_t>(
+        std::ranges::lower_bound(chosen_, position, {}, &Sample::position) - chosen_.begin());
   }
 
   CompactionContext& context_;
   PreviewLimits limits_;
-  NoticeHandler quietly_ = ignore_notice;
   EventParser parser_;
-  TagMap<Thinner> thinners_;
-  /// A value's position is the number of values that came before it.
-  std::uint64_t position_ = 0;
-  std::vector<std::uint64_t> chosen_;
+  TagTable<Thinner> thinners_;
+  Reached reached_;
+  std::vector<Sample> chosen_;
+  // These two are of the second pass.
+  std::uint64_t base_ = 0;
   std::size_t next_ = 0;
 };
 
@@ -205,6 +261,7 @@ std::uint64_t most_preview_bytes(CompactionContext& context, std::span<const std
   // A preview's first and last record and its mark, and a value's event and framing.
   constexpr std::uint64_t of_file = 512;
   constexpr std::uint64_t of_event = 48;
+  constexpr std::uint64_t of_extremes = 11;
   // The ends of climbs can exceed a small limit.
   constexpr std::size_t spare_points = 4;
   std::uint64_t bytes = of_file * names.size();
@@ -220,7 +277,7 @@ std::uint64_t most_preview_bytes(CompactionContext& context, std::span<const std
       }
       for (const EventValue& value : parser.values) {
         const std::uint64_t alone =
-            parser.values.size() == 1 ? size : value.bytes.size() + of_event;
+            of_extremes + (parser.values.size() == 1 ? size : value.bytes.size() + of_event);
         Tag& tag = entry_of(tags, value.tag);
         tag.all += alone;
         tag.kept = facts_of(value.kind).makes_curve
@@ -252,7 +309,7 @@ void join_previews(CompactionContext& context, std::span<const std::vector<std::
                    const PreviewLimits& limits) {
   Selection selection(context, limits);
   std::vector<std::vector<Section>> sections;
-  std::vector<std::uint64_t> starts{0};
+  std::vector<Selection::Reached> starts(1);
   for (const std::vector<std::string>& group : groups) {
     SectionReader reader(context);
     starts.push_back(starts.back());

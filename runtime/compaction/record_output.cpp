@@ -59,9 +59,11 @@ void RecordOutput::write_bytes(std::string_view bytes) {
 
 void RecordOutput::write_record(std::string_view payload) { write_bytes(frame_record(payload)); }
 
-void RecordOutput::write_event(const Event& event, std::span<const EventValue> values) {
+void RecordOutput::write_event(const Event& event, std::span<const EventValue> values,
+                               std::string_view fields) {
   if (values.size() == event.values.size()) {
-    write_record(event.bytes);
+    fields.empty() ? write_record(event.bytes)
+                   : write_record(std::string(event.bytes).append(fields));
   } else if (!values.empty()) {
     std::string entries;
     for (const EventValue& value : values) {
@@ -70,7 +72,7 @@ void RecordOutput::write_event(const Event& event, std::span<const EventValue> v
     const EventHead head{event.wall_time, event.step, entries.size()};
     std::string payload(head.event_size(), '\0');
     entries.copy(head.write(payload.data()), entries.size());
-    write_record(payload);
+    write_record(payload.append(fields));
   }
 }
 

@@ -22,8 +22,10 @@ class RecordOutput {
   void write_bytes(std::string_view bytes);
   void write_record(std::string_view payload);
   /// Writes `event`, keeping only the given `values`. If those are all its values, the event is
-  /// copied unchanged. If it has values but none is kept, nothing is written.
-  void write_event(const Event& event, std::span<const EventValue> values);
+  /// copied unchanged. If it has values but none is kept, nothing is written. `fields` are
+  /// serialized, and go after it.
+  void write_event(const Event& event, std::span<const EventValue> values,
+                   std::string_view fields = {});
   void close();
 
  private:

@@ -182,7 +182,8 @@ void Curve::take_cell(Pass& pass, std::int64_t position, const FoldedCell& folde
     // Steps must rise, whatever the workers gave. A stall leaves its step to the next point.
     Progress& progress = pass.progress;
     const std::int64_t before = progress.shown_step;
-    const bool idle = !options.tallied && (is_rate ? cell.sum == 0 : cell.count == 0);
+    point.idle = is_rate ? cell.sum == 0 : cell.count == 0;
+    const bool idle = point.idle && !options.tallied;
     point.step =
         options.tallied ? step_of_interval(cell, before) : rising_step(cell, is_rate, before);
     if (idle && progress.idle_step == point.step) {

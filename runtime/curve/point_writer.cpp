@@ -107,6 +107,7 @@ std::string PointWriter::rare_fields(const FoldedPoint& point) const {
   fields.set_pooled(series_.pooled);
   fields.set_stage(point.draft ? wire::STAGE_DRAFT : wire::STAGE_UNSET);
   fields.set_replaces(point.replaces);
+  fields.set_idle(point.idle);
   if (of_total_ || point.totals.count == 0) {
     fields.set_curve(series_.tag);
   }

@@ -33,6 +33,8 @@ struct FoldedPoint {
   bool draft = false;
   /// Whether it is written over points of the tag.
   bool replaces = false;
+  /// Whether it only shows that no values came.
+  bool idle = false;
 };
 
 /// Turns a tag's points into events, which say that they were folded.

@@ -97,6 +97,9 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
       case wire_key(moment_number):
         workers.moment = field.bytes;
         break;
+      case wire_key(extremes_number):
+        workers.extremes = field.bytes;
+        break;
       case wire_key(position_number, WireFields::varint):
         workers.position = static_cast<std::int64_t>((field.number >> 1U) ^ -(field.number & 1U));
         break;
@@ -111,6 +114,9 @@ std::string_view EventParser::parse_fields(std::string_view bytes) {
         break;
       case wire_key(pooled_number, WireFields::varint):
         workers.pooled = field.number != 0;
+        break;
+      case wire_key(idle_number, WireFields::varint):
+        workers.idle = field.number != 0;
         break;
       case wire_key(curve_number):
         workers.curve = field.bytes;

@@ -23,6 +23,11 @@ inline bool is_media(const EventValue& value) noexcept {
   return !value.number && facts_of(value.kind).bulky;
 }
 
+/// Whether it is a text that says how the run was set up, whatever its step is.
+inline bool describes_run(const EventValue& value) noexcept {
+  return value.kind == Kind::text && value.tag == "args/text_summary";
+}
+
 /// The values that one point stands for.
 struct PointValues {
   static PointValues one(double value) noexcept { return {value, value, value, 1}; }
@@ -58,6 +63,7 @@ class EventParser {
     std::optional<std::string_view> bookmark;
     std::optional<std::string_view> moment;
     std::optional<std::string_view> curve;
+    std::string_view extremes;
     std::optional<std::uint64_t> folded;
     std::optional<std::int64_t> position;
     std::optional<std::uint64_t> total;
@@ -65,6 +71,7 @@ class EventParser {
     bool derived = false;
     bool pooled = false;
     bool staged = false;
+    bool idle = false;
 
     /// Whether the event is a part of the log that no viewer shows.
     [[nodiscard]] bool is_log() const noexcept { return values || bookmark || contribution || raw; }

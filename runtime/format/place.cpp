@@ -45,6 +45,7 @@ std::string mark_field(const Place& place) {
   mark.set_size_before(place.size_before);
   mark.set_trial(place.trial);
   mark.set_serial(place.serial);
+  mark.set_folded_above(place.folded_above);
   if (place.ending) {
     constexpr std::size_t room_for_why = 56;
     wire::Ending& ending = *mark.mutable_ending();
@@ -79,7 +80,8 @@ Place place_in(std::string_view bytes) {
           .size_before = mark.size_before(),
           .trial = mark.trial(),
           .serial = mark.serial(),
-          .ending = ending_in(mark)};
+          .ending = ending_in(mark),
+          .folded_above = mark.folded_above()};
 }
 
 }  // namespace ringscribe::detail

@@ -43,6 +43,7 @@ struct Place {
   bool trial = false;
   std::uint64_t serial = 0;
   std::optional<Ending> ending = {};
+  bool folded_above = false;
 
   /// Whether its values may count for the run above its directory.
   [[nodiscard]] bool is_worker() const noexcept {
@@ -77,6 +78,9 @@ inline constexpr std::uint64_t bookmark_number = 1013;
 inline constexpr std::uint64_t weight_number = 1014;
 inline constexpr std::uint64_t total_number = 1015;
 inline constexpr std::uint64_t moment_number = 1016;
+inline constexpr std::uint64_t extremes_number = 1017;
+inline constexpr std::uint64_t idle_number = 1018;
+inline constexpr std::string_view idle_field = "\xD0\x3F\x01";
 /// `folded`, serialized without its value.
 inline constexpr std::string_view folded_key = "\xE0\x3E";
 

@@ -1,7 +1,8 @@
-#include "compaction/thinner.hpp"
+#include "curve/thinner.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <random>
 #include <set>
 
@@ -17,7 +18,7 @@ Samples thinned(const Samples& samples, std::size_t limit = 1000) {
   for (const auto& sample : samples) {
     thinner.add(sample);
   }
-  return thinner.finish();
+  return thinner.chosen();
 }
 
 std::set<std::uint64_t> positions_of(const Samples& samples) {
@@ -26,6 +27,10 @@ std::set<std::uint64_t> positions_of(const Samples& samples) {
     positions.insert(sample.position);
   }
   return positions;
+}
+
+void set(detail::Thinner::Sample& sample, double value) {
+  sample = detail::Thinner::Sample::of(sample.position, sample.step, value);
 }
 
 /// What TensorBoard's default loader keeps.
@@ -49,7 +54,8 @@ Samples noisy_curve(std::size_t count, std::uint32_t rewind_every = ~0U) {
     step += random() % rewind_every == 0
                 ? -static_cast<std::int64_t>(random() % std::min(rewind_every, 5000U))
                 : 1;
-    samples.push_back({samples.size(), step, std::normal_distribution()(random)});
+    samples.push_back(
+        detail::Thinner::Sample::of(samples.size(), step, std::normal_distribution()(random)));
   }
   return samples;
 }
@@ -60,10 +66,10 @@ TEST(Thinning, KeepsEndsSpikesAndNonFiniteValuesAndLeavesNoGap) {
   Samples samples = noisy_curve(100'000);
   std::set<std::uint64_t> expected{0, 99'999};
   for (std::uint64_t at = 777; at < 100'000; at += 5000) {
-    samples[at].value = at % 10'000 == 777 ? 50 : -50;
-    samples[at + 1].value = NAN;
-    samples[at + 2].value = NAN;
-    samples[at + 3].value = -HUGE_VAL;
+    set(samples[at], at % 10'000 == 777 ? 50 : -50);
+    set(samples[at + 1], NAN);
+    set(samples[at + 2], NAN);
+    set(samples[at + 3], -HUGE_VAL);
     expected.insert({at, at + 1, at + 2, at + 3});
   }
   const Samples kept = thinned(samples);
@@ -76,7 +82,7 @@ TEST(Thinning, KeepsEndsSpikesAndNonFiniteValuesAndLeavesNoGap) {
 
 TEST(Thinning, ACurveThatDivergesForGoodKeepsItsFirstNaNAndWhatCameBefore) {
   Samples samples = noisy_curve(50'000);
-  std::for_each(samples.begin() + 300, samples.end(), [](auto& sample) { sample.value = NAN; });
+  std::for_each(samples.begin() + 300, samples.end(), [](auto& sample) { set(sample, NAN); });
   const auto kept = positions_of(thinned(samples));
   EXPECT_LE(kept.size(), 1000);
   EXPECT_EQ(std::distance(kept.begin(), kept.find(300)), 300);
@@ -85,18 +91,50 @@ TEST(Thinning, ACurveThatDivergesForGoodKeepsItsFirstNaNAndWhatCameBefore) {
 TEST(Thinning, KeepsANaNAmongStepsThatRepeat) {
   Samples samples = noisy_curve(20'000);
   std::ranges::for_each(samples, [](auto& sample) { sample.step /= 10; });
-  samples[5005].value = NAN;
+  set(samples[5005], NAN);
   EXPECT_TRUE(positions_of(thinned(samples)).contains(5005));
 }
 
-TEST(Thinning, InStagesGivesWhatItGivesAtOnce) {
-  const Samples samples = noisy_curve(60'000);
+double mean_of(const Samples& samples) {
+  double sum = 0;
+  for (const auto& sample : samples) {
+    sum += sample.value;
+  }
+  return sum / static_cast<double>(samples.size());
+}
+
+TEST(Thinning, KeepsTheLevelOfSkewedRareAndPeriodicValues) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  const std::vector<std::pair<std::function<double(std::int64_t)>, double>> kinds{
+      {[&](std::int64_t) { return std::lognormal_distribution(0.0, 0.5)(random); }, 0.08},
+      {[&](std::int64_t) { return std::lognormal_distribution(0.0, 1.0)(random); }, 0.35},
+      {[&](std::int64_t) { return random() % 100 == 0 ? 1 : 0; }, 0.015},
+      {[](std::int64_t step) { return step % 2 == 0 ? 1 : 0; }, 0.05}};
+  for (const auto& [draw, room] : kinds) {
+    Samples samples = noisy_curve(400'000);
+    for (auto& sample : samples) {
+      set(sample, draw(sample.step));
+    }
+    EXPECT_NEAR(mean_of(thinned(samples)), mean_of(samples), room);
+  }
+}
+
+TEST(Thinning, InStagesKeepsTheLevelAndTheSpikes) {
+  Samples samples = noisy_curve(60'000);
+  std::set<std::uint64_t> spikes;
+  for (std::uint64_t at = 1234; at < 60'000; at += 6000) {
+    set(samples[at], 20);
+    spikes.insert(at);
+  }
   Samples joined;
   for (auto part = samples.begin(); part != samples.end(); part += 3000) {
     std::ranges::copy(thinned({part, part + 3000}), std::back_inserter(joined));
     joined = thinned(joined);
   }
-  EXPECT_TRUE(std::ranges::includes(positions_of(joined), positions_of(thinned(samples))));
+  EXPECT_TRUE(std::ranges::includes(positions_of(joined), spikes));
+  std::erase_if(joined, [&](const auto& one) { return spikes.contains(one.position); });
+  EXPECT_NEAR(mean_of(joined), 0, 0.1);
+  EXPECT_THAT(joined.size(), AllOf(testing::Ge(450), testing::Le(1000)));
 }
 
 TEST(Thinning, NeverRevivesWhatARewindAbandonedHoweverManyThereAre) {
@@ -108,10 +146,8 @@ TEST(Thinning, NeverRevivesWhatARewindAbandonedHoweverManyThereAre) {
         << rewind_every;
     EXPECT_GE(shown(kept).size(), std::min<std::size_t>(shown(samples).size() / 100, 200))
         << rewind_every;
-    const auto [lowest, highest] =
-        std::ranges::minmax(samples, {}, &detail::Thinner::Sample::value);
-    EXPECT_TRUE(std::ranges::includes(
-        positions_of(kept), positions_of({samples.front(), lowest, highest, samples.back()})));
+    EXPECT_TRUE(
+        std::ranges::includes(positions_of(kept), positions_of({samples.front(), samples.back()})));
   }
 }
 
