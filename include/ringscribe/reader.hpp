@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -89,6 +90,17 @@ class RINGSCRIBE_API DamagedFile : public std::runtime_error {
   std::shared_ptr<const ReadNotice> notice_;
 };
 
+/// Both ends are included. By default it has all steps.
+struct StepRange {
+  std::int64_t first = std::numeric_limits<std::int64_t>::min();
+  std::int64_t last = std::numeric_limits<std::int64_t>::max();
+
+  [[nodiscard]] bool holds(std::int64_t step) const noexcept {
+    return step >= first && step <= last;
+  }
+  bool operator==(const StepRange&) const = default;
+};
+
 /// Designated initializers make the order of members public: only ever append.
 struct ReadOptions {
   /// Makes damage a notice, in place of an exception.
@@ -107,6 +119,9 @@ struct ReadOptions {
   /// Gives each value of a scalar in place of the point of its step. A preview has only the points,
   /// and so gives those.
   bool raw = false;
+  /// Leaves out the points of other steps. Unless it follows or is `raw`, it then reads only the
+  /// parts of a large run that can hold these, with an index that it keeps in the user's cache.
+  StepRange steps = {};
 };
 
 /// Streams the events of a file, a run or a tree of runs, by any writer, plain or gzip, and checks

@@ -27,6 +27,12 @@ struct ByteSource::Gzip {
   bool in_member = false;
   /// Whether it is looking for a place to go on from, after damage.
   bool lost = false;
+  /// Whether it began at an entrance, and whether that has turned out to be none.
+  bool entered = false;
+  bool misled = false;
+  /// Of the next byte that it gives, and of the end of the last block.
+  std::uint64_t offset = 0;
+  std::uint64_t block_end = 0;
 };
 
 ByteSource::ByteSource(std::unique_ptr<File> file)
@@ -55,14 +61,46 @@ void ByteSource::select(std::uint64_t begin, std::uint64_t end) {
   gzip_ = std::make_unique<Gzip>();
   damaged_ = cut_short_ = false;
   file_->seek(file_offset_ = 0);
-  std::vector<char> passed(std::min<std::uint64_t>(begin, std::size_t{64} << 10));
-  for (std::size_t count = 1; begin != 0 && count != 0; begin -= count) {
-    count = read({passed.data(), std::min<std::uint64_t>(begin, passed.size())});
+  pass_over(begin);
+}
+
+void ByteSource::pass_over(std::uint64_t bytes) {
+  std::vector<char> passed(std::min<std::uint64_t>(bytes, std::size_t{64} << 10));
+  for (std::size_t count = 1; bytes != 0 && count != 0; bytes -= count) {
+    count = read({passed.data(), std::min<std::uint64_t>(bytes, passed.size())});
   }
 }
 
+void ByteSource::skip_to(std::uint64_t offset, std::span<const Entrance> entrances) {
+  if (!gzip_) {
+    select(offset, end_);
+    return;
+  }
+  const auto after = std::ranges::upper_bound(entrances, offset, {}, &Entrance::offset);
+  if (trusts_entrances_ && after != entrances.begin() && after[-1].offset > gzip_->offset &&
+      after[-1].file_offset <= end_) {
+    inflateReset2(&gzip_->stream, -MAX_WBITS);
+    gzip_->stream.avail_in = 0;
+    gzip_->entered = gzip_->in_member = true;
+    gzip_->offset = after[-1].offset;
+    file_->seek(file_offset_ = after[-1].file_offset);
+  }
+  pass_over(offset - std::min(offset, gzip_->offset));
+}
+
 std::size_t ByteSource::read(std::span<char> buffer) {
-  return gzip_ ? inflate_into(buffer) : read_file(buffer);
+  if (!gzip_) {
+    return read_file(buffer);
+  }
+  const std::size_t count = inflate_into(buffer);
+  gzip_->offset += count;
+  if (!gzip_->misled) {
+    return count;
+  }
+  // What it gave until then is right, since zlib refuses to copy from before its start.
+  trusts_entrances_ = false;
+  select(gzip_->offset);
+  return count != 0 ? count : read(buffer);
 }
 
 std::string_view ByteSource::fill(std::span<char> buffer) {
@@ -80,12 +118,45 @@ std::size_t ByteSource::read_file(std::span<char> buffer) {
   return count;
 }
 
+void ByteSource::inflate_some(std::uint64_t end_of_room, bool last) {
+  z_stream& stream = gzip_->stream;
+  if (gzip_->lost) {
+    gzip_->lost = inflateSync(&stream) != Z_OK;
+    return;
+  }
+  const int result = inflate(&stream, noted_ != nullptr ? Z_BLOCK : Z_NO_FLUSH);
+  if (result == Z_MEM_ERROR) {
+    throw std::bad_alloc();
+  }
+  if (result == Z_STREAM_END) {
+    if (std::exchange(gzip_->entered, false)) {
+      constexpr std::uint64_t trailer = 8;
+      gzip_->misled = stream.avail_in + end_ - file_offset_ != trailer;
+      stream.avail_in = 0;
+      file_offset_ = end_;
+    }
+    gzip_->in_member = false;
+    inflateReset2(&stream, gzip_window_bits);
+  } else if (result != Z_OK && result != Z_BUF_ERROR) {
+    gzip_->entered ? gzip_->misled = true : damaged_ = gzip_->lost = true;
+  } else {
+    gzip_->in_member = gzip_->in_member || !last;
+    // A flush is an empty block that ends with its byte. This says so, and that more follow.
+    constexpr int between_blocks = 128;
+    const std::uint64_t offset = end_of_room - stream.avail_out;
+    if (noted_ != nullptr && (stream.data_type & between_blocks) != 0 &&
+        std::exchange(gzip_->block_end, offset) == offset && stream.data_type == between_blocks) {
+      noted_->push_back({file_offset_ - stream.avail_in, offset});
+    }
+  }
+}
+
 std::size_t ByteSource::inflate_into(std::span<char> buffer) {
   z_stream& stream = gzip_->stream;
   const auto room = static_cast<uInt>(std::min(buffer.size(), std::size_t{1} << 30));
   stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
   stream.avail_out = room;
-  while (stream.avail_out == room) {
+  while (stream.avail_out == room && !gzip_->misled) {
     if (stream.avail_in == 0) {
       stream.next_in = reinterpret_cast<const Bytef*>(gzip_->input.data());
       stream.avail_in = static_cast<uInt>(read_file(gzip_->input));
@@ -99,18 +170,7 @@ std::size_t ByteSource::inflate_into(std::span<char> buffer) {
     if (!last && stream.avail_in == 0) {
       continue;
     }
-    if (gzip_->lost) {
-      gzip_->lost = inflateSync(&stream) != Z_OK;
-    } else if (const int result = inflate(&stream, Z_NO_FLUSH); result == Z_STREAM_END) {
-      gzip_->in_member = false;
-      inflateReset2(&stream, gzip_window_bits);
-    } else if (result == Z_MEM_ERROR) {
-      throw std::bad_alloc();
-    } else if (result != Z_OK && result != Z_BUF_ERROR) {
-      damaged_ = gzip_->lost = true;
-    } else {
-      gzip_->in_member = gzip_->in_member || !last;
-    }
+    inflate_some(gzip_->offset + room, last);
     if (last && stream.avail_out == room) {
       cut_short_ = gzip_->in_member;
       break;

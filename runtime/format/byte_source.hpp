@@ -15,6 +15,12 @@ namespace ringscribe::detail {
 /// A file's bytes as they were when it was opened, decompressed if it is gzip. I/O errors throw.
 class ByteSource {
  public:
+  /// A place in a gzip file where decompression may be able to begin, as after a full flush.
+  struct Entrance {
+    std::uint64_t file_offset;
+    std::uint64_t offset;
+  };
+
   explicit ByteSource(std::unique_ptr<File> file);
   ByteSource(ByteSource&&) noexcept;
   ByteSource& operator=(ByteSource&&) noexcept;
@@ -34,6 +40,10 @@ class ByteSource {
   }
   /// Restarts reading, to give the bytes from `begin` up to `end`. A gzip file ignores `end`.
   void select(std::uint64_t begin, std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
+  /// Goes on to a later offset. If one of the `entrances` lets it down, it takes the long way.
+  void skip_to(std::uint64_t offset, std::span<const Entrance> entrances);
+  /// From now on, it adds those that it passes.
+  void note_entrances(std::vector<Entrance>& entrances) noexcept { noted_ = &entrances; }
 
   [[nodiscard]] const FileInfo& info() const noexcept { return info_; }
   [[nodiscard]] bool compressed() const noexcept { return gzip_ != nullptr; }
@@ -53,12 +63,18 @@ class ByteSource {
 
   std::size_t read_file(std::span<char> buffer);
   std::size_t inflate_into(std::span<char> buffer);
+  /// One call of zlib. `end_of_room` is the offset that its output may reach, and `last` says that
+  /// the file has no more.
+  void inflate_some(std::uint64_t end_of_room, bool last);
+  void pass_over(std::uint64_t bytes);
 
   std::unique_ptr<File> file_;
   FileInfo info_;
   std::uint64_t file_offset_ = 0;
   std::uint64_t end_;
   std::unique_ptr<Gzip> gzip_;
+  std::vector<Entrance>* noted_ = nullptr;
+  bool trusts_entrances_ = true;
   bool damaged_ = false;
   bool cut_short_ = false;
 };

@@ -73,6 +73,8 @@ class PlainScalars {
 
   double wall_time = 0;
   std::int64_t step = 0;
+  /// Of its record. It is for whoever calls `match` to set.
+  std::uint64_t offset = 0;
 
  private:
   /// An entry is a key and a size, the tag's key and size, the tag, a key, and a float.

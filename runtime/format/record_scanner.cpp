@@ -27,6 +27,17 @@ void RecordScanner::select(std::uint64_t begin, std::uint64_t end) {
   told_of_damage_ = false;
 }
 
+void RecordScanner::skip_to(std::uint64_t offset, std::span<const ByteSource::Entrance> entrances) {
+  sound_ = 0;
+  if (offset - offset_ <= end_ - begin_) {
+    advance(offset - offset_);
+    return;
+  }
+  source_.skip_to(offset, entrances);
+  begin_ = end_ = 0;
+  offset_ = offset;
+}
+
 RecordScanner::Check RecordScanner::check() {
   const auto matches = [this](std::size_t first, std::size_t size) {
     const char* const bytes = &buffer_[begin_ + first];

@@ -52,12 +52,15 @@ class RecordScanner {
   }
   /// Starts again, as `ByteSource::select`.
   void select(std::uint64_t begin, std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
+  /// Goes on to a record at a later offset, as `ByteSource::skip_to`.
+  void skip_to(std::uint64_t offset, std::span<const ByteSource::Entrance> entrances);
   /// Treats an unfinished record as the end of the file and not as a torn tail. `offset()` then
   /// tells where to resume once the file has grown.
   void expect_growth() noexcept { growing_ = true; }
 
   [[nodiscard]] std::uint64_t offset() const noexcept { return offset_; }
   [[nodiscard]] const ByteSource& source() const noexcept { return source_; }
+  ByteSource& source() noexcept { return source_; }
 
   /// If nothing was scanned since the last `select`, the source is still at that position.
   ByteSource take_source() && { return std::move(source_); }

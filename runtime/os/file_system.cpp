@@ -195,6 +195,14 @@ void FileSystem::discard(const Path& path) noexcept {
   fs::remove_all(path, ignored);
 }
 
+std::uint64_t change_time_of(const std::filesystem::path& path) noexcept {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) != 0
+             ? 0
+             : static_cast<std::uint64_t>((status.st_ctim.tv_sec * 1'000'000'000) +
+                                          status.st_ctim.tv_nsec);
+}
+
 std::shared_ptr<FileSystem> local_file_system() { return std::make_shared<FileSystem>(); }
 
 }  // namespace ringscribe::detail

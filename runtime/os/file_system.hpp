@@ -139,4 +139,8 @@ class FileSystem {
 
 std::shared_ptr<FileSystem> local_file_system();
 
+/// When anything about a file last changed, in nanoseconds, or 0. Unlike `FileInfo::modified`, no
+/// program can set it back.
+std::uint64_t change_time_of(const std::filesystem::path& path) noexcept;
+
 }  // namespace ringscribe::detail

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "ringscribe/reader.hpp"
 
@@ -17,6 +18,25 @@ struct JobReport {
 
 /// A few milliseconds of reading.
 inline constexpr std::uint64_t bytes_between_reports = std::uint64_t{4} << 20;
+
+/// Is told how many more bytes have been read.
+using BytesHandler = std::function<void(std::uint64_t)>;
+
+/// Tells a handler, which may be empty, of a growing total at about that interval.
+class BytesReporter {
+ public:
+  explicit BytesReporter(const BytesHandler& handler) noexcept : handler_(handler) {}
+
+  void reach(std::uint64_t total) {
+    if (total >= told_ + bytes_between_reports && handler_) [[unlikely]] {
+      handler_(total - std::exchange(told_, total));
+    }
+  }
+
+ private:
+  const BytesHandler& handler_;
+  std::uint64_t told_ = 0;
+};
 
 using ReportHandler = std::function<void(const JobReport&)>;
 /// Reads one part of a tree, such as a run. It must report at about that interval, because it can

@@ -25,15 +25,6 @@ const StandingPoints::Rewind* StandingPoints::Rewinds::find(std::uint64_t positi
                                                                                     : nullptr;
 }
 
-StandingPoints::Tag& StandingPoints::find_tag(std::string_view name) {
-  Tag& tag = entry_of(tags_, name);
-  tag.name = name;
-  if (last_ != nullptr) {
-    last_->successor = &tag;
-  }
-  return tag;
-}
-
 void StandingPoints::go_back(Tag& tag, std::int64_t step, How how) {
   const bool is_row = !how.folded && !how.replaces;
   if (is_row && step == tag.step && tag.file == file_) {
@@ -101,7 +92,7 @@ void StandingPoints::apply_old_restarts(
     const std::function<std::int64_t(double, std::int64_t, std::string_view)>& cut_for) {
   for (const OldRestart& restart : old_restarts_) {
     all_stand_ = false;
-    for (auto& [name, tag] : tags_) {
+    for (auto& [name, tag, successor] : tags_) {
       tag.restarts.add({restart.position, cut_for(restart.time, restart.step, name), true});
     }
   }
@@ -111,6 +102,7 @@ void StandingPoints::apply(EventParser& parsed, bool folded) {
   Event& event = parsed.event;
   applied_ = folded ? std::max(applied_, stored_) : applied_;
   const bool is_row = folded && !parsed.workers.folded;
+  const bool counts = counted_.holds(event.step);
   bool is_last = false;
   std::erase_if(parsed.values, [&](const EventValue& value) {
     if (!facts_of(value.kind).makes_curve) {
@@ -124,12 +116,12 @@ void StandingPoints::apply(EventParser& parsed, bool folded) {
     const Rewind* rewind = tag.rewinds.find(position, event.step);
     const Rewind* const restart = tag.restarts.find(position, event.step);
     rewind = rewind != nullptr && (restart == nullptr || event.draft) ? rewind : restart;
-    tag.abandoned += rewind != nullptr && rewind->abandons && !event.draft &&
+    tag.abandoned += counts && rewind != nullptr && rewind->abandons && !event.draft &&
                              tag.versions.find(position, event.step) == nullptr
                          ? 1
                          : 0;
     // A row that was put in its place is not missing.
-    tag.abandoned -= is_row ? 1 : 0;
+    tag.abandoned -= counts && is_row ? 1 : 0;
     is_last = is_last || position == tag.position;
     return rewind != nullptr;
   });
@@ -141,7 +133,7 @@ void StandingPoints::apply(EventParser& parsed, bool folded) {
 std::uint64_t StandingPoints::abandoned(
     const std::function<bool(std::string_view, Kind)>& counts) const {
   std::uint64_t all = 0;
-  for (const auto& [name, tag] : tags_) {
+  for (const auto& [name, tag, successor] : tags_) {
     if (tag.abandoned > 0 && (!counts || counts(name, tag.kind))) {
       all += static_cast<std::uint64_t>(tag.abandoned);
     }

@@ -16,6 +16,9 @@ namespace ringscribe::detail {
 /// two passes, and stores only the places where a step goes back.
 class StandingPoints {
  public:
+  /// It counts only the abandoned points that are in the range.
+  explicit StandingPoints(StepRange counted) : counted_(counted) {}
+
   /// Call this for each event of the first pass.
   void learn(const EventParser& parsed);
   /// The same for a scalar of a plain event.
@@ -61,7 +64,6 @@ class StandingPoints {
     std::size_t next = 0;
   };
   struct Tag {
-    std::string name;
     Kind kind = Kind::scalar;
     /// Of its last point.
     std::optional<std::int64_t> step = {};
@@ -73,8 +75,6 @@ class StandingPoints {
     /// Those that only replace earlier versions of points.
     Rewinds versions = {};
     std::int64_t abandoned = 0;
-    /// The tag that came next the last time.
-    Tag* successor = nullptr;
   };
   struct How {
     bool folded = false;
@@ -86,12 +86,7 @@ class StandingPoints {
     std::int64_t step;
   };
 
-  Tag& tag_of(std::string_view name) {
-    Tag* const guess = last_ != nullptr ? last_->successor : nullptr;
-    return *(last_ = guess != nullptr && TagKey(name).matches(name, guess->name) ? guess
-                                                                                 : &find_tag(name));
-  }
-  Tag& find_tag(std::string_view name);
+  Tag& tag_of(std::string_view name) { return tags_[name]; }
   void learn_value(Tag& tag, std::int64_t step, How how) {
     if (step <= tag.step) [[unlikely]] {
       go_back(tag, step, how);
@@ -104,8 +99,8 @@ class StandingPoints {
   void go_back(Tag& tag, std::int64_t step, How how);
   void learn_file(const EventParser& parsed);
 
-  TagMap<Tag> tags_;
-  Tag* last_ = nullptr;
+  StepRange counted_;
+  TagTable<Tag> tags_;
   std::vector<OldRestart> old_restarts_;
   // A value's position is its index in the pass.
   std::uint64_t learned_ = 0;

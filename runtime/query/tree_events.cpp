@@ -8,16 +8,70 @@
 #include "base/utf8.hpp"
 #include "format/file_names.hpp"
 #include "os/process.hpp"
+#include "query/step_index.hpp"
 #include "query/stored_values.hpp"
 #include "query/true_run.hpp"
 
 namespace ringscribe::detail {
+namespace {
+
+/// In a bucket, the ranks' sub-runs may be all that there is of a job.
+void add_jobs_without_files(FileSystem& files, std::span<const std::filesystem::path> paths,
+                            std::vector<FoundRun>& runs) {
+  std::set<std::filesystem::path> known;
+  for (const FoundRun& run : runs) {
+    known.insert(run.real);
+  }
+  const std::size_t count = runs.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    const FoundRun rank = runs[i];
+    const std::filesystem::path name(rank.name);
+    if (!rank.only.empty() || !name.filename().native().starts_with("rank-") ||
+        known.contains(rank.real.parent_path()) || std::ranges::count(paths, rank.directory) != 0) {
+      continue;
+    }
+    try {
+      if (const auto place = latest_place_in(files, rank.directory);
+          place && place->format >= Place::present_format && place->role == Place::Role::rank &&
+          place->joining != Place::Joining::none) {
+        known.insert(rank.real.parent_path());
+        runs.push_back({.name = name.has_parent_path() ? name.parent_path() : ".",
+                        .directory = rank.directory.parent_path(),
+                        .real = rank.real.parent_path(),
+                        .given = rank.given});
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): reading it tells
+    }
+  }
+  std::ranges::sort(runs, {},
+                    [](const FoundRun& run) { return std::pair(run.name != ".", run.name); });
+}
+
+void share_teams(std::vector<FoundRun>& runs) {
+  const auto teams = std::make_shared<Teams>();
+  for (FoundRun& run : runs) {
+    run.teams = teams;
+  }
+}
+
+}  // namespace
+
+std::vector<FoundRun> search_runs(FileSystem& files, std::span<const std::filesystem::path> paths,
+                                  const NoticeHandler& on_notice) {
+  std::vector<FoundRun> runs = find_runs(files, paths, on_notice, MissingPaths::skip);
+  add_jobs_without_files(files, paths, runs);
+  share_teams(runs);
+  return runs;
+}
 
 TreeEvents::TreeEvents(std::span<const std::filesystem::path> paths, ReadOptions options,
-                       RestartRules rules)
+                       ReadRules rules)
     : options_(std::move(options)), rules_(std::move(rules)) {
   for (const std::filesystem::path& path : paths) {
     paths_.push_back(path.empty() ? path : absolute(path));
+  }
+  if (options_.steps.first > options_.steps.last) {
+    throw std::invalid_argument("ringscribe: the first step of the range is after its last");
   }
   options_.apply_restarts = options_.apply_restarts && !options_.follow;
   if (!search() && !options_.follow) {
@@ -25,7 +79,7 @@ TreeEvents::TreeEvents(std::span<const std::filesystem::path> paths, ReadOptions
   }
 }
 
-TreeEvents::TreeEvents(const FoundRun& run, ReadOptions options, RestartRules rules)
+TreeEvents::TreeEvents(const FoundRun& run, ReadOptions options, ReadRules rules)
     : options_(std::move(options)), rules_(std::move(rules)), runs_{run} {
   options_.follow = false;
   rules_.hopeful = rules_.hopeful && options_.apply_restarts && !options_.raw;
@@ -34,12 +88,28 @@ TreeEvents::TreeEvents(const FoundRun& run, ReadOptions options, RestartRules ru
 TreeEvents::~TreeEvents() = default;
 
 const Event* TreeEvents::next() {
-  while (current_ == nullptr || !next_in_run()) [[unlikely]] {
-    if (!next_run()) {
-      return nullptr;
+  do {
+    while (current_ == nullptr || !next_in_run()) [[unlikely]] {
+      if (!next_run()) {
+        return nullptr;
+      }
     }
-  }
+  } while (!is_in_range());
   return &current_->parser().event;
+}
+
+bool TreeEvents::is_in_range() const {
+  const Event& event = parsed().event;
+  if (options_.steps.holds(event.step)) [[likely]] {
+    return true;
+  }
+  // A filter must hear of the tags that there are, or it would say that it has matched none.
+  return std::ranges::count_if(event.values, [this](const EventValue& one) {
+           if (rules_.counts) {
+             rules_.counts(one.tag, one.kind);
+           }
+           return facts_of(one.kind).makes_curve;
+         }) == 0;
 }
 
 bool TreeEvents::next_in_run() {
@@ -95,12 +165,9 @@ bool TreeEvents::search() {
       searched_ ? MissingPaths::skip : MissingPaths::refuse);
   searched_ = true;
   if (options_.apply_restarts) {
-    add_jobs_without_files();
+    add_jobs_without_files(files_, paths_, runs_);
   }
-  const auto teams = std::make_shared<Teams>();
-  for (FoundRun& run : runs_) {
-    run.teams = teams;
-  }
+  share_teams(runs_);
   all_runs_ = runs_;
   if (options_.run_filter) {
     std::erase_if(runs_, [this](const auto& run) { return !options_.run_filter(run.name); });
@@ -109,38 +176,6 @@ bool TreeEvents::search() {
     mark_workers_of_jobs();
   }
   return !all_runs_.empty();
-}
-
-/// In a bucket, the ranks' sub-runs may be all that there is of a job.
-void TreeEvents::add_jobs_without_files() {
-  std::set<std::filesystem::path> known;
-  for (const FoundRun& run : runs_) {
-    known.insert(run.real);
-  }
-  const std::size_t count = runs_.size();
-  for (std::size_t i = 0; i < count; ++i) {
-    const FoundRun rank = runs_[i];
-    const std::filesystem::path name(rank.name);
-    if (!rank.only.empty() || !name.filename().native().starts_with("rank-") ||
-        known.contains(rank.real.parent_path()) ||
-        std::ranges::count(paths_, rank.directory) != 0) {
-      continue;
-    }
-    try {
-      if (const auto place = latest_place_in(files_, rank.directory);
-          place && place->format >= Place::present_format && place->role == Place::Role::rank &&
-          place->joining != Place::Joining::none) {
-        known.insert(rank.real.parent_path());
-        runs_.push_back({.name = name.has_parent_path() ? name.parent_path() : ".",
-                         .directory = rank.directory.parent_path(),
-                         .real = rank.real.parent_path(),
-                         .given = rank.given});
-      }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): reading it tells
-    }
-  }
-  std::ranges::sort(runs_, {},
-                    [](const FoundRun& run) { return std::pair(run.name != ".", run.name); });
 }
 
 void TreeEvents::mark_workers_of_jobs() {
@@ -175,6 +210,14 @@ bool TreeEvents::next_run() {
   FoundRun found = runs_[next_++];
   stored_ended_ = false;
   values_ = nullptr;
+  std::shared_ptr<const SeekPlan> plan;
+  if (options_.steps != StepRange()) {
+    plan = options_.follow || options_.raw
+               ? nullptr
+               : plan_seeking(files_, found, options_.steps, rules_.counts, rules_.on_preparing);
+    // The caller would not see a step go back to below the range.
+    rules_.hopeful = rules_.hopeful && plan && plan->all_rise;
+  }
   if (rules_.hopeful) {
     try {
       doubts_ = logs_of(files_, found).has_sub_runs();
@@ -183,7 +226,10 @@ bool TreeEvents::next_run() {
     }
   } else if (options_.apply_restarts) {
     true_run_ = std::make_unique<TrueRun>(
-        files_, found, options_.raw, [this](const ReadNotice& one) { untold_.push_back(one); });
+        files_, found,
+        TrueRun::Request{options_.raw, options_.steps, plan,
+                         [this](const ReadNotice& one) { untold_.push_back(one); },
+                         rules_.on_preparing});
     if (true_run_->changes_nothing()) {
       true_run_.reset();
     }
@@ -194,8 +240,8 @@ bool TreeEvents::next_run() {
   }
   as_stored_ = !true_run_;
   found.directory = options_.follow ? found.real : found.directory;
-  current_ =
-      &events_.try_emplace(found.real / found.only, files_, found, options_.follow).first->second;
+  current_ = &events_.try_emplace(found.real / found.only, files_, found, options_.follow, plan)
+                  .first->second;
   current_had_read_ = current_->bytes_read();
   return true;
 }

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "query/parallel_jobs.hpp"
 #include "read/run_events.hpp"
 #include "ringscribe/reader.hpp"
 
@@ -19,22 +20,30 @@ namespace ringscribe::detail {
 class StoredValues;
 class TrueRun;
 
-/// Changes what `ReadOptions::apply_restarts` does.
-struct RestartRules {
-  /// If set, the notice of abandoned points is only of these tags.
+/// What the library's own readers add to `ReadOptions`.
+struct ReadRules {
+  /// If set, the caller wants only these tags. The notice of abandoned points is then only of them,
+  /// and under a range of steps, the others may be incomplete.
   std::function<bool(std::string_view tag, Kind)> counts = {};
   /// Whether a run is first read as it is stored, in the hope that this is right. The caller must
   /// then call `start_again` if `doubts`, or if a tag's step does not rise.
   bool hopeful = false;
+  /// Hears of the passes that come before a run's first event.
+  BytesHandler on_preparing = {};
 };
+
+/// As `find_runs`, with the jobs that have no files of their own, for a reader of true points. A
+/// path may be missing.
+std::vector<FoundRun> search_runs(FileSystem& files, std::span<const std::filesystem::path> paths,
+                                  const NoticeHandler& on_notice);
 
 /// Reads the events of a tree, run after run. `Reader` is its public form.
 class TreeEvents {
  public:
   TreeEvents(std::span<const std::filesystem::path> paths, ReadOptions options,
-             RestartRules rules = {});
+             ReadRules rules = {});
   /// Reads one of the runs that another has found. It cannot follow.
-  TreeEvents(const FoundRun& run, ReadOptions options, RestartRules rules = {});
+  TreeEvents(const FoundRun& run, ReadOptions options, ReadRules rules = {});
   TreeEvents(const TreeEvents&) = delete;
   TreeEvents& operator=(const TreeEvents&) = delete;
   ~TreeEvents();
@@ -45,7 +54,11 @@ class TreeEvents {
   template <class Take>
   void take_plain_scalars(Take take) {
     if (current_ != nullptr && as_stored_) {
-      current_->take_plain_scalars(take);
+      current_->take_plain_scalars([&take, steps = options_.steps](const PlainScalars& scalars) {
+        if (steps.holds(scalars.step)) {
+          take(scalars);
+        }
+      });
     }
   }
   /// Whether it is reading a run in hope, and whether it has met a reason against that.
@@ -61,7 +74,7 @@ class TreeEvents {
   [[nodiscard]] const EventParser& parsed() const noexcept { return current_->parser(); }
   /// The run of that event.
   [[nodiscard]] const FoundRun& run() const noexcept { return runs_[next_ - 1]; }
-  [[nodiscard]] const RestartRules& rules() const noexcept { return rules_; }
+  [[nodiscard]] const ReadRules& rules() const noexcept { return rules_; }
   [[nodiscard]] const ReadOptions& options() const noexcept { return options_; }
   [[nodiscard]] const std::vector<FoundRun>& runs() const noexcept { return runs_; }
   /// With those that the filter rejects.
@@ -73,9 +86,10 @@ class TreeEvents {
  private:
   /// Returns whether there are any runs, counting those that the filter rejects.
   bool search();
-  void add_jobs_without_files();
   void mark_workers_of_jobs();
   bool next_in_run();
+  /// Whether the event is of the steps that are wanted, or has no step.
+  [[nodiscard]] bool is_in_range() const;
   bool next_run();
   void tell_of_abandoned();
   void tell(const ReadNotice& notice);
@@ -83,7 +97,7 @@ class TreeEvents {
   FileSystem files_;
   std::vector<std::filesystem::path> paths_;
   ReadOptions options_;
-  RestartRules rules_;
+  ReadRules rules_;
   NoticeHandler on_notice_ = [this](const ReadNotice& notice) { tell(notice); };
   std::vector<FoundRun> all_runs_;
   std::vector<FoundRun> runs_;

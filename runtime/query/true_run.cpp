@@ -32,12 +32,16 @@ JobLogs logs_of(FileSystem& files, const FoundRun& run) {
   return {files, run.real.empty() ? run.directory : run.real, std::move(options)};
 }
 
-TrueRun::TrueRun(FileSystem& files, const FoundRun& run, bool raw, const NoticeHandler& on_notice)
-    : counted_above_(raw && run.counted_above) {
+TrueRun::TrueRun(FileSystem& files, const FoundRun& run, const Request& request)
+    : points_(request.steps), counted_above_(request.raw && run.counted_above) {
+  const bool raw = request.raw;
+  const NoticeHandler& on_notice = request.on_notice;
   const NoticeHandler quietly = ignore_notice;
-  RunEvents events(files, run, false);
+  RunEvents events(files, run, false, request.plan);
+  BytesReporter reporter(request.on_bytes);
   Cursor end;
   while (events.next(quietly)) {
+    reporter.reach(events.bytes_read());
     points_.learn(events.parser());
     events.take_plain_scalars([this](const PlainScalars& scalars) {
       scalars.for_each([&](std::string_view tag, double, std::string_view) {
@@ -49,6 +53,7 @@ TrueRun::TrueRun(FileSystem& files, const FoundRun& run, bool raw, const NoticeH
     }
     end.offset = events.offset();
   }
+  progress_ = std::move(events.progress());
   points_.begin_folded();
   try {
     is_open_ = files.info(run.directory / open_marker).has_value();

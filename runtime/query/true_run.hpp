@@ -10,6 +10,7 @@
 
 #include "job/disk_shelf.hpp"
 #include "job/refold.hpp"
+#include "query/parallel_jobs.hpp"
 #include "query/standing_points.hpp"
 #include "read/run_events.hpp"
 
@@ -32,10 +33,20 @@ JobLogs logs_of(FileSystem& files, const FoundRun& run);
 /// or written again, and folds what nobody has folded yet. The run's files do not change.
 class TrueRun final : EventSink {
  public:
-  /// Makes the first pass. With `raw` it gives each value in place of their point, unless the run's
-  /// job does.
-  TrueRun(FileSystem& files, const FoundRun& run, bool raw, const NoticeHandler& on_notice);
+  struct Request {
+    /// Gives each value in place of their point, unless the run's job does.
+    bool raw = false;
+    StepRange steps = {};
+    /// The second pass must follow the same.
+    std::shared_ptr<const SeekPlan> plan = {};
+    NoticeHandler on_notice = ignore_notice;
+    BytesHandler on_bytes = {};
+  };
+  /// Makes the first pass.
+  TrueRun(FileSystem& files, const FoundRun& run, const Request& request);
 
+  /// How far the first pass has read.
+  RunEvents::AllProgress& progress() noexcept { return progress_; }
   /// Whether the stored events are the true points as they are.
   [[nodiscard]] bool changes_nothing() const noexcept { return changes_nothing_; }
   /// For each stored event. Returns false if nothing is left of its values.
@@ -58,6 +69,7 @@ class TrueRun final : EventSink {
   };
 
   StandingPoints points_;
+  RunEvents::AllProgress progress_;
   DiskShelf shelf_{usual_shelf_bytes};
   bool changes_nothing_ = false;
   bool is_open_ = false;

@@ -1,6 +1,7 @@
 #include "read/run_events.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <system_error>
 #include <utility>
 
@@ -14,7 +15,13 @@ bool RunEvents::next(const NoticeHandler& on_notice) {
       if (!open_ && !open_next(on_notice)) {
         return false;
       }
-      while (open_ && next_event(*open_, parser_, on_notice)) {
+      while (open_) {
+        if (open_->scanner.offset() >= stretch_end_) [[unlikely]] {
+          seek();
+        }
+        if (!next_event(*open_, parser_, on_notice)) {
+          break;
+        }
         if (!follow_ || is_new()) {
           return true;
         }
@@ -33,6 +40,20 @@ bool RunEvents::next(const NoticeHandler& on_notice) {
         on_notice({.file = index_.directory() / at_, .message = error.what()});
       }
     }
+  }
+}
+
+void RunEvents::seek() {
+  RecordScanner& scanner = open_->scanner;
+  // The last stretch has no end.
+  while (stretches_.front().end <= scanner.offset()) {
+    stretches_ = stretches_.subspan(1);
+  }
+  stretch_end_ = stretches_.front().end;
+  if (const std::uint64_t before = scanner.source().file_offset();
+      stretches_.front().begin > scanner.offset()) {
+    scanner.skip_to(stretches_.front().begin, entrances_);
+    opened_at_ += scanner.source().file_offset() - before;
   }
 }
 
@@ -97,6 +118,11 @@ void RunEvents::begin_segment(const NoticeHandler& on_notice) {
     return;
   }
   Progress& progress = *(progress_at_ = &progress_[at_]);
+  if (open_->head.form == Form::plain || open_->head.form == Form::foreign) {
+    const auto began = std::exchange(progress.began, open_->head.wall_time);
+    progress.replaced =
+        progress.replaced || (began && std::islessgreater(*began, open_->head.wall_time));
+  }
   const bool thinned = open_->head.form == Form::preview || open_->head.form == Form::no_media;
   // A complete archive has the same offsets as its original, so reading can resume at an offset. A
   // preview or an archive without its media does not, so it resumes by time or by count.
@@ -111,6 +137,12 @@ void RunEvents::begin_segment(const NoticeHandler& on_notice) {
     open_->scanner.expect_growth();
   }
 
+  const SeekPlan::File* const planned = plan_ ? plan_->find(at_, *open_) : nullptr;
+  stretch_end_ = planned != nullptr ? 0 : SeekPlan::file_end;
+  if (planned != nullptr) {
+    stretches_ = planned->stretches;
+    entrances_ = planned->entrances;
+  }
   opened_at_ = open_->scanner.source().file_offset();
   parser_.event.run = name_;
   parser_.event.file = open_->path.native();

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,17 +24,22 @@ using NoticeHandler = std::function<void(const ReadNotice&)>;
 bool next_event(OpenSegment& segment, EventParser& parser, const NoticeHandler& on_notice);
 
 /// A quicker way to go on after `next_event`. It calls `take` with each event that comes next, for
-/// as long as they are `PlainScalars` and have been checked already. Returns their number.
+/// as long as they are `PlainScalars` and have been checked already, and begin before the offset
+/// `until`. Returns their number.
 template <class Take>
-std::size_t take_plain_scalars(OpenSegment& segment, Take take) {
+std::size_t take_plain_scalars(OpenSegment& segment, Take take,
+                               std::uint64_t until = std::numeric_limits<std::uint64_t>::max()) {
   const std::string_view records = segment.scanner.sound_records();
+  const std::uint64_t start = segment.scanner.offset();
+  const std::uint64_t end = std::min<std::uint64_t>(records.size(), until - std::min(until, start));
   std::size_t count = 0;
   std::size_t at = 0;
-  for (PlainScalars scalars; at != records.size(); ++count) {
+  for (PlainScalars scalars; at < end; ++count) {
     const std::size_t size = record_size(&records[at]);
     if (!scalars.match({&records[at + record_header_size], size - record_overhead})) {
       break;
     }
+    scalars.offset = start + at;
     take(std::as_const(scalars));
     at += size;
   }

@@ -133,12 +133,11 @@ bool replace_link_or_note(FileSystem& files, const std::filesystem::path& link,
 std::string read_if_present(FileSystem& files, const std::filesystem::path& path) {
   std::string bytes;
   if (const auto file = files.open_if_present(path)) {
-    std::array<char, 4096> buffer{};
-    while (const std::size_t count = file->read_some(buffer)) {
-      bytes.append(buffer.data(), count);
+    for (std::size_t size = 0, count = 1; count != 0; bytes.resize(size += count)) {
+      bytes.resize(std::max<std::size_t>(size + 4096, file->info().size));
+      count = file->read_some(std::span(bytes).subspan(size));
     }
   }
-
   return bytes;
 }
 

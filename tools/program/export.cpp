@@ -64,7 +64,7 @@ class Exporter {
     if (event.run != run_) {
       enter_run(event.run);
     }
-    const bool in_range = event.step >= arguments_.from_step && event.step <= arguments_.to_step;
+    const bool in_range = selection_.events.options().steps.holds(event.step);
     if (in_range && !arguments_.raw && parsed.workers.raw &&
         tag_of(parsed.workers.raw->tag).selected) {
       raw_values_ += parsed.workers.raw->count;
@@ -76,18 +76,15 @@ class Exporter {
     }
     for (const EventValue& value : event.values) {
       if (ExportedTag& tag = tag_of(value.tag); tag.selected) {
-        ++(in_range ? in_range_ : out_of_range_);
-        if (in_range) {
-          take(event, value, tag);
-        }
+        in_range_ += detail::facts_of(value.kind).makes_curve ? 1U : 0U;
+        take(event, value, tag);
       }
     }
   }
 
   void tell_of_what_is_left_out() const {
-    if (in_range_ == 0 && out_of_range_ != 0) {
-      complain("left out " + count_text(out_of_range_, "value") +
-               ", and none is in the range of steps");
+    if (in_range_ == 0 && selection_.events.options().steps != StepRange()) {
+      complain("no value is in the range of steps");
     }
     if (other_values_ != 0) {
       complain("left out " + count_text(other_values_, "value") + " of other kinds than scalars" +
@@ -143,7 +140,6 @@ class Exporter {
   std::string run_;
   detail::TagMap<ExportedTag> tags_;
   std::uint64_t in_range_ = 0;
-  std::uint64_t out_of_range_ = 0;
   std::uint64_t other_values_ = 0;
   std::uint64_t raw_values_ = 0;
 };

@@ -34,14 +34,17 @@ void tell_of_empty_paths(Paths paths, std::span<const detail::FoundRun> runs) {
 Selection::Selection(const Arguments& arguments, bool follow)
     : runs("run", arguments.runs),
       tags("tag", arguments.tags),
-      events(arguments.paths,
-             {.skip_damage = true,
-              .follow = follow,
-              .apply_restarts = arguments.apply_restarts,
-              .on_notice = std::ref(notices),
-              .run_filter = std::ref(runs),
-              .raw = arguments.raw},
-             {.counts = [this](std::string_view tag, Kind) { return tags(tag); }}) {
+      events(
+          arguments.paths,
+          {.skip_damage = true,
+           .follow = follow,
+           .apply_restarts = arguments.apply_restarts,
+           .on_notice = std::ref(notices),
+           .run_filter = std::ref(runs),
+           .raw = arguments.raw,
+           .steps = {arguments.from_step, arguments.to_step}},
+          {.counts = [this](std::string_view tag, Kind) { return tags(tag); },
+           .on_preparing = [this](std::uint64_t bytes) { preparing_.show(prepared_ += bytes); }}) {
   events.tell_of_search();
   if (!arguments.wait) {
     if (events.all_runs().empty()) {

@@ -33,6 +33,11 @@ class Selection {
   detail::NameFilter runs;
   detail::NameFilter tags;
   detail::TreeEvents events;
+
+ private:
+  /// For the passes that come before a run's first event.
+  Progress preparing_{"preparing"};
+  std::uint64_t prepared_ = 0;
 };
 
 /// The runs at `paths`. Throws if there is none.

@@ -1,8 +1,9 @@
 """Reads logs back, by any writer, plain or compressed."""
 
+import operator
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,9 @@ _COLUMNS = ("run", "tag", "step", "wall_time", "value")
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Names = str | Iterable[str] | None
 FsspecOptions = Mapping[str, Any] | None
+Steps = tuple[int, int]
+StepEnds = Sequence[int | None] | None
+ALL_STEPS = -(2**63), 2**63 - 1
 
 
 class Reader:
@@ -30,7 +34,8 @@ class Reader:
     `runs` and `tags` select by names or shell patterns. With `tags`, only restarts and the events
     that hold one of them are given. Points that a restart abandoned are left out and counted,
     unless `apply_restarts` is false. With `follow`, it can be used again after its end, for what
-    was written since. `raw` gives each value of a step in place of their point.
+    was written since. `raw` gives each value of a step in place of their point. `steps` is
+    the first and the last step to give, either of which may be None.
 
     Damage raises `DamagedFile`, after which reading can go on, unless `skip_damage` makes it a
     notice. Notices gather in `notices`, and all but torn tails are also a RuntimeWarning. So
@@ -47,6 +52,7 @@ class Reader:
         skip_damage: bool = False,
         follow: bool = False,
         raw: bool = False,
+        steps: StepEnds = None,
         storage_options: FsspecOptions = None,
     ) -> None:
         """Raises OSError if the path is missing, and ValueError if it has no event files."""
@@ -56,11 +62,12 @@ class Reader:
         self._checks_patterns = not follow
         patterns = _patterns("runs", runs), _patterns("tags", tags)
         flags = bool(skip_damage), bool(follow), bool(apply_restarts), bool(raw)
+        ends = as_steps(steps)
         self._native = open_reader(
             _paths(path),
             storage_options,
             follow,
-            lambda local: _native.Reader(local, *patterns, *flags),
+            lambda local: _native.Reader(local, *patterns, *flags, *ends),
         )
 
     def __iter__(self) -> "Self":
@@ -136,6 +143,20 @@ class Reader:
             self.notices.append(ReadNotice(cause, Path(os.fsdecode(file)), offset, message))
             if cause != "torn_tail":
                 warn(message)
+
+
+def as_steps(given: StepEnds) -> Steps:
+    if given is None:
+        return ALL_STEPS
+    if not isinstance(given, tuple | list | np.ndarray) or len(given) != 2:
+        raise TypeError(f"ringscribe: steps must be the first and the last step, not {given!r}")
+    first, last = (
+        usual if end is None else min(max(operator.index(end), ALL_STEPS[0]), ALL_STEPS[1])
+        for end, usual in zip(given, ALL_STEPS, strict=True)
+    )
+    if first > last:
+        raise ValueError(f"ringscribe: the first step, {first}, is after the last, {last}")
+    return first, last
 
 
 def _paths(given: Paths) -> list[bytes]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ringscribe._reading.reader import FsspecOptions, Names, Paths, Reader
+from ringscribe._reading.reader import FsspecOptions, Names, Paths, Reader, StepEnds
 
 Hparams = dict[str, bool | float | str]
 
@@ -18,6 +18,7 @@ def read_scalars(
     apply_restarts: bool = True,
     skip_damage: bool = False,
     raw: bool = False,
+    steps: StepEnds = None,
     hparams: bool = False,
     storage_options: FsspecOptions = None,
 ) -> dict[str, NDArray[Any]]:
@@ -35,6 +36,7 @@ def read_scalars(
         apply_restarts=apply_restarts,
         skip_damage=skip_damage,
         raw=raw,
+        steps=steps,
         storage_options=storage_options,
     )
     columns = reader._all_scalars()
