@@ -66,6 +66,13 @@ void Gather::on_values(const Session& session, std::size_t number, const Declara
     }
     return;
   }
+  if (request_.raw) {
+    Standing& declared = entry_of(result_.declared, series.tag, Standing{.series = series});
+    if (const Fit fit = declared.declare(series, session.author); fit >= Fit::replaces) {
+      result_.disagreeing.insert(series.tag);
+    }
+    declared.life = std::max(declared.life, session.author.life);
+  }
   make_cells(own, batch);
   batch.unordered = batch.unordered || (own.options.undeclared() && !series.options.undeclared());
   Member& member = tag->curve.members.of(session.author, batch.worker);

@@ -34,10 +34,13 @@ struct Refolding {
   std::vector<Restart> restarts = {};
   /// Tags on which a writer of the run itself has started over.
   std::set<std::string> started_over = {};
-  /// Tags with values that were left out, for options that disagree.
+  /// Tags with values that were left out, for options that disagree. With `raw`, those whose
+  /// options have changed.
   std::set<std::string> disagreeing = {};
   /// Tags whose points were left as they are, because their values are gone.
   std::set<std::string> lacking = {};
+  /// With `raw`, whose curves have no options, those that each tag was given.
+  TagMap<Standing> declared = {};
 };
 
 /// Reads what the run's curves need from its logs, so that showing them makes the run right. This

@@ -1,0 +1,37 @@
+#include "job/relog.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "curve/fold.hpp"
+#include "curve/value_log.hpp"
+#include "workers.pb.h"
+
+namespace ringscribe::detail {
+
+void log_again(EventSink& sink, Refolded& curve, const std::string& tag, StepRange steps) {
+  Declaration series = curve.standing.series;
+  series.tag = tag;
+  wire::Declaration declared;
+  write_declaration(series, declared);
+  const std::string serialized = declared.SerializeAsString();
+  while (const auto round = next_round(curve.members, steps.first, steps.last)) {
+    for (std::uint32_t worker = 0; auto& [key, member] : curve.members) {
+      Batch batch;
+      batch.worker = ++worker;
+      batch.number = member.number;
+      for (Track* const track : {&member.earlier, &member.climb}) {
+        track->visit(round->first, round->second, [&batch](std::span<const Value> values, auto) {
+          std::ranges::copy(values, std::back_inserter(batch.values));
+        });
+      }
+      std::ranges::stable_sort(batch.values, {}, &Value::position);
+      if (!batch.values.empty()) {
+        log_values(sink, serialized, batch, 0);
+      }
+    }
+    curve.members.drop_through(round->second);
+  }
+}
+
+}  // namespace ringscribe::detail
