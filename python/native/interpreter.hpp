@@ -149,6 +149,7 @@ struct Imports {
   nb::handle as_step;
   nb::handle invoke;
   nb::handle serve_urls;
+  nb::handle serve_board;
   nb::handle numpy_floating;
   nb::handle numpy_integer;
   nb::handle numpy_array;

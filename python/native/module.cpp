@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include "board.hpp"
 #include "deferred.hpp"
 #include "errors.hpp"
 #include "facts.hpp"
@@ -46,6 +47,7 @@ NB_MODULE(_native, module) {
   bind_many(module);
   bind_rows(module);
   bind_reader(module);
+  bind_board(module);
   bind_store(module);
   bind_process(module);
   bind_urls(module);

@@ -33,10 +33,13 @@ class BoundReader {
  public:
   /// Empty lists of patterns select all.
   BoundReader(const nb::list& paths, const nb::list& runs, const nb::list& tags, bool skip_damage,
-              bool follow, bool apply_restarts, bool raw)
+              bool follow, bool apply_restarts, bool raw, std::int64_t first, std::int64_t last)
       : runs_("run", to_strings(runs)), tags_("tag", to_strings(tags)), look_again_(follow) {
-    ReadOptions options{
-        .skip_damage = skip_damage, .follow = follow, .apply_restarts = apply_restarts, .raw = raw};
+    ReadOptions options{.skip_damage = skip_damage,
+                        .follow = follow,
+                        .apply_restarts = apply_restarts,
+                        .raw = raw,
+                        .steps = {first, last}};
     options.on_notice = [this](const ReadNotice& notice) { notices_.push_back(notice); };
     options.run_filter = std::ref(runs_);
     add_table();
@@ -45,7 +48,7 @@ class BoundReader {
     const WithoutGil unlocked;
     reader_.emplace(
         places, std::move(options),
-        detail::RestartRules{.counts = [this](std::string_view tag, Kind) { return tags_(tag); }});
+        detail::ReadRules{.counts = [this](std::string_view tag, Kind) { return tags_(tag); }});
   }
   ~BoundReader() = default;
   BoundReader(const BoundReader&) = delete;
@@ -112,13 +115,14 @@ class BoundReader {
     return nb::make_tuple(to_rows(comparison), to_messages(comparison.sweep.notes));
   }
 
-  nb::tuple bands(nb::handle note, const detail::GroupBy& group_by, std::int64_t bin) {
+  nb::tuple bands(nb::handle note, const detail::GroupBy& group_by, std::int64_t bin,
+                  std::size_t most_points) {
     detail::Sweep sweep;
-    std::vector<Band> bands;
+    std::vector<detail::Band> bands;
     read_all(note, [&](const detail::ReportHandler& on_report) {
       sweep = detail::read_sweep(reader(), {std::ref(tags_)}, on_report);
       detail::require_curves(sweep, runs_, tags_);
-      bands = read_bands(sweep, group_by, bin, on_report);
+      bands = read_bands(sweep, {group_by, bin, most_points}, on_report);
     });
     return nb::make_tuple(to_curves(bands), to_messages(sweep.notes));
   }
@@ -191,8 +195,9 @@ class BoundReader {
   void gather_run(std::size_t run, const detail::ReportHandler& report) {
     ReadOptions options = reader().options();
     options.on_notice = [&report](const ReadNotice& notice) { report({notice}); };
+    const auto on_preparing = [&report](std::uint64_t bytes) { report({.bytes_read = bytes}); };
     detail::TreeEvents events(reader().runs()[run], std::move(options),
-                              {.counts = reader().rules().counts, .hopeful = true});
+                              {reader().rules().counts, true, on_preparing});
     tables_[run].gather_run(events, report);
   }
 
@@ -211,7 +216,8 @@ inline void bind_reader(nb::module_& module) {
   damaged.attr("__doc__") =
       "Names a file and an offset. Reading on starts at the next good record.";
   nb::class_<BoundReader>(module, "Reader")
-      .def(nb::init<const nb::list&, const nb::list&, const nb::list&, bool, bool, bool, bool>())
+      .def(nb::init<const nb::list&, const nb::list&, const nb::list&, bool, bool, bool, bool,
+                    std::int64_t, std::int64_t>())
       .def("next", &BoundReader::next)
       .def("gather_scalars", &BoundReader::gather_scalars)
       .def("gather_all_scalars", &BoundReader::gather_all_scalars)
@@ -219,7 +225,7 @@ inline void bind_reader(nb::module_& module) {
       .def("take_drafts", &BoundReader::take_drafts)
       .def("hparams", &BoundReader::hparams)
       .def("compare", &BoundReader::compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
-      .def("bands", &BoundReader::bands, nb::arg(), nb::arg().none(), nb::arg())
+      .def("bands", &BoundReader::bands, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("complaints", &BoundReader::complaints)
       .def("take_notices", &BoundReader::take_notices)
       .def("runs", &BoundReader::runs);

@@ -7,6 +7,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -15,8 +16,8 @@
 #include <vector>
 
 #include "errors.hpp"
+#include "sweep/bands.hpp"
 #include "sweep/comparison.hpp"
-#include "sweep/curve_merger.hpp"
 
 namespace ringscribe::python {
 
@@ -103,48 +104,26 @@ inline nb::list to_rows(const detail::Comparison& comparison) {
   return rows;
 }
 
-/// One tag of one group.
-struct Band {
-  /// As `_POINT` in `_reading/plot.py`.
+/// The fields of `Band` in `_reading/bands.py`, for each.
+inline nb::list to_curves(const std::vector<detail::Band>& bands) {
   struct Point {
     std::int64_t step;
     std::uint64_t runs;
-    double mean;
-    double deviation;
-    double min;
-    double max;
+    std::array<double, 5> numbers;
   };
-
-  std::string tag;
-  detail::RunGroup group;
-  std::vector<Point> points = {};
-};
-
-/// It needs no GIL.
-inline std::vector<Band> read_bands(detail::Sweep& sweep, const detail::GroupBy& group_by,
-                                    std::int64_t bin, const detail::ReportHandler& report) {
-  std::vector<Band> bands;
-  for (auto& [tag, groups] : detail::group_runs(sweep, group_by)) {
-    for (detail::RunGroup& group : groups) {
-      Band& band = bands.emplace_back(Band{tag, std::move(group)});
-      const auto take = [&band](const std::string&, const detail::MergedPoint& point) {
-        const detail::RunStatistics& runs = point.runs;
-        band.points.push_back({point.step, runs.count(), runs.mean(),
-                               runs.deviation().value_or(NAN), runs.min(), runs.max()});
-      };
-      detail::merge_curves(sweep, band.group.runs, bin, take, report, &band.tag);
-    }
-  }
-  return bands;
-}
-
-/// The tag, the group, the number of runs and the points' bytes, for each.
-inline nb::list to_curves(const std::vector<Band>& bands) {
   nb::list curves;
-  for (const Band& band : bands) {
-    curves.append(
-        nb::make_tuple(band.tag, to_settings(band.group.key), band.group.runs.size(),
-                       nb::bytes(band.points.data(), band.points.size() * sizeof(Band::Point))));
+  for (const detail::Band& band : bands) {
+    std::vector<Point> points;
+    points.reserve(band.points.size());
+    for (const auto& [step, time, runs] : band.points) {
+      points.push_back(
+          {step,
+           runs.count(),
+           {time, runs.mean(), runs.deviation().value_or(NAN), runs.min(), runs.max()}});
+    }
+    curves.append(nb::make_tuple(band.tag, to_settings(band.group.key), band.group.runs.size(),
+                                 band.bin, nb::bytes(points.data(), points.size() * sizeof(Point)),
+                                 band.all, band.partial, band.non_finite));
   }
   return curves;
 }

@@ -21,16 +21,17 @@ namespace {
 /// that a run does not have.
 class CurveMerger {
  public:
-  CurveMerger(const Sweep& sweep, std::span<const std::size_t> runs, std::int64_t bin,
-              const std::string* only)
-      : sweep_(sweep), bin_(bin) {
+  CurveMerger(const Sweep& sweep, std::span<const std::size_t> runs, const Bins& bins)
+      : sweep_(sweep) {
     for (const std::size_t run : runs) {
       for (const auto& [name, curve] : sweep.runs[run].curves) {
-        if (only != nullptr && name != *only) {
+        const auto bin = bins.find(name);
+        if (bin == bins.end()) {
           continue;
         }
         Tag& tag = tags_[name];
         tag.name = name;
+        tag.bin = bin->second;
         Input& input = inputs_[curve.source];
         input.curves[name] = {&tag, tag.fronts.insert(lowest), curve.points};
         input.points += curve.points;
@@ -70,6 +71,7 @@ class CurveMerger {
 
   struct Tag {
     std::string name;
+    std::int64_t bin = 1;
     /// The bin that each unfinished curve has reached.
     std::multiset<std::int64_t> fronts;
     std::map<std::int64_t, MergedPoint> waiting;
@@ -130,11 +132,11 @@ class CurveMerger {
   }
 
   void add(Part& part, const Event& event, const PointValues& values) {
-    if (const std::int64_t step = start_of_bin(event.step); step != part.step) {
+    if (const std::int64_t step = start_of_bin(event.step, part.tag->bin); step != part.step) {
       close_bin(part);
       part.step = step;
     }
-    shared_ += part.count != 0 ? 1 : 0;
+    shared_ += part.count != 0 && part.tag->bin == 1 ? 1 : 0;
     part.sum += values.mean * static_cast<double>(values.count);
     part.count += values.count;
     if (std::isfinite(event.wall_time)) {
@@ -148,9 +150,9 @@ class CurveMerger {
     }
   }
 
-  [[nodiscard]] std::int64_t start_of_bin(std::int64_t step) const noexcept {
-    const std::int64_t rest = step % bin_;
-    const std::int64_t into = rest < 0 ? rest + bin_ : rest;
+  static std::int64_t start_of_bin(std::int64_t step, std::int64_t bin) noexcept {
+    const std::int64_t rest = step % bin;
+    const std::int64_t into = rest < 0 ? rest + bin : rest;
     return step < lowest + into ? lowest : step - into;
   }
 
@@ -182,7 +184,6 @@ class CurveMerger {
   }
 
   const Sweep& sweep_;
-  std::int64_t bin_;
   TagMap<Tag> tags_;
   /// By the index of the run in the sweep.
   std::map<std::size_t, Input> inputs_;
@@ -192,10 +193,9 @@ class CurveMerger {
 
 }  // namespace
 
-std::uint64_t merge_curves(const Sweep& sweep, std::span<const std::size_t> runs, std::int64_t bin,
-                           const MergedPointHandler& take, const ReportHandler& report,
-                           const std::string* only) {
-  return CurveMerger(sweep, runs, bin, only).merge(take, report);
+std::uint64_t merge_curves(const Sweep& sweep, std::span<const std::size_t> runs, const Bins& bins,
+                           const MergedPointHandler& take, const ReportHandler& report) {
+  return CurveMerger(sweep, runs, bins).merge(take, report);
 }
 
 }  // namespace ringscribe::detail

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "format/tag_map.hpp"
 #include "query/parallel_jobs.hpp"
 #include "sweep/curve_summary.hpp"
 #include "sweep/sweep.hpp"
@@ -23,12 +24,13 @@ struct MergedPoint {
 
 using MergedPointHandler = std::function<void(const std::string& tag, const MergedPoint&)>;
 
-/// Reads the curves of some runs of `sweep` again, and gives each tag's bins of `bin` steps in
-/// rising order. Returns the number of values that shared their bin with an earlier one of their
-/// run. Throws if a run no longer has the points that it had. If `only` is set, it merges that one
-/// tag.
-std::uint64_t merge_curves(const Sweep& sweep, std::span<const std::size_t> runs, std::int64_t bin,
-                           const MergedPointHandler& take, const ReportHandler& report,
-                           const std::string* only = nullptr);
+/// The tags to merge, each with the number of steps in its bins.
+using Bins = TagMap<std::int64_t>;
+
+/// Reads the curves of some runs of `sweep` again, and gives each tag's bins in rising order.
+/// Returns the number of values that shared a bin of one step with an earlier one of their run.
+/// Throws if a run no longer has the points that it had.
+std::uint64_t merge_curves(const Sweep& sweep, std::span<const std::size_t> runs, const Bins& bins,
+                           const MergedPointHandler& take, const ReportHandler& report);
 
 }  // namespace ringscribe::detail

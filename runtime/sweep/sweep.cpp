@@ -23,9 +23,10 @@ struct RunTraits {
 
   [[nodiscard]] bool is_folded_into(const RunTraits& job) const noexcept {
     using Joining = Place::Joining;
-    return is_worker && job.has_combined &&
-           (job.joining == Joining::all || (!is_apart && job.joining != Joining::none &&
-                                            (!is_named || job.joining == Joining::named)));
+    return folded_above ||
+           (is_worker && job.has_combined &&
+            (job.joining == Joining::all || (!is_apart && job.joining != Joining::none &&
+                                             (!is_named || job.joining == Joining::named))));
   }
 
   std::optional<std::size_t> above;
@@ -36,6 +37,7 @@ struct RunTraits {
   /// Of any one tag, selected or not.
   std::uint64_t most_points = 0;
   bool is_worker = false;
+  bool folded_above = false;
   bool is_named = false;
   bool is_apart = false;
   Place::Joining joining = Place::Joining::usual;
@@ -155,6 +157,7 @@ class RunSurvey {
       traits_.is_worker = traits_.is_worker || place.is_worker() ||
                           (is_old_ && place.role == Place::Role::displaced);
       traits_.is_named = place.role == Place::Role::named && !is_old_;
+      traits_.folded_above = traits_.folded_above || place.folded_above;
       traits_.is_apart = place.joining == Place::Joining::none;
       traits_.joining = std::max(traits_.joining, place.joining);
     }

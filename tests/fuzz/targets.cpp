@@ -9,7 +9,9 @@
 #include "curve/value_log.hpp"
 #include "format/raw_summary.hpp"
 #include "format/record.hpp"
+#include "query/step_index.hpp"
 #include "read/segment_events.hpp"
+#include "view/thinned_curves.hpp"
 
 namespace ringscribe::test {
 namespace {
@@ -63,10 +65,42 @@ void compare_with_the_general_parser(std::string_view bytes) {
          "both ways of parsing agree");
 }
 
-void read_as_a_file(std::string_view bytes) {
+detail::OpenSegment open_bytes(std::string_view bytes) {
   detail::OpenSegment file{
       detail::RecordScanner(detail::ByteSource(std::make_unique<MemoryFile>(bytes))), "fuzzed", {}};
   file.head = detail::read_head(file.scanner);
+  return file;
+}
+
+void index_and_thin(std::string_view bytes) {
+  wire::StepIndex::Segment index;
+  detail::OpenSegment file = open_bytes(bytes);
+  detail::extend_index(index, file, {});
+  insist(std::ranges::is_sorted(index.ends()), "the blocks of an index are in order");
+
+  file = open_bytes(bytes);
+  detail::ThinnedCurves curves;
+  const detail::NoticeHandler quietly = detail::ignore_notice;
+  for (detail::EventParser parser; detail::next_event(file, parser, quietly);) {
+    curves.add(parser);
+  }
+  wire::Overview stored;
+  curves.store(stored);
+  detail::ThinnedCurves restored;
+  restored.restore(stored);
+  for (const auto& [tag, curve, successor] : curves.all()) {
+    constexpr auto step = &detail::Thinner::Sample::step;
+    const auto chosen = curve.chosen();
+    insist(std::ranges::adjacent_find(chosen, std::greater_equal(), step) == chosen.end(),
+           "a viewer's steps rise");
+    insist(std::ranges::equal(chosen, restored.all().find(tag)->chosen(), {}, step, step),
+           "the cache gives back the same points");
+  }
+}
+
+void read_as_a_file(std::string_view bytes) {
+  index_and_thin(bytes);
+  detail::OpenSegment file = open_bytes(bytes);
   std::uint64_t accounted_for = 0;
   const detail::NoticeHandler on_notice = [&](const ReadNotice& notice) {
     insist(notice.offset == accounted_for, "a notice is placed where the last record ended");

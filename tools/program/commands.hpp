@@ -22,6 +22,8 @@ struct Arguments {
 
   std::vector<std::string> runs;
   std::vector<std::string> tags;
+  std::vector<std::string> drops;
+  std::vector<std::string> renames;
   std::int64_t from_step = std::numeric_limits<std::int64_t>::min();
   std::int64_t to_step = std::numeric_limits<std::int64_t>::max();
 
@@ -31,6 +33,9 @@ struct Arguments {
   std::optional<std::int64_t> bin;
   double interval = 1;
   std::optional<double> stalled_after;
+
+  std::string host = "127.0.0.1";
+  std::optional<int> port;
 
   Format format = Format::text;
   Reduction reduction = Reduction::mean;
@@ -57,6 +62,8 @@ bool export_values(const Arguments& arguments);
 bool tail(const Arguments& arguments);
 bool compare(const Arguments& arguments);
 bool watch(const Arguments& arguments);
+bool board(const Arguments& arguments);
+bool copy(const Arguments& arguments);
 bool verify(const Arguments& arguments);
 bool repair(const Arguments& arguments);
 bool expand(const Arguments& arguments);

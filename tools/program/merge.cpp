@@ -159,7 +159,13 @@ bool merge(const Arguments& arguments) {
   detail::require_curves(sweep, selection.runs, selection.tags);
   std::ranges::for_each(sweep.notes, complain);
   MergedRun merged(arguments, sweep);
-  merged.finish(detail::merge_curves(sweep, sweep.counted(), arguments.bin.value_or(1),
+  detail::Bins bins;
+  for (const std::size_t run : sweep.counted()) {
+    for (const auto& [tag, curve] : sweep.runs[run].curves) {
+      bins[tag] = arguments.bin.value_or(1);
+    }
+  }
+  merged.finish(detail::merge_curves(sweep, sweep.counted(), bins,
                                      std::bind_front(&MergedRun::write, &merged), report));
   return selection.notices.sound();
 }

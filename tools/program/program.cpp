@@ -29,6 +29,7 @@ Examples:
   ringscribe export runs --tag 'train/*' > train.csv
   ringscribe compare runs --tag accuracy --last 10 --group-by lr
   ringscribe watch runs
+  ringscribe board runs
   ringscribe merge runs/seed-* -o runs/mean --bin 1000
   ringscribe export --help)");
     add_readers();
@@ -77,6 +78,11 @@ Examples:
     command.add_option("--tag", arguments_.tags, "The same for tags")->allow_extra_args(false);
   }
 
+  void add_steps(CLI::App& command) {
+    command.add_option("--from-step", arguments_.from_step, "Only this step and later ones");
+    command.add_option("--to-step", arguments_.to_step, "Only this step and earlier ones");
+  }
+
   void add_output(CLI::App& command) {
     command.add_option("-o,--output", arguments_.output, "A new or empty directory")->required();
   }
@@ -107,8 +113,7 @@ Examples:
                {{"csv", Format::csv}, {"jsonl", Format::jsonl}},
                "The default is csv: run,tag,step,wall_time,value");
     add_filters(exporting);
-    exporting.add_option("--from-step", arguments_.from_step, "Only this step and later ones");
-    exporting.add_option("--to-step", arguments_.to_step, "Only this step and earlier ones");
+    add_steps(exporting);
     for (CLI::App* const reader : {&inspecting, &exporting}) {
       reader->add_flag("--apply-restarts,!--no-apply-restarts", arguments_.apply_restarts,
                        "Give the true points, which is the default, or else what is stored");
@@ -129,6 +134,13 @@ Examples:
     add_filters(tailing);
     tailing.add_flag("--from-start", arguments_.from_start, "Print all earlier points too");
     tailing.add_flag("--wait", arguments_.wait, "Wait for a run that does not exist yet");
+
+    CLI::App& serving =
+        add("board", board, "Serve TensorBoard's pages, with every spike and any range of steps",
+            "  ringscribe board runs    (as installed with ringscribe[board])");
+    serving.add_option("--host", arguments_.host, "Where to listen; the default is 127.0.0.1");
+    serving.add_option("--port", arguments_.port, "The default is the first free one from 6006")
+        ->check(CLI::Range(0, 65'535));
 
     add("verify", verify, "Check every record, and name the file and offset of any damage",
         "  ringscribe verify runs");
@@ -195,6 +207,20 @@ Examples:
   }
 
   void add_writers() {
+    CLI::App& copying =
+        add("copy", copy, "Make a new run of some tags and steps, or fork one at a step",
+            "  ringscribe copy runs/a -o slice --from-step 5000 --to-step 6000\n"
+            "  ringscribe copy runs/a -o runs/b --drop 'debug/*' --rename loss=train/loss");
+    add_output(copying);
+    add_filters(copying);
+    add_steps(copying);
+    copying.add_option("--drop", arguments_.drops, "Leave out tags of this name or pattern")
+        ->allow_extra_args(false);
+    copying
+        .add_option("--rename", arguments_.renames,
+                    "OLD=NEW renames a tag, and those below it; may be repeated")
+        ->allow_extra_args(false);
+
     add_output(add("repair", repair, "Copy every intact record",
                    "  ringscribe repair runs/a -o runs/a-repaired"));
     add("compact", compact, "Compress finished runs, and leave previews for TensorBoard",

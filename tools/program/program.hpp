@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 namespace ringscribe::program {
@@ -29,5 +31,14 @@ struct UrlCommand {
 
 /// Without this, a URL is bad usage. `serve` returns the exit status.
 void serve_urls_by(int (*serve)(const UrlCommand&)) noexcept;
+
+struct BoardCommand {
+  std::vector<std::filesystem::path> paths;
+  std::string host;
+  std::optional<int> port;
+};
+
+/// Without this, `board` is bad usage. `serve` returns only to say what is wrong.
+void serve_boards_by(std::string (*serve)(const BoardCommand&)) noexcept;
 
 }  // namespace ringscribe::program

@@ -46,7 +46,7 @@ UrlCommand on_copies(Command command, Arguments arguments) {
                    arguments.paths = std::move(paths);
                    return exit_status([&] { return command(arguments) ? 0 : 1; });
                  }};
-  if (command == tail || command == watch) {
+  if (command == tail || command == watch || command == board) {
     job.use = UrlCommand::Use::follow;
   } else if (command == combine) {
     job.use = UrlCommand::Use::extend;

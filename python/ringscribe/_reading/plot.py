@@ -1,20 +1,17 @@
 """Draws curves with a band over seeds."""
 
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ringscribe._base.errors import warn
+from ringscribe._reading.bands import Band
 from ringscribe._reading.compare import as_group_by, as_positive
 from ringscribe._reading.reader import FsspecOptions, Names, Paths, Reader
 
-_POINT = np.dtype(
-    [("step", "i8"), ("runs", "u8"), ("mean", "f8"), ("std", "f8"), ("min", "f8"), ("max", "f8")]
-)
-# The most that thinning keeps of one stretch of a curve.
-_KEPT_OF_A_STRETCH = 7
+# Thinning needs room for the ends, and for each kind of value that is not finite.
+_FEWEST_POINTS = 7
 
 
 def plot(
@@ -34,37 +31,37 @@ def plot(
 
     Runs that agree in the hyperparameters `group_by` are a group, and with `[]` all runs are. Its
     curve is their mean at each step, or in each `bin` of steps. Its band is one standard deviation
-    to each side, or their range. A curve is thinned to `max_points`, and keeps its spikes.
+    to each side, or their range. A curve is thinned to `max_points`, at its level and with its spikes.
     """
     if band not in ("std", "range", None):
         raise ValueError(f"ringscribe: band must be 'std', 'range' or None, not {band!r}")
     names, width = as_group_by(group_by), 1 if bin is None else as_positive("bin", bin)
-    max_points = as_positive("max_points", max_points, _KEPT_OF_A_STRETCH)
+    max_points = as_positive("max_points", max_points, _FEWEST_POINTS)
     pyplot = _pyplot() if ax is None else None
     reader = Reader(
         path, runs=runs, tags=tag, skip_damage=skip_damage, storage_options=storage_options
     )
-    curves = reader._answer(reader._native.bands, names, width)
+    curves = [Band(*one) for one in reader._answer(reader._native.bands, names, width, max_points)]
     if pyplot is not None:
         ax = pyplot.subplots(layout="constrained")[1]
 
-    tags = {curve[0] for curve in curves}
+    tags = {curve.tag for curve in curves}
     lines = [line for line in ax.get_lines() if not line.get_label().startswith("_")]
     has_band = False
-    for its_tag, group, count, data in sorted(curves, key=_order):
-        parts = [its_tag] if len(tags) > 1 else []
-        parts += [group["run"]] if names is None else [_setting(*one) for one in group.items()]
-        label = ", ".join(parts) or "mean"
-        points = np.frombuffer(data, _POINT)
-        if partial := np.count_nonzero(points["runs"] != count):
+    for curve in sorted(curves, key=_order):
+        parts, count = [curve.tag] if len(tags) > 1 else [], curve.runs
+        if curve.group or not parts:
+            parts.append(curve.group["run"] if names is None else curve.label())
+        label = ", ".join(parts)
+        if curve.partial:
             warn(
-                f"some runs of {label!r} have no value at {partial} of its {len(points)} points. "
-                f"If their steps do not line up, give {'a wider ' if bin else ''}bin"
+                f"some runs of {label!r} have no value at {curve.partial} of its {curve.all} "
+                f"points. If their steps do not line up, give {'a wider ' if bin else ''}bin"
             )
-        if lost := np.count_nonzero(~np.isfinite(points["mean"])):
+        if lost := curve.non_finite:
             warn(f"{label!r} is NaN or infinite at {lost} of its points, which crosses mark")
         label += "" if names is None else f" ({count} run{'s' if count != 1 else ''})"
-        lines.append(_draw(ax, points, band if count > 1 else None, max_points, _as_text(label)))
+        lines.append(_draw(ax, curve.points(), band if count > 1 else None, _as_text(label)))
         has_band |= count > 1 and band is not None
     ax.set_xlabel("step" if width == 1 else f"step, in bins of {width}")
     ax.set_ylabel(_as_text(tags.pop()) if len(tags) == 1 else "value")
@@ -81,14 +78,13 @@ def _pyplot() -> Any:
     return pyplot
 
 
-def _draw(ax: Any, points: NDArray[Any], band: str | None, max_points: int, label: str) -> Any:
+def _draw(ax: Any, points: NDArray[Any], band: str | None, label: str) -> Any:
     mean = low = high = points["mean"]
     if band == "std":
         low, high = mean - points["std"], mean + points["std"]
     elif band == "range":
         low, high = (np.where(points["runs"] > 1, points[end], np.nan) for end in ("min", "max"))
-    kept = _thinned(points["step"], mean, low, high, max_points)
-    steps, mean = points["step"][kept], mean[kept]
+    steps = points["step"]
     # A point with no finite neighbour is on no line.
     finite = np.r_[False, np.isfinite(mean), False]
     alone = finite[1:-1] & ~finite[:-2] & ~finite[2:]
@@ -105,36 +101,12 @@ def _draw(ax: Any, points: NDArray[Any], band: str | None, max_points: int, labe
         )
         ax.update_datalim(np.c_[lost, lost], updatey=False)
     if band is not None:
-        ax.fill_between(steps, low[kept], high[kept], color=line.get_color(), alpha=0.2, lw=0)
+        ax.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, lw=0)
     return line
 
 
-def _thinned(
-    steps: NDArray[Any], mean: NDArray[Any], low: NDArray[Any], high: NDArray[Any], limit: int
-) -> NDArray[Any]:
-    """The indexes to keep: of each equal stretch of steps, its ends, its extremes and one gap."""
-    if len(steps) <= limit:
-        return np.arange(len(steps))
-    edges = np.linspace(float(steps[0]), float(steps[-1]), limit // _KEPT_OF_A_STRETCH + 1)
-    starts = np.unique(np.r_[0, np.searchsorted(steps, edges[1:-1]), len(steps)])
-    signed = mean, -mean, high, -low
-    peaks = [~np.isfinite(mean), *(np.where(np.isfinite(one), one, -np.inf) for one in signed)]
-    kept = [
-        start + index
-        for start, end in pairwise(starts)
-        for index in (0, end - start - 1, *(one[start:end].argmax() for one in peaks))
-    ]
-    return np.unique(kept)
-
-
-def _order(curve: tuple[str, dict[str, Any], int, bytes]) -> Any:
-    return curve[0], [(value is None, type(value).__name__, value) for value in curve[1].values()]
-
-
-def _setting(name: str, value: object) -> str:
-    if value is None:
-        return f"no {name}"
-    return f"{name}={repr(value).removesuffix('.0') if isinstance(value, float) else value}"
+def _order(curve: Band) -> Any:
+    return curve.tag, [(one is None, type(one).__name__, one) for one in curve.group.values()]
 
 
 def _as_text(text: str) -> str:

@@ -1,0 +1,1 @@
+"""`ringscribe board`, which serves TensorBoard's own pages from our reader."""
