@@ -195,6 +195,9 @@ struct DistributionOptions {
   std::chrono::duration<double> interval = std::chrono::seconds(1);
   /// At most 100, each from 0 to 1. 0.999 gives `<tag>/p99.9`.
   std::vector<double> quantiles = {0.5, 0.99, 0.999};
+  /// If it is positive, the time between requests in the values' own unit. A longer value then also
+  /// counts for the requests that it held up, which corrects for coordinated omission.
+  double expected_interval = 0;
 };
 
 }  // namespace ringscribe

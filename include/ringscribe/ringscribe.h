@@ -287,6 +287,7 @@ typedef struct rs_distribution_options {
   double interval;
   const double* quantiles;
   uint64_t quantile_count;
+  double expected_interval;
 } rs_distribution_options;
 
 RS_API rs_distribution* rs_writer_distribution(const rs_writer* writer, const char* tag,
@@ -294,6 +295,8 @@ RS_API rs_distribution* rs_writer_distribution(const rs_writer* writer, const ch
 RS_API void rs_distribution_free(rs_distribution* distribution);
 
 RS_API int rs_distribution_add(const rs_distribution* distribution, double value);
+RS_API int rs_distribution_add_count(const rs_distribution* distribution, double value,
+                                     uint64_t count);
 RS_API int rs_distribution_add_many(const rs_distribution* distribution, const rs_array* values);
 
 #ifdef __cplusplus

@@ -68,13 +68,15 @@ inline void bind_distribution(nb::module_& module) {
       .def(
           "__init__",
           [](Self* self, BoundWriter& writer, nb::handle tag, double interval,
-             std::vector<double> quantiles) {
+             std::vector<double> quantiles, double expected_interval) {
             new (self) Self{
-                writer.use().distribution(
-                    to_tag(tag), {std::chrono::duration<double>(interval), std::move(quantiles)}),
+                writer.use().distribution(to_tag(tag), {std::chrono::duration<double>(interval),
+                                                        std::move(quantiles), expected_interval}),
                 writer.notices};
           },
-          any, any, any, any)
+          any, any, any, any, any)
+      .def("add_count", [](Self& self, double value,
+                           std::uint64_t count) { return self.use().add(value, count); })
       .def("add", [](Self& self, double value) { return self.use().add(value); })
       .def("add_all", [](Self& self, nb::handle given) {
         const Distribution& distribution = self.use();

@@ -167,6 +167,7 @@ rs_distribution* rs_writer_distribution(const rs_writer* writer, const char* tag
     const rs_distribution_options given = c::read_options(options);
     ringscribe::DistributionOptions chosen;
     c::set_if_given(chosen.interval, given.interval);
+    chosen.expected_interval = given.expected_interval;
     if (const std::span quantiles = c::list_of(given.quantiles, given.quantile_count, "quantiles");
         !quantiles.empty()) {
       chosen.quantiles.assign(quantiles.begin(), quantiles.end());
@@ -180,6 +181,11 @@ void rs_distribution_free(rs_distribution* distribution) { delete distribution; 
 [[gnu::flatten]] int rs_distribution_add(const rs_distribution* distribution, double value) {
   return c::attempt(
       [&] { return c::required(distribution, "the distribution")->target.add(value); });
+}
+
+int rs_distribution_add_count(const rs_distribution* distribution, double value, uint64_t count) {
+  return c::attempt(
+      [&] { return c::required(distribution, "the distribution")->target.add(value, count); });
 }
 
 int rs_distribution_add_many(const rs_distribution* distribution, const rs_array* values) {

@@ -79,10 +79,15 @@ bool shed_media(CompactionContext& context, const std::string& archive) {
   OpenSegment source = context.open(archive);
   const NoticeHandler quietly = ignore_notice;
   EventParser parser;
+  // The buckets of a distribution are one point with its numbers.
+  const auto has_media = [&parser] {
+    return std::ranges::any_of(parser.values, is_media) &&
+           !(parser.workers.folded && parser.values.front().number);
+  };
   bool any = false;
   while (!any && next_event(source, parser, quietly)) {
     context.checkpoint(0);
-    any = std::ranges::any_of(parser.values, is_media);
+    any = has_media();
   }
   if (!any) {
     return false;
@@ -98,7 +103,7 @@ bool shed_media(CompactionContext& context, const std::string& archive) {
                    context.checkpoint(0);
                    kept.clear();
                    std::ranges::remove_copy_if(parser.values, std::back_inserter(kept), is_media);
-                   out.write_event(parser.event, kept);
+                   out.write_event(parser.event, has_media() ? kept : parser.values);
                  }
                });
   return true;

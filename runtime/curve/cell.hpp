@@ -78,6 +78,7 @@ struct Cell : Totals {
   void add(std::int64_t at_step, double value, double at, bool percentiles) {
     step = count != 0 ? std::min(step, at_step) : at_step;
     last_step = std::max(last_step, at_step);
+    note_greatest(value, at_step);
     Totals::add(value, 1, at, 0);
     if (percentiles && !std::isnan(value)) {
       buckets.add(value);
@@ -91,12 +92,23 @@ struct Cell : Totals {
       step = other.step;
     }
     last_step = std::max(last_step, other.last_step);
+    note_greatest(other.max, other.max_step);
     Totals::add(other);
+    first_value = std::min(first_value, other.first_value);
+    last_value = std::max(last_value, other.last_value);
     began = std::min(began, other.began);
     sum_squares += other.sum_squares;
     silent = silent && other.silent;
     other.buckets.for_each_cell(
         [this](std::uint32_t cell, std::uint64_t values) { buckets.add_cell(cell, values); });
+  }
+
+  /// The values a second of a distribution, from the start of the first to the last. The first is
+  /// taken to have lasted as long as the others.
+  [[nodiscard]] double rate_while_busy() const noexcept {
+    const auto values = static_cast<double>(count);
+    const double lead = count > 1 ? (last_value - first_value) / (values - 1) : never;
+    return values / std::max(last_value - std::max(began, first_value - lead), 1e-6);
   }
 
   /// The lowest and the highest of its values' steps.
@@ -108,6 +120,18 @@ struct Cell : Totals {
   /// Whether it makes no point by itself.
   bool silent = false;
   Quantiles buckets = {};
+  /// The first step that has a window's greatest value.
+  std::int64_t max_step = highest_step;
+  /// The wall times between which a distribution's values came.
+  double first_value = never;
+  double last_value = -never;
+
+ private:
+  void note_greatest(double value, std::int64_t at_step) noexcept {
+    if (value >= max) {
+      max_step = value > max ? at_step : std::min(max_step, at_step);
+    }
+  }
 };
 
 /// What cells are added to.

@@ -25,6 +25,7 @@ void write_declaration(const Declaration& declared, wire::Declaration& out) {
   out.set_pooled(declared.pooled);
   out.set_keeps_last(declared.keeps_last);
   out.set_media(declared.is_media());
+  out.set_expected_interval(options.expected_interval);
   out.set_tallied(options.tallied ? 1 : 0);
   out.mutable_quantiles()->Add(options.quantiles.begin(), options.quantiles.end());
 }
@@ -32,7 +33,8 @@ void write_declaration(const Declaration& declared, wire::Declaration& out) {
 std::optional<Declaration> read_declaration(const wire::Declaration& given) {
   if (!is_utf8(given.tag()) || given.reduce() > static_cast<std::uint32_t>(Reduce::last) ||
       given.window_steps() < 0 || !(given.window_seconds() >= 0) || !(given.rate_interval() >= 0) ||
-      given.tallied() > 1 || !std::isfinite(given.window_seconds() + given.rate_interval()) ||
+      given.tallied() > 1 ||
+      !std::isfinite(given.window_seconds() + given.rate_interval() + given.expected_interval()) ||
       !std::ranges::is_sorted(given.edges()) ||
       !std::ranges::all_of(given.quantiles(),
                            [](double share) { return share >= 0 && share <= 1; })) {
@@ -52,7 +54,8 @@ std::optional<Declaration> read_declaration(const wire::Declaration& given) {
                   .spread = given.spread(),
                   .rate_interval = given.rate_interval(),
                   .tallied = given.tallied() != 0,
-                  .quantiles = {given.quantiles().begin(), given.quantiles().end()}},
+                  .quantiles = {given.quantiles().begin(), given.quantiles().end()},
+                  .expected_interval = given.expected_interval()},
       .caption = {repair_utf8(given.display_name()), repair_utf8(given.description())},
       .pooled = given.pooled(),
       .keeps_last = given.keeps_last()};

@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 
+#include "curve/bucket_histogram.hpp"
 #include "format/captions.hpp"
 #include "format/events.hpp"
 #include "format/kinds.hpp"
@@ -59,6 +60,9 @@ PointWriter::PointWriter(const Declaration& series, bool exact, bool of_total)
   }
   if (options.tallied) {
     names.emplace_back("rate");
+  } else if (options.windowed()) {
+    names.emplace_back("max_step");
+    exact_max_step_.emplace(series.tag + "/max_step", true);
   }
   shares_ = options.window.percentiles ? std::vector{0.5, 0.99, 0.999} : options.quantiles;
   std::ranges::transform(shares_, std::back_inserter(names), quantile_name);
@@ -91,8 +95,14 @@ void PointWriter::choose_numbers(const FoldedPoint& point) {
     choose(1, totals.within(totals.max));
   }
   choose(2, count);
-  if (series_.options.tallied) {
-    choose(4, totals.count != 0 ? count / (totals.time - point.cell->began) : 0);
+  if (series_.options.tallied && totals.count == 0) {
+    choose(4, 0);
+  } else if (series_.options.tallied) {
+    choose(4,
+           of_total_ ? point.cell->rate_while_busy() : count / (totals.time - point.cell->began));
+  } else if (exact_max_step_ && point.cell != nullptr && point.cell->max_step != highest_step) {
+    const auto step = static_cast<double>(point.cell->max_step);
+    chosen_.emplace_back(static_cast<float>(step) == step ? &beside_[4] : &*exact_max_step_, step);
   }
   for (std::size_t i = 0; i < shares_.size() && totals.count != 0; ++i) {
     choose(beside_.size() - shares_.size() + i, totals.within(point.cell->buckets.at(shares_[i])));
@@ -137,7 +147,8 @@ void PointWriter::write(EventSink& sink, const FoldedPoint& point) {
     return;
   }
   choose_numbers(point);
-  head.entries_size = 0;
+  const std::string buckets = series_.options.tallied && count != 0 ? buckets_entry(point) : "";
+  head.entries_size = buckets.size();
   for (const auto& [entry, number] : chosen_) {
     head.entries_size += entry->size();
   }
@@ -146,7 +157,16 @@ void PointWriter::write(EventSink& sink, const FoldedPoint& point) {
   for (const auto& [entry, number] : chosen_) {
     out = entry->write(out, number);
   }
-  mark(std::ranges::copy(fields, out).out);
+  mark(std::ranges::copy(fields, std::ranges::copy(buckets, out).out).out);
+}
+
+std::string PointWriter::buckets_entry(const FoldedPoint& point) const {
+  wire::Summary summary;
+  wire::Value& value = *summary.add_values();
+  value.set_tag(series_.tag + (of_total_ ? "/total/histogram" : "/histogram"));
+  // A dashboard draws 30 buckets, so those of an interval need not be fine.
+  write_buckets(*point.cell, of_total_ ? 1 : 8, *value.mutable_histogram());
+  return summary.SerializeAsString();
 }
 
 void PointWriter::write_singles(EventSink& sink, std::span<const Value> values) {

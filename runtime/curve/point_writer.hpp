@@ -52,6 +52,8 @@ class PointWriter {
  private:
   void choose_numbers(const FoldedPoint& point);
   [[nodiscard]] std::string rare_fields(const FoldedPoint& point) const;
+  /// A distribution's buckets, as an entry of a summary.
+  [[nodiscard]] std::string buckets_entry(const FoldedPoint& point) const;
   void write_histogram_of(EventSink& sink, const FoldedPoint& point) const;
 
   Declaration series_;
@@ -59,6 +61,8 @@ class PointWriter {
   ScalarEntry entry_;
   /// Those of the tags beside it, in the order of `choose_numbers`.
   std::vector<ScalarEntry> beside_;
+  /// For a step that a float cannot hold.
+  std::optional<ScalarEntry> exact_max_step_;
   std::vector<double> shares_;
   std::optional<QuickScalar> quick_;
   /// The entries of the event that is being written, and their numbers.

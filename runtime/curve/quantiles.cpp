@@ -33,6 +33,11 @@ std::uint32_t Quantiles::cell_of(double value) noexcept {
   return static_cast<std::uint32_t>(to_sortable(value) >> (fraction_bits - cell_bits));
 }
 
+double Quantiles::lower_edge_of(std::uint32_t cell) noexcept {
+  const std::uint64_t sortable = std::uint64_t{cell} << (fraction_bits - cell_bits);
+  return std::bit_cast<double>((sortable & sign_bit) != 0 ? sortable & ~sign_bit : ~sortable);
+}
+
 void Quantiles::add(double value) { add_cell(cell_of(value), 1); }
 
 void Quantiles::add_cell(std::uint32_t cell, std::uint64_t count) {
@@ -42,7 +47,7 @@ void Quantiles::add_cell(std::uint32_t cell, std::uint64_t count) {
 
 double Quantiles::at(double share) const {
   // Less a hair, so that rounding cannot push a whole rank up by one.
-  const double rank = std::ceil(share * static_cast<double>(count_) * (1 - 1e-14));
+  const double rank = std::max(std::ceil(share * static_cast<double>(count_) * (1 - 1e-14)), 1.0);
   std::uint64_t seen = 0;
   for (const auto& [octave, counts] : octaves_) {
     for (std::uint64_t cell = 0; cell < counts.size(); ++cell) {

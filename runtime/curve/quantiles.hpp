@@ -18,6 +18,8 @@ class Quantiles {
   /// The cell of a value that is not NaN.
   static std::uint32_t cell_of(double value) noexcept;
 
+  static double lower_edge_of(std::uint32_t cell) noexcept;
+
   /// Calls `visit(cell, count)` for each cell that is not empty.
   template <class Visit>
   void for_each_cell(Visit visit) const {

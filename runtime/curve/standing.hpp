@@ -64,6 +64,9 @@ struct Standing {
     if (begins_life && total.began != never && cell.began != never) {
       total.began += std::max(cell.began - total.time, 0.0);
     }
+    if (begins_life && total.count != 0 && cell.count != 0) {
+      total.first_value += std::max(cell.first_value - total.last_value, 0.0);
+    }
     total.add(cell);
   }
 

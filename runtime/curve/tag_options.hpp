@@ -31,6 +31,7 @@ struct TagOptions {
   bool tallied = false;
   /// Those of a distribution, in rising order.
   std::vector<double> quantiles = {};
+  double expected_interval = 0;
 
   [[nodiscard]] bool by_time() const noexcept { return window.time.count() > 0; }
   [[nodiscard]] bool windowed() const noexcept { return window.steps != 0 || by_time(); }

@@ -137,6 +137,13 @@ void write_cell(std::int64_t position, const Cell& cell, wire::Part& out) {
   out.set_began(cell.began != never ? cell.began : 0);
   out.set_non_finite(cell.non_finite);
   out.set_silent(cell.silent);
+  if (cell.max_step != highest_step) {
+    out.set_max_step(cell.max_step);
+  }
+  if (cell.first_value != never) {
+    out.set_first_value(cell.first_value);
+    out.set_last_value(cell.last_value);
+  }
   cell.buckets.for_each_cell([&out](std::uint32_t bucket, std::uint64_t count) {
     out.add_cells(bucket);
     out.add_cell_counts(static_cast<double>(count));
@@ -162,6 +169,11 @@ std::optional<Cell> read_cell(const wire::Part& part) {
   cell.began = part.began() != 0 ? part.began() : never;
   cell.non_finite = part.non_finite();
   cell.silent = part.silent();
+  cell.max_step = part.has_max_step() ? part.max_step() : highest_step;
+  if (cell.count != 0 && cell.began != never) {
+    cell.first_value = part.first_value() != 0 ? part.first_value() : cell.began;
+    cell.last_value = part.first_value() != 0 ? part.last_value() : cell.time;
+  }
   for (int i = 0; i < part.cells_size(); ++i) {
     cell.buckets.add_cell(part.cells(i), static_cast<std::uint64_t>(part.cell_counts(i)));
   }

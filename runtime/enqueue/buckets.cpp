@@ -83,28 +83,83 @@ Scan scan([[maybe_unused]] std::span<const double> values,
 
 }  // namespace
 
-void Buckets::add_octave(std::uint16_t top, std::mutex& growth) {
-  const UninterruptedLock lock(growth);
-  tops_.reserve(std::bit_ceil(tops_.size() + 1));
-  storage_.resize(std::max(storage_.size(), octave_cells));
-  const auto place = std::ranges::lower_bound(tops_, top);
-  storage_.insert(storage_.begin() + ((place - tops_.begin() + 1) << cell_bits), octave_cells, {});
+void Buckets::expect_every(double interval) noexcept {
+  expected_interval_ = interval;
+  corrected_from = interval > 0 ? std::nextafter(interval, HUGE_VAL) : corrected_from;
+}
+
+void Buckets::prepare() {
+  constexpr std::size_t prepared_octaves = 64;
+  tops_.reserve(prepared_octaves);
+  storage_.resize(std::max(storage_.size(), (prepared_octaves + 1) * octave_cells));
   cells = storage_.data();
-  for (auto moved = tops_.insert(place, top); moved != tops_.end(); ++moved) {
-    octaves[*moved] = static_cast<std::uint16_t>(moved - tops_.begin() + 1);
+  is_prepared_ = true;
+}
+
+bool Buckets::need_octave(std::uint16_t top, const Help& help) {
+  if (octaves[top] != 0) [[likely]] {
+    return true;
+  }
+  if (storage_.size() < (tops_.size() + 2) * octave_cells) {
+    if (is_prepared_) {
+      return false;
+    }
+    const UninterruptedLock lock(help.growth);
+    tops_.reserve(std::bit_ceil(tops_.size() + 1));
+    storage_.resize((tops_.size() + 2) * octave_cells);
+    cells = storage_.data();
+  }
+  tops_.push_back(top);
+  octaves[top] = static_cast<std::uint16_t>(tops_.size());
+  return true;
+}
+
+void Buckets::put(double least, double most, std::uint64_t count, const Help& help) {
+  const double mean = least + ((most - least) / 2);
+  if (!need_octave(top_of(most), help)) {
+    help.take_stray(mean, count);
+    return;
+  }
+  Cell& cell = cells[cell_of(most)];
+  cell.count += count;
+  cell.sum += mean * static_cast<double>(count);
+  min = std::min(min, least);
+  greatest_ = std::max(greatest_, most);
+}
+
+/// Those are the value less each multiple of the interval, while any is left. It takes a cell at
+/// a time, however many they are.
+void Buckets::add_omitted(double value, std::uint64_t count, const Help& help) {
+  const double interval = expected_interval_;
+  const double last = std::ceil(value / interval) - 1;
+  if (last * static_cast<double>(count) >= 0x1p53) {
+    return;
+  }
+  for (std::uint64_t done = 0; static_cast<double>(done) < last;) {
+    const auto first = static_cast<double>(done + 1);
+    const double most = std::max(value - (first * interval), 0.0);
+    constexpr unsigned within_cell = 52 - cell_bits;
+    const auto edge =
+        std::bit_cast<double>(std::bit_cast<std::uint64_t>(most) >> within_cell << within_cell);
+    const double through = std::clamp(std::floor((value - edge) / interval), first, last);
+    put(std::max(value - (through * interval), 0.0), most,
+        (static_cast<std::uint64_t>(through) - done) * count, help);
+    done = static_cast<std::uint64_t>(through);
   }
 }
 
-void Buckets::add_any(double value, std::mutex& growth) {
+void Buckets::add_any(double value, std::uint64_t count, const Help& help) {
   if (!std::isfinite(value)) {
-    ++non_finite_;
-  } else if (!add(value)) {
-    add_octave(top_of(value), growth);
-    add(value);
+    non_finite_ += count;
+  } else if (count != 1 || !add(value)) {
+    put(value, value, count, help);
+    if (expected_interval_ > 0 && value >= corrected_from) {
+      add_omitted(value, count, help);
+    }
   }
 }
 
-void Buckets::add_all(std::span<const double> values, std::mutex& growth) {
+void Buckets::add_all(std::span<const double> values, const Help& help) {
   constexpr std::size_t fewest = 16;
   std::array<std::uint32_t, 1024> buffer;
   while (!values.empty()) {
@@ -112,29 +167,35 @@ void Buckets::add_all(std::span<const double> values, std::mutex& growth) {
     const std::span part = values.first(most >= fewest ? most / 8 * 8 : most);
     values = values.subspan(part.size());
     const Scan found = most >= fewest ? scan(part, buffer.data()) : Scan();
-    if (!std::isfinite(found.sum)) {
+    if (!std::isfinite(found.sum) || found.max >= corrected_from ||
+        !count_keys({buffer.data(), part.size()}, found.min, found.max, help)) {
       for (const double value : part) {
-        add_any(value, growth);
+        add_any(value, 1, help);
       }
       continue;
     }
-    count_keys({buffer.data(), part.size()}, found.min, found.max, growth);
     sum_of_arrays_ += found.sum;
     min = std::min(min, found.min);
     max = std::max(max, found.max);
   }
 }
 
-void Buckets::count_keys(std::span<const std::uint32_t> keys, double least, double greatest,
-                         std::mutex& growth) {
+bool Buckets::count_keys(std::span<const std::uint32_t> keys, double least, double greatest,
+                         const Help& help) {
+  const auto top_in = [](std::uint32_t key) {
+    return static_cast<std::uint16_t>(key >> key_shift >> cell_bits);
+  };
   const auto [first, last] = std::minmax({top_of(least), top_of(greatest)});
-  // Values of one sign and a modest range can have their cells in one stretch, with no look-up.
-  if ((least > 0 || greatest < 0) && last - first < 64) {
-    for (std::uint16_t top = first; top <= last; ++top) {
-      if (octaves[top] == 0) {
-        add_octave(top, growth);
-      }
+  const bool is_narrow = (least > 0 || greatest < 0) && last - first < 64;
+  bool in_one_stretch = is_narrow;
+  for (std::uint16_t top = first; is_narrow && top <= last; ++top) {
+    if (!need_octave(top, help)) {
+      return false;
     }
+    in_one_stretch = in_one_stretch && octaves[top] - octaves[first] == top - first;
+  }
+  // Values of one sign and a modest range mostly have their cells so, and need no look-up.
+  if (in_one_stretch) {
     // Where the cell of the key 0 would be. That leaves a load and an addition for each value.
     const auto origin = reinterpret_cast<std::uintptr_t>(cells + (octaves[first] * octave_cells)) -
                         (first * octave_cells * sizeof(Cell));
@@ -142,15 +203,16 @@ void Buckets::count_keys(std::span<const std::uint32_t> keys, double least, doub
     for (const std::uint32_t key : keys) {
       ++reinterpret_cast<Cell*>(origin + key)->count;  // NOLINT(performance-no-int-to-ptr)
     }
-    return;
+    return true;
+  }
+  if (!is_narrow && !std::ranges::all_of(
+                        keys, [&](std::uint32_t key) { return need_octave(top_in(key), help); })) {
+    return false;
   }
   for (const std::uint32_t key : keys) {
-    const auto top = static_cast<std::uint16_t>(key >> key_shift >> cell_bits);
-    if (octaves[top] == 0) [[unlikely]] {
-      add_octave(top, growth);
-    }
-    ++cells[(octaves[top] * octave_cells) + ((key >> key_shift) % octave_cells)].count;
+    ++cells[(octaves[top_in(key)] * octave_cells) + ((key >> key_shift) % octave_cells)].count;
   }
+  return true;
 }
 
 void Buckets::move_to(Gathered& gathered) {
@@ -170,7 +232,8 @@ void Buckets::move_to(Gathered& gathered) {
   if (totals.count != before) {
     gathered.sum += std::exchange(sum_of_arrays_, 0);
     totals.min = std::min(totals.min, std::exchange(min, std::numeric_limits<double>::max()));
-    totals.max = std::max(totals.max, std::exchange(max, std::numeric_limits<double>::lowest()));
+    constexpr double none = std::numeric_limits<double>::lowest();
+    totals.max = std::max({totals.max, std::exchange(max, none), std::exchange(greatest_, none)});
   }
 }
 

@@ -16,11 +16,10 @@ Tally* Tallies::join() {
   if (closed_) {
     return nullptr;
   }
-  joined_.store(true, std::memory_order_relaxed);
   if (unused_.empty()) {
     // Room now, so that `leave` needs none.
     unused_.reserve(std::bit_ceil(tallies_.size() + 1));
-    return tallies_.emplace_back(std::make_unique<Tally>()).get();
+    return tallies_.emplace_back(std::make_unique<Tally>(expected_interval_)).get();
   }
   Tally* const tally = unused_.back();
   unused_.pop_back();
@@ -32,7 +31,19 @@ void Tallies::leave(Tally& tally) {
   unused_.push_back(&tally);
 }
 
-bool Tallies::add(Tally& tally, std::span<const double> values) {
+void Tallies::prepare(Tally& tally) {
+  const UninterruptedLock lock(mutex_);
+  std::ranges::for_each(tally.sets, &Buckets::prepare);
+}
+
+bool Tallies::add(Tally& tally, std::span<const double> values, std::uint64_t count,
+                  const std::function<void(double, std::uint64_t)>& take_stray) {
+  // The first call always comes here, since its buckets have no octave yet.
+  if (double none = first_value(); none == never) [[unlikely]] {
+    first_at_.compare_exchange_strong(
+        none, values.size() == 1 && count == 1 ? steady_seconds() : after_warm_up(began).steady,
+        std::memory_order_relaxed);
+  }
   const std::unique_ptr<Tally, void (*)(Tally*)> use(&tally, [](Tally* used) { used->leave(); });
   BucketsHead* buckets = nullptr;
   while (buckets == nullptr) {
@@ -44,8 +55,23 @@ bool Tallies::add(Tally& tally, std::span<const double> values) {
   if (buckets == &closed_buckets()) {
     return false;
   }
-  static_cast<Buckets*>(buckets)->add_all(values, mutex_);
+  Buckets& open = *static_cast<Buckets*>(buckets);
+  values.size() == 1 ? open.add_any(values[0], count, {mutex_, take_stray})
+                     : open.add_all(values, {mutex_, take_stray});
   return true;
+}
+
+bool Tallies::has_been_used() {
+  const UninterruptedLock lock(mutex_);
+  bool used = false;
+  for (const auto& tally : tallies_) {
+    BucketsHead* found = tally->in_use.load();
+    used = used || found != &closed_buckets();
+    if (found == nullptr) {
+      tally->in_use.compare_exchange_strong(found, &closed_buckets());
+    }
+  }
+  return used;
 }
 
 bool Tallies::swap(bool for_good) {

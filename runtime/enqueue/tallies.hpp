@@ -21,7 +21,13 @@ BucketsHead& closed_buckets() noexcept;
 /// `TallyHead` says how the thread and the executor share it. Where the executor cannot fence the
 /// thread, `open` stays closed, and the thread takes the slow path, which has a fence of its own.
 struct Tally : TallyHead {
-  Tally() : TallyHead() { give(sets.data()); }
+  explicit Tally(double expected_interval) : TallyHead() {
+    for (Buckets& set : sets) {
+      set.expect_every(expected_interval);
+    }
+    in_use.store(&closed_buckets());
+    give(sets.data());
+  }
 
   /// Has the thread count into `buckets`.
   void give(BucketsHead* buckets) noexcept {
@@ -46,13 +52,18 @@ struct Tally : TallyHead {
 /// The counts of one distribution, from all threads. Thread-safe.
 class Tallies {
  public:
+  explicit Tallies(double expected_interval) : expected_interval_(expected_interval) {}
+
   /// A tally for the calling thread alone, or null if the distribution is closed.
   Tally* join();
   /// The next thread that joins goes on with the tally, so its values stay and memory does not
   /// grow.
   void leave(Tally& tally);
-  /// Only the tally's thread. False if the distribution is closed.
-  bool add(Tally& tally, std::span<const double> values);
+  /// Only the tally's thread calls these two. `add` counts each value `count` times, and returns
+  /// false if the distribution is closed.
+  void prepare(Tally& tally);
+  bool add(Tally& tally, std::span<const double> values, std::uint64_t count,
+           const std::function<void(double, std::uint64_t)>& take_stray);
 
   // The executor's end.
 
@@ -63,10 +74,19 @@ class Tallies {
   /// using any. With `regardless` it takes those too, for a thread that will never run again.
   bool gather(Gathered& into, bool regardless);
 
+  /// Whether any thread has made a call since this was last asked. That costs a call nothing, since
+  /// each ends by clearing `in_use`.
+  bool has_been_used();
+  /// When the first value came, in steady seconds, or `never`. Many at once were measured since the
+  /// warm-up.
+  [[nodiscard]] double first_value() const noexcept {
+    return first_at_.load(std::memory_order_relaxed);
+  }
+
   /// Says that a rule has kept a value off. Before the first that counts, that is a warm-up.
   void note_kept_off() noexcept {
     // The time comes first, so that it is before any value that counts.
-    if (const double now = steady_seconds(); !joined_.load(std::memory_order_relaxed)) {
+    if (const double now = steady_seconds(); first_value() == never) {
       warm_at_.store(now, std::memory_order_relaxed);
     }
   }
@@ -80,10 +100,10 @@ class Tallies {
   const ClockSample began = sample_clocks();
 
  private:
-  // These two order nothing.
-  std::atomic<bool> joined_{false};
-  /// In steady seconds.
+  // These two are in steady seconds, and order nothing.
+  std::atomic<double> first_at_{never};
   std::atomic<double> warm_at_{-never};
+  double expected_interval_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Tally>> tallies_;
   std::vector<Tally*> unused_;

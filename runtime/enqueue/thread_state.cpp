@@ -54,6 +54,15 @@ void ThreadState::end(void* state) noexcept {
   }
 }
 
+void ThreadState::prepare(WriterState& writer) {
+  writer.counters.widen(lane_to(writer), writer.series.size());
+  for (const DistributionState* const one : writer.watch_list.distributions()) {
+    if (Tally* const own = get().tallies.find(one->key.index, one->tallies)) {
+      one->tallies->prepare(*own);
+    }
+  }
+}
+
 void ThreadState::forget_inherited() {
   thread_cache.keys = {};
   if (ThreadState* const state = thread_cache.state) {

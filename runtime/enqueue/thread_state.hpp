@@ -35,9 +35,7 @@ class ThreadState {
   }
 
   /// Allocates all that this thread needs to record the writer's tags so far.
-  static void prepare(WriterState& writer) {
-    writer.counters.widen(lane_to(writer), writer.series.size());
-  }
+  static void prepare(WriterState& writer);
 
   /// `tag` after the prefix of `caller` if that is a worker, and under the open name scopes. The
   /// result is good until the next call.

@@ -8,7 +8,7 @@ namespace ringscribe::detail {
 
 DistributionState& WatchList::distribution_of(Series& series) {
   // Outside the lock, since a key takes one that a fork holds.
-  auto made = std::make_unique<DistributionState>();
+  auto made = std::make_unique<DistributionState>(series.options->expected_interval);
   const UninterruptedLock lock(mutex_);
   if (DistributionState* const known = series.distribution.load(std::memory_order_relaxed)) {
     return *known;
@@ -21,6 +21,16 @@ DistributionState& WatchList::distribution_of(Series& series) {
   }
   series.distribution.store(&added, std::memory_order_release);
   return added;
+}
+
+std::vector<const DistributionState*> WatchList::distributions() {
+  const UninterruptedLock lock(mutex_);
+  std::vector<const DistributionState*> all;
+  all.reserve(distributions_.size());
+  for (const auto& one : distributions_) {
+    all.push_back(one.get());
+  }
+  return all;
 }
 
 void WatchList::add_rate(Series& series) {

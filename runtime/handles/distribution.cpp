@@ -1,6 +1,8 @@
 #include "ringscribe/distribution.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "curve/point_writer.hpp"
@@ -21,6 +23,8 @@ detail::TagOptions tag_options_of(std::string_view tag, const DistributionOption
   };
   require(options.interval.count() >= 0.001 && std::isfinite(options.interval.count()),
           "the interval must be at least 1 ms, and finite");
+  require(options.expected_interval >= 0 && std::isfinite(options.expected_interval),
+          "the expected interval must be finite, and not negative");
   require(options.quantiles.size() <= 100, "it takes at most 100 quantiles");
   require(
       std::ranges::all_of(options.quantiles, [](double share) { return share >= 0 && share <= 1; }),
@@ -32,7 +36,10 @@ detail::TagOptions tag_options_of(std::string_view tag, const DistributionOption
   std::ranges::sort(quantiles);
   quantiles.erase(std::ranges::unique(quantiles, {}, detail::quantile_name).begin(),
                   quantiles.end());
-  return {.window = {.time = options.interval}, .tallied = true, .quantiles = std::move(quantiles)};
+  return {.window = {.time = options.interval},
+          .tallied = true,
+          .quantiles = std::move(quantiles),
+          .expected_interval = options.expected_interval};
 }
 
 detail::DistributionState& begin_distribution(detail::WriterState& writer, detail::Series& series) {
@@ -44,10 +51,23 @@ detail::DistributionState& begin_distribution(detail::WriterState& writer, detai
   return begun;
 }
 
-/// Where a thread's values go. Both are null if they go nowhere.
+/// Where a thread's values go. All are null if they go nowhere.
 struct Destination {
+  [[nodiscard]] bool add(std::span<const double> values, std::uint64_t count) const {
+    return all->add(*own, values, count, [this](double value, std::uint64_t times) {
+      detail::Slot slot{series->header, 0, static_cast<std::int64_t>(times),
+                        std::bit_cast<std::uint64_t>(value)};
+      slot.header.set_stamp_kind(detail::StampKind::given);
+      slot.header.set_kind(detail::SlotKind::stray);
+      detail::push_together({writer, &detail::ThreadState::lane_to(*writer), series, slot},
+                            std::array{slot});
+    });
+  }
+
   detail::Tallies* all = nullptr;
   detail::Tally* own = nullptr;
+  detail::WriterState* writer = nullptr;
+  detail::Series* series = nullptr;
 };
 
 Destination admit_values(detail::WriterHead* caller, detail::Series* given, std::uint32_t index) {
@@ -67,7 +87,7 @@ Destination admit_values(detail::WriterHead* caller, detail::Series* given, std:
   }
   detail::ThreadState& thread = detail::ThreadState::get();
   thread.prepare_for_crash();
-  return {all.get(), thread.tallies.find(index, all)};
+  return {all.get(), thread.tallies.find(index, all), writer, &series};
 }
 
 }  // namespace
@@ -84,9 +104,12 @@ Distribution Writer::distribution(std::string_view tag, const DistributionOption
   return made;
 }
 
-bool Distribution::add_slowly(double value) const {
-  const auto [all, own] = admit_values(writer_.get(), series_, index_);
-  return own != nullptr && all->add(*own, {&value, 1});
+bool Distribution::add(double value, std::uint64_t count) const {
+  if (count > std::uint64_t{1} << 53U && series_ != nullptr) {
+    detail::refuse(Kind::distribution, series_->tag, "a count goes from 0 to 2^53");
+  }
+  const Destination to = admit_values(writer_.get(), series_, index_);
+  return to.own != nullptr && count != 0 && to.add({&value, 1}, count);
 }
 
 bool Distribution::add(const ArrayView& values) const {
@@ -95,9 +118,8 @@ bool Distribution::add(const ArrayView& values) const {
   if (counted) {
     detail::check_repeats(values);
     // A chunk at a time, so that an interval can end inside a long array.
-    detail::for_each_chunk(values, [&](std::span<const double> chunk) {
-      counted = counted && to.all->add(*to.own, chunk);
-    });
+    detail::for_each_chunk(
+        values, [&](std::span<const double> chunk) { counted = counted && to.add(chunk, 1); });
   }
   return counted;
 }

@@ -86,7 +86,7 @@ std::size_t Run::consume_some(std::span<const Slot> slots, Origin origin) {
     if (awaits_arrival(slot)) {
       return 0;
     }
-    latest_step_ = slot.step;
+    latest_step_ = slot.header.kind() != SlotKind::stray ? slot.step : latest_step_;
     calls_seen_ += calls_in(slot);
     route(slot, wall_time_of(slot), origin);
     return 1;
@@ -229,6 +229,13 @@ void Run::route(const Slot& slot, double wall_time, Origin origin) {
     }
     case SlotKind::payload:
       encode(slot, wall_time, origin);
+      break;
+    case SlotKind::stray:
+      watch_new_series();
+      distributions_.add_stray(router_.series(slot.header.series()),
+                               std::bit_cast<double>(slot.value),
+                               static_cast<std::uint64_t>(slot.step));
+      files_.on_written(1);
       break;
     case SlotKind::cargo:
       break;  // `consume_cargo` takes those.

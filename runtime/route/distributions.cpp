@@ -12,6 +12,7 @@ namespace ringscribe::detail {
 namespace {
 
 constexpr double seconds_in_piece = 0.8;
+constexpr double soonest_look = 0.001;
 
 /// For values that were counted between two moments. Their rate goes by the steady clock, whatever
 /// the system's has done meanwhile.
@@ -29,6 +30,36 @@ void Distributions::add(Series& series) {
   Entry& entry = entries_.emplace_back(series);
   begin_interval(entry, entry.tallies.began);
   timer_.by(std::min(entry.due, entry.piece_due));
+  looks_.by(steady_seconds() + soonest_look);
+}
+
+void Distributions::add_stray(const Series& series, double value, std::uint64_t count) {
+  const auto entry =
+      std::ranges::find(entries_, &series, [](const Entry& one) { return &one.series; });
+  if (entry != entries_.end()) {
+    entry->gathered.add(value, count);
+    entry->last_value = steady_seconds();
+  }
+}
+
+/// A call reads no clock. So to know when a phase has ended, to within a hundredth of its length,
+/// the executor looks for calls at a pace that slackens.
+void Distributions::look_for_values() {
+  double pause = never;
+  for (Entry& entry : entries_) {
+    if (entry.closed) {
+      continue;
+    }
+    const bool used = entry.tallies.has_been_used();
+    const double now = steady_seconds();
+    const double first = entry.tallies.first_value();
+    entry.last_value = used ? now : entry.last_value;
+    pause =
+        std::min(pause, first != never ? (now - first) / 100
+                                       : std::min((now - entry.tallies.began.steady) / 100, 0.02));
+  }
+  looks_.at(steady_seconds() +
+            std::max({pause, soonest_look, 1e-4 * static_cast<double>(entries_.size())}));
 }
 
 void Distributions::begin_interval(Entry& entry, const ClockSample& now) const {
@@ -95,7 +126,9 @@ void Distributions::advance() {
       entry.wanted = Cause::none;
     } else if (entry.wanted != Cause::none && entry.ending == Cause::none) {
       needs_fence = entry.tallies.swap(entry.wanted == Cause::close) || needs_fence;
+      const bool used = entry.tallies.has_been_used();
       entry.ended = sample_clocks();
+      entry.last_value = used ? entry.ended.steady : entry.last_value;
       entry.ending = std::exchange(entry.wanted, Cause::none);
       swapped = true;
     }
@@ -174,13 +207,20 @@ void Distributions::write_interval(Entry& entry) {
   cell.weight = static_cast<double>(cell.count);
   cell.step = cell.last_step = step_now();
   set_times(cell, began, entry.ended);
+  if (cell.count != 0) {
+    const auto wall_time_of = [&](double steady) {
+      return std::clamp(cell.time - (entry.ended.steady - steady), cell.began, cell.time);
+    };
+    cell.first_value = wall_time_of(entry.tallies.first_value());
+    cell.last_value = std::max(wall_time_of(entry.last_value), cell.first_value);
+  }
   Batch batch;
   batch.push_back(position, std::move(cell));
   batch.open_from = entry.position;
   logger_.add_cells(entry.series, batch);
 }
 
-/// The rate of the total is over the whole time that the distribution was open.
+/// This gives a distribution a total even if it has had no interval.
 void Distributions::write_span(Entry& entry) {
   // A process that only handed the distribution to its workers has no say in the job's rate.
   if (entry.ever_had_values || (!logger_.in_job() && !continues_run_)) {

@@ -26,9 +26,12 @@ class Distributions {
       : writer_(writer),
         logger_(logger),
         timer_(strand, [this] { end_due(); }),
+        looks_(strand, [this] { look_for_values(); }),
         continues_run_(continues_run) {}
 
   void add(Series& series);
+  /// Counts a value that came through a ring.
+  void add_stray(const Series& series, double value, std::uint64_t count);
 
   /// Ends each interval that has values now, and calls `then` when they are written.
   void flush(std::function<void()> then);
@@ -60,12 +63,15 @@ class Distributions {
     Cause wanted = Cause::none;
     Cause ending = Cause::none;
     ClockSample ended;
+    /// The first look after its latest value, in steady seconds.
+    double last_value = -never;
     Gathered gathered;
     bool closed = false;
   };
 
   void want(Cause cause, std::function<void()> then);
   void end_due();
+  void look_for_values();
   void advance();
   void set_timer();
   void finish_if_gathered(Entry& entry);
@@ -77,6 +83,7 @@ class Distributions {
   const WriterState& writer_;
   ValueLogger& logger_;
   Timer timer_;
+  Timer looks_;
   bool continues_run_;
   std::deque<Entry> entries_;
   std::int64_t first_step_ = lowest_step;

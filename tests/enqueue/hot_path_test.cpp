@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <map>
 #include <new>
@@ -148,6 +149,19 @@ TEST_F(HotPath, ManyWritersOnOneThreadNeitherAllocateNorLock) {
               Pair(0, 0));
   all.clear();
   EXPECT_THAT(scalars_of(read_points(run / "23")), ElementsAre(23, -1));
+}
+
+TEST_F(HotPath, NoValueMakesAPreparedDistributionAllocateOrLock) {
+  const Writer writer(run);
+  const Distribution latency = writer.distribution("latency", {.expected_interval = 1e290});
+  writer.prepare_thread();
+  EXPECT_THAT(cost_of([&] {
+                for (int power = -1000; power < 1000; ++power) {
+                  latency.add(std::ldexp(1.0, power));
+                  latency.add(-std::ldexp(1.0, power), 3);
+                }
+              }),
+              Pair(0, 0));
 }
 
 TEST_F(HotPath, EpisodesAndDistributionsNeitherAllocateNorLock) {

@@ -32,27 +32,33 @@ struct alignas(cache_line) BucketsHead {
            ((bits >> (52 - cell_bits)) % octave_cells);
   }
 
-  /// False if the value's octave does not exist, as that of a NaN or an infinity never does.
+  /// False if the value's octave does not exist, as that of a NaN or an infinity never does,
+  /// and for one that needs correcting.
   bool add(double value) noexcept {
     const std::size_t index = cell_of(value);
     if (index < octave_cells) [[unlikely]] {
       return false;
     }
-    Cell& cell = cells[index];
-    ++cell.count;
-    cell.sum += value;
+    if (value > max) [[unlikely]] {
+      if (value >= corrected_from) {
+        return false;
+      }
+      max = value;
+    }
     if (value < min) [[unlikely]] {
       min = value;
     }
-    if (value > max) [[unlikely]] {
-      max = value;
-    }
+    Cell& cell = cells[index];
+    ++cell.count;
+    cell.sum += value;
     return true;
   }
 
   Cell* cells = nullptr;
   double min = std::numeric_limits<double>::max();
+  /// Of the values below `corrected_from`.
   double max = std::numeric_limits<double>::lowest();
+  double corrected_from = std::numeric_limits<double>::max();
   /// By sign and exponent, the octave's place in `cells`, or 0.
   std::array<std::uint16_t, 4096> octaves{};
 };

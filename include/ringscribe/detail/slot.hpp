@@ -31,6 +31,7 @@ enum class SlotKind : std::uint8_t {
   ///< late. One more array is the weight of a single series.
   row,    ///< An owning `Payload*` with the values of a `Row`, and its mask.
   cargo,  ///< A `Cargo`. The next slots are its raw bytes.
+  stray,  ///< The bits of a double that a distribution had no bucket for. The step is its count.
 };
 
 /// The part of a slot that is the same for all calls on a series. It is one word, because a

@@ -1,5 +1,6 @@
 """Tags that are resolved once, and the windows that aggregate their values."""
 
+import operator
 import contextvars
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -208,15 +209,22 @@ class Distribution(_Series[_native.Distribution]):
     """Counts values, such as latencies. Made by a writer's `distribution`, and thread-safe."""
 
     def _resolve(self, writer: _native.Writer) -> _native.Distribution:
+        options = self._options
+        expected = options.get("expected_interval", 0)
         return _native.Distribution(
-            writer, self._tag, self._options["interval"], self._options["quantiles"]
+            writer, self._tag, options["interval"], options["quantiles"], expected
         )
 
-    def add(self, values: Any) -> bool:
+    def add(self, values: Any, count: int | None = None) -> bool:
         """Counts a number, or each element of an array. Returns False if a rule kept it off.
 
-        NaN and infinities are counted apart, in `<tag>/non_finite`.
+        NaN and infinities are counted apart, in `<tag>/non_finite`. A number may come with the
+        `count` of times that it was seen.
         """
+        if count is not None:
+            if not 0 <= operator.index(count) <= 2**53:
+                raise ValueError(f"ringscribe: a count goes from 0 to 2**53, and {count} does not")
+            return self._native.add_count(as_number(values), operator.index(count))
         if isinstance(values, float):
             return self._native.add(values)
         if isinstance(values, int):
@@ -306,12 +314,21 @@ class MakesSeries:
         return HistogramSeries(self._series_source(), tag, HeldRule(record_if), options, bins)
 
     def distribution(
-        self, tag: str, interval: float = 1, quantiles: Sequence[float] = (0.5, 0.99, 0.999)
+        self,
+        tag: str,
+        interval: float = 1,
+        quantiles: Sequence[float] = (0.5, 0.99, 0.999),
+        expected_interval: float = 0,
     ) -> Distribution:
         """Starts counting values under a tag, with no step.
 
         Each `interval`, in seconds, gives their mean under the tag, with `/min`, `/max`, `/count`,
         `/rate` and quantiles such as `/p99`. Closing gives the same under `<tag>/total/`.
+        `expected_interval`, in the values' own unit, corrects for coordinated omission.
         """
-        options = {"interval": as_number(interval), "quantiles": as_floats(quantiles)}
+        options = {
+            "interval": as_number(interval),
+            "quantiles": as_floats(quantiles),
+            "expected_interval": as_number(expected_interval),
+        }
         return Distribution(self._series_source(), tag, HeldRule(True), options)
