@@ -42,7 +42,7 @@ from ringscribe._values.limits import (
     rehearsed,
 )
 from ringscribe._values.numbers import as_count, as_number
-from ringscribe._values.texts import as_items, as_serialized, as_setting
+from ringscribe._values.texts import as_named, as_serialized, as_setting
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -230,7 +230,7 @@ def hparams(
     """
     if not isinstance(trial_id, str | None):
         raise TypeError(f"ringscribe: trial_id must be a str, not {trial_id!r}")
-    settings = [(str(getattr(key, "name", key)), as_setting(one)) for key, one in as_items(hparams)]
+    settings = [(str(getattr(key, "name", key)), as_setting(one)) for key, one in as_named(hparams)]
     if trial_id is None:  # TensorBoard's own default, so that runs of both writers share a row.
         listed = json.dumps(dict(settings), sort_keys=True, separators=(",", ":"), default=_decoded)
         trial_id = hashlib.sha256(listed.encode()).hexdigest()

@@ -8,11 +8,15 @@ import numpy as np
 
 from ringscribe import _native
 from ringscribe._values.numbers import as_item
-from ringscribe._values.texts import Setting, as_items, as_setting, as_text
+from ringscribe._values.texts import Setting, as_named, as_setting, as_text
 
 
 def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -> tuple[bytes, ...]:
-    """Serialized summaries: the experiment, the session's start, and its end."""
+    """Serialized summaries: the session's start and its end, after the experiment if it has domains.
+
+    TensorBoard takes its columns from the first experiment that it finds, and else from all trials.
+    """
+    values = dict(as_named(values))
     for name, domain in domains.items():
         if name not in values or not isinstance(domain, list | tuple):
             raise TypeError(
@@ -22,14 +26,14 @@ def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -
     choices = {name: [_setting(one) for one in domain] for name, domain in domains.items()}
     settings = [
         (as_text(str(name)), _setting(value), choices.get(name))
-        for name, value in as_items(values)
+        for name, value in values.items()
         if value is not None
     ]
-    return _native.trial_summaries(settings, list(metrics))
+    return _native.trial_summaries(settings, list(metrics))[0 if domains else 1 :]
 
 
 def digest(values: Mapping[str, Any]) -> str:
-    settings = sorted((str(name), repr(_setting(value))) for name, value in values.items())
+    settings = sorted((str(name), repr(_setting(value))) for name, value in as_named(values))
     return hashlib.sha256(ascii(settings).encode()).hexdigest()[:12]
 
 

@@ -347,7 +347,7 @@ class Writer(Handle, Destination, MakesSeries):
 
     def hparams(self, values: Mapping[str, Any], group: str = "") -> bool:
         """Records the run's hyperparameters, once. Runs with one `group` share a row."""
-        settings = [(str(name), as_setting(value)) for name, value in as_items(values)]
+        settings = [(str(name), as_setting(value)) for name, value in as_named(values)]
         return self._native.hparams(settings, group, None)
 
     def custom_scalars(self, layout: Mapping[str, Iterable[LineChart | MarginChart]]) -> bool:
