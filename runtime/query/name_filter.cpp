@@ -87,6 +87,15 @@ NameFilter::NameFilter(const char* noun, std::vector<std::string> patterns)
   });
 }
 
+NameSet NameFilter::doubtful_patterns() const {
+  NameSet doubtful(with_wildcards_.begin(), with_wildcards_.end());
+  std::erase_if(doubtful, [](const std::string& one) {
+    return one.starts_with('*') || one.ends_with("/*") || one.ends_with("-*") ||
+           one.ends_with("_*");
+  });
+  return doubtful;
+}
+
 bool NameFilter::operator()(std::string_view name) {
   if (patterns_.empty()) {
     return true;

@@ -27,6 +27,12 @@ class NameFilter {
 
   bool operator()(std::string_view name);
   [[nodiscard]] bool selects_all() const noexcept { return patterns_.empty(); }
+  /// Whether it was given that very name.
+  [[nodiscard]] bool names(std::string_view name) const { return names_.contains(name); }
+  /// Those with wildcards that could also be names. Nobody calls a tag `*loss` or `train/*`.
+  [[nodiscard]] NameSet doubtful_patterns() const;
+  /// Has the pattern select only itself. Call this before the filter is shared.
+  void take_as_name(const std::string& pattern) { std::erase(with_wildcards_, pattern); }
   /// A message for each pattern that has matched nothing so far.
   std::vector<std::string> complaints();
 

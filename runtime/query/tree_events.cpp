@@ -249,6 +249,7 @@ bool TreeEvents::next_run() {
 void TreeEvents::tell_of_abandoned() {
   const std::unique_ptr<TrueRun> ended = std::move(true_run_);
   const std::uint64_t points = ended ? ended->points().abandoned(rules_.counts) : 0;
+  has_abandoned_ = has_abandoned_ || (ended && ended->points().abandoned({}) != 0);
   if (points == 0) {
     return;
   }

@@ -64,6 +64,9 @@ class TreeEvents {
   /// Whether it is reading a run in hope, and whether it has met a reason against that.
   [[nodiscard]] bool hopes() const noexcept { return rules_.hopeful; }
   [[nodiscard]] bool doubts() const noexcept { return doubts_; }
+  /// Whether a run that it has finished has abandoned points of any tag.
+  [[nodiscard]] bool has_abandoned() const noexcept { return has_abandoned_; }
+  [[nodiscard]] std::size_t path_count() const noexcept { return paths_.size(); }
   /// Reads its one run again with no such hope. It gives no notice twice.
   void start_again();
 
@@ -120,6 +123,7 @@ class TreeEvents {
   bool as_stored_ = true;
   bool stored_ended_ = false;
   bool doubts_ = false;
+  bool has_abandoned_ = false;
   std::uint64_t bytes_read_ = 0;
   std::uint64_t current_had_read_ = 0;
 };

@@ -7,6 +7,7 @@
 
 #include "base/utf8.hpp"
 #include "os/terminal.hpp"
+#include "query/exact_names.hpp"
 #include "read/segment_events.hpp"
 
 namespace ringscribe::program {
@@ -29,13 +30,19 @@ void tell_of_empty_paths(Paths paths, std::span<const detail::FoundRun> runs) {
   }
 }
 
+Paths with_exact_names(const Arguments& arguments, detail::NameFilter& runs,
+                       detail::NameFilter& tags) {
+  prefer_exact_names(arguments.paths, {arguments.from_step, arguments.to_step}, runs, tags);
+  return arguments.paths;
+}
+
 }  // namespace
 
 Selection::Selection(const Arguments& arguments, bool follow)
     : runs("run", arguments.runs),
       tags("tag", arguments.tags),
       events(
-          arguments.paths,
+          with_exact_names(arguments, runs, tags),
           {.skip_damage = true,
            .follow = follow,
            .apply_restarts = arguments.apply_restarts,

@@ -4,11 +4,14 @@
 #include "event.pb.h"
 #include "plugins.pb.h"
 #include "program/console.hpp"
+#include "query/exact_names.hpp"
 
 namespace ringscribe::program {
 
 TagEdits::TagEdits(const Arguments& arguments, detail::NameFilter& selected)
     : selected_(selected), dropped_("tag", arguments.drops) {
+  detail::NameFilter all_runs("run", {});
+  prefer_exact_names(arguments.paths, {arguments.from_step, arguments.to_step}, all_runs, dropped_);
   for (const std::string& rename : arguments.renames) {
     const std::size_t sign = rename.rfind('=');
     if (sign == std::string::npos || sign == 0 || sign + 1 == rename.size() ||
