@@ -1,12 +1,17 @@
 // A throughput benchmark. Threads update a hash map that has one lock, and then one that has a lock
-// for each of 64 shards. A distribution counts the latency of every operation, so each map gets a
-// run with its rate and its percentiles, which TensorBoard shows side by side.
+// for each of 64 shards. A distribution counts the latency of every operation. Each measurement is
+// repeated, in turns, so that `ringscribe compare` can tell a difference from noise.
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <filesystem>
 #include <mutex>
 #include <random>
 #include <ringscribe/ringscribe.hpp>
+#include <stdexcept>
 #include <string>
 #include <thread>
 #include <unordered_map>
@@ -20,7 +25,8 @@ namespace rs = ringscribe;
 using Clock = std::chrono::steady_clock;
 
 constexpr unsigned threads = 4;
-constexpr int operations_of_each = 500'000;
+constexpr int operations_of_each = 100'000;
+constexpr int repetitions = 10;
 
 class ShardedMap {
  public:
@@ -52,26 +58,10 @@ void hammer(ShardedMap& map, const rs::Distribution& latency, unsigned seed) {
   }
 }
 
-/// Prints the totals of a run, and returns its count.
-double print_totals(const std::filesystem::path& run) {
-  double count = 0;
-  rs::Reader reader(run, {.apply_restarts = true});
-  while (const rs::Event* const event = reader.next()) {
-    for (const rs::EventValue& value : event->values) {
-      if (value.tag.starts_with("latency_ns/total/") && value.number) {
-        std::printf("  %-24s %12.0f\n", std::string(value.tag).c_str(), *value.number);
-        count = value.tag.ends_with("/count") ? *value.number : count;
-      }
-    }
-  }
-  return count;
-}
-
-bool measure(const std::filesystem::path& directory, std::size_t shards) {
+bool measure(const std::filesystem::path& run, std::size_t shards) {
   ShardedMap map(shards);
-  const rs::Writer writer(directory / ("shards-" + std::to_string(shards)));
-  const rs::Distribution latency =
-      writer.distribution("latency_ns", {.interval = std::chrono::milliseconds(20)});
+  const rs::Writer writer(run);
+  const rs::Distribution latency = writer.distribution("latency_ns");
   {
     std::vector<std::jthread> workers;
     workers.reserve(threads);
@@ -79,12 +69,41 @@ bool measure(const std::filesystem::path& directory, std::size_t shards) {
       workers.emplace_back(hammer, std::ref(map), latency, seed);
     }
   }
-  const bool closed = writer.close().ok();
-  std::cout << writer.directory() << '\n';
-  return closed && print_totals(writer.directory()) == double{threads} * operations_of_each;
+  return writer.close().ok();
 }
 
-bool run(const char* directory) { return measure(directory, 1) && measure(directory, 64); }
+/// Runs the program, which must be on the PATH. Its status is 3 if `after` is clearly worse.
+bool judge(const std::filesystem::path& before, const std::filesystem::path& after) {
+  std::vector<std::string> words{"ringscribe", "compare", before, after, "--fail-if-worse", "5%"};
+  std::vector<char*> line;
+  for (std::string& word : words) {
+    std::cout << word << (&word == &words.back() ? '\n' : ' ');
+    line.push_back(word.data());
+  }
+  line.push_back(nullptr);
+  std::cout.flush();
+  pid_t child = 0;
+  int status = 0;
+  if (posix_spawnp(&child, line[0], nullptr, nullptr, line.data(), environ) != 0) {
+    std::cout << "Run that for the verdict, once ringscribe is on your PATH.\n";
+    return true;
+  }
+  // Either verdict is a result of this example.
+  return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) % 3 == 0;
+}
+
+bool run(const std::filesystem::path& directory) {
+  if (exists(directory / "one-lock")) {
+    throw std::runtime_error(directory.string() + " has an earlier measurement: name another");
+  }
+  for (int repetition = 0; repetition < repetitions; ++repetition) {
+    if (!measure(directory / "one-lock" / std::to_string(repetition), 1) ||
+        !measure(directory / "sharded" / std::to_string(repetition), 64)) {
+      return false;
+    }
+  }
+  return judge(directory / "one-lock", directory / "sharded");
+}
 
 }  // namespace
 

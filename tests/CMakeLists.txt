@@ -43,7 +43,7 @@ foreach(target IN ITEMS children plugin)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 
-add_custom_target(cpp_tests DEPENDS unit_tests hot_path_tests ${ringscribe_examples})
+add_custom_target(cpp_tests DEPENDS unit_tests hot_path_tests ringscribe_program ${ringscribe_examples})
 
 # The manual's C++ must compile.
 file(GLOB manual CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
@@ -62,6 +62,8 @@ foreach(example IN LISTS ringscribe_examples)
   add_test(NAME example.${example} COMMAND ${example} ${CMAKE_CURRENT_BINARY_DIR}/runs/${example})
   set_tests_properties(example.${example} PROPERTIES LABELS cpp FIXTURES_REQUIRED no_old_runs)
 endforeach()
+set_tests_properties(example.map_benchmark PROPERTIES ENVIRONMENT PATH=${PROJECT_BINARY_DIR}
+                     PASS_REGULAR_EXPRESSION "total/p99 .*(better|worse|no clear difference)")
 add_test(NAME example.clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${CMAKE_CURRENT_BINARY_DIR}/runs)
 set_tests_properties(example.clean PROPERTIES FIXTURES_SETUP no_old_runs)
 

@@ -19,6 +19,7 @@
 #include "arguments.hpp"
 #include "errors.hpp"
 #include "kinds.hpp"
+#include "query/exact_names.hpp"
 #include "query/name_filter.hpp"
 #include "query/parallel_jobs.hpp"
 #include "query/scalar_table.hpp"
@@ -31,6 +32,9 @@ namespace ringscribe::python {
 
 class BoundReader {
  public:
+  /// More folders that are parts, or nothing if none is.
+  using Parts = std::optional<std::vector<std::string>>;
+
   /// Empty lists of patterns select all.
   BoundReader(const nb::list& paths, const nb::list& runs, const nb::list& tags, bool skip_damage,
               bool follow, bool apply_restarts, bool raw, std::int64_t first, std::int64_t last)
@@ -46,6 +50,7 @@ class BoundReader {
     const std::vector<std::string> names = to_strings(paths);
     const std::vector<std::filesystem::path> places(names.begin(), names.end());
     const WithoutGil unlocked;
+    prefer_exact_names(places, options.steps, runs_, tags_);
     reader_.emplace(
         places, std::move(options),
         detail::ReadRules{.counts = [this](std::string_view tag, Kind) { return tags_(tag); }});
@@ -94,7 +99,7 @@ class BoundReader {
     });
   }
 
-  // These three read the whole tree in the same way, and leave the reader where it was. Each gives
+  // These four read the whole tree in the same way, and leave the reader where it was. Each gives
   // its result and a list of notes.
 
   nb::tuple hparams(nb::handle note) {
@@ -106,25 +111,40 @@ class BoundReader {
   }
 
   nb::tuple compare(nb::handle note, const detail::GroupBy& group_by, std::size_t last,
-                    bool lowest_is_best) {
+                    std::optional<bool> lowest_is_best, const Parts& parts) {
     detail::Comparison comparison;
     read_all(note, [&](const detail::ReportHandler& on_report) {
-      comparison =
-          detail::compare_runs(reader(), runs_, tags_, group_by, {last, lowest_is_best}, on_report);
+      comparison = detail::compare_runs(
+          reader(), runs_, tags_, {group_by, last, lowest_is_best, rules_of(parts)}, on_report);
     });
     return nb::make_tuple(to_rows(comparison), to_messages(comparison.sweep.notes));
   }
 
   nb::tuple bands(nb::handle note, const detail::GroupBy& group_by, std::int64_t bin,
-                  std::size_t most_points) {
+                  std::size_t most_points, const Parts& parts) {
     detail::Sweep sweep;
     std::vector<detail::Band> bands;
     read_all(note, [&](const detail::ReportHandler& on_report) {
-      sweep = detail::read_sweep(reader(), {std::ref(tags_)}, on_report);
+      sweep = detail::read_sweep(reader(), {.selects = std::ref(tags_), .parts = rules_of(parts)},
+                                 on_report);
       detail::require_curves(sweep, runs_, tags_);
       bands = read_bands(sweep, {group_by, bin, most_points}, on_report);
     });
     return nb::make_tuple(to_curves(bands), to_messages(sweep.notes));
+  }
+
+  nb::tuple buckets(nb::handle note, const detail::GroupBy& group_by, const std::string& tag) {
+    std::vector<std::string> notes;
+    std::vector<detail::PooledBuckets> pools;
+    read_all(note, [&](const detail::ReportHandler& on_report) {
+      pools = pool_buckets(reader(), tag, group_by, notes, on_report);
+    });
+    nb::list found;
+    for (detail::PooledBuckets& pool : pools) {
+      found.append(nb::make_tuple(to_settings(pool.group.key), pool.group.runs.size(),
+                                  std::move(pool.total)));
+    }
+    return nb::make_tuple(found, to_messages(notes));
   }
 
   /// Of the patterns that have matched nothing so far.
@@ -157,6 +177,10 @@ class BoundReader {
   }
 
  private:
+  static detail::PartRules rules_of(const Parts& parts) {
+    return {parts.value_or(std::vector<std::string>()), !parts};
+  }
+
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor sets it
   detail::TreeEvents& reader() { return *reader_; }
 
@@ -215,6 +239,7 @@ inline void bind_reader(nb::module_& module) {
   const nb::exception<DamagedFile> damaged(module, "DamagedFile", PyExc_OSError);
   damaged.attr("__doc__") =
       "Names a file and an offset. Reading on starts at the next good record.";
+  bind_pooled_buckets(module);
   nb::class_<BoundReader>(module, "Reader")
       .def(nb::init<const nb::list&, const nb::list&, const nb::list&, bool, bool, bool, bool,
                     std::int64_t, std::int64_t>())
@@ -224,8 +249,11 @@ inline void bind_reader(nb::module_& module) {
       .def("take_scalars", &BoundReader::take_scalars)
       .def("take_drafts", &BoundReader::take_drafts)
       .def("hparams", &BoundReader::hparams)
-      .def("compare", &BoundReader::compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
-      .def("bands", &BoundReader::bands, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("compare", &BoundReader::compare, nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg().none(), nb::arg().none())
+      .def("buckets", &BoundReader::buckets, nb::arg(), nb::arg().none(), nb::arg())
+      .def("bands", &BoundReader::bands, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg().none())
       .def("complaints", &BoundReader::complaints)
       .def("take_notices", &BoundReader::take_notices)
       .def("runs", &BoundReader::runs);

@@ -18,6 +18,7 @@
 #include "errors.hpp"
 #include "sweep/bands.hpp"
 #include "sweep/comparison.hpp"
+#include "sweep/pooled_buckets.hpp"
 
 namespace ringscribe::python {
 
@@ -81,20 +82,13 @@ inline nb::list to_rows(const detail::Comparison& comparison) {
       for (const std::size_t run : group.failed) {
         failed[name_of(run)] = to_message(comparison.sweep.runs[run].outcome.text());
       }
-      const std::optional<detail::CurveSummary::Best>& best = group.best;
       const nb::dict row;
       row["tag"] = tag.tag;
       row["group"] = to_settings(group.group.key);
-      row["runs"] = group.means.count();
-      row["mean"] = group.means.mean();
-      row["std"] = group.means.deviation();
-      row["best"] = best ? nb::cast(best->value) : nb::none();
-      row["best_step"] = best ? nb::cast(best->step) : nb::none();
-      row["best_run"] = best ? name_of(group.best_run) : nb::none();
-      row["min_last_step"] = group.min_last_step;
-      row["last_step"] = group.last_step;
-      row["ratio"] = group.ratio;
-      row["failed"] = group.failed.size();
+      for (const auto& [name, field] : fields_of(comparison.sweep, tag, group)) {
+        const auto* const text = std::get_if<std::string>(&field);
+        row[name] = text != nullptr ? to_setting(*text) : nb::cast(field);
+      }
       row["names"] = names;
       row["failures"] = failed;
       row["hparams"] = to_settings(group.hparams);
@@ -115,17 +109,38 @@ inline nb::list to_curves(const std::vector<detail::Band>& bands) {
   for (const detail::Band& band : bands) {
     std::vector<Point> points;
     points.reserve(band.points.size());
-    for (const auto& [step, time, runs] : band.points) {
+    for (const auto& [step, time, runs, idle] : band.points) {
       points.push_back(
           {step,
            runs.count(),
            {time, runs.mean(), runs.deviation().value_or(NAN), runs.min(), runs.max()}});
     }
-    curves.append(nb::make_tuple(band.tag, to_settings(band.group.key), band.group.runs.size(),
-                                 band.bin, nb::bytes(points.data(), points.size() * sizeof(Point)),
-                                 band.all, band.partial, band.non_finite));
+    curves.append(nb::make_tuple(band.tag, to_run_name(band.part), to_settings(band.group.key),
+                                 band.group.runs.size(), band.bin,
+                                 nb::bytes(points.data(), points.size() * sizeof(Point)), band.all,
+                                 band.partial, band.non_finite));
   }
   return curves;
+}
+
+inline void bind_pooled_buckets(nb::module_& module) {
+  using detail::Cell;
+  nb::class_<Cell>(module, "Buckets")
+      .def("totals",
+           [](const Cell& self) {
+             return nb::make_tuple(self.count, self.mean(), self.min, self.max);
+           })
+      .def("quantile",
+           [](const Cell& self, double share) { return self.within(self.buckets.at(share)); })
+      .def("cells", [](const Cell& self) {
+        nb::list cells;
+        self.buckets.for_each_cell([&cells](std::uint32_t cell, std::uint64_t count) {
+          using detail::Quantiles;
+          cells.append(nb::make_tuple(Quantiles::lower_edge_of(cell),
+                                      Quantiles::lower_edge_of(cell + 1), count));
+        });
+        return cells;
+      });
 }
 
 }  // namespace ringscribe::python

@@ -16,6 +16,7 @@ from ringscribe._integrations import compiling as _compiling
 from ringscribe._integrations.install import install
 from ringscribe._native import DamagedFile, Rule, Runtime, __version__
 from ringscribe._reading.compare import compare
+from ringscribe._reading.distributions import PooledDistribution, read_distribution
 from ringscribe._reading.events import Event, EventValue, ReadNotice
 from ringscribe._reading.plot import plot
 from ringscribe._reading.reader import Reader
@@ -39,6 +40,7 @@ __all__ = [
     "LineChart",
     "MarginChart",
     "Metadata",
+    "PooledDistribution",
     "Rank",
     "ReadNotice",
     "Reader",
@@ -65,6 +67,7 @@ __all__ = [
     "launcher_rank",
     "name_scope",
     "plot",
+    "read_distribution",
     "read_hparams",
     "read_scalars",
     "record_if",

@@ -23,9 +23,12 @@ inline bool is_media(const EventValue& value) noexcept {
   return !value.number && facts_of(value.kind).bulky;
 }
 
+/// The Hugging Face Trainer records its arguments under this tag.
+inline constexpr std::string_view trainer_arguments_tag = "args/text_summary";
+
 /// Whether it is a text that says how the run was set up, whatever its step is.
 inline bool describes_run(const EventValue& value) noexcept {
-  return value.kind == Kind::text && value.tag == "args/text_summary";
+  return value.kind == Kind::text && value.tag == trainer_arguments_tag;
 }
 
 /// The values that one point stands for.

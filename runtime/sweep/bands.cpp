@@ -43,9 +43,13 @@ class BandThinner {
 std::vector<Band> read_bands(Sweep& sweep, const BandRequest& request,
                              const ReportHandler& report) {
   std::vector<Band> bands;
-  for (auto& [tag, groups] : group_runs(sweep, request.group_by)) {
-    for (RunGroup& group : groups) {
-      bands.push_back({tag, std::move(group), request.bin});
+  const GroupBy group_by = checked_grouping(sweep, request.group_by);
+  for (const auto& [measure, runs] : runs_by_measure(sweep)) {
+    note_runs_without(sweep, measure.tag);
+    for (RunGroup& group : groups_of(sweep, runs, group_by)) {
+      const std::int64_t bin =
+          request.bin != 0 ? request.bin : usual_bin(sweep, measure.tag, group.runs);
+      bands.push_back({measure, std::move(group), bin});
     }
   }
   std::map<std::vector<std::size_t>, std::vector<Band*>> by_runs;

@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "sweep/comparison.hpp"
 #include "sweep/curve_merger.hpp"
+#include "sweep/groups.hpp"
 
 namespace ringscribe::detail {
 
 /// One tag of one group of runs, thinned for a chart.
-struct Band {
-  std::string tag;
+struct Band : Measure {
   RunGroup group;
   std::int64_t bin = 1;
   std::vector<MergedPoint> points = {};
@@ -24,7 +23,8 @@ struct Band {
 
 struct BandRequest {
   GroupBy group_by = {};
-  std::int64_t bin = 1;
+  /// 0 leaves it to the steps of the runs.
+  std::int64_t bin = 0;
   std::size_t most_points = 1000;
   StepRange steps = {};
 };

@@ -2,132 +2,32 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <span>
-#include <stdexcept>
 #include <string_view>
 #include <tuple>
 
 #include "base/utf8.hpp"
+#include "sweep/direction.hpp"
 
 namespace ringscribe::detail {
 namespace {
 
-using RunsByTag = std::map<std::string, std::vector<std::size_t>>;
-
-/// For `latency/total/p50`, returns `latency`.
-std::optional<std::string_view> distribution_of(std::string_view tag) {
-  constexpr std::string_view total = "/total";
-  const std::string_view stem = tag.substr(0, tag.rfind('/'));
-  if (stem.size() == tag.size() || !stem.ends_with(total)) {
-    return std::nullopt;
-  }
-  return stem.substr(0, stem.size() - total.size());
-}
-
-/// Each tag's runs are in the order of the paths that they were found under.
-RunsByTag runs_by_tag(const Sweep& sweep) {
-  std::vector<std::size_t> runs = sweep.counted();
-  std::ranges::sort(runs, {},
-                    [&](std::size_t run) { return std::pair(sweep.runs[run].found.given, run); });
-  RunsByTag by_tag;
-  for (const std::size_t run : runs) {
-    for (const auto& [tag, curve] : sweep.runs[run].curves) {
-      by_tag[tag].push_back(run);
-    }
-  }
-  return by_tag;
-}
-
-void require_hparams(const Sweep& sweep, const GroupBy& group_by) {
-  if (!group_by) {
-    return;
-  }
-  NameSet names;
-  for (const auto& [title, name] : hparam_columns(sweep)) {
-    names.insert(name);
-  }
-  for (const std::string& name : *group_by) {
-    if (!names.contains(name)) {
-      throw std::invalid_argument("ringscribe: " + no_match_text("hyperparameter", name, names));
-    }
-  }
-}
-
-void add_note(Sweep& sweep, std::string note) {
-  if (sweep.notes.empty() || sweep.notes.back() != note) {
-    sweep.notes.push_back(std::move(note));
-  }
-}
-
-/// Keras's `train` and `validation`, or a job's ranks, are not seeds.
-void note_sub_runs_of_one(Sweep& sweep, std::span<const RunGroup> groups) {
-  for (const RunGroup& group : groups) {
-    std::map<std::size_t, std::size_t> described;
-    for (const std::size_t index : group.runs) {
-      const SweepRun& run = sweep.runs[index];
-      if (const auto [first, is_new] = described.emplace(run.described_by, index);
-          !is_new && !sweep.hparams_of(run).empty()) {
-        add_note(sweep, quote_path(sweep.runs[first->second].found.name) + " and " +
-                            quote_path(run.found.name) +
-                            " count as two runs of a group, but share one record of "
-                            "hyperparameters: if they are not seeds, select the runs that are");
-        return;
-      }
-    }
-  }
-}
-
-std::vector<RunGroup> groups_of(Sweep& sweep, std::span<const std::size_t> runs,
-                                const GroupBy& group_by) {
-  std::vector<RunGroup> groups;
-  std::map<std::vector<std::string>, std::size_t> places;
-  for (const std::size_t index : runs) {
-    const SweepRun& run = sweep.runs[index];
-    if (!group_by) {
-      groups.push_back({{{"run", run.found.name}}, {index}});
-      continue;
-    }
-    const Hparams& hparams = sweep.hparams_of(run);
-    RunGroup group;
-    std::vector<std::string> key;
-    for (const std::string& name : *group_by) {
-      const auto found = hparams.find(name);
-      const auto value = found != hparams.end() ? std::optional(found->second) : std::nullopt;
-      key.push_back(value ? key_of(*value) : "");
-      group.key.emplace_back(name, value);
-    }
-    const auto [place, is_new] = places.emplace(std::move(key), groups.size());
-    if (is_new) {
-      groups.push_back(std::move(group));
-    }
-    groups[place->second].runs.push_back(index);
-  }
-  note_sub_runs_of_one(sweep, groups);
-  return groups;
-}
-
-void note_runs_without(Sweep& sweep, const std::string& tag) {
-  std::vector<std::size_t> lacking = sweep.counted();
-  std::erase_if(lacking, [&](std::size_t run) { return sweep.runs[run].curves.contains(tag); });
-  if (!lacking.empty()) {
-    add_note(sweep, "left out " + count_text(lacking.size(), "run") + " with no scalar " +
-                        quote(tag) + (lacking.size() == 1 ? ": " : ", such as ") +
-                        quote_path(sweep.runs[lacking.front()].found.name));
-  }
-}
-
 /// Compares the groups of one tag.
 class TagComparer {
  public:
-  TagComparer(Sweep& sweep, const std::string& tag, CurveSummary::Rules rules)
-      : sweep_(sweep), compared_{tag}, rules_(rules) {}
+  TagComparer(Sweep& sweep, ComparedTag tag)
+      : sweep_(sweep),
+        compared_(std::move(tag)),
+        lowest_(compared_.lowest_is_best.value_or(false)) {}
 
   ComparedTag compare(std::span<const std::size_t> runs, const GroupBy& group_by) && {
     constexpr std::size_t widest_chart = 24;
     compared_.first_step = summary_of(runs.front()).cells().front().first_step;
     compared_.last_step = compared_.first_step;
+    compared_.fewest_scored = summary_of(runs.front()).count();
     for (const std::size_t run : runs) {
+      compared_.fewest_scored = std::min(compared_.fewest_scored, summary_of(run).count());
+      compared_.most_scored = std::max(compared_.most_scored, summary_of(run).count());
       const auto& cells = summary_of(run).cells();
       compared_.first_step = std::min(compared_.first_step, cells.front().first_step);
       compared_.last_step = std::max(compared_.last_step, cells.back().last_step);
@@ -143,7 +43,7 @@ class TagComparer {
       }
     }
     std::ranges::sort(groups, {}, [this](const ComparedGroup& row) {
-      const double mean = rules_.lowest_is_best ? row.means.mean() : -row.means.mean();
+      const double mean = lowest_ ? row.means.mean() : -row.means.mean();
       const bool diverged = !std::isfinite(mean);
       return std::tuple(diverged, diverged ? 0 : mean, row.group.runs.front());
     });
@@ -167,8 +67,9 @@ class TagComparer {
       if (sweep_.runs[run].outcome.is_bad()) {
         row.failed.push_back(run);
       }
-      if (const auto& best = summary.best();
-          best && (!row.best || rules_.beats(best->value, row.best->value))) {
+      if (const auto& best = summary.best(lowest_);
+          best && (!row.best ||
+                   (lowest_ ? best->value < row.best->value : best->value > row.best->value))) {
         row.best = best;
         row.best_run = run;
       }
@@ -179,6 +80,7 @@ class TagComparer {
       });
       add_to_chart(summary, columns);
     }
+    row.interval = interval_of_mean(row.means);
     for (const RunStatistics& column : columns) {
       row.chart.push_back(column.count() != 0 ? std::optional(column.mean()) : std::nullopt);
     }
@@ -208,90 +110,169 @@ class TagComparer {
 
   Sweep& sweep_;
   ComparedTag compared_;
-  CurveSummary::Rules rules_;
+  bool lowest_;
   std::size_t width_ = 0;
 };
 
-void note_short_curves(Sweep& sweep, const std::string& tag, std::span<const std::size_t> runs,
-                       std::size_t last) {
+/// Judges each group by the best of the others, and the best by the one that comes closest to it.
+void judge_groups(ComparedTag& tag, std::size_t claims) {
+  const bool lowest = tag.lowest_is_best.value_or(false);
+  const auto word_for = [&](const Interval& change) -> const char* {
+    if (change.low <= 0 && change.high >= 0) {
+      return "no clear difference";
+    }
+    const bool is_lower = change.high < 0;
+    if (!tag.lowest_is_best) {
+      return is_lower ? "lower" : "higher";
+    }
+    return is_lower == lowest ? "better" : "worse";
+  };
+  ComparedGroup& best = tag.groups.front();
+  bool all_judged = true;
+  for (ComparedGroup& row : std::span(tag.groups).subspan(1)) {
+    row.change = interval_of_change(best.means, row.means, 1, claims, tag.grain());
+    if (!row.change) {
+      all_judged = all_judged && !std::isfinite(row.means.mean());
+      continue;
+    }
+    row.verdict = word_for(*row.change);
+    const Interval lead{-row.change->high, -row.change->low};
+    if (!best.change || (lowest ? lead.high > best.change->high : lead.low < best.change->low)) {
+      best.change = lead;
+    }
+  }
+  best.change = all_judged ? best.change : std::nullopt;
+  best.verdict = best.change ? word_for(*best.change) : "";
+}
+
+void judge_all(Comparison& comparison) {
+  for (const ComparedTag& tag : comparison.tags) {
+    // Any pair could have been that of the best and another.
+    comparison.claims += tag.is_judged ? tag.groups.size() * (tag.groups.size() - 1) / 2 : 0;
+  }
+  for (ComparedTag& tag : comparison.tags) {
+    if (tag.is_judged && comparison.group_by) {
+      judge_groups(tag, comparison.claims);
+    }
+  }
+}
+
+void note_scores(Sweep& sweep, const ComparedTag& tag, std::span<const std::size_t> runs,
+                 std::size_t last) {
+  const auto curve = [&](std::size_t run) -> const SweepCurve& {
+    return sweep.runs[run].curves.at(tag.tag);
+  };
   if (const auto count = static_cast<std::uint64_t>(std::ranges::count_if(
-          runs,
-          [&](std::size_t run) { return sweep.runs[run].curves.at(tag).summary.count() < last; }));
-      count != 0) {
-    add_note(sweep, "in " + count_text(count, "run") + ", " + quote(tag) + " has fewer than " +
-                        std::to_string(last) + " points, so the mean is of all that there are");
+          runs, [&](std::size_t run) { return curve(run).summary.count() < last; }));
+      count != 0 && !distribution_of(tag.tag)) {
+    sweep.add_note("in " + count_text(count, "run") + ", " + quote(tag.tag) + " has fewer than " +
+                   std::to_string(last) + " points, so the mean is of all that there are");
+  }
+  if (const auto old =
+          std::ranges::find_if(runs, [&](std::size_t run) { return curve(run).is_left_over; });
+      old != runs.end() && !distribution_of(tag.tag)) {
+    sweep.add_note("in " + quote_path(sweep.runs[*old].found.name) + ", " + quote(tag.tag) +
+                   " comes only from a life that a later one restarted");
+  }
+}
+
+void find_outcomes(Sweep& sweep) {
+  FileSystem files;
+  const auto outcome_at = [&](std::size_t run) {
+    RunIndex index(files, sweep.runs[run].found.directory, sweep.runs[run].found.only);
+    return outcome_of(index);
+  };
+  for (const std::size_t counted : sweep.counted()) {
+    SweepRun& run = sweep.runs[counted];
+    run.outcome = outcome_at(counted);
+    for (const std::size_t fellow : run.fellows) {
+      run.outcome = std::ranges::max(run.outcome, outcome_at(fellow), {}, &Outcome::state);
+    }
   }
 }
 
 }  // namespace
 
-std::map<std::string, std::vector<RunGroup>> group_runs(Sweep& sweep, const GroupBy& group_by) {
-  require_hparams(sweep, group_by);
-  std::map<std::string, std::vector<RunGroup>> groups;
-  for (const auto& [tag, runs] : runs_by_tag(sweep)) {
-    note_runs_without(sweep, tag);
-    groups[tag] = groups_of(sweep, runs, group_by);
-  }
-  return groups;
-}
-
-void require_curves(Sweep& sweep, NameFilter& runs, NameFilter& tags) {
-  const std::vector<std::size_t> counted = sweep.counted();
-  const std::vector<std::string> complaints = complaints_of(runs, tags, !counted.empty());
-  if (std::ranges::all_of(counted,
-                          [&](std::size_t run) { return sweep.runs[run].curves.empty(); })) {
-    std::string message;
-    for (const std::string& complaint : complaints) {
-      message += (message.empty() ? "" : "; ") + complaint;
-    }
-    const char* const otherwise =
-        tags.selects_all() ? "the runs have no scalars" : "the selected tags are not scalars";
-    throw std::invalid_argument("ringscribe: " + (message.empty() ? otherwise : message));
-  }
-  sweep.notes.insert(sweep.notes.end(), complaints.begin(), complaints.end());
+double ComparedTag::grain() const {
+  // A quantile is the middle of a bucket.
+  return distribution_of(tag) && tag[tag.rfind('/') + 1] == 'p' ? 1.0 / 64 : 0;
 }
 
 Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& tags,
-                        const GroupBy& group_by, CurveSummary::Rules rules,
-                        const ReportHandler& on_report) {
+                        const ComparisonRequest& request, const ReportHandler& on_report) {
   const auto selects = [&tags](std::string_view tag) {
     const auto distribution = distribution_of(tag);
     return tags(tag) || (distribution && tags(*distribution));
   };
-  Comparison comparison{read_sweep(tree, {selects, rules}, on_report)};
+  Comparison comparison{read_sweep(tree, {selects, true, request.last, request.parts}, on_report)};
   Sweep& sweep = comparison.sweep;
   require_curves(sweep, runs, tags);
-  require_hparams(sweep, group_by);
+  const bool is_by_path = request.group_by == GroupBy({std::string(by_path_name)});
+  comparison.group_by = is_by_path ? request.group_by : checked_grouping(sweep, request.group_by);
+  comparison.group_by = request.group_by ? comparison.group_by : usual_grouping(sweep);
+  find_outcomes(sweep);
 
-  FileSystem files;
-  for (const std::size_t counted : sweep.counted()) {
-    SweepRun& run = sweep.runs[counted];
-    RunIndex index(files, run.found.directory, run.found.only);
-    run.outcome = outcome_of(index);
-  }
-
-  const RunsByTag by_tag = runs_by_tag(sweep);
-  const auto is_benchmark = [&](const std::string& tag) {
-    const auto found = by_tag.find(tag);
-    return !group_by && distribution_of(tag) && found != by_tag.end() && found->second.size() == 2;
-  };
-  for (const auto& [tag, its_runs] : by_tag) {
-    // Unless they are asked for, a benchmark's totals stand for its intervals.
-    const bool is_interval = is_benchmark(tag + "/total/count") ||
-                             is_benchmark(tag.substr(0, tag.rfind('/')) + "/total/count");
-    if (!is_benchmark(tag) && (tags.selects_all() ? is_interval : !tags(tag))) {
+  const auto by_measure = runs_by_measure(sweep);
+  for (const auto& [measure, its_runs] : by_measure) {
+    const auto has_totals = [&](const std::string& stem) {
+      return by_measure.contains({stem + "/total/count", measure.part});
+    };
+    const std::string& tag = measure.tag;
+    const bool is_interval = has_totals(tag) || has_totals(tag.substr(0, tag.rfind('/')));
+    // Unless they are asked for, totals stand for intervals, and the machine is no result.
+    if (tags.selects_all() && (is_interval || tag.starts_with("system/")) &&
+        !std::ranges::all_of(
+            by_measure, [](const auto& one) { return one.first.tag.starts_with("system/"); })) {
       continue;
     }
-    comparison.tags.push_back(TagComparer(sweep, tag, rules).compare(its_runs, group_by));
-    comparison.tags.back().is_benchmark = is_benchmark(tag);
-    if (!distribution_of(tag)) {
-      note_short_curves(sweep, tag, its_runs, rules.last);
+    ComparedTag compared{measure};
+    compared.lowest_is_best = lowest_is_best(has_totals(tag) ? tag + "/total/mean" : tag);
+    compared.is_judged =
+        !distribution_of(tag) || tags.names(tag) ||
+        (compared.lowest_is_best && !tag.ends_with("/min") && !tag.ends_with("/max"));
+    if (request.lowest_is_best &&
+        !(distribution_of(tag) && tag.ends_with("/rate") && !tags.names(tag))) {
+      compared.lowest_is_best = request.lowest_is_best;
     }
+    comparison.tags.push_back(
+        TagComparer(sweep, std::move(compared)).compare(its_runs, comparison.group_by));
+    note_scores(sweep, comparison.tags.back(), its_runs, request.last);
     if (!tags.selects_all()) {
       note_runs_without(sweep, tag);
     }
   }
+  std::ranges::stable_sort(comparison.tags, {}, [](const ComparedTag& one) {
+    return std::pair(std::string_view(one.tag), std::get<1>(prominence_of(one.part, false)));
+  });
+  judge_all(comparison);
   return comparison;
+}
+
+std::vector<std::pair<const char*, RowField>> fields_of(const Sweep& sweep, const ComparedTag& tag,
+                                                        const ComparedGroup& row) {
+  const RowField none = nullptr;
+  const auto number = [&](std::optional<double> one) { return one ? RowField(*one) : none; };
+  const auto text = [&](const std::string& one) { return one.empty() ? none : RowField(one); };
+  const auto end = [&](const std::optional<Interval>& one, double Interval::* which) {
+    return one ? RowField((*one).*which) : none;
+  };
+  return {{"runs", static_cast<std::int64_t>(row.means.count())},
+          {"mean", row.means.mean()},
+          {"std", number(row.means.deviation())},
+          {"best", row.best ? RowField(row.best->value) : none},
+          {"best_step", row.best ? RowField(row.best->step) : none},
+          {"best_run", text(row.best ? sweep.runs[row.best_run].found.name : "")},
+          {"min_last_step", row.min_last_step},
+          {"last_step", row.last_step},
+          {"ratio", number(row.ratio)},
+          {"failed", static_cast<std::int64_t>(row.failed.size())},
+          {"part", text(tag.part)},
+          {"best_is", text(tag.lowest_is_best.value_or(false) ? "min" : "max")},
+          {"mean_low", end(row.interval, &Interval::low)},
+          {"mean_high", end(row.interval, &Interval::high)},
+          {"change_low", end(row.change, &Interval::low)},
+          {"change_high", end(row.change, &Interval::high)},
+          {"verdict", text(row.verdict)}};
 }
 
 }  // namespace ringscribe::detail

@@ -2,36 +2,20 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
-#include "query/name_filter.hpp"
-#include "sweep/curve_summary.hpp"
-#include "sweep/sweep.hpp"
+#include "sweep/groups.hpp"
+#include "sweep/verdict.hpp"
 
 namespace ringscribe::detail {
 
-/// The names of hyperparameters. If it is absent, each run is a group of its own.
-using GroupBy = std::optional<std::vector<std::string>>;
-
-struct RunGroup {
-  /// What its runs have in common: each hyperparameter that was grouped by, or else `run`.
-  std::vector<std::pair<std::string, std::optional<HparamValue>>> key;
-  /// Indexes in the sweep.
-  std::vector<std::size_t> runs = {};
-};
-
-/// For each tag, the groups of the runs that count and have it, in the order of the paths that they
-/// were found under. Adds to the sweep's notes. Throws `std::invalid_argument` if no run has a
-/// hyperparameter.
-std::map<std::string, std::vector<RunGroup>> group_runs(Sweep& sweep, const GroupBy& group_by);
-
 struct ComparedGroup {
   RunGroup group;
-  /// Of each run's mean of its last points.
+  /// Of each run's score.
   RunStatistics means = {};
   /// The best point of any run, and that run's index.
   std::optional<CurveSummary::Best> best = {};
@@ -47,32 +31,60 @@ struct ComparedGroup {
   std::vector<std::size_t> failed = {};
   /// The mean over its runs in equal parts of the tag's steps, where any has points.
   std::vector<std::optional<double>> chart = {};
+  /// Of its mean.
+  std::optional<Interval> interval = {};
+  /// How far its mean lies above that of the group that it is judged by, which is the best of the
+  /// others. It allows for all the claims of the comparison.
+  std::optional<Interval> change = {};
+  /// `better`, `worse`, `no clear difference`, or nothing. If the direction is not known, it is
+  /// `higher` or `lower`.
+  std::string verdict = {};
 };
 
-struct ComparedTag {
-  std::string tag;
+struct ComparedTag : Measure {
+  /// Whether lower is better, if the name or the user has told.
+  std::optional<bool> lowest_is_best = {};
+  /// Whether its groups get a verdict, as counts and extremes of a distribution do not.
+  bool is_judged = true;
   /// The best mean first, and NaN last.
   std::vector<ComparedGroup> groups = {};
   /// The steps that the charts span.
   std::int64_t first_step = 0;
   std::int64_t last_step = 0;
-  /// Whether it is the total of a distribution, in a comparison of two runs.
-  bool is_benchmark = false;
+  /// How many points have made a score.
+  std::size_t fewest_scored = 0;
+  std::size_t most_scored = 0;
+
+  /// The share to which its scores are rounded.
+  [[nodiscard]] double grain() const;
+};
+
+struct ComparisonRequest {
+  GroupBy group_by = {};
+  /// As in `SweepRequest`.
+  std::size_t last = 0;
+  std::optional<bool> lowest_is_best = {};
+  PartRules parts = {};
 };
 
 struct Comparison {
   Sweep sweep;
-  /// By name.
+  /// As it was asked for, or chosen.
+  GroupBy group_by = {};
+  /// By name, and the parts that are held out first.
   std::vector<ComparedTag> tags = {};
+  /// The number of differences that it has judged.
+  std::size_t claims = 0;
 };
 
 /// The filters must be those of `tree`'s runs and of the tags to compare. Throws
 /// `std::invalid_argument`, with the filters' complaints, if they leave nothing.
 Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& tags,
-                        const GroupBy& group_by, CurveSummary::Rules rules,
-                        const ReportHandler& on_report);
+                        const ComparisonRequest& request, const ReportHandler& on_report);
 
-/// Adds the filters' complaints to the sweep's notes, or throws them if it has no curve.
-void require_curves(Sweep& sweep, NameFilter& runs, NameFilter& tags);
+/// The fields of a row that are single values, in the order in which they are printed.
+using RowField = std::variant<std::nullptr_t, std::int64_t, double, std::string>;
+std::vector<std::pair<const char*, RowField>> fields_of(const Sweep& sweep, const ComparedTag& tag,
+                                                        const ComparedGroup& row);
 
 }  // namespace ringscribe::detail

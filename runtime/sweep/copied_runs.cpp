@@ -110,7 +110,7 @@ void leave_out_copy(Sweep& sweep, SweepRun& copy, const CopiedFrom& from) {
   }
   std::uint64_t points = 0;
   for (const auto& [tag, curve] : copy.curves) {
-    points += curve.points;
+    points += curve.points();
   }
   copy.counts = false;
   sweep.notes.push_back("left out " + count_text(points, "point") + " of " +

@@ -32,9 +32,12 @@ class CurveMerger {
         Tag& tag = tags_[name];
         tag.name = name;
         tag.bin = bin->second;
-        Input& input = inputs_[curve.source];
-        input.curves[name] = {&tag, tag.fronts.insert(lowest), curve.points};
-        input.points += curve.points;
+        for (const SweepCurve::Source& source : curve.sources) {
+          Input& input = inputs_[source.run];
+          input.curves[name] = {&tag, tag.fronts.insert(lowest), source.points,
+                                curve.sources.size() > 1 ? std::optional(run) : std::nullopt};
+          input.points += source.points;
+        }
       }
     }
   }
@@ -69,12 +72,18 @@ class CurveMerger {
  private:
   static constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
 
+  struct Waiting {
+    MergedPoint point;
+    /// By run, the values of its ranks.
+    std::map<std::size_t, RunStatistics> jobs;
+  };
+
   struct Tag {
     std::string name;
     std::int64_t bin = 1;
     /// The bin that each unfinished curve has reached.
     std::multiset<std::int64_t> fronts;
-    std::map<std::int64_t, MergedPoint> waiting;
+    std::map<std::int64_t, Waiting> waiting;
   };
 
   /// One run's part of a tag, and its open bin.
@@ -82,6 +91,9 @@ class CurveMerger {
     Tag* tag = nullptr;
     std::multiset<std::int64_t>::iterator front = {};
     std::uint64_t unread = 0;
+    /// Set for a rank, to the run that it counts for.
+    std::optional<std::size_t> job = {};
+    bool idle = true;
     bool moved = false;
     std::int64_t step = lowest;
     double wall_time = 0;
@@ -124,14 +136,15 @@ class CurveMerger {
         if (const auto found = input.curves.find(value.tag); value.kind == Kind::scalar &&
                                                              found != input.curves.end() &&
                                                              found->second.unread != 0) {
-          add(found->second, *event, input.events->parsed().values_behind(value));
+          const EventParser& parsed = input.events->parsed();
+          add(found->second, *event, parsed.values_behind(value), parsed.workers.idle);
           ++input.read;
         }
       }
     }
   }
 
-  void add(Part& part, const Event& event, const PointValues& values) {
+  void add(Part& part, const Event& event, const PointValues& values, bool idle) {
     if (const std::int64_t step = start_of_bin(event.step, part.tag->bin); step != part.step) {
       close_bin(part);
       part.step = step;
@@ -139,6 +152,7 @@ class CurveMerger {
     shared_ += part.count != 0 && part.tag->bin == 1 ? 1 : 0;
     part.sum += values.mean * static_cast<double>(values.count);
     part.count += values.count;
+    part.idle = part.idle && idle;
     if (std::isfinite(event.wall_time)) {
       part.wall_time = std::max(part.wall_time, event.wall_time);
     }
@@ -158,10 +172,12 @@ class CurveMerger {
 
   static void close_bin(Part& part) {
     if (part.count != 0) {
-      MergedPoint& point = part.tag->waiting[part.step];
+      auto& [point, jobs] = part.tag->waiting[part.step];
+      point.idle = std::exchange(part.idle, true) && point.idle;
       point.step = part.step;
       point.wall_time = std::max(point.wall_time, std::exchange(part.wall_time, 0));
-      point.runs.add(std::exchange(part.sum, 0) / static_cast<double>(part.count));
+      (part.job ? jobs[*part.job] : point.runs)
+          .add(std::exchange(part.sum, 0) / static_cast<double>(part.count));
       part.count = 0;
     }
   }
@@ -176,7 +192,11 @@ class CurveMerger {
       }
       while (!tag.waiting.empty() &&
              (tag.fronts.empty() || tag.waiting.begin()->first < *tag.fronts.begin())) {
-        take(tag.name, tag.waiting.begin()->second);
+        auto& [point, jobs] = tag.waiting.begin()->second;
+        for (const auto& [job, ranks] : jobs) {
+          point.runs.add(ranks.mean());
+        }
+        take(tag.name, point);
         tag.waiting.erase(tag.waiting.begin());
       }
     }

@@ -20,6 +20,8 @@ struct MergedPoint {
   double wall_time = 0;
   /// Of one number from each run that has values in the bin, which is their mean.
   RunStatistics runs = {};
+  /// Whether all its values only show a stall.
+  bool idle = true;
 };
 
 using MergedPointHandler = std::function<void(const std::string& tag, const MergedPoint&)>;

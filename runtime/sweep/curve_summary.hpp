@@ -50,15 +50,6 @@ class RunStatistics {
 /// What a comparison needs of a curve, in memory that does not grow with it. Steps must not fall.
 class CurveSummary {
  public:
-  struct Rules {
-    /// How many points make the mean. With 0, nothing is kept.
-    std::size_t last = 0;
-    bool lowest_is_best = false;
-
-    [[nodiscard]] bool beats(double value, double other) const noexcept {
-      return lowest_is_best ? value < other : value > other;
-    }
-  };
   struct Best {
     double value;
     std::int64_t step;
@@ -71,19 +62,23 @@ class CurveSummary {
     std::uint64_t count;
   };
 
-  void add(const Rules& rules, std::int64_t step, const PointValues& values) {
-    for (std::uint64_t left = std::min<std::uint64_t>(values.count, rules.last); left != 0;
-         --left) {
-      if (recent_.size() < rules.last) {
+  /// `last` is how many points make the mean. With 0, that is a tenth of them, and at most 100.
+  void add(std::size_t last, std::int64_t step, const PointValues& values) {
+    const std::size_t kept = last != 0 ? last : most_by_default;
+    for (std::uint64_t left = std::min<std::uint64_t>(values.count, kept); left != 0; --left) {
+      if (recent_.size() < kept) {
         recent_.push_back(values.mean);
       } else {
         recent_[oldest_] = values.mean;
-        oldest_ = oldest_ + 1 == rules.last ? 0 : oldest_ + 1;
+        oldest_ = oldest_ + 1 == kept ? 0 : oldest_ + 1;
       }
     }
-    const double value = rules.lowest_is_best ? values.min : values.max;
-    if (best_ ? rules.beats(value, best_->value) : !std::isnan(value)) {
-      best_ = {value, step};
+    all_ += values.count;
+    if (lowest_ ? values.min < lowest_->value : !std::isnan(values.min)) {
+      lowest_ = {values.min, step};
+    }
+    if (highest_ ? values.max > highest_->value : !std::isnan(values.max)) {
+      highest_ = {values.max, step};
     }
     add_cell({step, step, values.mean * static_cast<double>(values.count), values.count});
     while (cells_.size() > most_cells) [[unlikely]] {
@@ -95,20 +90,26 @@ class CurveSummary {
   }
 
   /// Call this once, after the last point.
-  void finish() {
-    const std::vector<double> recent = std::exchange(recent_, {});
-    count_ = recent.size();
-    mean_ = std::accumulate(recent.begin(), recent.end(), 0.0) / static_cast<double>(recent.size());
+  void finish(std::size_t last) {
+    std::vector<double> recent = std::exchange(recent_, {});
+    std::ranges::rotate(recent, recent.begin() + static_cast<std::ptrdiff_t>(oldest_));
+    count_ = std::min<std::uint64_t>(recent.size(),
+                                     last != 0 ? last : std::max<std::uint64_t>(all_ / 10, 1));
+    mean_ = std::accumulate(recent.end() - static_cast<std::ptrdiff_t>(count_), recent.end(), 0.0) /
+            static_cast<double>(count_);
   }
 
   [[nodiscard]] double mean() const noexcept { return mean_; }
   /// How many values that is the mean of.
   [[nodiscard]] std::size_t count() const noexcept { return count_; }
   /// The first point that has the best value. Absent if all are NaN.
-  [[nodiscard]] const std::optional<Best>& best() const noexcept { return best_; }
+  [[nodiscard]] const std::optional<Best>& best(bool lowest) const noexcept {
+    return lowest ? lowest_ : highest_;
+  }
   [[nodiscard]] const std::vector<Cell>& cells() const noexcept { return cells_; }
 
  private:
+  static constexpr std::size_t most_by_default = 100;
   static constexpr std::size_t most_cells = 127;
 
   void add_cell(const Cell& added) {
@@ -124,7 +125,9 @@ class CurveSummary {
   std::size_t oldest_ = 0;
   double mean_ = 0;
   std::size_t count_ = 0;
-  std::optional<Best> best_;
+  std::uint64_t all_ = 0;
+  std::optional<Best> lowest_;
+  std::optional<Best> highest_;
   /// The steps of a cell differ only in this many low bits.
   unsigned shift_ = 0;
   std::vector<Cell> cells_;

@@ -1,190 +1,44 @@
 #include "sweep/sweep.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <set>
 
 #include "base/utf8.hpp"
-#include "format/kinds.hpp"
-#include "format/place.hpp"
-#include "format/tag_map.hpp"
 #include "query/name_filter.hpp"
 #include "sweep/copied_runs.hpp"
+#include "sweep/parts.hpp"
+#include "sweep/run_survey.hpp"
 
 namespace ringscribe::detail {
 namespace {
 
-/// What tells a run from a part of another.
-struct RunTraits {
-  /// `add_hparams` writes a session's start, and one value of each metric.
-  [[nodiscard]] bool is_of_add_hparams() const noexcept {
-    return !is_worker && sessions != 0 && most_points <= sessions;
-  }
-
-  [[nodiscard]] bool is_folded_into(const RunTraits& job) const noexcept {
-    using Joining = Place::Joining;
-    return folded_above ||
-           (is_worker && job.has_combined &&
-            (job.joining == Joining::all || (!is_apart && job.joining != Joining::none &&
-                                             (!is_named || job.joining == Joining::named))));
-  }
-
+/// What is known of a run among the others.
+struct Relations : RunTraits {
   std::optional<std::size_t> above;
   /// If so, its metrics may become those of that run.
   bool below_selected = false;
-  std::uint64_t sessions = 0;
-  double session_time = 0;
-  /// Of any one tag, selected or not.
-  std::uint64_t most_points = 0;
-  bool is_worker = false;
-  bool folded_above = false;
-  bool is_named = false;
-  bool is_apart = false;
-  Place::Joining joining = Place::Joining::usual;
-  bool has_combined = false;
   bool is_part = false;
-  /// Hyperparameters that were recorded again with another value.
-  NameSet changed;
   /// Those to which its sub-runs of `add_hparams` give different values.
   NameSet disputed;
 };
 
-/// Adds those of `added` that are new, and notes in `differing` those that have another value.
-void unite(Hparams& hparams, const Hparams& added, NameSet& differing) {
-  for (const auto& [name, value] : added) {
-    if (key_of(hparams.try_emplace(name, value).first->second) != key_of(value)) {
-      differing.insert(name);
+/// What the runs under each path have in common at the start of their names.
+std::vector<std::string> names_of_paths(const TreeEvents& tree) {
+  std::vector<std::optional<std::string_view>> common(tree.path_count());
+  for (const FoundRun& run : tree.all_runs()) {
+    std::optional<std::string_view>& name = common.at(run.given);
+    name = name.value_or(run.name);
+    while (name != "." && name != run.name && !run.name.starts_with(std::string(*name) + '/')) {
+      name = name_above(*name);
     }
   }
+  std::vector<std::string> names;
+  names.reserve(common.size());
+  for (const auto& name : common) {
+    names.emplace_back(name.value_or(""));
+  }
+  return names;
 }
-
-/// One pass over a run.
-class RunSurvey {
- public:
-  RunSurvey(SweepRun run, const SweepRequest& request) : run_(std::move(run)), request_(request) {}
-
-  /// Returns false, early, if the run turns out to need `apply_restarts`.
-  bool read(TreeEvents& events, const ReportHandler& report) {
-    const auto take = [this](const PlainScalars& scalars) {
-      scalars.for_each([&](std::string_view tag, double number, std::string_view) {
-        add(tag, scalars.step, scalars.wall_time, PointValues::one(number));
-      });
-    };
-    std::uint64_t reported = 0;
-    const auto holds = [&] { return !events.hopes() || (!went_back_ && !events.doubts()); };
-    while (holds() && events.next() != nullptr) {
-      note(events.parsed());
-      events.take_plain_scalars(take);
-      if (const std::uint64_t read = events.bytes_read();
-          read - reported >= bytes_between_reports) {
-        report({.bytes_read = read - std::exchange(reported, read)});
-      }
-    }
-    report({.bytes_read = events.bytes_read() - reported});
-    return holds();
-  }
-
-  void finish(std::size_t index, SweepRun& run, RunTraits& traits) {
-    for (auto& [name, tag] : tags_) {
-      traits_.most_points = std::max(traits_.most_points, tag.curve.points);
-      if (tag.selected && tag.curve.points != 0) {
-        end_step(tag);
-        tag.curve.source = index;
-        tag.curve.summary.finish();
-        run_.curves.emplace(name, std::move(tag.curve));
-      }
-    }
-    run = std::move(run_);
-    traits_.above = traits.above;
-    traits = std::move(traits_);
-  }
-
- private:
-  struct Tag {
-    bool selected = false;
-    std::int64_t last_step = 0;
-    SweepCurve curve = {};
-    /// The rows of that step, which count as their mean.
-    PointValues latest = {};
-    double sum = 0;
-    std::uint64_t rows = 0;
-  };
-
-  void end_step(Tag& tag) const {
-    if (const std::uint64_t rows = std::exchange(tag.rows, 0);
-        rows != 0 && request_.summary.last != 0) {
-      tag.curve.summary.add(
-          request_.summary, tag.last_step,
-          rows == 1 ? tag.latest : PointValues::one(tag.sum / static_cast<double>(rows)));
-    }
-    tag.sum = 0;
-  }
-
-  Tag& tag_of(std::string_view name) {
-    if (const auto found = tags_.find(name); found != tags_.end()) [[likely]] {
-      return found->second;
-    }
-    const bool selected = run_.counts && request_.selects && request_.selects(name);
-    return entry_of(tags_, name, Tag{selected});
-  }
-
-  void add(std::string_view name, std::int64_t step, double wall_time, const PointValues& values) {
-    if (!run_.origin) [[unlikely]] {
-      const auto bits = [](double number) { return std::bit_cast<std::uint64_t>(number); };
-      run_.origin.emplace(bits(opened_.value_or(0)), bits(wall_time), step, bits(values.mean),
-                          name);
-    }
-    Tag& tag = tag_of(name);
-    if (tag.selected) {
-      went_back_ = went_back_ || (tag.curve.points != 0 && step <= tag.last_step);
-      if (step != tag.last_step) {
-        end_step(tag);
-      }
-      tag.last_step = step;
-      tag.latest = values;
-      tag.sum += values.mean;
-      ++tag.rows;
-    }
-    ++tag.curve.points;
-  }
-
-  void note(const EventParser& parsed) {
-    const Event& event = parsed.event;
-    opened_ = opened_.value_or(event.wall_time);
-    if (parsed.workers.mark) {
-      const Place place = place_in(*parsed.workers.mark);
-      is_old_ = place.format < Place::present_format;
-      traits_.is_worker = traits_.is_worker || place.is_worker() ||
-                          (is_old_ && place.role == Place::Role::displaced);
-      traits_.is_named = place.role == Place::Role::named && !is_old_;
-      traits_.folded_above = traits_.folded_above || place.folded_above;
-      traits_.is_apart = place.joining == Place::Joining::none;
-      traits_.joining = std::max(traits_.joining, place.joining);
-    }
-    traits_.has_combined = traits_.has_combined || parsed.workers.folded;
-    for (const EventValue& value : event.values) {
-      if (value.kind == Kind::scalar && value.number) {
-        add(value.tag, event.step, event.wall_time, parsed.values_behind(value));
-      } else if (const auto hparams = hparams_in(value)) {
-        unite(run_.hparams, *hparams, traits_.changed);
-        ++traits_.sessions;
-        traits_.session_time = std::max(traits_.session_time, event.wall_time);
-      } else if (!value.tag.starts_with("_hparams_/") && !facts_of(value.kind).stepless &&
-                 tag_of(value.tag).selected) {
-        ++run_.other_values;
-      }
-    }
-  }
-
-  SweepRun run_;
-  const SweepRequest& request_;
-  RunTraits traits_;
-  TagMap<Tag> tags_;
-  /// The time of the first event.
-  std::optional<double> opened_;
-  bool is_old_ = false;
-  bool went_back_ = false;
-};
 
 class SweepReader {
  public:
@@ -277,21 +131,12 @@ class SweepReader {
         report({notice});
       }
     };
-    const auto counts = [this](std::string_view tag, Kind kind) {
-      return kind == Kind::scalar && request_.selects && request_.selects(tag);
-    };
-    TreeEvents events(run.found,
-                      {.skip_damage = tree_.options().skip_damage || !selected,
-                       .apply_restarts = run.counts && request_.selects,
-                       .on_notice = tell},
-                      {.counts = counts, .hopeful = true});
-    for (;; run.goes_back = true, events.start_again()) {
-      if (RunSurvey pass(run, request_); pass.read(events, report)) {
-        pass.finish(index, runs_[index], traits_[index]);
-        runs_[index].counts = selected;
-        return;
-      }
-    }
+    const ReadOptions options{.skip_damage = tree_.options().skip_damage || !selected,
+                              .apply_restarts = run.counts && request_.selects,
+                              .on_notice = tell};
+    static_cast<RunTraits&>(traits_[index]) = survey_run(run, index, request_, options, report);
+    run.counts = selected;
+    runs_[index] = std::move(run);
   }
 
   void leave_out_if_combined(std::size_t worker, std::size_t job) {
@@ -301,7 +146,7 @@ class SweepReader {
     }
     std::erase_if(run.curves, [&](const auto& curve) {
       const bool combined = runs_[job].curves.contains(curve.first);
-      points_of_workers_ += combined ? curve.second.points : 0;
+      points_of_workers_ += combined ? curve.second.points() : 0;
       return combined;
     });
     run.counts = !run.curves.empty();
@@ -327,7 +172,17 @@ class SweepReader {
     }
     std::erase_if(below, [this](std::size_t one) { return !traits_[one].is_of_add_hparams(); });
     SweepRun& run = runs_[index];
-    if (NameSet differing = take_common_hparams(index, below); !differing.empty()) {
+    // Those from before the run was last resumed only fill in what the later ones lack.
+    std::vector<std::size_t> latest = below;
+    std::erase_if(latest, [&](std::size_t one) {
+      return traits_[one].session_time < traits_[index].resumed_at;
+    });
+    if (!latest.empty() && traits_[index].session_time < traits_[index].resumed_at) {
+      std::erase_if(run.hparams,
+                    [&](const auto& one) { return runs_[latest[0]].hparams.contains(one.first); });
+    }
+    if (NameSet differing = take_common_hparams(index, latest.empty() ? below : latest);
+        !differing.empty()) {
       if (run.counts && !run.curves.empty()) {
         traits_[index].disputed = std::move(differing);
       }
@@ -338,11 +193,12 @@ class SweepReader {
     for (; !below.empty(); below.pop_back()) {
       SweepRun& part = runs_[below.back()];
       traits_[below.back()].is_part = true;
+      run.hparams.insert(part.hparams.begin(), part.hparams.end());
       if (run.counts) {
         part.counts = false;
         run.curves.merge(part.curves);
         for (const auto& [tag, curve] : std::exchange(part.curves, {})) {
-          repeated_metrics_ += curve.points;
+          repeated_metrics_ += curve.points();
         }
       }
     }
@@ -352,9 +208,10 @@ class SweepReader {
     std::vector<std::string> notes;
     for (std::size_t index = 0; index < runs_.size(); ++index) {
       if (const NameSet& changed = traits_[index].changed; !changed.empty()) {
-        notes.push_back("the run " + quote_path(runs_[index].found.name) + " recorded " +
-                        quote(*changed.begin()) +
-                        " again with another value: the first counts, as in TensorBoard");
+        notes.push_back(
+            "the run " + quote_path(runs_[index].found.name) + " recorded " +
+            quote(*changed.begin()) +
+            " again with another value: the latest counts, while TensorBoard shows the first");
       }
       if (const NameSet& disputed = traits_[index].disputed; !disputed.empty()) {
         notes.push_back("the calls of add_hparams in the run " +
@@ -376,7 +233,7 @@ class SweepReader {
   const TreeEvents& tree_;
   const SweepRequest& request_;
   std::vector<SweepRun> runs_;
-  std::vector<RunTraits> traits_;
+  std::vector<Relations> traits_;
   std::uint64_t points_of_workers_ = 0;
   std::uint64_t repeated_metrics_ = 0;
 };
@@ -398,6 +255,11 @@ Sweep read_sweep(const TreeEvents& tree, const SweepRequest& request,
   Sweep sweep = SweepReader(tree, request).read(on_report);
   FileSystem files;
   leave_out_copied_runs(files, sweep);
+  sweep.path_names = names_of_paths(tree);
+  sweep.parts_are_given = request.parts.none || !request.parts.named.empty();
+  if (request.selects) {
+    find_parts(sweep, request, tree.runs().size() != tree.all_runs().size(), on_report);
+  }
   return sweep;
 }
 

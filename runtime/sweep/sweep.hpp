@@ -3,6 +3,7 @@
 // A tree of runs as a researcher counts them: with their hyperparameters, and without the sub-runs
 // that are only a part of another run.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -20,15 +21,33 @@
 #include "query/tree_events.hpp"
 #include "sweep/curve_summary.hpp"
 #include "sweep/hparam_values.hpp"
+#include "sweep/step_spacing.hpp"
 
 namespace ringscribe::detail {
 
 /// A tag's scalars, less those that a restart abandoned. Values that share a step are all kept.
 struct SweepCurve {
-  /// The index of the run whose files have the points.
-  std::size_t source = 0;
-  std::uint64_t points = 0;
+  struct Source {
+    /// The index of a run whose files have points.
+    std::size_t run;
+    std::uint64_t points;
+  };
+
+  [[nodiscard]] std::uint64_t points() const noexcept {
+    std::uint64_t sum = 0;
+    for (const Source& source : sources) {
+      sum += source.points;
+    }
+    return sum;
+  }
+
+  /// Several are ranks, which count as their mean.
+  std::vector<Source> sources = {};
+  /// It has the first if the request is for scores, and otherwise the second.
   CurveSummary summary = {};
+  StepSpacing spacing = {};
+  /// Whether it comes only from a life that a later one has restarted.
+  bool is_left_over = false;
 };
 
 /// How a run begins: the time of its first event, and the time, step, value and tag of its first
@@ -54,6 +73,18 @@ struct SweepRun {
   std::optional<RunOrigin> origin = {};
   /// Set by `compare_runs`, for those that count.
   Outcome outcome = {};
+
+  /// The name of the run that it is a part of, or else its own, and its path in that.
+  std::string whole = {};
+  std::string part = {};
+  /// The other ranks that it stands for.
+  std::vector<std::size_t> fellows = {};
+  // What its files say of that: its path as a key of `add_scalars`, whether it is a rank or a
+  // child, how many tags have scalars, and the first of them.
+  std::string key = {};
+  bool is_process = false;
+  std::size_t scalar_tags = 0;
+  std::string first_tag = {};
 };
 
 struct Sweep {
@@ -63,16 +94,36 @@ struct Sweep {
   /// The indexes of the runs that count.
   [[nodiscard]] std::vector<std::size_t> counted() const;
 
+  void add_note(std::string note) {
+    if (std::ranges::find(notes, note) == notes.end()) {
+      notes.push_back(std::move(note));
+    }
+  }
+
   /// Every run of the tree, by name.
   std::vector<SweepRun> runs;
   /// What the user must be told, a line each.
   std::vector<std::string> notes;
+  /// For each path that was given, a name like those of runs.
+  std::vector<std::string> path_names = {};
+  /// Whether the user has said which folders are parts, or has been asked to.
+  bool parts_are_given = false;
+};
+
+struct PartRules {
+  /// Patterns for the names of more folders that are parts.
+  std::vector<std::string> named = {};
+  /// Makes every folder a run.
+  bool none = false;
 };
 
 struct SweepRequest {
   /// Called from several threads. If it is not set, only hyperparameters are read.
   std::function<bool(std::string_view tag)> selects = {};
-  CurveSummary::Rules summary = {};
+  /// Whether curves are scored, and by how many of their last points, as in `CurveSummary`.
+  bool scores = false;
+  std::size_t last = 0;
+  PartRules parts = {};
 };
 
 /// Reads the runs that `tree` has found, several at a time. It takes the filter and `skip_damage`

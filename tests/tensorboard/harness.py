@@ -28,9 +28,9 @@ def write_scenario(name, directory):
 
 
 def ringscribe(*arguments, status=0):
-    """Runs the program, and checks its exit status."""
+    """Runs the program, and checks its exit status unless that is None."""
     done = subprocess.run([PROGRAM, *arguments], capture_output=True, encoding="utf-8", timeout=300)
-    assert done.returncode == status, done.stderr
+    assert status in (None, done.returncode), done.stderr
     return done
 
 

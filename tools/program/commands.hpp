@@ -28,7 +28,12 @@ struct Arguments {
   std::int64_t to_step = std::numeric_limits<std::int64_t>::max();
 
   std::vector<std::string> group_by;
-  std::size_t last = 1;
+  std::vector<std::string> parts;
+  /// 0 leaves it to the curve.
+  std::size_t last = 0;
+  std::optional<bool> lowest_is_best;
+  /// Of `--fail-if-worse`, as a share.
+  std::optional<double> margin;
   std::size_t smoothing = 10;
   std::optional<std::int64_t> bin;
   double interval = 1;
@@ -43,7 +48,7 @@ struct Arguments {
   bool apply_restarts = true;
   bool raw = false;
   bool hparams = false;
-  bool lowest_is_best = false;
+  bool no_parts = false;
   bool once = false;
   bool check = false;
   bool from_start = false;
@@ -53,6 +58,11 @@ struct Arguments {
 
 /// Gives the exit status 2.
 struct BadUsage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Gives the exit status 3.
+struct Regression : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 

@@ -1,223 +1,28 @@
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <optional>
-#include <span>
+#include <ranges>
 #include <string>
 #include <utility>
-#include <vector>
+#include <variant>
 
-#include "base/utf8.hpp"
+#include "program/comparison_text.hpp"
 #include "program/json_text.hpp"
 #include "program/scalar_rows.hpp"
 #include "program/selection.hpp"
-#include "program/sparkline.hpp"
-#include "program/table.hpp"
-#include "sweep/comparison.hpp"
+#include "sweep/gate.hpp"
 
 namespace ringscribe::program {
 namespace {
 
 using detail::ComparedGroup;
 using detail::ComparedTag;
-using detail::printable;
-
-std::string rounded_or_dash(std::optional<double> number) {
-  return number ? rounded_text(*number) : "-";
-}
-
-std::string shown_setting(const std::optional<detail::HparamValue>& value) {
-  return value ? printable(detail::text_of(*value)) : "-";
-}
-
-std::optional<detail::HparamValue> setting_in(const detail::Hparams& hparams,
-                                              const std::string& name) {
-  const auto found = hparams.find(name);
-  return found != hparams.end() ? std::optional(found->second) : std::nullopt;
-}
-
-/// The hyperparameters that are not alike in all of `runs`.
-detail::NameSet differing_in(const detail::Sweep& sweep, std::span<const std::size_t> runs) {
-  std::map<std::string, std::map<std::string, std::size_t>> counts;
-  for (const std::size_t run : runs) {
-    for (const auto& [name, value] : sweep.hparams_of(sweep.runs[run])) {
-      ++counts[name][detail::key_of(value)];
-    }
-  }
-  detail::NameSet names;
-  for (const auto& [name, values] : counts) {
-    if (values.begin()->second != runs.size()) {
-      names.insert(name);
-    }
-  }
-  return names;
-}
-
-class ComparisonText {
- public:
-  ComparisonText(const detail::Sweep& sweep, const Arguments& arguments)
-      : sweep_(sweep), arguments_(arguments), grouped_(!arguments.group_by.empty()) {}
-
-  void print_all(std::span<const ComparedTag> tags) {
-    // By the two runs, of which the first is the one that was given first.
-    std::map<std::pair<std::size_t, std::size_t>, std::vector<const ComparedTag*>> benchmarks;
-    for (const ComparedTag& tag : tags) {
-      if (!tag.is_benchmark) {
-        print_tag(tag);
-        continue;
-      }
-      const std::pair runs = std::ranges::min(
-          {std::pair(tag.groups[0].group.runs[0], tag.groups[1].group.runs[0]),
-           std::pair(tag.groups[1].group.runs[0], tag.groups[0].group.runs[0])},
-          {},
-          [this](auto one) { return std::pair(sweep_.runs[one.first].found.given, one.first); });
-      benchmarks[runs].push_back(&tag);
-    }
-    for (const auto& [runs, totals] : benchmarks) {
-      print_ratios(runs.first, runs.second, totals);
-    }
-  }
-
- private:
-  void print_table(const std::string& heading, const Table& table) {
-    print(std::exchange(separator_, "\n") + heading + '\n');
-    for (const std::string& line : table.lines()) {
-      print(line + '\n');
-    }
-  }
-
-  [[nodiscard]] std::string name_of(std::size_t run) const {
-    return printable(sweep_.runs[run].found.name);
-  }
-
-  [[nodiscard]] std::string failures_of(const ComparedGroup& row) const {
-    if (row.failed.empty()) {
-      return "";
-    }
-    const std::size_t first = row.failed.front();
-    const std::size_t others = row.failed.size() - 1;
-    return (grouped_ ? name_of(first) + ' ' : "") + sweep_.runs[first].outcome.text() +
-           (others != 0 ? ", and " + std::to_string(others) + " more" : "");
-  }
-
-  void print_ratios(std::size_t first, std::size_t second,
-                    std::span<const ComparedTag* const> totals) {
-    const auto group_of = [](const ComparedTag* tag, std::size_t run) -> const ComparedGroup& {
-      return tag->groups[tag->groups[0].group.runs[0] == run ? 0 : 1];
-    };
-    Table table;
-    table.add("tag", Table::Align::left, totals,
-              [](const ComparedTag* tag) { return printable(tag->tag); });
-    for (const std::size_t run : {first, second}) {
-      table.add(name_of(run), Table::Align::right, totals, [&](const ComparedTag* tag) {
-        return rounded_text(group_of(tag, run).means.mean());
-      });
-    }
-    table.add("ratio", Table::Align::right, totals, [&](const ComparedTag* tag) {
-      const std::optional<double> ratio = group_of(tag, second).ratio;
-      return ratio ? rounded_text(*ratio, 3) : "-";
-    });
-    print_table("Totals, and the ratio of " + name_of(second) + " to " + name_of(first), table);
-    for (const std::size_t run : {first, second}) {
-      const detail::Outcome& outcome = sweep_.runs[run].outcome;
-      print(outcome.is_bad() ? name_of(run) + ": " + outcome.text() + '\n' : "");
-    }
-  }
-
-  void print_tag(const ComparedTag& tag) {
-    const std::string best = arguments_.lowest_is_best ? "lowest" : "highest";
-    const std::vector<ComparedGroup>& groups = tag.groups;
-    Table table;
-    const std::string remark = add_settings(tag, table);
-    const auto add = [&](std::string title, auto cell) {
-      table.add(std::move(title), Table::Align::right, groups, cell);
-    };
-    if (grouped_) {
-      add("runs", [](const ComparedGroup& row) { return std::to_string(row.means.count()); });
-    }
-    add(grouped_ || arguments_.last != 1 ? "mean" : "last",
-        [](const ComparedGroup& row) { return rounded_text(row.means.mean()); });
-    if (grouped_) {
-      add("std", [](const ComparedGroup& row) { return rounded_or_dash(row.means.deviation()); });
-    }
-    add(best,
-        [](const ComparedGroup& row) { return row.best ? rounded_text(row.best->value) : "-"; });
-    add("at step",
-        [](const ComparedGroup& row) { return row.best ? std::to_string(row.best->step) : "-"; });
-    add("last step", [](const ComparedGroup& row) {
-      return (row.min_last_step != row.last_step ? std::to_string(row.min_last_step) + ".." : "") +
-             std::to_string(row.last_step);
-    });
-    ChartScale scale;
-    for (const ComparedGroup& row : groups) {
-      scale.cover(row.chart);
-    }
-    table.add("chart", Table::Align::left, groups,
-              [&scale](const ComparedGroup& row) { return scale.bars(row.chart); });
-    if (std::ranges::any_of(groups, [](const ComparedGroup& row) { return !row.failed.empty(); })) {
-      table.add("state", Table::Align::left, groups,
-                [this](const ComparedGroup& row) { return failures_of(row); });
-    }
-    print_table(printable(tag.tag) + ": " +
-                    (arguments_.last == 1 ? "each run's last point, "
-                                          : "the mean of each run's last " +
-                                                count_text(arguments_.last, "point") + ", ") +
-                    best + " first",
-                table);
-    print("Charts: steps " + std::to_string(tag.first_step) + " to " +
-          std::to_string(tag.last_step) + scale.label() + ".\n" + remark);
-  }
-
-  /// Adds the columns that tell the rows apart. Returns a line about the settings that have none.
-  std::string add_settings(const ComparedTag& tag, Table& table) const {
-    constexpr std::size_t most_columns = 6;
-    const auto& key = tag.groups.front().group.key;
-    for (std::size_t i = 0; i < key.size(); ++i) {
-      table.add(printable(key[i].first), Table::Align::left, tag.groups,
-                [i](const ComparedGroup& row) { return shown_setting(row.group.key[i].second); });
-    }
-    detail::NameSet others;
-    std::vector<std::size_t> all;
-    for (const ComparedGroup& row : tag.groups) {
-      others.merge(differing_in(sweep_, row.group.runs));
-      all.push_back(row.group.runs.front());
-    }
-    if (!grouped_) {
-      others = differing_in(sweep_, all);
-      for (std::size_t i = 0; i < most_columns && !others.empty(); ++i) {
-        const std::string name = others.extract(others.begin()).value();
-        table.add(printable(name), Table::Align::left, tag.groups, [&](const ComparedGroup& row) {
-          return shown_setting(setting_in(row.hparams, name));
-        });
-      }
-    }
-    std::string names;
-    for (const std::string& name : others) {
-      names += (names.empty() ? "" : ", ") + printable(name);
-    }
-    const char* const start =
-        grouped_ ? "Runs of one group differ in " : "The runs also differ in ";
-    return names.empty() ? "" : start + names + ".\n";
-  }
-
-  const detail::Sweep& sweep_;
-  const Arguments& arguments_;
-  bool grouped_;
-  const char* separator_ = "";
-};
 
 /// The fields that JSON and CSV share.
-Json cells_of(const detail::Sweep& sweep, const ComparedGroup& row) {
-  return {{"runs", row.means.count()},
-          {"mean", row.means.mean()},
-          {"std", or_null(row.means.deviation())},
-          {"best", row.best ? Json(row.best->value) : Json()},
-          {"best_step", row.best ? Json(row.best->step) : Json()},
-          {"best_run", row.best ? Json(sweep.runs[row.best_run].found.name) : Json()},
-          {"min_last_step", row.min_last_step},
-          {"last_step", row.last_step},
-          {"ratio", or_null(row.ratio)},
-          {"failed", row.failed.size()}};
+Json cells_of(const detail::Sweep& sweep, const ComparedTag& tag, const ComparedGroup& row) {
+  Json cells;
+  for (const auto& [name, field] : fields_of(sweep, tag, row)) {
+    cells[name] = std::visit([](const auto& one) { return Json(one); }, field);
+  }
+  return cells;
 }
 
 std::string csv_cell(const Json& cell) {
@@ -236,7 +41,7 @@ void print_as_json(const detail::Comparison& comparison) {
   for (const ComparedTag& tag : comparison.tags) {
     for (const ComparedGroup& row : tag.groups) {
       Json fields{{"tag", tag.tag}, {"group", json_settings(row.group.key)}};
-      fields.update(cells_of(sweep, row));
+      fields.update(cells_of(sweep, tag, row));
       for (const std::size_t run : row.group.runs) {
         fields["names"].push_back(sweep.runs[run].found.name);
       }
@@ -256,7 +61,7 @@ void print_as_csv(const detail::Comparison& comparison) {
   bool first = true;
   for (const ComparedTag& tag : comparison.tags) {
     for (const ComparedGroup& row : tag.groups) {
-      const Json cells = cells_of(comparison.sweep, row);
+      const Json cells = cells_of(comparison.sweep, tag, row);
       detail::NameSet taken{"tag"};
       detail::NameSet names;
       std::string header = "tag";
@@ -281,25 +86,62 @@ void print_as_csv(const detail::Comparison& comparison) {
   }
 }
 
+std::string listed(const std::vector<std::string>& titles) {
+  return detail::quote(titles.front()) +
+         (titles.size() > 1 ? " and " + count_text(titles.size() - 1, "more measure") : "");
+}
+
+/// Returns whether it could judge, and throws if anything is worse.
+bool pass_gate(const detail::Comparison& comparison, const Arguments& arguments, double margin) {
+  const detail::Gate gate = judge_gate(comparison, margin, !arguments.tags.empty());
+  if (!gate.undirected.empty()) {
+    complain("did not judge " + listed(gate.undirected) +
+             ", since the name does not tell which way is best");
+  }
+  constexpr std::size_t most_told = 5;
+  for (const std::string& obstacle : gate.obstacles | std::views::take(most_told)) {
+    complain("cannot judge: " + obstacle);
+  }
+  const std::string by = " by more than " + rounded_text(margin * 100) + '%';
+  if (!gate.worse.empty()) {
+    throw Regression(listed(gate.worse) + " got worse" + by + ", beyond doubt");
+  }
+  if (gate.obstacles.empty()) {
+    complain("passed: of " + count_text(gate.judged, "measure") + ", none has clearly regressed" +
+             by);
+  }
+  return gate.obstacles.empty();
+}
+
 }  // namespace
 
 bool compare(const Arguments& arguments) {
+  detail::ComparisonRequest request{std::nullopt,
+                                    arguments.last,
+                                    arguments.lowest_is_best,
+                                    {arguments.parts, arguments.no_parts}};
+  if (arguments.margin && arguments.paths.size() != 2) {
+    throw BadUsage("--fail-if-worse takes two paths, BEFORE and AFTER");
+  }
+  if (arguments.margin || !arguments.group_by.empty()) {
+    request.group_by =
+        arguments.margin ? std::vector{std::string(detail::by_path_name)} : arguments.group_by;
+  }
   Selection selection(arguments);
   Progress progress("reading");
   const detail::Comparison comparison = detail::compare_runs(
-      selection.events, selection.runs, selection.tags,
-      arguments.group_by.empty() ? detail::GroupBy() : arguments.group_by,
-      {arguments.last, arguments.lowest_is_best}, selection.reporter(progress));
+      selection.events, selection.runs, selection.tags, request, selection.reporter(progress));
   if (arguments.json || arguments.format == Arguments::Format::json) {
     print_as_json(comparison);
   } else if (arguments.format == Arguments::Format::csv) {
     print_as_csv(comparison);
   } else {
-    ComparisonText(comparison.sweep, arguments).print_all(comparison.tags);
+    print_as_text(comparison, arguments);
   }
   flush_output();
   std::ranges::for_each(comparison.sweep.notes, complain);
-  return selection.notices.sound();
+  return (!arguments.margin || pass_gate(comparison, arguments, *arguments.margin)) &&
+         selection.notices.sound();
 }
 
 }  // namespace ringscribe::program

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -10,8 +11,9 @@
 #include "os/process.hpp"
 #include "program/selection.hpp"
 #include "ringscribe/writer.hpp"
-#include "sweep/comparison.hpp"
 #include "sweep/curve_merger.hpp"
+#include "sweep/groups.hpp"
+#include "sweep/parts.hpp"
 
 namespace ringscribe::program {
 namespace {
@@ -65,12 +67,15 @@ void leave_out_merged(detail::Sweep& sweep) {
                         detail::quote_path(sweep.runs[merged.front()].found.name));
 }
 
-/// Writes the merged run, and counts what the user must be told.
+/// Writes one part of the merged run, and counts what the user must be told.
 class MergedRun {
  public:
-  MergedRun(const Arguments& arguments, const detail::Sweep& sweep)
-      : arguments_(arguments), writer_(arguments.output, options_of_merged()) {
-    for (const std::size_t index : sweep.counted()) {
+  MergedRun(const Arguments& arguments, const detail::Sweep& sweep, const std::string& part,
+            std::span<const std::size_t> runs)
+      : arguments_(arguments),
+        part_(part),
+        writer_(part.empty() ? arguments.output : arguments.output / part, options_of_merged()) {
+    for (const std::size_t index : runs) {
       const detail::SweepRun& run = sweep.runs[index];
       (run.curves.empty() ? empty_runs_ : runs_) += 1;
       other_values_ += run.other_values;
@@ -110,7 +115,8 @@ class MergedRun {
     if (const Status status = writer_.close(); !status.ok()) {
       throw std::runtime_error(status.message());
     }
-    print("merged " + count_text(runs_, "run") + " into " + count_text(written_, "point") + " of " +
+    print("merged " + (part_.empty() ? "" : detail::quote_path(part_) + " of ") +
+          count_text(runs_, "run") + " into " + count_text(written_, "point") + " of " +
           count_text(stems_.size(), "tag") +
           (arguments_.bin ? ", each with /std and /count beside it\n" : "\n"));
     const auto tell = [](std::uint64_t count, const char* before, const char* noun,
@@ -119,9 +125,7 @@ class MergedRun {
         complain(before + count_text(count, noun) + after);
       }
     };
-    tell(partial_, "", "point",
-         std::string(" came from only the runs that had the tag and the step") +
-             (arguments_.bin ? "" : ". If the runs' steps do not line up, give --bin"));
+    tell(partial_, "", "point", " came from only the runs that had the tag and the step");
     tell(arguments_.bin ? 0 : shared, "", "value",
          " had the step of an earlier one in the same run, and the mean of such values was merged");
     tell(without_spread_, "left out the spread of ", "point",
@@ -135,6 +139,7 @@ class MergedRun {
 
  private:
   const Arguments& arguments_;
+  std::string part_;
   Writer writer_;
   /// For each tag, what goes before `/std` and `/count`.
   detail::TagMap<std::string> stems_;
@@ -146,6 +151,31 @@ class MergedRun {
   std::uint64_t without_spread_ = 0;
 };
 
+detail::Bins bins_for(const Arguments& arguments, const detail::Sweep& sweep,
+                      std::span<const std::size_t> runs) {
+  std::map<std::string, std::vector<std::size_t>> by_tag;
+  for (const std::size_t run : runs) {
+    for (const auto& [tag, curve] : sweep.runs[run].curves) {
+      by_tag[tag].push_back(run);
+    }
+  }
+  detail::Bins bins;
+  std::map<std::int64_t, std::vector<std::string>> chosen;
+  for (const auto& [tag, its_runs] : by_tag) {
+    const std::int64_t bin = bins[tag] = arguments.bin.value_or(usual_bin(sweep, tag, its_runs));
+    if (bin != 1 && !arguments.bin) {
+      chosen[bin].push_back(tag);
+    }
+  }
+  for (const auto& [bin, tags] : chosen) {
+    complain("the runs' steps of " + detail::quote(tags.front()) +
+             (tags.size() > 1 ? " and " + count_text(tags.size() - 1, "more tag") : "") +
+             " do not line up, so each point is a bin of " + std::to_string(bin) +
+             " steps: choose another with --bin");
+  }
+  return bins;
+}
+
 }  // namespace
 
 bool merge(const Arguments& arguments) {
@@ -154,19 +184,35 @@ bool merge(const Arguments& arguments) {
   detail::allow_all_descriptors();  // Runs that share a tag are open at the same time.
   Progress progress("merging");
   const detail::ReportHandler report = selection.reporter(progress);
-  detail::Sweep sweep = detail::read_sweep(selection.events, {std::ref(selection.tags)}, report);
+  detail::Sweep sweep = detail::read_sweep(
+      selection.events,
+      {.selects = std::ref(selection.tags), .parts = {arguments.parts, arguments.no_parts}},
+      report);
   leave_out_merged(sweep);
   detail::require_curves(sweep, selection.runs, selection.tags);
-  std::ranges::for_each(sweep.notes, complain);
-  MergedRun merged(arguments, sweep);
-  detail::Bins bins;
+  std::map<std::string, std::vector<std::size_t>> parts;
+  detail::NameSet wholes;
   for (const std::size_t run : sweep.counted()) {
-    for (const auto& [tag, curve] : sweep.runs[run].curves) {
-      bins[tag] = arguments.bin.value_or(1);
+    if (!sweep.runs[run].curves.empty()) {
+      wholes.insert(sweep.runs[run].whole);
     }
   }
-  merged.finish(detail::merge_curves(sweep, sweep.counted(), bins,
-                                     std::bind_front(&MergedRun::write, &merged), report));
+  for (const std::size_t index : sweep.counted()) {
+    // A run whose scalars are all in its parts is not empty.
+    if (const detail::SweepRun& run = sweep.runs[index];
+        !run.curves.empty() || !wholes.contains(run.whole)) {
+      parts[run.part].push_back(index);
+    }
+  }
+  for (const auto& [measure, runs] : runs_by_measure(sweep)) {
+    note_doubtful_seeds(sweep, runs);
+  }
+  std::ranges::for_each(sweep.notes, complain);
+  for (const auto& [part, runs] : parts) {
+    MergedRun merged(arguments, sweep, part, runs);
+    merged.finish(detail::merge_curves(sweep, runs, bins_for(arguments, sweep, runs),
+                                       std::bind_front(&MergedRun::write, &merged), report));
+  }
   return selection.notices.sound();
 }
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <sstream>
 #include <string>
@@ -22,15 +23,15 @@ class CommandLine {
     app_.footer(
         R"(Each PATH is an event file, a run or a tree of runs, by any writer, plain or gzip.
 No command destroys data or touches a live file.
-The exit status is 0, or 1 for bad data, or 2 for bad usage.
+The exit status is 0, or 1 for bad data, 2 for bad usage, or 3 for a regression.
 
 Examples:
   ringscribe inspect runs
   ringscribe export runs --tag 'train/*' > train.csv
-  ringscribe compare runs --tag accuracy --last 10 --group-by lr
+  ringscribe compare runs --tag accuracy --group-by lr
   ringscribe watch runs
   ringscribe board runs
-  ringscribe merge runs/seed-* -o runs/mean --bin 1000
+  ringscribe merge runs/seed-* -o runs/mean
   ringscribe export --help)");
     add_readers();
     add_answers();
@@ -161,23 +162,49 @@ Examples:
             ""};
   }
 
+  static double share_in(const std::string& percent) {
+    double number = -1;
+    const auto read = std::from_chars(percent.data(), percent.data() + percent.size(), number);
+    if (std::string_view(read.ptr) != "%" || number < 0 || !std::isfinite(number)) {
+      throw BadUsage("--fail-if-worse takes a percentage such as 5%, not " +
+                     detail::quote(percent));
+    }
+    return number / 100;
+  }
+
+  void add_parts(CLI::App& command) {
+    command
+        .add_option("--part", arguments_.parts,
+                    "Folders of this name, or pattern, are parts of the run above them")
+        ->allow_extra_args(false);
+    command.add_flag("--no-parts", arguments_.no_parts, "Count every folder as a run of its own")
+        ->excludes("--part");
+  }
+
   void add_answers() {
     CLI::App& comparing =
         add("compare", compare, "Rank runs, or groups of runs, by the end of a curve",
-            "  ringscribe compare runs --tag accuracy --last 10 --group-by lr\n"
-            "  ringscribe compare runs --tag loss --best min --json\n"
-            "  ringscribe compare benchmarks/before benchmarks/after");
+            "  ringscribe compare runs --tag accuracy --group-by lr\n"
+            "  ringscribe compare runs --tag gap --best min --last 10 --json\n"
+            "  ringscribe compare benchmarks/before benchmarks/after --fail-if-worse 5%");
     add_filters(comparing);
     comparing
         .add_option("--last", arguments_.last,
-                    "Take the mean of this many last points; the default is 1")
+                    "Take the mean of this many last points; the default is a tenth, at most 100")
         ->check(positive(true));
     comparing
         .add_option("--group-by", arguments_.group_by,
-                    "Group the runs by this hyperparameter; may be repeated")
+                    "Group by this hyperparameter, or by run or path; may be repeated")
         ->allow_extra_args(false);
     add_choice(comparing, "--best", arguments_.lowest_is_best, {{"max", false}, {"min", true}},
-               "The default is max; give min for a loss");
+               "By default the tag's name tells");
+    add_parts(comparing);
+    comparing
+        .add_option_function<std::string>(
+            "--fail-if-worse",
+            [this](const std::string& given) { arguments_.margin = share_in(given); },
+            "End with the status 3 if the second path is clearly worse by more than this, as in 5%")
+        ->excludes("--group-by");
     add_choice(comparing, "--format", arguments_.format,
                {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}},
                "The default is text");
@@ -249,6 +276,7 @@ Examples:
             "  ringscribe merge runs/seeds -o runs/mean --tag return --bin 1000");
     add_output(merging);
     add_filters(merging);
+    add_parts(merging);
     merging
         .add_option("--bin", arguments_.bin,
                     "Merge each range of this many steps into one point, and add /std and /count")

@@ -9,7 +9,7 @@
 
 namespace ringscribe::program {
 
-/// The `ringscribe` program. Returns 0, or 1 for bad data, or 2 for bad usage.
+/// The `ringscribe` program. Returns 0, or 1 for bad data, 2 for bad usage, or 3 for a regression.
 int run(int argc, char** argv);
 
 /// A command that was given a URL. The commands themselves know only local paths.

@@ -60,6 +60,9 @@ int run_and_report(const std::function<int()>& work) {
   } catch (const BadUsage& error) {
     complain(std::string(error.what()) + "; see ringscribe --help");
     return 2;
+  } catch (const Regression& error) {
+    complain(error.what());
+    return 3;
   } catch (const ClosedPipe&) {
     throw;
   } catch (const std::exception& error) {

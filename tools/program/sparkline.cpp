@@ -16,6 +16,25 @@ void ChartScale::cover(Values values) {
   }
 }
 
+ChartScale ChartScale::for_most_of(std::span<const Values> charts) {
+  std::vector<ChartScale> scales(charts.size());
+  for (std::size_t i = 0; i < charts.size(); ++i) {
+    scales[i].cover(charts[i]);
+  }
+  std::erase_if(scales, [](const ChartScale& one) { return one.lowest_ > one.highest_; });
+  const auto size_of = [](const ChartScale& one) { return std::max(-one.lowest_, one.highest_); };
+  std::ranges::sort(scales, {}, size_of);
+  ChartScale all;
+  for (const ChartScale& one : scales) {
+    const double usual = size_of(scales[(scales.size() - 1) / 2]);
+    if (usual == 0 || size_of(one) <= 5 * usual) {
+      all.lowest_ = std::min(all.lowest_, one.lowest_);
+      all.highest_ = std::max(all.highest_, one.highest_);
+    }
+  }
+  return all;
+}
+
 std::string ChartScale::bars(Values values) const {
   constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   // Halved, so that the widest range does not overflow.
@@ -24,6 +43,10 @@ std::string ChartScale::bars(Values values) const {
   for (const std::optional<double>& value : values) {
     if (!value || !std::isfinite(*value)) {
       line += value ? '!' : ' ';
+      continue;
+    }
+    if (*value < lowest_ || *value > highest_) {
+      line += *value < lowest_ ? "↓" : "↑";
       continue;
     }
     const double height = range > 0 ? ((*value / 2) - (lowest_ / 2)) / range : 0;

@@ -15,8 +15,11 @@ class ChartScale {
  public:
   using Values = std::span<const std::optional<double>>;
 
+  /// Covers those charts that stay near the others, so that one which diverges flattens none.
+  static ChartScale for_most_of(std::span<const Values> charts);
+
   void cover(Values values);
-  /// The scale must cover them. An absent value is a space, and one that is not finite is `!`.
+  /// An absent value is a space, one that is not finite is `!`, and one off the scale an arrow.
   [[nodiscard]] std::string bars(Values values) const;
   /// Such as `, ▁ is 0 and █ is 1`, or nothing if it covers no value.
   [[nodiscard]] std::string label() const;

@@ -11,6 +11,9 @@
 
 namespace ringscribe::program {
 
+/// Cuts printable text to `width` columns, at its end or at its start.
+std::string cut_to(std::string text, std::size_t width, bool keeps_end);
+
 /// Columns of printable text, lined up for a terminal.
 class Table {
  public:
@@ -25,6 +28,18 @@ class Table {
     }
     for (const std::string& text : column.cells) {
       column.width = std::max(column.width, detail::columns_of(text));
+    }
+  }
+
+  [[nodiscard]] bool has(const std::string& title) const {
+    return std::ranges::any_of(columns_, [&](const Column& one) { return one.cells[0] == title; });
+  }
+  /// Removes the last column of that title, if there is one.
+  void remove(const std::string& title) {
+    const auto found = std::find_if(columns_.rbegin(), columns_.rend(),
+                                    [&](const Column& one) { return one.cells[0] == title; });
+    if (found != columns_.rend()) {
+      columns_.erase(std::next(found).base());
     }
   }
 

@@ -21,6 +21,7 @@
 #include "program/recent_points.hpp"
 #include "program/selection.hpp"
 #include "program/table.hpp"
+#include "sweep/direction.hpp"
 
 namespace ringscribe::program {
 namespace {
@@ -40,7 +41,7 @@ constexpr std::array state_names{"stalled", "failed", "dead",  "incomplete",
                                  "running", "silent", "ended", "finished"};
 
 /// Of a run's tags, the one with the least of these is shown.
-using Preference = std::tuple<std::size_t, std::size_t, std::string>;
+using Preference = std::pair<std::size_t, detail::Prominence>;
 
 struct WatchedRun {
   explicit WatchedRun(std::size_t smoothing) : points(smoothing) {}
@@ -50,6 +51,8 @@ struct WatchedRun {
   std::optional<std::int64_t> step;
   std::optional<double> last_time;
   std::optional<detail::RunIndex> index;
+  /// The tags whose last value is not finite, with its step.
+  std::map<std::string, std::int64_t, std::less<>> not_finite;
   bool has_hparams = false;
   bool has_later_steps = false;
 };
@@ -69,11 +72,18 @@ struct WatchRow {
   }
   [[nodiscard]] std::string state_text() const {
     const bool has_reason = state < State::running && !outcome.why.empty();
-    return (not_finite ? "NaN, " : "") +
+    const bool is_shown = run->shown != nullptr &&
+                          run->not_finite.contains(std::get<std::string>(run->shown->second));
+    const std::string nan =
+        !not_finite || is_shown
+            ? "NaN, "
+            : "NaN in " + detail::printable(run->not_finite.begin()->first) + ", ";
+    return (not_finite ? nan : "") +
            (has_reason ? outcome.text() : state_names.at(static_cast<std::size_t>(state)));
   }
   [[nodiscard]] std::string tag() const {
-    return run->shown != nullptr ? detail::printable(std::get<2>(*run->shown)) : "-";
+    return run->shown != nullptr ? detail::printable(std::get<std::string>(run->shown->second))
+                                 : "-";
   }
 };
 
@@ -114,11 +124,10 @@ class Watcher {
       }
       const bool superseded = above && is_of_run_above(outcome) && outcome.life < *above;
       const auto age = run.last_time ? std::optional(now - *run.last_time) : std::nullopt;
-      const RecentPoints::Point* const last = run.points.last();
       const State state = state_of(outcome, run, age.value_or(0));
       rows.push_back({found.name, &run, outcome,
                       superseded && state != State::finished ? State::ended : state,
-                      !superseded && last != nullptr && !std::isfinite(last->value), age});
+                      !superseded && !run.not_finite.empty(), age});
       lives[found.name] = superseded ? *above : outcome.life;
     }
     std::ranges::sort(rows, {}, [](const WatchRow& row) {
@@ -134,12 +143,11 @@ class Watcher {
     if (known == preferences_.end()) {
       known = preferences_.try_emplace(std::string(tag)).first;
       if (selection_.tags(tag)) {
-        static const std::vector<std::string> usual{"*[Tt]rain*[Ll]oss*", "*[Ll]oss*[Tt]rain*",
-                                                    "*[Ll]oss*", "[!_]*"};
-        const auto& patterns = arguments_.tags.empty() ? usual : arguments_.tags;
+        const auto& patterns = arguments_.tags;
         const auto first = std::ranges::find_if(
             patterns, [tag](const std::string& pattern) { return detail::matches(pattern, tag); });
-        known->second.emplace(static_cast<std::size_t>(first - patterns.begin()), tag.size(), tag);
+        known->second.emplace(static_cast<std::size_t>(first - patterns.begin()),
+                              detail::prominence_of(tag, true));
       }
     }
     const std::optional<Preference>& preference = known->second;
@@ -150,6 +158,7 @@ class Watcher {
     const Event& event = parsed.event;
     if (event.restart) {
       run.points.rewind(event.step);
+      std::erase_if(run.not_finite, [&](const auto& one) { return one.second >= event.step; });
     }
     // A rate meter and an idle window go on writing zeros in a stall.
     bool is_work = event.values.empty() && !run.last_time;
@@ -175,6 +184,11 @@ class Watcher {
     run.has_later_steps = run.has_later_steps || (run.step && run.step != event.step);
     run.step = event.step;
     const Preference* const preference = preference_of(tag);
+    if (!std::isfinite(value) && may_diverge(tag)) [[unlikely]] {
+      run.not_finite[std::string(tag)] = event.step;
+    } else if (const auto found = run.not_finite.find(tag); found != run.not_finite.end()) {
+      run.not_finite.erase(found);
+    }
     if (preference != nullptr && preference != run.shown &&
         (run.shown == nullptr || *preference < *run.shown)) {
       run.shown = preference;
@@ -188,6 +202,11 @@ class Watcher {
     }
     run.points.add({event.step, event.wall_time, value});
     return true;
+  }
+
+  /// The others are NaN when they have nothing to tell.
+  static bool may_diverge(std::string_view tag) {
+    return !tag.ends_with("/argmax") && !detail::distribution_of(tag);
   }
 
   static bool is_of_add_hparams(const detail::Outcome& outcome) {
@@ -242,30 +261,6 @@ std::string age_text(std::optional<double> age) {
     }
   }
   return rounded_text(std::floor(std::max(*age, 0.0))) + " s";
-}
-
-/// Cuts printable text to `width` columns, at its end or at its start.
-std::string cut_to(std::string text, std::size_t width, bool keeps_end) {
-  if (detail::columns_of(text) <= width) {
-    return text;
-  }
-  const auto continues = [&text](std::size_t at) {
-    return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80;
-  };
-  std::size_t begin = keeps_end ? text.size() : 0;
-  std::size_t end = begin;
-  for (std::size_t used = 1;;) {
-    std::size_t next = keeps_end ? begin - 1 : end + 1;
-    while (continues(next)) {
-      next = keeps_end ? next - 1 : next + 1;
-    }
-    used += detail::columns_of(keeps_end ? text.substr(next, begin - next)
-                                         : text.substr(end, next - end));
-    if (used > width) {
-      return keeps_end ? "…" + text.substr(begin) : text.substr(0, end) + "…";
-    }
-    (keeps_end ? begin : end) = next;
-  }
 }
 
 /// What a table leaves out to fit the screen.

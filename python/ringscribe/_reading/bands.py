@@ -13,6 +13,7 @@ class Band(NamedTuple):
     """As `Band` in runtime/sweep/bands.hpp."""
 
     tag: str
+    part: str
     group: dict[str, Any]
     runs: int
     bin: int
@@ -25,7 +26,13 @@ class Band(NamedTuple):
         return np.frombuffer(self.data, _POINT)
 
     def label(self) -> str:
-        return ", ".join(_setting(*one) for one in self.group.items()) or "mean"
+        return label_of(self.group) + (f"/{self.part}" if self.part else "")
+
+
+def label_of(group: dict[str, Any]) -> str:
+    if len(group) == 1 and (name := next(iter(group))) in ("run", "path"):
+        return str(group[name])
+    return ", ".join(_setting(*one) for one in group.items()) or "mean"
 
 
 def _setting(name: str, value: object) -> str:

@@ -180,11 +180,12 @@ def test_the_charts_share_one_labelled_scale(tmp_path):
     write_foreign(tmp_path / "long", [session(lr=1, same=0), *line("x", range(8))])
     write_foreign(tmp_path / "短", [session(lr=0.5, same=0), *line("x", [2, 2, 2])])
     assert program("compare", tmp_path).stdout.splitlines() == [
-        "x: each run's last point, highest first",
+        "x: each run's last point, highest first (the name does not tell; see --best)",
         "run   lr   last  highest  at step  last step  chart",
         "long  1       7        7        7          7  ▁▂▃▄▅▆▇█",
         "短    0.5     2        2        0          2  ▃▃▃",
         "Charts: steps 0 to 7, ▁ is 0 and █ is 7.",
+        "A verdict needs at least 3 repetitions of each. With fewer, any difference may be noise.",
     ]
 
 
@@ -233,8 +234,7 @@ def test_hparams_are_columns_and_are_inspected(tmp_path):
     runs = json.loads(program("inspect", tmp_path, "--json").stdout)["runs"]
     assert [run["hparams"] for run in runs] == [hparams, hparams, {}]
     assert "hyperparameters: lr=0.5, name==cmd(), step=2" in program("inspect", tmp_path).stdout
-    with pytest.warns(RuntimeWarning, match="share one record of hyperparameters"):
-        assert scores(tmp_path, "x", group_by="lr") == [(None, 5), (0.5, 3)]
+    assert scores(tmp_path, "x", group_by="lr") == [(0.5, 4), (None, 5), (0.5, 2)]
 
 
 def test_the_metrics_of_add_hparams_are_their_runs(sweep, tmp_path):
@@ -342,8 +342,9 @@ def test_a_plot_has_the_mean_and_band_of_pandas(sweep):
     edges = pd.DataFrame(band.get_paths()[0].vertices).groupby(0)[1]
     np.testing.assert_allclose(edges.max(), bins.mean() + bins.std())
     np.testing.assert_allclose(edges.min(), bins.mean() - bins.std())
-    with pytest.warns(RuntimeWarning, match="do not line up, give bin"):
-        assert plot(root, "return", group_by=[], ax=ax) is ax
+    with pytest.warns(RuntimeWarning, match="do not line up"):
+        assert plot(root, "return", group_by=[], bin=1, ax=ax) is ax
+    assert "in bins of" in plot(root, "return", group_by=[]).get_xlabel()
 
 
 def test_spikes_and_gaps_survive_the_thinning_of_a_plot(tmp_path):

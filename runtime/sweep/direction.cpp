@@ -1,0 +1,116 @@
+#include "sweep/direction.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace ringscribe::detail {
+namespace {
+
+// Each word has a space on both sides. A plural counts too.
+constexpr std::string_view losses =
+    " loss nll mse rmse mae mape msle xent entropyloss crossentropy ";
+constexpr std::string_view other_lows =
+    " error err perplexity ppl wer cer fid kid lpips bpb bpc bpd kl ece brier regret cost latency "
+    "latencies delay jitter duration elapsed time runtime second sec ms millisecond us microsecond "
+    "ns nanosecond cycle memory mem rss byte miss failure collision violation ";
+constexpr std::string_view highs =
+    " accuracy acc reward rew return score f1 auc auroc auprc precision recall map iou miou dice "
+    "bleu rouge meteor psnr ssim mrr ndcg r2 mcc success win likelihood throughput bandwidth speed "
+    "speedup rate fps sps qps rps tps ops iops flop tflop mfu ";
+constexpr std::string_view units_of_time = " s sec second ms us ns min minute hour ";
+constexpr std::string_view held_out = " val valid validation eval evaluation test dev ";
+/// They end tags that have no better or worse, whatever comes before them.
+constexpr std::string_view neutral = " count argmax finite std lr scale weight coef norm ";
+
+bool is_among(std::string_view list, std::string_view word) {
+  const auto has = [list](std::string_view one) {
+    return list.find(' ' + std::string(one) + ' ') != std::string_view::npos;
+  };
+  return has(word) ||
+         (word.size() > 3 && word.ends_with('s') && has(word.substr(0, word.size() - 1))) ||
+         (word.size() > 5 && word.ends_with("es") && has(word.substr(0, word.size() - 2)));
+}
+
+/// In lower case. They end at anything but a letter or a digit, and before a capital.
+std::vector<std::string> words_of(std::string_view tag) {
+  std::vector<std::string> words(1);
+  for (bool after_small = false; const char c : tag) {
+    const bool is_small = c >= 'a' && c <= 'z';
+    const bool is_capital = c >= 'A' && c <= 'Z';
+    const bool belongs = is_small || is_capital || (c >= '0' && c <= '9');
+    if ((!belongs || (is_capital && after_small)) && !words.back().empty()) {
+      words.emplace_back();
+    }
+    if (belongs) {
+      words.back() += is_capital ? static_cast<char>(c - 'A' + 'a') : c;
+    }
+    after_small = is_small;
+  }
+  return words;
+}
+
+bool any_among(std::string_view list, const std::vector<std::string>& words) {
+  return std::ranges::any_of(words, [list](const auto& word) { return is_among(list, word); });
+}
+
+}  // namespace
+
+std::optional<bool> lowest_is_best(std::string_view tag) {
+  const std::vector<std::string> words = words_of(tag);
+  const std::string& last = words.back();
+  const std::string before = words.size() > 1 ? words[words.size() - 2] : "";
+  if (is_among(neutral, last) || tag.ends_with("/max_step") ||
+      (last == "rate" && before == "learning")) {
+    return std::nullopt;
+  }
+  // That of a distribution counts its values, whatever they are.
+  if (tag.ends_with("/rate") &&
+      (distribution_of(tag) || !is_among(" error err miss failure ", before))) {
+    return false;
+  }
+  if (any_among(losses, words)) {
+    return true;
+  }
+  // The last word that tells decides, as in `reward_error` and `time/fps`. But a rate of errors is
+  // one of errors, and what follows "per" only makes a speed.
+  for (std::size_t at = words.size(); at-- > 0;) {
+    const std::string& word = words[at];
+    const bool follows_per = at != 0 && words[at - 1] == "per";
+    if (is_among(units_of_time, word) && (follows_per || (at != 0 && tag.ends_with("/s")))) {
+      return false;
+    }
+    if (is_among(other_lows, word)) {
+      return true;
+    }
+    if (is_among(highs, word)) {
+      return word == "rate" && at != 0 && is_among(other_lows, words[at - 1]);
+    }
+  }
+  // Most distributions are of times.
+  return distribution_of(tag) ? std::optional(true) : std::nullopt;
+}
+
+Prominence prominence_of(std::string_view tag, bool of_training) {
+  const std::vector<std::string> words = words_of(tag);
+  const bool is_ours =
+      tag.starts_with('_') || tag.starts_with("system/") || tag.starts_with("ringscribe/");
+  int rank = lowest_is_best(tag) ? 1 : 2;
+  rank = rank == 1 && any_among(losses, words) ? 0 : rank;
+  return {is_ours ? 3 : rank, !any_among(of_training ? " train training " : held_out, words),
+          tag.size(), std::string(tag)};
+}
+
+std::optional<std::string_view> distribution_of(std::string_view tag) {
+  constexpr std::string_view total = "/total";
+  const std::string_view stem = tag.substr(0, tag.rfind('/'));
+  const std::string_view name = tag.substr(std::min(stem.size() + 1, tag.size()));
+  const bool is_quantile = name.size() > 1 && name[0] == 'p' && name[1] >= '0' && name[1] <= '9';
+  constexpr std::string_view others = " mean min max count rate non_finite histogram ";
+  if (!stem.ends_with(total) || name.empty() ||
+      (!is_quantile && others.find(' ' + std::string(name) + ' ') == std::string_view::npos)) {
+    return std::nullopt;
+  }
+  return stem.substr(0, stem.size() - total.size());
+}
+
+}  // namespace ringscribe::detail
