@@ -70,9 +70,9 @@ class Selection {
     return reached_;
   }
 
-  void choose() {
+  void choose(bool fill) {
     for (const auto& entry : std::exchange(thinners_, {})) {
-      std::ranges::copy(entry.value.chosen(), std::back_inserter(chosen_));
+      std::ranges::copy(entry.value.chosen(fill), std::back_inserter(chosen_));
     }
     std::ranges::sort(chosen_, {}, &Sample::position);
     skip_to({});
@@ -297,7 +297,7 @@ void swap_for_preview(CompactionContext& context, const std::string& name,
   OpenSegment original = context.open(name);
   Selection selection(context, {});
   selection.consider(original);
-  selection.choose();
+  selection.choose(true);
   original.scanner.select(0);
   make_preview(
       context,
@@ -319,7 +319,8 @@ void join_previews(CompactionContext& context, std::span<const std::vector<std::
       }
     }
   }
-  selection.choose();
+  // A full set would change in every file at each join.
+  selection.choose(groups.size() == 1);
   for (std::size_t i = 0; i < groups.size(); ++i) {
     if (groups[i].size() > 1 || !selection.keeps_all(starts[i], starts[i + 1])) {
       selection.skip_to(starts[i]);

@@ -316,10 +316,10 @@ std::vector<Sample> Thinner::held() const {
   return all;
 }
 
-std::vector<Sample> Thinner::chosen() const {
+std::vector<Sample> Thinner::chosen(bool fill) const {
   std::vector<Sample> all = held();
   if (all.size() > limit_ || (shift_ != 0 && !all.empty())) {
-    Round(all, limit_).thin(shift_, true);
+    Round(all, limit_).thin(shift_, fill);
   }
   return all;
 }

@@ -51,8 +51,9 @@ class Thinner {
   /// Gives up the memory that only makes adding quick.
   void tidy();
 
-  /// The points that are kept, in order. More may be added afterwards.
-  [[nodiscard]] std::vector<Sample> chosen() const;
+  /// The points that are kept, in order. More may be added afterwards. Without `fill`, they may be
+  /// as few as half of the limit, but thinning them again with more points changes few of them.
+  [[nodiscard]] std::vector<Sample> chosen(bool fill = true) const;
   /// All that may yet be chosen.
   [[nodiscard]] std::vector<Sample> held() const;
   [[nodiscard]] std::optional<Sample> last() const noexcept {

@@ -86,7 +86,7 @@ TEST_F(Process, KilledAtRandomMomentsItLeavesAllThatWasFlushed) {
 TEST_F(Process, KilledWhenIdleItLeavesWhatWasHeldForOtherThreads) {
   Child child("idle", run);
   ASSERT_EQ(child.read_line(), "r0");
-  ASSERT_TRUE(eventually([&] { return read_points(run).size() == 100 + 1 + 4 + 1; }));
+  ASSERT_TRUE(eventually([&] { return read_points(run).size() == 100 + 1 + 5 + 1; }));
   child.signal(SIGKILL);
   ASSERT_EQ(child.wait(), -SIGKILL);
   expect_steps_up_to(100);
