@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(
   ringscribe
-  VERSION 0.2.0
+  VERSION 0.3.0
   DESCRIPTION "Writes TensorBoard logs from many threads without slowing them"
   LANGUAGES CXX)
 

@@ -1,4 +1,4 @@
-"""Teaches a small transformer to reverse a sequence, and logs the norms of every layer at each step.
+"""Teaches a small transformer to reverse a sequence, and logs every layer's norms at each step.
 
 Usage: python examples/transformer.py [DIRECTORY [STEPS]]
 """

@@ -20,6 +20,7 @@ LAYERS = (
     "layout",
     "read",
     "storage",
+    "machine",
     "compaction",
     "job",
     "query",

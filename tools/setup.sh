@@ -2,7 +2,7 @@
 
 library_packages=(g++ make cmake ninja-build ccache libboost-dev libprotobuf-dev protobuf-compiler
   zlib1g-dev libpng-dev libgif-dev nlohmann-json3-dev libprotozero-dev libutfcpp-dev libcli11-dev)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev libdlpack-dev pkgconf meson)
+test_packages=(git libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev libdlpack-dev pkgconf meson)
 benchmark_packages=(libbenchmark-dev libspdlog-dev time)
 # Formatting and checks change between versions, so CI uses one.
 llvm=${RINGSCRIBE_LLVM_VERSION:-22}

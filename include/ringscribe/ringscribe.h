@@ -42,7 +42,7 @@ RS_API const char* rs_error_message(void);
 RS_API int rs_error_code(void);
 RS_API int rs_error_errno(void);
 
-/* Such as "0.2.0". */
+/* Such as "0.3.0". */
 RS_API const char* rs_version(void);
 
 /* Arrays */

@@ -254,6 +254,13 @@ class RINGSCRIBE_API Writer {
   bool artifact(std::string_view name, const std::filesystem::path& source,
                 const ArtifactOptions& options = {}) const;
 
+  /// Records what the process, its cgroup, the machine and its GPUs are doing, under `system/`,
+  /// until the close. The step is the seconds since the run began. The interval is at least 10 ms.
+  void monitor_system(std::chrono::duration<double> interval = std::chrono::seconds(1)) const;
+  /// Records what made this life of the run: its command line, commit and machine, with secrets
+  /// masked, and `more` names and values. It waits for `git status`.
+  bool provenance(const std::vector<std::pair<std::string, std::string>>& more = {}) const;
+
   /// Starts counting values under a tag, or gives another handle if that has been started with the
   /// same options.
   [[nodiscard]] Distribution distribution(std::string_view tag,

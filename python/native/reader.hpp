@@ -99,7 +99,7 @@ class BoundReader {
     });
   }
 
-  // These four read the whole tree in the same way, and leave the reader where it was. Each gives
+  // These five read the whole tree in the same way, and leave the reader where it was. Each gives
   // its result and a list of notes.
 
   nb::tuple hparams(nb::handle note) {
@@ -108,6 +108,14 @@ class BoundReader {
       sweep = detail::read_sweep(reader(), {}, on_report);
     });
     return nb::make_tuple(to_hparam_tables(sweep), to_messages(sweep.notes));
+  }
+
+  nb::tuple provenance(nb::handle note) {
+    detail::Sweep sweep;
+    read_all(note, [&](const detail::ReportHandler& on_report) {
+      sweep = detail::read_sweep(reader(), {}, on_report);
+    });
+    return nb::make_tuple(to_lives(sweep), nb::list());
   }
 
   nb::tuple compare(nb::handle note, const detail::GroupBy& group_by, std::size_t last,
@@ -249,6 +257,7 @@ inline void bind_reader(nb::module_& module) {
       .def("take_scalars", &BoundReader::take_scalars)
       .def("take_drafts", &BoundReader::take_drafts)
       .def("hparams", &BoundReader::hparams)
+      .def("provenance", &BoundReader::provenance)
       .def("compare", &BoundReader::compare, nb::arg(), nb::arg().none(), nb::arg(),
            nb::arg().none(), nb::arg().none())
       .def("buckets", &BoundReader::buckets, nb::arg(), nb::arg().none(), nb::arg())

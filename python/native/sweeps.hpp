@@ -67,6 +67,18 @@ inline nb::tuple to_hparam_tables(const detail::Sweep& sweep) {
   return nb::make_tuple(recorded, holding, to_settings(detail::hparam_columns(sweep)));
 }
 
+/// The name of the run and the facts, for each life. A job's ranks are left to the job.
+inline nb::list to_lives(const detail::Sweep& sweep) {
+  nb::list lives;
+  for (const std::size_t index : sweep.counted()) {
+    const detail::SweepRun& run = sweep.runs[index];
+    for (const auto& [tag, facts] : run.lives) {
+      lives.append(nb::make_tuple(to_run_name(run.found.name), to_settings(facts)));
+    }
+  }
+  return lives;
+}
+
 inline nb::list to_rows(const detail::Comparison& comparison) {
   const auto name_of = [&](std::size_t run) {
     return to_run_name(comparison.sweep.runs[run].found.name);

@@ -23,6 +23,7 @@
 #include "os/fatal_signals.hpp"
 #include "ringscribe/ringscribe.hpp"
 #include "scopes.hpp"
+#include "summaries/provenance.hpp"
 
 namespace ringscribe::python {
 
@@ -281,6 +282,21 @@ inline void bind_control(nb::class_<BoundWriter>& writers) {
           nb::arg().none())
       .def("set_step", [](Self self, std::int64_t step) { self.target.set_step(step); })
       .def("step", [](Self self) { return self.target.step(); })
+      .def("monitor_system",
+           [](Self self, double seconds) {
+             self.use().monitor_system(std::chrono::duration<double>(seconds));
+           })
+      .def("provenance",
+           [](Self self, const nb::list& arguments, const nb::list& names, const nb::list& values) {
+             detail::Facts more;
+             std::ranges::transform(
+                 to_strings(names), to_strings(values), std::back_inserter(more),
+                 [](const auto& name, const auto& value) { return std::pair(name, value); });
+             const std::vector<std::string> words = to_strings(arguments);
+             const Writer writer = self.use();
+             const WithoutGil unlocked;
+             return detail::record_provenance(writer, words, more);
+           })
       .def("prepare_thread", [](Self self) { self.use().prepare_thread(); })
       .def("stats",
            [](Self self) {

@@ -20,7 +20,7 @@ from ringscribe._reading.distributions import PooledDistribution, read_distribut
 from ringscribe._reading.events import Event, EventValue, ReadNotice
 from ringscribe._reading.plot import plot
 from ringscribe._reading.reader import Reader
-from ringscribe._reading.tables import read_hparams, read_scalars
+from ringscribe._reading.tables import read_hparams, read_provenance, read_scalars
 from ringscribe._runs import failures as _failures
 from ringscribe._runs import workers as _workers
 from ringscribe._runs.handlers import Shed
@@ -69,6 +69,7 @@ __all__ = [
     "plot",
     "read_distribution",
     "read_hparams",
+    "read_provenance",
     "read_scalars",
     "record_if",
     "set_step",

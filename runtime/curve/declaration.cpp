@@ -26,6 +26,7 @@ void write_declaration(const Declaration& declared, wire::Declaration& out) {
   out.set_keeps_last(declared.keeps_last);
   out.set_media(declared.is_media());
   out.set_expected_interval(options.expected_interval);
+  out.set_of_system(options.of_system);
   out.set_tallied(options.tallied ? 1 : 0);
   out.mutable_quantiles()->Add(options.quantiles.begin(), options.quantiles.end());
 }
@@ -55,7 +56,8 @@ std::optional<Declaration> read_declaration(const wire::Declaration& given) {
                   .rate_interval = given.rate_interval(),
                   .tallied = given.tallied() != 0,
                   .quantiles = {given.quantiles().begin(), given.quantiles().end()},
-                  .expected_interval = given.expected_interval()},
+                  .expected_interval = given.expected_interval(),
+                  .of_system = given.of_system()},
       .caption = {repair_utf8(given.display_name()), repair_utf8(given.description())},
       .pooled = given.pooled(),
       .keeps_last = given.keeps_last()};

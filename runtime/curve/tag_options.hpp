@@ -32,6 +32,8 @@ struct TagOptions {
   /// Those of a distribution, in rising order.
   std::vector<double> quantiles = {};
   double expected_interval = 0;
+  /// Whether its steps are the seconds since the run began, which no restart takes back.
+  bool of_system = false;
 
   [[nodiscard]] bool by_time() const noexcept { return window.time.count() > 0; }
   [[nodiscard]] bool windowed() const noexcept { return window.steps != 0 || by_time(); }

@@ -18,7 +18,7 @@ class WorkerCount {
   /// For a point that has been written.
   void add(EventSink& sink, const Declaration& series, const FoldedPoint& point,
            std::uint32_t processes) {
-    if (processes > 1 || most_ > 1) [[unlikely]] {
+    if ((processes > 1 || most_ > 1) && !series.options.of_system) [[unlikely]] {
       add_of_job(sink, series, point, processes);
     }
   }

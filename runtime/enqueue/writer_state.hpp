@@ -59,7 +59,7 @@ class SharedStep {
 };
 
 /// What a producer can ask of the executor without a lock.
-enum class Request : std::uint8_t { flush, warn_of_closed, alarm, watch, warn_of_waiting };
+enum class Request : std::uint8_t { flush, warn_of_closed, alarm, watch, warn_of_waiting, monitor };
 
 /// What a writer's handles, producers and executor share.
 struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
@@ -138,6 +138,9 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   std::atomic<double> storage_deadline{never};
   /// Set when a close has timed out, after which nothing waits for the run unasked. Relaxed.
   std::atomic<bool> given_up{false};
+
+  /// That of `monitor_system`, in seconds, or 0. Relaxed, since a request follows.
+  std::atomic<double> system_interval{0};
 
   /// At exit, parts close first, then workers, and then those that show their values.
   std::atomic<int> closing_turn{0};

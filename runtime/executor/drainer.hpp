@@ -48,7 +48,7 @@ class Drainer {
 
   explicit Drainer(ProducerQueues& queues) : queues_(queues), clock_(sample_clocks()) {}
 
-  [[nodiscard]] const WorkerLabels& labels() const noexcept { return labels_; }
+  [[nodiscard]] WorkerLabels& labels() noexcept { return labels_; }
 
   /// Must come before the writer's first slot.
   void add(Address address);

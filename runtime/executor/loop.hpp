@@ -24,7 +24,7 @@ class Loop {
   Loop& operator=(const Loop&) = delete;
 
   asio::io_context& context() noexcept { return io_; }
-  [[nodiscard]] const WorkerLabels& labels() const noexcept { return drainer_.labels(); }
+  [[nodiscard]] WorkerLabels& labels() noexcept { return drainer_.labels(); }
 
   void add(Address address) { drainer_.add(std::move(address)); }
   /// Calls `then` on the draining thread, once all calls so far are on their way to their strands.

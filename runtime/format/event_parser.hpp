@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "format/kinds.hpp"
+#include "format/provenance.hpp"
 #include "format/raw_field.hpp"
 #include "format/tag_map.hpp"
 #include "ringscribe/reader.hpp"
@@ -27,9 +28,12 @@ inline bool is_media(const EventValue& value) noexcept {
 inline constexpr std::string_view trainer_arguments_tag = "args/text_summary";
 
 /// Whether it is a text that says how the run was set up, whatever its step is.
-inline bool describes_run(const EventValue& value) noexcept {
-  return value.kind == Kind::text && value.tag == trainer_arguments_tag;
+inline bool describes_run(const EventValue& value) {
+  return value.kind == Kind::text && (value.tag == trainer_arguments_tag || provenance_in(value));
 }
+
+/// Such tags tell of the machine. They are no result of a run, and no sign that it is at work.
+inline constexpr std::string_view system_prefix = "system/";
 
 /// The values that one point stands for.
 struct PointValues {

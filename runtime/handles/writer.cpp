@@ -179,6 +179,15 @@ std::optional<std::int64_t> Writer::step() const noexcept {
   return head_ ? state_of(*head_).step.get() : std::nullopt;
 }
 
+void Writer::monitor_system(std::chrono::duration<double> interval) const {
+  require(interval.count() >= 0.01 && std::isfinite(interval.count()),
+          "the interval of monitor_system must be at least 10 ms, and finite");
+  if (WriterState* const state = detail::open_state(head_.get())) {
+    state->system_interval.store(interval.count(), std::memory_order_relaxed);
+    state->request(detail::Request::monitor);
+  }
+}
+
 void Writer::prepare_thread() const {
   if (WriterState* const state = detail::open_state(head_.get())) {
     detail::ThreadState::prepare(*state);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "curve/declaration.hpp"
 #include "format/tag_map.hpp"
 
 namespace ringscribe::detail {
@@ -26,6 +27,9 @@ struct Verdict {
   [[nodiscard]] std::int64_t cut_for(std::string_view tag) const {
     const auto found = other_axes.find(tag);
     return found != other_axes.end() ? found->second : step;
+  }
+  [[nodiscard]] std::int64_t cut_for(const Declaration& series) const {
+    return series.options.of_system ? highest_step : cut_for(series.tag);
   }
 
   std::int64_t step = 0;

@@ -195,7 +195,7 @@ void Entries::take_summary(const Log::File& file, const EventParser& parsed, Lis
   const auto& fields = parsed.workers;
   if (!is_folded(parsed, session.is_old())) [[likely]] {
     for (const EventValue& value : parsed.values) {
-      if (facts_of(value.kind).makes_curve) {
+      if (facts_of(value.kind).makes_curve && (value.kind != Kind::text || !provenance_in(value))) {
         has_values_ = true;
         take_plain(session, parsed, value, listener);
       }

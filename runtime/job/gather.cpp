@@ -140,7 +140,10 @@ void Gather::on_restart(const Restart& restart) {
   const std::uint64_t session = restart.session->author.session;
   for (Tag& tag : tags_) {
     const Declaration& series = tag.curve.standing.series;
-    const std::int64_t cut = judged->verdict->cut_for(series.tag);
+    const std::int64_t cut = judged->verdict->cut_for(series);
+    if (series.options.of_system) {
+      continue;
+    }
     if (restart.session->in_run) {
       tag.curve.shown.purge_from(cut);
     }
@@ -192,7 +195,7 @@ void Gather::apply_restarts(Tag& tag, const Sessions& sessions) const {
   const Declaration& series = curve.standing.series;
   std::map<const Verdict*, std::int64_t> intervals;
   for (const Restart& restart : survey_.restarts) {
-    const std::int64_t cut = restart.verdict->cut_for(series.tag);
+    const std::int64_t cut = restart.verdict->cut_for(series);
     tag.cut = std::min(tag.cut, cut);
     if (series.options.tallied && !intervals.contains(restart.verdict.get())) {
       intervals[restart.verdict.get()] = interval_at(curve, cut);

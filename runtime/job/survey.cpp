@@ -249,7 +249,8 @@ void Survey::judge(Restart& restart) {
     std::vector<std::pair<std::string_view, Trace*>> traces;
     for (Tag& tag : tags) {
       const Declaration& series = tag.standing.series;
-      if (tag.known && !tag.trace.points().empty() && !series.options.tallied) {
+      if (tag.known && !tag.trace.points().empty() && !series.options.tallied &&
+          !series.options.of_system) {
         traces.emplace_back(series.tag, &tag.trace);
       }
     }
@@ -273,7 +274,7 @@ void Survey::finish(bool newest, double folded_until) {
     const Standing& standing = tag.standing;
     tag.needed = newest ? standing.open : Opening();
     for (const Verdict* const verdict : new_verdicts) {
-      const std::int64_t cut = verdict->cut_for(standing.series.tag);
+      const std::int64_t cut = verdict->cut_for(standing.series);
       // The steps of intervals that were never shown are not known yet.
       if (standing.highest_of_steps >= cut || (standing.series.options.tallied && tag.has_values)) {
         tag.needed.add(opening_at(standing.series.options, cut));

@@ -353,6 +353,9 @@ void Run::on_request(Request request) {
     case Request::watch:
       watch_new_series();
       break;
+    case Request::monitor:
+      monitor_system();
+      break;
     case Request::warn_of_closed:
       reporter_.warn("calls on the closed writer of " + run + " are not recorded");
       break;
@@ -371,7 +374,21 @@ void Run::save(bool dying, std::function<void(bool)> done) {
         });
 }
 
+void Run::monitor_system() {
+  if (has_stopped_measuring_ || closed_) {
+    return;
+  }
+  if (!monitor_) {
+    monitor_ = std::make_unique<SystemMonitor>(*writer_, router_, *services_);
+  }
+  monitor_->sample_every(writer_->system_interval.load(std::memory_order_relaxed));
+}
+
 void Run::watch_new_series(bool last) {
+  has_stopped_measuring_ = has_stopped_measuring_ || last;
+  if (last && monitor_) {
+    monitor_->stop();
+  }
   for (Series* const series : writer_->watch_list.take(last)) {
     if (series->kind == Kind::distribution) {
       distributions_.add(*series);

@@ -17,6 +17,7 @@
 #include "route/job_seat.hpp"
 #include "route/rate_watch.hpp"
 #include "route/router.hpp"
+#include "route/system_monitor.hpp"
 #include "threads/job_queue.hpp"
 
 namespace ringscribe::detail {
@@ -43,7 +44,8 @@ class Run final : public Recipient, public std::enable_shared_from_this<Run> {
     return !closed_ && writer_->counters.stats().accepted > calls_seen_;
   }
 
-  /// Takes the writer's new distributions and rate meters. With `last`, there will be no more.
+  /// Takes the writer's new distributions and rate meters. With `last`, there will be no more, and
+  /// the machine is no longer monitored.
   void watch_new_series(bool last = false);
 
   // What the stages of a barrier work with.
@@ -86,6 +88,7 @@ class Run final : public Recipient, public std::enable_shared_from_this<Run> {
   void end_pass(const Delivery::PassEnd& end);
   void forget(const std::vector<std::uint32_t>& workers);
   void start_flush();
+  void monitor_system();
   void encode(const Slot& slot, double wall_time, Origin origin);
   void commit(EncodingJob& job, std::span<Series* const> series, Origin origin);
   bool awaits_retry() noexcept { return files_.segments().awaits_retry(); }
@@ -98,6 +101,9 @@ class Run final : public Recipient, public std::enable_shared_from_this<Run> {
   Distributions distributions_{*writer_, router_.logger(), services_->strand,
                                files_.segments().continues_run() || files_.upload() != nullptr};
   RateWatch rates_{router_.logger(), services_->strand};
+  std::unique_ptr<SystemMonitor> monitor_;
+  /// Set once no more is measured.
+  bool has_stopped_measuring_ = false;
   JobQueue encodings_;
   JobQueue copies_;
   LogLines lines_;

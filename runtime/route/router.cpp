@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "format/event_parser.hpp"
 #include "format/events.hpp"
 #include "format/tensor_number.hpp"
 #include "workers.pb.h"
@@ -279,6 +280,27 @@ void Router::add_event(std::span<Series* const> series, Encoding& encoded, Origi
   }
   packer_.write_all();
   files_.write_messages(calls, event);
+}
+
+void Router::add_sample(const Series& series, const Value& value, Origin origin) {
+  Track& found = track(series.id());
+  found.series->recorded.add(1);
+  goes_plain(found, value, origin);
+  log(found, value, origin, 0);
+}
+
+std::optional<std::int64_t> Router::leading_step() {
+  close_row();
+  constexpr std::size_t most_looked_at = 10'000;
+  const Track* leader = nullptr;
+  for (const Track& one : std::span(tracks_).first(std::min(tracks_.size(), most_looked_at))) {
+    if (one.begun && one.series->kind == Kind::scalar &&
+        !one.series->tag.starts_with(system_prefix) &&
+        (leader == nullptr || one.series->recorded.get() > leader->series->recorded.get())) {
+      leader = &one;
+    }
+  }
+  return leader != nullptr ? std::optional(leader->last.position) : std::nullopt;
 }
 
 void Router::forget(std::uint32_t worker) {

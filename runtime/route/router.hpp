@@ -60,6 +60,11 @@ class Router final : CurveKeeper::Feeder {
   void add_group(std::span<const Slot> slots, double wall_time, Origin origin);
   /// An event of one series, or with one value for each of several.
   void add_event(std::span<Series* const> series, Encoding& encoded, Origin origin);
+  /// A value that stands for no call.
+  void add_sample(const Series& series, const Value& value, Origin origin);
+  /// How far the scalar has got that was recorded most often, which follows the program's main
+  /// loop.
+  std::optional<std::int64_t> leading_step();
 
   Series& series(std::uint32_t id) { return *track(id).series; }
   ValueLogger& logger() noexcept { return logger_; }

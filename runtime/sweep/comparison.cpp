@@ -176,6 +176,35 @@ void note_scores(Sweep& sweep, const ComparedTag& tag, std::span<const std::size
   }
 }
 
+/// Tells of the first two runs that differ in any of these facts of their latest lives.
+void note_difference(Sweep& sweep, const char* what, std::initializer_list<const char*> names) {
+  std::optional<std::pair<std::string, std::string>> first;
+  for (const std::size_t index : sweep.counted()) {
+    const SweepRun& run = sweep.runs[index];
+    if (run.lives.empty()) {
+      continue;
+    }
+    const Facts& facts = run.lives.rbegin()->second;
+    std::string text;
+    for (const std::string_view name : names) {
+      const std::string_view value = fact_named(facts, name);
+      const bool is_flag = name == "dirty";
+      if (!value.empty() && (!is_flag || value == "true")) {
+        text.append(text.empty() ? "" : ", ").append(is_flag ? "with changes" : value);
+      }
+    }
+    if (first && !text.empty() && text != first->second) {
+      sweep.add_note(std::string("the runs differ in ") + what + ": " + quote_path(first->first) +
+                     " has " + quote_path(first->second) + ", and " + quote_path(run.found.name) +
+                     " has " + quote_path(text));
+      return;
+    }
+    if (!first && !text.empty()) {
+      first.emplace(run.found.name, text);
+    }
+  }
+}
+
 void find_outcomes(Sweep& sweep) {
   FileSystem files;
   const auto outcome_at = [&](std::size_t run) {
@@ -211,6 +240,8 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
   comparison.group_by = is_by_path ? request.group_by : checked_grouping(sweep, request.group_by);
   comparison.group_by = request.group_by ? comparison.group_by : usual_grouping(sweep);
   find_outcomes(sweep);
+  note_difference(sweep, "commit", {"commit", "dirty"});
+  note_difference(sweep, "machine", {"host", "cpu", "gpus"});
 
   const auto by_measure = runs_by_measure(sweep);
   for (const auto& [measure, its_runs] : by_measure) {
@@ -220,9 +251,9 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
     const std::string& tag = measure.tag;
     const bool is_interval = has_totals(tag) || has_totals(tag.substr(0, tag.rfind('/')));
     // Unless they are asked for, totals stand for intervals, and the machine is no result.
-    if (tags.selects_all() && (is_interval || tag.starts_with("system/")) &&
+    if (tags.selects_all() && (is_interval || tag.starts_with(system_prefix)) &&
         !std::ranges::all_of(
-            by_measure, [](const auto& one) { return one.first.tag.starts_with("system/"); })) {
+            by_measure, [](const auto& one) { return one.first.tag.starts_with(system_prefix); })) {
       continue;
     }
     ComparedTag compared{measure};

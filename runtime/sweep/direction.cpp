@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "format/event_parser.hpp"
+
 namespace ringscribe::detail {
 namespace {
 
@@ -93,7 +95,7 @@ std::optional<bool> lowest_is_best(std::string_view tag) {
 Prominence prominence_of(std::string_view tag, bool of_training) {
   const std::vector<std::string> words = words_of(tag);
   const bool is_ours =
-      tag.starts_with('_') || tag.starts_with("system/") || tag.starts_with("ringscribe/");
+      tag.starts_with('_') || tag.starts_with(system_prefix) || tag.starts_with("ringscribe/");
   int rank = lowest_is_best(tag) ? 1 : 2;
   rank = rank == 1 && any_among(losses, words) ? 0 : rank;
   return {is_ours ? 3 : rank, !any_among(of_training ? " train training " : held_out, words),

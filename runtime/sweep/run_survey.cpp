@@ -71,7 +71,7 @@ class RunSurvey {
 
   RunTraits finish(std::size_t index, SweepRun& run) {
     for (auto& [name, tag, successor] : tags_) {
-      traits_.most_points = std::max(traits_.most_points, tag.points);
+      traits_.most_points = std::max(traits_.most_points, tag.of_system ? 0 : tag.points);
       run_.scalar_tags += tag.points != 0 ? 1 : 0;
       run_.first_tag = run_.first_tag.empty() && tag.points != 0 ? name : run_.first_tag;
       if (tag.selected && tag.points != 0) {
@@ -97,6 +97,7 @@ class RunSurvey {
 
   struct Tag {
     bool selected = false;
+    bool of_system = false;
     std::int64_t last_step = 0;
     std::uint64_t points = 0;
     /// That of its last point.
@@ -132,8 +133,10 @@ class RunSurvey {
   }
 
   Tag& tag_of(std::string_view name) {
-    return tags_.get(
-        name, [&] { return Tag{run_.counts && request_.selects && request_.selects(name)}; });
+    return tags_.get(name, [&] {
+      return Tag{run_.counts && request_.selects && request_.selects(name),
+                 name.starts_with(system_prefix)};
+    });
   }
 
   void add(std::string_view name, std::int64_t step, double wall_time, const PointValues& values,
@@ -156,9 +159,11 @@ class RunSurvey {
     }
     tag.last_step = step;
     tag.life = life;
-    if (is_score) {
+    if (is_score && !tag.of_system) {
       lives_.back().lowest_step = std::min(lives_.back().lowest_step, step);
       lowest_step_ = std::min(lowest_step_, step);
+    }
+    if (is_score) {
       tag.latest = values;
       tag.sum += values.mean;
       ++tag.rows;
@@ -205,6 +210,8 @@ class RunSurvey {
         unite(of_this_life_, *hparams, traits_.changed);
         ++traits_.sessions;
         traits_.session_time = std::max(traits_.session_time, event.wall_time);
+      } else if (auto facts = provenance_in(value)) {
+        run_.lives[std::string(value.tag)] = *std::move(facts);
       } else if (value.kind == Kind::text && value.tag == trainer_arguments_tag) {
         arguments_ = arguments_in(value);
       } else if (!value.tag.starts_with("_hparams_/") && !facts_of(value.kind).stepless &&

@@ -89,6 +89,9 @@ class SweepReader {
     }
     for (const auto& [job, its_workers] : workers) {
       take_common_hparams(job, its_workers);
+      if (runs_[job].lives.empty()) {
+        runs_[job].lives = runs_[its_workers.front()].lives;
+      }
     }
     for (const std::size_t index : needed) {
       if (const auto above = traits_[index].above;

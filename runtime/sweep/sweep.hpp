@@ -73,6 +73,8 @@ struct SweepRun {
   std::optional<RunOrigin> origin = {};
   /// Set by `compare_runs`, for those that count.
   Outcome outcome = {};
+  /// The provenance of each life that has any, by its tag and so in order.
+  std::map<std::string, Facts> lives = {};
 
   /// The name of the run that it is a part of, or else its own, and its path in that.
   std::string whole = {};

@@ -48,6 +48,9 @@ class StressRound {
                               .viewer_grace = pick({0ms, 5ms, 60'000ms}),
                               .upload = upload});
       target.distribution = target.writer.distribution("tally", {.interval = pick({2ms, 1000ms})});
+      if (pick({false, true})) {
+        target.writer.monitor_system(10ms);
+      }
     }
   }
 
@@ -94,9 +97,10 @@ class StressRound {
       }
       if (random() % 10 == 0) {
         target.counted += target.distribution.add(1) ? 1U : 0U;
+        target.counted += target.distribution.add(static_cast<double>(random()), 3) ? 3U : 0U;
       }
       const std::int64_t step = next_step_++;
-      const bool accepted = call(target.writer, own, step, random() % 15);
+      const bool accepted = call(target.writer, own, step, random() % 17);
       const std::scoped_lock lock(target.mutex);
       accepted ? void(target.accepted.insert(step)) : void(++target.refused);
     }
@@ -142,6 +146,10 @@ class StressRound {
         const auto values = std::make_shared<std::vector<float>>(100);
         return writer.histogram(own + "-shared", ArrayView(*values, values), step);
       }
+      case 12:
+        return writer.row({own + "-row", "companion-row"}).record(std::array{step, step}, step);
+      case 13:
+        return writer.row({own + "-wide", "companion-" + own}).record(std::vector{step, step}, step);
       default:
         return writer.scalar_series(own).record(step, step);
     }
@@ -151,6 +159,8 @@ class StressRound {
     const auto luck = random() % 100;
     if (luck < 30) {
       check_flush(target, luck < 10);
+    } else if (luck < 33) {
+      target.writer.prepare_thread();
     } else if (luck < 45) {
       target.writer.request_flush();
     } else if (luck < 50) {
@@ -199,6 +209,7 @@ class StressRound {
       for (const EventValue& value : event->values) {
         total += value.tag == "tally/total/count" ? value.number.value_or(0) : 0;
         if (value.tag.starts_with("ringscribe/") || value.tag.starts_with("tally") ||
+            value.tag.starts_with("system/") ||
             value.tag.find("-pool/") != std::string_view::npos) {
           continue;
         }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -48,6 +49,7 @@ struct TagFacts {
 struct RunFacts {
   std::string name;
   detail::Hparams hparams = {};
+  std::map<std::string, detail::Facts> lives = {};
   detail::RunIndex::Usage usage = {};
   std::uint64_t events = 0;
   std::uint64_t restarts = 0;
@@ -97,9 +99,8 @@ void count_events(detail::TreeEvents& events, RunFacts& facts, detail::TagMap<Ta
   }
 }
 
-RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, detail::Hparams hparams,
+RunFacts read_facts(detail::FileSystem& files, const detail::FoundRun& run, RunFacts facts,
                     Selection& selection) {
-  RunFacts facts{run.name, std::move(hparams)};
   const auto on_notice = [&](const ReadNotice& notice) {
     facts.complete = facts.complete && (notice.cause == ReadNotice::Cause::torn_tail ||
                                         notice.cause == ReadNotice::Cause::abandoned);
@@ -144,6 +145,13 @@ Json json_of(const RunFacts& run) {
                     {"last_value", or_null(facts.last_value)},
                     {"bytes", facts.bytes}});
   }
+  Json lives = Json::array();
+  for (const detail::Facts& facts : run.lives | std::views::values) {
+    Json& life = lives.emplace_back();
+    for (const auto& [name, value] : facts) {
+      life[name] = name == "dirty" ? Json(value == "true") : Json(value);
+    }
+  }
   return {{"name", run.name},
           {"files", run.usage.files},
           {"bytes", run.usage.bytes},
@@ -154,6 +162,7 @@ Json json_of(const RunFacts& run) {
           {"state", run.outcome.state_name()},
           {"reason", run.outcome.why.empty() ? Json() : Json(run.outcome.why)},
           {"hparams", json_settings(run.hparams)},
+          {"provenance", std::move(lives)},
           {"tags", std::move(tags)}};
 }
 
@@ -169,6 +178,12 @@ void print_table(const RunFacts& run) {
     print(std::exchange(separator, ", ") + detail::printable(name + '=' + detail::text_of(value)));
   }
   print(run.hparams.empty() ? "" : "\n");
+  for (const detail::Facts& facts : run.lives | std::views::values) {
+    separator = "  provenance: ";
+    for (const auto& [name, value] : facts) {
+      print(std::exchange(separator, "    ") + detail::printable(name + ' ' + value) + '\n');
+    }
+  }
   if (run.tags.empty()) {
     return;
   }
@@ -207,7 +222,8 @@ bool inspect(const Arguments& arguments) {
     if (!selection.runs(run.found.name)) {
       continue;
     }
-    const RunFacts facts = read_facts(files, run.found, sweep.hparams_of(run), selection);
+    const RunFacts facts =
+        read_facts(files, run.found, {run.found.name, sweep.hparams_of(run), run.lives}, selection);
     if (arguments.json) {
       runs.push_back(json_of(facts));
     } else {

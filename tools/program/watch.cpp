@@ -163,6 +163,10 @@ class Watcher {
     // A rate meter and an idle window go on writing zeros in a stall.
     bool is_work = event.values.empty() && !run.last_time;
     for (const EventValue& value : event.values) {
+      if (value.tag.starts_with(detail::system_prefix)) {
+        show_if_chosen(run, event, value);
+        continue;
+      }
       run.has_hparams = run.has_hparams || value.tag.starts_with("_hparams_/");
       is_work = is_work || value.number != 0.0;
       if (value.kind == Kind::scalar && value.number) {
@@ -176,6 +180,13 @@ class Watcher {
       run.last_time = derived && run.has_later_steps
                           ? std::max(event.wall_time, run.last_time.value_or(0))
                           : event.wall_time;
+    }
+  }
+
+  /// The machine goes on while a job hangs, so its numbers say nothing of that.
+  void show_if_chosen(WatchedRun& run, const Event& event, const EventValue& value) {
+    if (!arguments_.tags.empty() && value.number && selection_.tags(value.tag)) {
+      add(run, event, value.tag, *value.number);
     }
   }
 

@@ -12,7 +12,7 @@ from ringscribe._values.texts import Setting, as_named, as_setting, as_text
 
 
 def records(values: Mapping[str, Any], metrics: Iterable[bytes], domains: Any) -> tuple[bytes, ...]:
-    """Serialized summaries: the session's start and its end, after the experiment if it has domains.
+    """Serialized summaries: the experiment if there are domains, and the session's start and end.
 
     TensorBoard takes its columns from the first experiment that it finds, and else from all trials.
     """

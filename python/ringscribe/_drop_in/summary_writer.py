@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from ringscribe._runs.options import WriterOptions
 
 _MOST_THRESHOLDS = 127
+installed: dict[str, Any] = {"monitor_system": False, "provenance": False}
+"""What `install` has chosen for the writers that do not say."""
 
 
 class SummaryWriter(MakesSeries):
@@ -53,8 +55,12 @@ class SummaryWriter(MakesSeries):
 
     `logdir`, `write_to_disk` and `comet_config` are tensorboardX's. Other keywords, such as
     `ranks`, `combine` and `defer`, are those of `Writer`. Its series and workers go on working
-    after it reopens.
+    after it reopens. `monitor_system`, which may be an interval, and `provenance` call the methods
+    of those names.
     """
+
+    _monitoring: tuple[int, float] = (0, 0)
+    """The process that monitors again when it reopens, and its interval."""
 
     def __init__(
         self,
@@ -67,6 +73,9 @@ class SummaryWriter(MakesSeries):
         write_to_disk: bool = True,
         logdir: str | os.PathLike[str] | None = None,
         comet_config: Mapping[str, Any] | None = None,
+        *,
+        monitor_system: bool | float | None = None,
+        provenance: bool | None = None,
         **options: "Unpack[WriterOptions]",
     ) -> None:
         if comet_config and not comet_config.get("disabled"):
@@ -87,6 +96,10 @@ class SummaryWriter(MakesSeries):
         self._trials: Counter[str] = Counter()
         self._history = ScalarHistory()
         self._get_file_writer()
+        if interval := installed["monitor_system"] if monitor_system is None else monitor_system:
+            self.monitor_system(interval)
+        if installed["provenance"] if provenance is None else provenance:
+            self.provenance()
 
     @property
     def logdir(self) -> str | os.PathLike[str]:
@@ -130,6 +143,15 @@ class SummaryWriter(MakesSeries):
         worker.file_writer, worker.all_writers = run, {run._log_dir: run}
         worker._runs = {run._log_dir: run}
         return worker
+
+    def monitor_system(self, interval: float = 1) -> None:
+        """As `Writer.monitor_system`. It goes on when this writer reopens."""
+        self.writer.monitor_system(interval)
+        self._monitoring = os.getpid(), interval
+
+    def provenance(self, more: Mapping[str, object] | None = None) -> None:
+        """As `Writer.provenance`."""
+        self.writer.provenance(more)
 
     def add_scalar(
         self,
@@ -561,6 +583,8 @@ class SummaryWriter(MakesSeries):
                 run._writer().resume_from(purge_step)
                 if relay := run._summary_relay():
                     relay.restart(purge_step)
+            if self._monitoring[0] == os.getpid():
+                run._writer().monitor_system(self._monitoring[1])
         return run
 
     def _series_source(self) -> FileWriter:

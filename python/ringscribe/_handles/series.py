@@ -1,7 +1,7 @@
 """Tags that are resolved once, and the windows that aggregate their values."""
 
-import operator
 import contextvars
+import operator
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 

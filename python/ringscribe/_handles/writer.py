@@ -13,6 +13,7 @@ from ringscribe._handles.destination import Destination
 from ringscribe._handles.handle import Handle
 from ringscribe._handles.series import MakesSeries
 from ringscribe._native import MOST_NAMES
+from ringscribe._runs import provenance
 from ringscribe._runs.lineage import WorkerCall
 from ringscribe._runs.options import Options
 from ringscribe._runs.registry import own_run
@@ -349,6 +350,21 @@ class Writer(Handle, Destination, MakesSeries):
         """Records the run's hyperparameters, once. Runs with one `group` share a row."""
         settings = [(str(name), as_setting(value)) for name, value in as_named(values)]
         return self._native.hparams(settings, group, None)
+
+    def monitor_system(self, interval: float = 1) -> None:
+        """Records what the process and the machine are doing, under `system/`, until the close.
+
+        It samples every `interval` seconds. The step is the seconds since the run began.
+        """
+        self._native.monitor_system(as_number(interval))
+
+    def provenance(self, more: Mapping[str, object] | None = None) -> bool:
+        """Records the command line, the commit, the machine and versions, with secrets masked.
+
+        `more` adds facts of your own. `read_provenance` gives them back.
+        """
+        names, values = map(list, zip(*provenance.facts(more), strict=True))
+        return self._native.provenance(provenance.arguments(), names, values)
 
     def custom_scalars(self, layout: Mapping[str, Iterable[LineChart | MarginChart]]) -> bool:
         """Records the charts of the custom scalars dashboard, by the title of their category."""

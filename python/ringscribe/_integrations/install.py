@@ -10,19 +10,27 @@ from types import ModuleType
 from ringscribe._base.imports import after_import
 from ringscribe._drop_in import wrappers
 from ringscribe._drop_in.file_writer import FileWriter
-from ringscribe._drop_in.summary_writer import SummaryWriter
+from ringscribe._drop_in.summary_writer import SummaryWriter, installed
 from ringscribe._integrations import keras
 
 _TORCH_PACKAGE = "torch.utils.tensorboard"
 
 
-def install(*, tensorboardx: bool = False) -> None:
+def install(
+    *,
+    tensorboardx: bool = False,
+    monitor_system: bool | float | None = None,
+    provenance: bool | None = None,
+) -> None:
     """Makes `torch.utils.tensorboard.SummaryWriter` ours, for the rest of this process.
 
     Call it before a writer is made: before or after importing torch or a framework. It imports
     neither. With `tensorboardx`, it replaces `tensorboardX.SummaryWriter` too. Keras's TensorBoard
-    callback is given our writer unless its backend is TensorFlow.
+    callback is given our writer unless its backend is TensorFlow. `monitor_system` and `provenance`
+    become the defaults of those keywords of `SummaryWriter`.
     """
+    chosen = {"monitor_system": monitor_system, "provenance": provenance}
+    installed.update({name: one for name, one in chosen.items() if one is not None})
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
     after_import(wrappers.TORCH, _replace_writer)

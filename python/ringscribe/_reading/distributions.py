@@ -16,7 +16,7 @@ class PooledDistribution:
         self.count, self.mean, self.min, self.max = buckets.totals()
 
     def quantile(self, q: Any) -> Any:
-        """The least value that the share `q` of all do not exceed, within 0.8%. It may be an array."""
+        """The least value that the share `q` of all do not exceed, within 0.8%, or an array."""
         shares = np.asarray(q, float)
         if not np.all((shares >= 0) & (shares <= 1)):
             raise ValueError("ringscribe: quantiles go from 0 to 1, so the 99th percentile is 0.99")

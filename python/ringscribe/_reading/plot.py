@@ -34,7 +34,7 @@ def plot(
 
     Runs that agree in the hyperparameters `group_by` are a group, and with `[]` all runs are. Its
     curve is their mean at each step, or in each `bin` of steps. Its band is one standard deviation
-    to each side, or their range. A curve is thinned to `max_points`, at its level and with its spikes.
+    to each side, or their range. A curve is thinned to `max_points`, and keeps its spikes.
 
     With `spectrum`, `tag` is a distribution, and each path, run or group gets its quantiles.
     """

@@ -1,4 +1,4 @@
-"""Reads all scalars, or all hyperparameters, in one call."""
+"""Reads all scalars, all hyperparameters or all provenance in one call."""
 
 from typing import Any
 
@@ -62,6 +62,25 @@ def read_hparams(
     recorded: dict[str, Hparams] = reader._answer(reader._native.hparams)[0]
     reader._check_patterns()
     return recorded
+
+
+def read_provenance(
+    path: Paths,
+    *,
+    runs: Names = None,
+    skip_damage: bool = False,
+    storage_options: FsspecOptions = None,
+) -> list[dict[str, Any]]:
+    """What `provenance` recorded for each life, the oldest first, with the name of its `run`.
+
+    Each value is a string, except for `dirty`. What was not known is absent.
+    """
+    reader = Reader(path, runs=runs, skip_damage=skip_damage, storage_options=storage_options)
+    lives = [facts | {"run": run} for run, facts in reader._answer(reader._native.provenance)]
+    reader._check_patterns()
+    return [
+        life | ({"dirty": life["dirty"] == "true"} if "dirty" in life else {}) for life in lives
+    ]
 
 
 def _hparam_columns(

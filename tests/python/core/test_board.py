@@ -5,13 +5,13 @@ import urllib.error
 
 import numpy as np
 import pytest
+from boards import asking, board, drawn
+from browser import browser
 from harness import eventually, tensorboard
 from harness import ringscribe as program
 from logs import scalar, write_foreign
 
 import ringscribe
-from boards import asking, board, drawn
-from browser import browser
 from decoding import event_files
 from scripts import run_script
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from boards import board
 from harness import ringscribe as program
 from logs import scalar, write_foreign
 from test_board import answers_of, write_every_kind
 
 import ringscribe
-from boards import board
 from decoding import values
 from scripts import run_script
 

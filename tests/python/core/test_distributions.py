@@ -1,6 +1,7 @@
 """Distributions' buckets, held to NumPy and to HdrHistogram."""
 
 import time
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -127,3 +128,14 @@ def test_a_window_names_the_step_of_its_greatest_value(tmp_path, first, options)
     windows = steps // 10_000
     truth = [steps[windows == one][values[windows == one].argmax()] for one in np.unique(windows)]
     assert read_scalars(tmp_path, tags="x/max_step")["value"].tolist() == truth
+
+
+def test_a_stored_run_of_format_3_has_its_buckets_and_provenance():
+    run = Path(__file__).parents[2] / "fixtures/format-3/measured"
+    pool = read_distribution(run, "latency")
+    assert (pool.count, pool.min, pool.max) == (106, 1, 250)
+    assert pool.quantile(0.98) == pytest.approx(150, rel=0.008)
+    assert ringscribe.read_provenance(run)[0]["commit"] == "0123abc"
+    assert read_scalars(run, tags="window/max_step")["value"].tolist() == [6, 13]
+    assert read_scalars(run, tags="b")["value"].tolist() == [0, -1, -2]
+    assert read_scalars(run, tags="system/rss_bytes")["value"][0] > 0

@@ -106,3 +106,12 @@ def test_the_actors_example_numbers_every_episode_once(tmp_path):
     assert [step for step, _ in job["return"]] == list(range(200))
     assert job["return"] == sorted(point for actor in actors for point in actor["return"])
     assert job["frames_per_second"][0][1] > 0  # Actors that are slow to exit end it with zeros.
+
+
+def test_the_slowed_job_names_the_rank_that_slowed_it(tmp_path):
+    command = [sys.executable, ROOT / "examples/slowed_job.py", tmp_path, "8"]
+    subprocess.run(command, check=True, timeout=300, env=os.environ | {"MPLBACKEND": "agg"})
+    assert (
+        ringscribe.read_scalars(tmp_path, runs=".", tags="system/processes/max")["value"].max() > 1
+    )
+    assert (tmp_path / "slowed.png").exists()

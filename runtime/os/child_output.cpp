@@ -1,0 +1,68 @@
+#include "os/child_output.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "os/clock.hpp"
+#include "os/descriptor.hpp"
+
+namespace ringscribe::detail {
+namespace {
+
+/// Returns 0 if it cannot.
+pid_t spawn_into(int output, std::vector<std::string>& words) {
+  std::vector<char*> line(words.size() + 1);
+  std::ranges::transform(words, line.begin(), [](std::string& word) { return word.data(); });
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const int error = ::posix_spawnp(&child, line[0], &actions, nullptr, line.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  return error == 0 ? child : 0;
+}
+
+}  // namespace
+
+std::optional<std::string> output_of(std::vector<std::string> words, std::size_t most_bytes,
+                                     double seconds) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return std::nullopt;
+  }
+  Descriptor reading("a pipe", ends[0]);
+  const pid_t child = spawn_into(Descriptor("a pipe", ends[1]).number(), words);
+  if (child == 0) {
+    return std::nullopt;
+  }
+  const double deadline = steady_seconds() + seconds;
+  std::string output;
+  std::array<char, 4096> buffer{};
+  bool ended = false;
+  for (double left = seconds; left > 0 && !ended && output.size() < most_bytes;
+       left = deadline - steady_seconds()) {
+    if (pollfd wanted{ends[0], POLLIN, 0};
+        ::poll(&wanted, 1, static_cast<int>(left * 1000) + 1) > 0) {
+      const std::size_t count = reading.read_some(buffer);
+      output.append(buffer.data(), count);
+      ended = count == 0;
+    }
+  }
+  if (!ended) {
+    ::kill(child, SIGKILL);
+  }
+  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  return ended || output.size() >= most_bytes ? std::optional(output) : std::nullopt;
+}
+
+}  // namespace ringscribe::detail
