@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
+#include <tuple>
 
 namespace ringscribe::detail {
 namespace {
@@ -48,9 +48,39 @@ double quantile_of(std::size_t first, std::size_t end, double share, Read read) 
   return *wanted;
 }
 
+/// Judges the ranges from `first` up to `end` in two ways. An extreme may lie outside those of its
+/// neighbours. Or its range may be wider than the others, which also finds a burst of spikes that
+/// are each other's neighbours, and a glitch within the swing of a slow wave.
+void judge_block(std::span<const Extremes> ranges,
+                 const std::array<std::vector<double>, 2>& excesses, std::size_t first,
+                 std::size_t end, double least_score, std::vector<Spike>& spikes) {
+  const auto width = [&](std::size_t i) { return double{ranges[i].high} - ranges[i].low; };
+  const double usual = quantile_of(first, end, 0.5, width);
+  // For normal noise, this puts a spike about 8 standard deviations from the level.
+  const auto far_for = [&](auto excess) {
+    const double jitter =
+        quantile_of(first, end, 0.75, [&](auto i) { return std::abs(excess(i)); });
+    return std::max((usual / 4) + (8 * jitter), 1e-60);
+  };
+  const double far_wider = far_for([&](std::size_t i) { return width(i) - usual; });
+  for (const bool high : {false, true}) {
+    const std::vector<double>& excess = excesses[high ? 1 : 0];
+    const double far = far_for([&](std::size_t i) { return excess[i]; });
+    for (std::size_t i = first; i < end; ++i) {
+      const Extremes& range = ranges[i];
+      const bool is_farther = (range.high - range.sample > range.sample - range.low) == high;
+      const double score =
+          std::max(excess[i] / far, is_farther ? (width(i) - usual) / far_wider : 0);
+      if (score > least_score) {
+        spikes.push_back({i, high, score});
+      }
+    }
+  }
+}
+
 }  // namespace
 
-std::vector<Spike> find_spikes(std::span<const Extremes> ranges) {
+std::vector<Spike> find_spikes(std::span<const Extremes> ranges, double least_score) {
   std::vector<Spike> spikes;
   if (ranges.empty()) {
     return spikes;
@@ -58,32 +88,21 @@ std::vector<Spike> find_spikes(std::span<const Extremes> ranges) {
   const std::array excesses{excesses_of(ranges, false), excesses_of(ranges, true)};
   const std::size_t blocks = std::max<std::size_t>(ranges.size() / block_size, 1);
   for (std::size_t block = 0; block < blocks; ++block) {
-    const std::size_t first = ranges.size() * block / blocks;
-    const std::size_t end = ranges.size() * (block + 1) / blocks;
-    const double span = quantile_of(
-        first, end, 0.5, [&](std::size_t i) { return double{ranges[i].high} - ranges[i].low; });
-    for (const bool high : {false, true}) {
-      const std::vector<double>& excess = excesses[high ? 1 : 0];
-      const double jitter =
-          quantile_of(first, end, 0.75, [&](std::size_t i) { return std::abs(excess[i]); });
-      // For normal noise, this puts a spike about 8 standard deviations from the level.
-      const double far = std::max((span / 2) + (8 * jitter), 1e-60);
-      for (std::size_t i = first; i < end; ++i) {
-        if (excess[i] > far) {
-          spikes.push_back({i, high, excess[i] / far});
-        }
-      }
-    }
+    judge_block(ranges, excesses, ranges.size() * block / blocks,
+                ranges.size() * (block + 1) / blocks, least_score, spikes);
   }
-  std::ranges::stable_sort(spikes, std::greater(), &Spike::score);
-  if (const std::size_t common = std::max<std::size_t>(ranges.size() / 10, 2);
-      spikes.size() > common) {
+  std::ranges::sort(
+      spikes, {}, [](const Spike& one) { return std::tuple(-one.score, one.range, one.is_high); });
+  return spikes;
+}
+
+void drop_common_spikes(std::vector<Spike>& spikes, std::size_t ranges) {
+  if (const std::size_t common = std::max<std::size_t>(ranges / 5, 2); spikes.size() > common) {
     const double usual = spikes[common].score;
     spikes.erase(std::find_if(spikes.begin() + 1, spikes.end(),
                               [usual](const Spike& one) { return one.score < 2 * usual; }),
                  spikes.end());
   }
-  return spikes;
 }
 
 }  // namespace ringscribe::detail

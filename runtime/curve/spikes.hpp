@@ -10,6 +10,8 @@ namespace ringscribe::detail {
 struct Extremes {
   float low;
   float high;
+  /// The value of its sample.
+  float sample = 0;
 };
 
 struct Spike {
@@ -21,7 +23,11 @@ struct Spike {
 
 /// Finds the extremes that stand far outside those of the ranges around them, the farthest first.
 /// "Far" grows with how much neighbouring extremes differ anyway, so a heavy tail has few spikes.
-/// Nor has a curve in which they are common, apart from those that dwarf the rest.
-std::vector<Spike> find_spikes(std::span<const Extremes> ranges);
+/// It gives those whose score is above `least_score`.
+std::vector<Spike> find_spikes(std::span<const Extremes> ranges, double least_score);
+
+/// Where spikes are common, a sample shows them, and more would raise the level. This leaves only
+/// those that dwarf the rest.
+void drop_common_spikes(std::vector<Spike>& spikes, std::size_t ranges);
 
 }  // namespace ringscribe::detail

@@ -34,7 +34,10 @@ unsigned shift_joining(std::int64_t one, std::int64_t other) noexcept {
 /// One round of thinning.
 class Round {
  public:
-  Round(std::vector<Sample>& samples, std::size_t limit) : samples_(samples), limit_(limit) {}
+  /// One that is not the last keeps an eighth more, of extremes that may prove to be spikes once
+  /// the ranges are wider.
+  Round(std::vector<Sample>& samples, std::size_t limit, bool is_last)
+      : samples_(samples), limit_(limit), is_last_(is_last) {}
 
   /// With `fill`, it uses all of the limit, by taking some points from narrower ranges. Returns the
   /// shift of the finite values, which is at least `least_shift`.
@@ -60,7 +63,7 @@ class Round {
     }
     const std::size_t left = room - std::min(room, other[other_shift]);
     const unsigned shift = std::max(shift_for(finite, left), least_shift);
-    const std::size_t found = mark_spikes(shift, spikes);
+    const std::size_t found = std::min(mark_spikes(shift, is_last_ ? spikes : limit_ / 8), spikes);
     const std::size_t spare = left + spikes - found - std::min(left, finite[shift]);
     // Below the least shift, a range may have kept only an extreme, which is no sample.
     mark_samples(shift, spare, fill && shift > least_shift ? finite[shift - 1] - finite[shift] : 0);
@@ -158,10 +161,16 @@ class Round {
     std::vector<Extremes> extremes;
     for_each_range(shift, is_finite, [&](const Range& range) {
       ranges_.push_back(range);
-      extremes.push_back(range.extremes);
+      extremes.push_back({range.extremes.low, range.extremes.high,
+                          static_cast<float>(samples_[range.pick].value)});
     });
     std::size_t count = 0;
-    for (const Spike& spike : most != 0 ? find_spikes(extremes) : std::vector<Spike>()) {
+    std::vector<Spike> spikes =
+        most != 0 ? find_spikes(extremes, is_last_ ? 1 : 0.2) : std::vector<Spike>();
+    if (is_last_) {
+      drop_common_spikes(spikes, extremes.size());
+    }
+    for (const Spike& spike : spikes) {
       const Range& range = ranges_[spike.range];
       const std::size_t index = spike.is_high ? range.highest : range.lowest;
       // An earlier round may have let that point go.
@@ -191,7 +200,8 @@ class Round {
     for (auto range = ranges_.begin(); range != ranges_.end(); ++range) {
       const bool has_two =
           halves.end() - half > 1 && (range + 1 == ranges_.end() || half[1].first < range[1].first);
-      if (has_two && (credit += spare) >= divisible) {
+      credit += has_two ? spare : 0;
+      if (has_two && credit >= divisible) {
         credit -= divisible;
         std::for_each(half, half + 2, stand_for);
       } else {
@@ -244,6 +254,7 @@ class Round {
 
   std::vector<Sample>& samples_;
   std::size_t limit_;
+  bool is_last_;
   std::vector<std::uint8_t> marked_;
   std::vector<std::pair<std::size_t, std::size_t>> climbs_;
   std::vector<Range> ranges_;
@@ -264,7 +275,7 @@ void Thinner::keep(const Sample& sample) {
   }
   // Twice the limit stays, so that the last round can fill all of it.
   if (samples_.size() >= (4 * limit_) + 8) {
-    shift_ = Round(samples_, 2 * limit_).thin(shift_, false);
+    shift_ = Round(samples_, 2 * limit_, false).thin(shift_, false);
     thinned_ = true;
   }
   samples_.push_back(sample);
@@ -281,8 +292,9 @@ void Thinner::keep(const Sample& sample) {
   }
   if (is_finite(sample)) {
     open_.rank = std::min(open_.rank, rank_of(sample.step));
-    open_.low = std::min(open_.low, sample.low);
-    open_.high = std::max(open_.high, sample.high);
+    // Not the extremes that it stands for, since the spike among those may be yet to come.
+    open_.low = std::min(open_.low, static_cast<float>(sample.value));
+    open_.high = std::max(open_.high, static_cast<float>(sample.value));
   }
 }
 
@@ -302,7 +314,7 @@ bool Thinner::cut(std::int64_t step) {
 
 void Thinner::tidy() {
   if (samples_.size() > 2 * limit_) {
-    shift_ = Round(samples_, 2 * limit_).thin(shift_, false);
+    shift_ = Round(samples_, 2 * limit_, false).thin(shift_, false);
     thinned_ = true;
   }
   samples_.shrink_to_fit();
@@ -319,7 +331,7 @@ std::vector<Sample> Thinner::held() const {
 std::vector<Sample> Thinner::chosen(bool fill) const {
   std::vector<Sample> all = held();
   if (all.size() > limit_ || (shift_ != 0 && !all.empty())) {
-    Round(all, limit_).thin(shift_, fill);
+    Round(all, limit_, true).thin(shift_, fill);
   }
   return all;
 }

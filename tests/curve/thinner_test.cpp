@@ -119,6 +119,30 @@ TEST(Thinning, KeepsTheLevelOfSkewedRareAndPeriodicValues) {
   }
 }
 
+TEST(Thinning, KeepsBurstsOfSpikesAndGlitchesOnWaves) {
+  struct Case {
+    double noise;
+    double period;
+    std::uint64_t apart;
+    double glitch;
+  };
+  for (const Case& one : {Case{1, HUGE_VAL, 70, 1000}, Case{0, HUGE_VAL, 200, -1},
+                          Case{0, 300, 4000, 1}, Case{0, 10, 4000, 10}}) {
+    Samples samples = noisy_curve(40'000);
+    std::set<std::uint64_t> spikes;
+    for (auto& sample : samples) {
+      const std::uint64_t at = sample.position;
+      const bool is_spike = at >= 3000 && at % one.apart == 7 && spikes.size() < 8;
+      set(sample, (one.noise * sample.value) + std::sin(static_cast<double>(at) / one.period) +
+                      (is_spike ? one.glitch : 0));
+      if (is_spike) {
+        spikes.insert(at);
+      }
+    }
+    EXPECT_THAT(positions_of(thinned(samples)), testing::IsSupersetOf(spikes)) << one.apart;
+  }
+}
+
 TEST(Thinning, InStagesKeepsTheLevelAndTheSpikes) {
   Samples samples = noisy_curve(60'000);
   std::set<std::uint64_t> spikes;
