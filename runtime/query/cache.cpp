@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t most_bytes = std::uint64_t{1} << 30;
+constexpr std::uint64_t cache_bytes = std::uint64_t{1} << 30;
 constexpr std::size_t most_entries = 10'000;
 /// Raise it when an entry changes its meaning.
 constexpr std::string_view layout = "1";
@@ -58,7 +58,7 @@ void make_room(FileSystem& files, const fs::path& folder, std::uint64_t wanted) 
   std::ranges::sort(entries, {}, [](const auto& one) { return -one.first.modified; });
   for (std::size_t count = 1; const auto& [info, name] : entries) {
     wanted += info.size;
-    if (wanted > most_bytes || ++count > most_entries) {
+    if (wanted > cache_bytes || ++count > most_entries) {
       files.discard(folder / name);
     }
   }
@@ -101,7 +101,7 @@ bool load_cached(const FoundRun& run, std::string_view kind, google::protobuf::M
 
 void store_cached(const FoundRun& run, std::string_view kind,
                   const google::protobuf::MessageLite& entry) {
-  if (entry.ByteSizeLong() > most_bytes / 2) {
+  if (entry.ByteSizeLong() > cache_bytes / 2) {
     return;
   }
   try {

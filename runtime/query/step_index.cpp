@@ -190,7 +190,7 @@ class RunIndexer {
     }
     std::optional<OpenSegment> file = segments_.open(name);
     const std::filesystem::path source = file ? file->path.filename() : "";
-    if (change == FileChange::other || source != segment.file().path() ||
+    if (!file || change == FileChange::other || source != segment.file().path() ||
         file->scanner.source().compressed() || segment.ends().empty()) {
       segment.Clear();
     }
@@ -313,12 +313,13 @@ std::shared_ptr<const SeekPlan> plan_seeking(
     }
     const wire::StepIndex index = RunIndexer(files, segments, on_bytes).update(run);
     const auto& all = index.segments();
-    const auto with_log = std::find_if(all.rbegin(), all.rend(),
-                                       [](const auto& one) { return one.last_with_log() != 0; });
+    const IndexedSegment* with_log = nullptr;
+    for (const IndexedSegment& segment : all) {
+      with_log = segment.last_with_log() != 0 ? &segment : with_log;
+    }
     Planner planner(steps, wants);
     for (const IndexedSegment& segment : all) {
-      planner.add(segment, with_log != all.rend() && &segment == &*with_log,
-                  &segment == &*all.rbegin());
+      planner.add(segment, &segment == with_log, &segment == &*all.rbegin());
     }
     return std::make_shared<const SeekPlan>(std::move(planner.plan));
   } catch (const std::system_error&) {

@@ -15,16 +15,8 @@ bool RunEvents::next(const NoticeHandler& on_notice) {
       if (!open_ && !open_next(on_notice)) {
         return false;
       }
-      while (open_) {
-        if (open_->scanner.offset() >= stretch_end_) [[unlikely]] {
-          seek();
-        }
-        if (!next_event(*open_, parser_, on_notice)) {
-          break;
-        }
-        if (!follow_ || is_new()) {
-          return true;
-        }
+      if (open_ && next_in(*open_, on_notice)) {
+        return true;
       }
       if (const auto ended = end_segment(); ended && chain_) {
         chain_->add(*ended, on_notice);
@@ -36,15 +28,26 @@ bool RunEvents::next(const NoticeHandler& on_notice) {
       }
       // With `follow`, it is not an error if the run has been removed.
       if (!follow_ || error.code() != std::errc::no_such_file_or_directory) {
-        progress_[at_].done = true;
+        progress_[at_].done = progress_[at_].failed = true;
         on_notice({.file = index_.directory() / at_, .message = error.what()});
       }
     }
   }
 }
 
-void RunEvents::seek() {
-  RecordScanner& scanner = open_->scanner;
+inline bool RunEvents::next_in(OpenSegment& file, const NoticeHandler& on_notice) {
+  do {
+    if (file.scanner.offset() >= stretch_end_) [[unlikely]] {
+      seek(file.scanner);
+    }
+    if (!next_event(file, parser_, on_notice)) {
+      return false;
+    }
+  } while (!is_new());
+  return true;
+}
+
+void RunEvents::seek(RecordScanner& scanner) {
   // The last stretch has no end.
   while (stretches_.front().end <= scanner.offset()) {
     stretches_ = stretches_.subspan(1);

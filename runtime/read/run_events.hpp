@@ -34,6 +34,8 @@ class RunEvents {
     /// The time of its file's first event, and whether a file of another has taken that name since.
     std::optional<double> began = {};
     bool replaced = false;
+    /// Whether it is `done` only because reading it has failed.
+    bool failed = false;
   };
   using AllProgress = std::map<std::string, Progress>;
 
@@ -87,13 +89,14 @@ class RunEvents {
   [[nodiscard]] std::uint64_t bytes_read() const noexcept;
 
  private:
+  bool next_in(OpenSegment& file, const NoticeHandler& on_notice);
   /// Moves on to the next stretch of the plan.
-  void seek();
+  void seek(RecordScanner& scanner);
   bool open_next(const NoticeHandler& on_notice);
   void begin_segment(const NoticeHandler& on_notice);
   /// Returns it.
   std::optional<OpenSegment> end_segment();
-  /// With `follow`, notes the event that was just parsed, and returns whether it is a new one.
+  /// Notes the event that was just parsed, and returns whether it is a new one.
   bool is_new();
 
   std::string name_;

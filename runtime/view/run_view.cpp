@@ -64,7 +64,10 @@ void RunView::refresh(const FoundRun& run, const ReportHandler& report) {
         !curves_.needs_reading_again) {
       wire::Overview files = state_of_files();
       follow(report);
-      store(std::move(files));
+      const auto has_failed = [](const auto& one) { return one.second.failed; };
+      if (!curves_.needs_reading_again && std::ranges::none_of(events_->progress(), has_failed)) {
+        store(std::move(files));
+      }
     }
   } catch (const std::system_error& error) {
     telling_once(report)({.file = run_.directory, .message = error.what()});
@@ -75,6 +78,13 @@ void RunView::follow(const ReportHandler& report) {
   const NoticeHandler on_notice = telling_once(report);
   const BytesHandler on_bytes = [&report](std::uint64_t bytes) { report({.bytes_read = bytes}); };
   BytesReporter reporter(on_bytes);
+  for (auto& [name, progress] : events_->progress()) {
+    // An error may pass. Only the last file can go on, since the others' points would come late.
+    if (progress.failed && name == events_->progress().rbegin()->first) {
+      progress.done = progress.failed = false;
+      progress.seen.reset();
+    }
+  }
   const std::uint64_t before = events_->bytes_read();
   while (events_->next(on_notice)) {
     curves_.add(events_->parser());
@@ -175,6 +185,8 @@ void RunView::store(wire::Overview overview) {
     segment.set_name(name);
     segment.set_offset(progress.offset);
     segment.set_done(progress.done);
+    segment.set_wall_time(progress.wall_time);
+    segment.set_lasting_events(progress.lasting_events);
   }
   curves_.store(overview);
   store_cached(run_, cached_kind, overview);
@@ -199,7 +211,10 @@ void RunView::restore() {
   }
   curves_.restore(overview);
   for (const wire::Overview::Segment& segment : overview.segments()) {
-    events_->progress()[segment.name()] = {.offset = segment.offset(), .done = segment.done()};
+    events_->progress()[segment.name()] = {.offset = segment.offset(),
+                                           .wall_time = segment.wall_time(),
+                                           .lasting_events = segment.lasting_events(),
+                                           .done = segment.done()};
   }
   if (std::ranges::none_of(overview.workers(), is_beyond(FileChange::none))) {
     for (const wire::FileState& file : overview.workers()) {

@@ -240,6 +240,7 @@ std::uint64_t ThinnedCurves::bytes() const noexcept {
 }
 
 void ThinnedCurves::store(wire::Overview& stored) const {
+  stored.set_file_began(file_began_);
   stored.set_is_old(is_old_);
   stored.set_unsettled(unsettled);
   for (const auto& entry : curves_) {
@@ -251,6 +252,7 @@ void ThinnedCurves::store(wire::Overview& stored) const {
 
 void ThinnedCurves::restore(const wire::Overview& stored) {
   is_old_ = stored.is_old();
+  file_began_ = stored.file_began();
   unsettled = stored.unsettled();
   for (const wire::Overview::Tag& tag : stored.tags()) {
     curves_.get(tag.name(), [&tag] { return ThinnedCurve(tag); });

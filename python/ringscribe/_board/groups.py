@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Mapping
 
 import numpy as np
 from tensorboard.compat.proto import event_pb2
@@ -75,7 +76,7 @@ def _points_of(bands: list[Band]) -> dict[str, dict[str, list[Point]]]:
     return groups
 
 
-def _layout(category: dict[str, object]) -> bytes:
+def _layout(category: Mapping[str, object]) -> bytes:
     layout = layout_pb2.Layout(category=[category]).SerializeToString()
     value = {
         "tag": _LAYOUT_TAG,

@@ -3,6 +3,7 @@
 import base64
 import functools
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -89,6 +90,8 @@ class Provider(provider.DataProvider):  # type: ignore[misc]
         try:
             if unknown := asked.keys() - {"steps", "group"}:
                 raise ValueError(f"{min(unknown)!r} is neither steps=A:B nor group=H")
+            if not re.fullmatch(r"(-?\d+)?:(-?\d+)?", asked.get("steps", ":")):
+                raise ValueError("give steps as two whole numbers, as in steps=1000:2000")
             ends = [int(end) if end else None for end in asked.get("steps", ":").split(":")]
             steps = as_steps(ends)
             source = self._groups(asked["group"], steps) if "group" in asked else self._runs
