@@ -46,16 +46,22 @@ class RINGSCRIBE_API Distribution {
         return true;
       }
     }
-    return add(number, 1);
+    return add_slowly(number, 1);
   }
 
   /// The same for a value that was seen `count` times, which is at most 2^53.
-  bool add(double value, std::uint64_t count) const;
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  bool add(T value, std::uint64_t count) const {
+    return add_slowly(static_cast<double>(value), count);
+  }
   /// The same for each element of an array. The rules are asked once.
   bool add(const ArrayView& values) const;
 
  private:
   friend class Writer;
+
+  bool add_slowly(double value, std::uint64_t count) const;
 
   /// Its place in each thread's table of tallies.
   std::uint32_t index_ = ~std::uint32_t{0};

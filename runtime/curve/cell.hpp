@@ -107,8 +107,10 @@ struct Cell : Totals {
   /// taken to have lasted as long as the others.
   [[nodiscard]] double rate_while_busy() const noexcept {
     const auto values = static_cast<double>(count);
-    const double lead = count > 1 ? (last_value - first_value) / (values - 1) : never;
-    return values / std::max(last_value - std::max(began, first_value - lead), 1e-6);
+    const double start = count > 1 && first_value < last_value
+                             ? first_value - ((last_value - first_value) / (values - 1))
+                             : began;
+    return values / std::max(last_value - std::max(began, start), 1e-6);
   }
 
   /// The lowest and the highest of its values' steps.
@@ -122,7 +124,7 @@ struct Cell : Totals {
   Quantiles buckets = {};
   /// The first step that has a window's greatest value.
   std::int64_t max_step = highest_step;
-  /// The wall times between which a distribution's values came.
+  /// The wall times between which a distribution's values came. The first may not be known.
   double first_value = never;
   double last_value = -never;
 

@@ -61,11 +61,15 @@ struct Standing {
   }
   /// Adds intervals to the total. The time between two lives is no part of its rate.
   void add_to_total(const Cell& cell, bool begins_life) {
+    const auto start_of = [](const Cell& one) {
+      return one.first_value != never ? one.first_value : one.began;
+    };
+    const double start = start_of(total);
     if (begins_life && total.began != never && cell.began != never) {
       total.began += std::max(cell.began - total.time, 0.0);
     }
     if (begins_life && total.count != 0 && cell.count != 0) {
-      total.first_value += std::max(cell.first_value - total.last_value, 0.0);
+      total.first_value = start + std::max(start_of(cell) - total.last_value, 0.0);
     }
     total.add(cell);
   }

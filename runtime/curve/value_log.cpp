@@ -140,7 +140,7 @@ void write_cell(std::int64_t position, const Cell& cell, wire::Part& out) {
   if (cell.max_step != highest_step) {
     out.set_max_step(cell.max_step);
   }
-  if (cell.first_value != never) {
+  if (cell.last_value != -never) {
     out.set_first_value(cell.first_value);
     out.set_last_value(cell.last_value);
   }
@@ -171,8 +171,8 @@ std::optional<Cell> read_cell(const wire::Part& part) {
   cell.silent = part.silent();
   cell.max_step = part.has_max_step() ? part.max_step() : highest_step;
   if (cell.count != 0 && cell.began != never) {
-    cell.first_value = part.first_value() != 0 ? part.first_value() : cell.began;
-    cell.last_value = part.first_value() != 0 ? part.last_value() : cell.time;
+    cell.first_value = part.last_value() != 0 ? part.first_value() : cell.began;
+    cell.last_value = part.last_value() != 0 ? part.last_value() : cell.time;
   }
   for (int i = 0; i < part.cells_size(); ++i) {
     cell.buckets.add_cell(part.cells(i), static_cast<std::uint64_t>(part.cell_counts(i)));

@@ -186,7 +186,7 @@ bool Buckets::count_keys(std::span<const std::uint32_t> keys, double least, doub
     return static_cast<std::uint16_t>(key >> key_shift >> cell_bits);
   };
   const auto [first, last] = std::minmax({top_of(least), top_of(greatest)});
-  const bool is_narrow = (least > 0 || greatest < 0) && last - first < 64;
+  const bool is_narrow = (least > 0 || greatest < 0) && last - first < 64 && !is_prepared_;
   bool in_one_stretch = is_narrow;
   for (std::uint16_t top = first; is_narrow && top <= last; ++top) {
     if (!need_octave(top, help)) {

@@ -72,10 +72,10 @@ Series& SeriesTable::declare_row(const std::vector<Series*>& members) {
     members.push_back(&resolve(member->tag, Kind::scalar));
   }
   const UninterruptedLock lock(mutex_);
-  Series* const known = find(row.tag);
-  return known != nullptr && known->row
-             ? *known
-             : add(row.tag, Kind::tensor, {}, {}, std::make_unique<const RowMembers>(members));
+  if (Series* const known = find(row.tag); known != nullptr && known->row) {
+    return *known;
+  }
+  return add(row.tag, Kind::tensor, {}, {}, std::make_unique<const RowMembers>(members));
 }
 
 Series& SeriesTable::add(std::string_view tag, Kind kind, const TagOptions& options,

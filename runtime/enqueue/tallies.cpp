@@ -1,6 +1,7 @@
 #include "enqueue/tallies.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "os/process.hpp"
 
@@ -36,14 +37,21 @@ void Tallies::prepare(Tally& tally) {
   std::ranges::for_each(tally.sets, &Buckets::prepare);
 }
 
+void Tallies::note_call(Tally& tally, bool has_one_value) noexcept {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  if (double first = first_call(); first == never) [[unlikely]] {
+    if (const double now = steady_seconds();
+        first_call_.compare_exchange_strong(first, now, relaxed)) {
+      tally.has_begun_with_many = !has_one_value;
+      first_value_.store(has_one_value ? now : never, relaxed);
+    }
+  } else if (std::exchange(tally.has_begun_with_many, false)) [[unlikely]] {
+    first_value_.store(first - (steady_seconds() - first), relaxed);
+  }
+}
+
 bool Tallies::add(Tally& tally, std::span<const double> values, std::uint64_t count,
                   const std::function<void(double, std::uint64_t)>& take_stray) {
-  // The first call always comes here, since its buckets have no octave yet.
-  if (double none = first_value(); none == never) [[unlikely]] {
-    first_at_.compare_exchange_strong(
-        none, values.size() == 1 && count == 1 ? steady_seconds() : after_warm_up(began).steady,
-        std::memory_order_relaxed);
-  }
   const std::unique_ptr<Tally, void (*)(Tally*)> use(&tally, [](Tally* used) { used->leave(); });
   BucketsHead* buckets = nullptr;
   while (buckets == nullptr) {

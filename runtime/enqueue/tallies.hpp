@@ -47,6 +47,8 @@ struct Tally : TallyHead {
   std::array<Buckets, 2> sets;
   /// Those that were swapped out and are yet to be gathered. Only the executor uses it.
   std::array<bool, 2> swapped_out{};
+  /// Whether it has made the first call, with many values, and no other. Only its thread uses it.
+  bool has_begun_with_many = false;
 };
 
 /// The counts of one distribution, from all threads. Thread-safe.
@@ -77,16 +79,23 @@ class Tallies {
   /// Whether any thread has made a call since this was last asked. That costs a call nothing, since
   /// each ends by clearing `in_use`.
   bool has_been_used();
-  /// When the first value came, in steady seconds, or `never`. Many at once were measured since the
-  /// warm-up.
+  /// Comes before `add`. A thread's first call always gets here, since its buckets have no octave
+  /// yet.
+  void note_call(Tally& tally, bool has_one_value) noexcept;
+  /// When the first call came, in steady seconds, or `never`.
+  [[nodiscard]] double first_call() const noexcept {
+    return first_call_.load(std::memory_order_relaxed);
+  }
+  /// When its first value was ready. For a call with many, that is known only at its thread's next:
+  /// they are taken to have been measured for as long as the next ones were.
   [[nodiscard]] double first_value() const noexcept {
-    return first_at_.load(std::memory_order_relaxed);
+    return first_value_.load(std::memory_order_relaxed);
   }
 
   /// Says that a rule has kept a value off. Before the first that counts, that is a warm-up.
   void note_kept_off() noexcept {
     // The time comes first, so that it is before any value that counts.
-    if (const double now = steady_seconds(); first_value() == never) {
+    if (const double now = steady_seconds(); first_call() == never) {
       warm_at_.store(now, std::memory_order_relaxed);
     }
   }
@@ -100,8 +109,9 @@ class Tallies {
   const ClockSample began = sample_clocks();
 
  private:
-  // These two are in steady seconds, and order nothing.
-  std::atomic<double> first_at_{never};
+  // These three are in steady seconds, and order nothing.
+  std::atomic<double> first_call_{never};
+  std::atomic<double> first_value_{never};
   std::atomic<double> warm_at_{-never};
   double expected_interval_;
   std::mutex mutex_;

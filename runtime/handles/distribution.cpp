@@ -54,14 +54,17 @@ detail::DistributionState& begin_distribution(detail::WriterState& writer, detai
 /// Where a thread's values go. All are null if they go nowhere.
 struct Destination {
   [[nodiscard]] bool add(std::span<const double> values, std::uint64_t count) const {
-    return all->add(*own, values, count, [this](double value, std::uint64_t times) {
-      detail::Slot slot{series->header, 0, static_cast<std::int64_t>(times),
-                        std::bit_cast<std::uint64_t>(value)};
-      slot.header.set_stamp_kind(detail::StampKind::given);
-      slot.header.set_kind(detail::SlotKind::stray);
-      detail::push_together({writer, &detail::ThreadState::lane_to(*writer), series, slot},
-                            std::array{slot});
-    });
+    bool kept = true;
+    const bool is_open =
+        all->add(*own, values, count, [this, &kept](double value, std::uint64_t times) {
+          detail::Slot slot{series->header, 0, static_cast<std::int64_t>(times),
+                            std::bit_cast<std::uint64_t>(value)};
+          slot.header.set_stamp_kind(detail::StampKind::given);
+          slot.header.set_kind(detail::SlotKind::stray);
+          kept &= detail::push_together(
+              {writer, &detail::ThreadState::lane_to(*writer), series, slot}, std::array{slot});
+        });
+    return is_open && kept;
   }
 
   detail::Tallies* all = nullptr;
@@ -104,12 +107,16 @@ Distribution Writer::distribution(std::string_view tag, const DistributionOption
   return made;
 }
 
-bool Distribution::add(double value, std::uint64_t count) const {
+bool Distribution::add_slowly(double value, std::uint64_t count) const {
   if (count > std::uint64_t{1} << 53U && series_ != nullptr) {
     detail::refuse(Kind::distribution, series_->tag, "a count goes from 0 to 2^53");
   }
   const Destination to = admit_values(writer_.get(), series_, index_);
-  return to.own != nullptr && count != 0 && to.add({&value, 1}, count);
+  if (to.own == nullptr || count == 0) {
+    return false;
+  }
+  to.all->note_call(*to.own, count == 1);
+  return to.add({&value, 1}, count);
 }
 
 bool Distribution::add(const ArrayView& values) const {
@@ -117,6 +124,7 @@ bool Distribution::add(const ArrayView& values) const {
   bool counted = to.own != nullptr && values.size() != 0;
   if (counted) {
     detail::check_repeats(values);
+    to.all->note_call(*to.own, values.size() == 1);
     // A chunk at a time, so that an interval can end inside a long array.
     detail::for_each_chunk(
         values, [&](std::span<const double> chunk) { counted = counted && to.add(chunk, 1); });

@@ -52,7 +52,7 @@ void Distributions::look_for_values() {
     }
     const bool used = entry.tallies.has_been_used();
     const double now = steady_seconds();
-    const double first = entry.tallies.first_value();
+    const double first = entry.tallies.first_call();
     entry.last_value = used ? now : entry.last_value;
     pause =
         std::min(pause, first != never ? (now - first) / 100
@@ -209,10 +209,10 @@ void Distributions::write_interval(Entry& entry) {
   set_times(cell, began, entry.ended);
   if (cell.count != 0) {
     const auto wall_time_of = [&](double steady) {
-      return std::clamp(cell.time - (entry.ended.steady - steady), cell.began, cell.time);
+      return cell.time - (entry.ended.steady - steady);
     };
-    cell.first_value = wall_time_of(entry.tallies.first_value());
-    cell.last_value = std::max(wall_time_of(entry.last_value), cell.first_value);
+    cell.first_value = wall_time_of(std::max(entry.tallies.first_value(), restarted_at_));
+    cell.last_value = std::clamp(wall_time_of(entry.last_value), cell.began, cell.time);
   }
   Batch batch;
   batch.push_back(position, std::move(cell));
@@ -235,6 +235,7 @@ void Distributions::write_span(Entry& entry) {
 
 void Distributions::restart(std::int64_t step) {
   first_step_ = step;
+  restarted_at_ = steady_seconds();
   abandoned_step_ = writer_.step.get();
 }
 

@@ -87,6 +87,8 @@ class Distributions {
   bool continues_run_;
   std::deque<Entry> entries_;
   std::int64_t first_step_ = lowest_step;
+  /// In steady seconds.
+  double restarted_at_ = -never;
   /// The writer's step at the latest restart, until it has been set anew.
   std::optional<std::int64_t> abandoned_step_;
   std::vector<std::function<void()>> waiting_;

@@ -107,10 +107,13 @@ def curves(tag, log, reduce=None, spread=False, window=None):
     """From the tag, and each that its options add, to [(step, number)]. `window` is in steps."""
     steps = survivors(log, reduce, window)
     if window:
-        firsts, members = {}, defaultdict(list)
+        firsts, members, peaks = {}, defaultdict(list), defaultdict(list)
         for step, values in steps.items():
             numbers = [reduced(values, reduce)] if reduce else [value.number for value in values]
             members[firsts.setdefault(step // window, step)] += numbers
+            peaks[firsts[step // window]] += [
+                (-one, step) for one in numbers if not math.isnan(one)
+            ]
         rows = {step: summary_of_window(numbers) for step, numbers in members.items()}
         suffixes = ["", "/min", "/max", "/count"]
     else:
@@ -128,6 +131,7 @@ def curves(tag, log, reduce=None, spread=False, window=None):
     if window:
         counts = [(step, row["/non_finite"]) for step, row in rows.items()]
         found[tag + "/non_finite"] = [point for point in counts if point[1] != 0]
+        found[tag + "/max_step"] = [(step, min(all)[1]) for step, all in peaks.items() if all]
     return found
 
 

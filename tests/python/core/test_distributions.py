@@ -103,17 +103,18 @@ def test_a_prepared_thread_counts_values_of_any_range(tmp_path):
     assert writer.stats().accepted == writer.stats().written
 
 
-def test_a_rate_covers_its_own_phase(tmp_path):
+@pytest.mark.parametrize("values", [1, [1] * 20])
+def test_a_rate_covers_its_own_phase(tmp_path, values):
     spans = {}
     with Writer(tmp_path) as writer:
         for tag, latency in {tag: writer.distribution(tag) for tag in ("a", "b", "c")}.items():
             began = time.monotonic()
             for _ in range(300):
-                latency.add(1)
+                latency.add(values)
                 time.sleep(0.002)
             spans[tag] = time.monotonic() - began
     # Over the writer's whole life, the three together would take three times as long.
-    seconds = sum(300 / totals(tmp_path)[f"{tag}/total/rate"] for tag in spans)
+    seconds = sum(300 * np.size(values) / totals(tmp_path)[f"{tag}/total/rate"] for tag in spans)
     assert 0.8 < seconds / sum(spans.values()) < 1.5
 
 
