@@ -49,7 +49,10 @@ const std::vector<int>& Family::members() {
   for (const int process : ids_in("/proc")) {
     if (!parents_.insert(earlier.extract(process)).inserted) {
       const std::vector<double> fields = status_of_process(process);
-      parents_[process] = fields.empty() ? 0 : static_cast<int>(fields[4]);
+      if (fields.empty()) {
+        continue;
+      }
+      parents_[process] = static_cast<int>(fields[4]);
     }
     children.emplace(parents_[process], process);
   }

@@ -92,8 +92,7 @@ void read_network(const fs::path& root, Readings& out) {
     Number sent;
   };
   // Bridges, bonds and tunnels repeat what devices carry. A container has only the former.
-  Traffic of_devices;
-  Traffic of_others;
+  std::array<Traffic, 2> sums{};
   const std::string text = text_in(root / "proc/net/dev");
   for (const std::string_view line : lines_in(text)) {
     const std::size_t colon = line.find(':');
@@ -107,12 +106,11 @@ void read_network(const fs::path& root, Readings& out) {
       continue;
     }
     std::error_code ignored;
-    Traffic& sum =
-        exists(root / "sys/class/net" / names[0] / "device", ignored) ? of_devices : of_others;
+    Traffic& sum = sums.at(exists(root / "sys/class/net" / names[0] / "device", ignored) ? 0 : 1);
     sum = {sum.received.value_or(0) + number_at(numbers[0]).value_or(0),
            sum.sent.value_or(0) + number_at(numbers[8]).value_or(0)};
   }
-  const Traffic& all = of_devices.sent ? of_devices : of_others;
+  const Traffic& all = sums[0].sent ? sums[0] : sums[1];
   out.add_rate("machine/received_bytes_per_second", all.received);
   out.add_rate("machine/sent_bytes_per_second", all.sent);
 }

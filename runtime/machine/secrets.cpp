@@ -25,15 +25,24 @@ bool names_secret(std::string_view name, std::string_view value) {
   }
   words += ' ';
   const auto has = [&words](const char* piece) { return words.find(piece) != nowhere; };
-  constexpr std::array always{"token ",   "key ",    "secret",    "passw",         "passphrase",
-                              "passcode", "pwd ",    " pw ",      " pass ",        "credential",
-                              " cred ",   " creds ", "auth ",     "authorization", "bearer",
-                              "cookie",   " sig ",   "signature", " sas ",         " pat ",
-                              " dsn ",    "webhook", " jwt ",     "apikey",        "keyid"};
+  constexpr std::array always{
+      "token ",  "key ",   "secret",     "passw",     "passphrase", "passcode", "pwd ",
+      " pw ",    " pass ", "credential", " cred ",    " creds ",    "auth ",    "authorization",
+      "bearer",  "cookie", " sig ",      "signature", " sas ",      " pat ",    " dsn ",
+      "webhook", " jwt ",  "apikey",     "keyid",     " psk ",      " login "};
   const bool is_count = !value.empty() &&
                         value.find_first_not_of("0123456789_.eE+kKmMbB") == nowhere &&
                         is_digit(value.front()) && value.size() < 16;
-  return std::ranges::any_of(always, has) || (!is_count && (has("tokens ") || has("keys ")));
+  // In `--key-dim 64`, the word only describes another.
+  const std::size_t last = words.find_last_not_of(' ');
+  const std::string last_word = words.substr(std::min(words.rfind(' ', last), words.size() - 1));
+  const bool is_setting =
+      is_count && (has("token ") || has("key ")) && last_word.find("token ") == nowhere &&
+      last_word.find("key ") == nowhere && !has("secret") && !has("passw") && value.size() < 7;
+  const bool is_pair =
+      (has(" user ") || has(" username ") || words == "  u ") && value.find(':') != nowhere;
+  return (std::ranges::any_of(always, has) && !is_setting) || is_pair ||
+         (!is_count && (has("tokens ") || has("keys ")));
 }
 
 /// Where the value of the first secret that the text names begins.
@@ -119,11 +128,12 @@ std::string command_without_secrets(std::span<const std::string> arguments) {
   std::string_view name;
   std::size_t values = 0;
   for (const std::string& argument : arguments) {
-    // The first value may start with a dash. Only a flag has several.
+    // The first value may start with a dash. Only a flag in the plural has several.
     const bool is_flag = argument.starts_with("--") &&
                          std::ranges::all_of(argument.substr(0, argument.find('=')), is_of_name);
     const bool is_value =
-        values == 0 ? !is_flag : name.starts_with('-') && !argument.starts_with('-');
+        values == 0 ? !is_flag
+                    : name.starts_with('-') && name.ends_with('s') && !argument.starts_with('-');
     const bool is_secret = is_value && names_secret(name, argument);
     line += (line.empty() ? "" : " ") +
             (is_secret ? std::string(mask) : as_shell_word(without_secrets(argument)));

@@ -48,19 +48,22 @@ std::optional<std::string> output_of(std::vector<std::string> words, std::size_t
   std::string output;
   std::array<char, 4096> buffer{};
   bool ended = false;
-  for (double left = seconds; left > 0 && !ended && output.size() < most_bytes;
-       left = deadline - steady_seconds()) {
-    if (pollfd wanted{ends[0], POLLIN, 0};
-        ::poll(&wanted, 1, static_cast<int>(left * 1000) + 1) > 0) {
-      const std::size_t count = reading.read_some(buffer);
-      output.append(buffer.data(), count);
-      ended = count == 0;
-    }
+  bool has_exited = false;
+  // The pipe may never end, since another thread's fork can have taken it along.
+  while (!ended && output.size() < most_bytes && steady_seconds() < deadline) {
+    has_exited = has_exited || ::waitpid(child, nullptr, WNOHANG) != 0;
+    pollfd wanted{ends[0], POLLIN, 0};
+    const bool is_ready = ::poll(&wanted, 1, has_exited ? 0 : 10) > 0;
+    const std::size_t count = is_ready ? reading.read_some(buffer) : 0;
+    output.append(buffer.data(), count);
+    ended = has_exited && count == 0;
   }
-  if (!ended) {
+  if (!has_exited) {
     ::kill(child, SIGKILL);
-  }
-  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+    // One that hangs on a mount cannot be waited for.
+    for (int tries = 100; tries != 0 && ::waitpid(child, nullptr, WNOHANG) == 0; --tries) {
+      ::poll(nullptr, 0, 1);
+    }
   }
   return ended || output.size() >= most_bytes ? std::optional(output) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include "os/machine_claim.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,9 +28,9 @@ bool MachineClaim::has_it() {
     return true;
   }
   auto file = std::make_unique<Descriptor>(path_, number);
-  // A lock of this kind is not inherited, so a forked child cannot keep it after its parent.
   struct stat status{};
-  if (::lockf(number, F_TLOCK, 0) == 0 && ::fstat(number, &status) == 0 && status.st_nlink != 0) {
+  if (::flock(number, LOCK_EX | LOCK_NB) == 0 && ::fstat(number, &status) == 0 &&
+      status.st_nlink != 0) {
     held_ = std::move(file);
   }
   return held_ != nullptr;

@@ -94,7 +94,14 @@ void SystemMonitor::start_samplers() {
 
 void SystemMonitor::sample_every(double seconds) {
   interval_ = seconds;
-  ask();
+  // A rate over a sliver of an interval would be noise.
+  const double now = steady_seconds();
+  beat_.at(next_beat_after(now) - now < interval_ / 4 ? next_beat_after(now) : now);
+}
+
+/// Just after a multiple of the interval, so that the ranks of a job sample together.
+double SystemMonitor::next_beat_after(double now) const {
+  return began_ + ((std::floor((now - began_) / interval_) + 1) * interval_) + 0.001;
 }
 
 void SystemMonitor::ask() {
@@ -104,10 +111,7 @@ void SystemMonitor::ask() {
   std::ranges::for_each(samplers_, &Sampler::ask);
   const ClockSample now = sample_clocks();
   log_progress(now);
-  // Just after a multiple of the interval, so that the ranks of a job sample together. A rate over
-  // a sliver of one would be noise.
-  const double next = std::floor(((now.steady - began_) / interval_) + 1.25) * interval_;
-  beat_.at(began_ + next + 0.001);
+  beat_.at(next_beat_after(now.steady));
 }
 
 void SystemMonitor::log_progress(const ClockSample& now) {

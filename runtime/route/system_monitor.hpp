@@ -25,6 +25,7 @@ class SystemMonitor {
  private:
   void start_samplers();
   void ask();
+  [[nodiscard]] double next_beat_after(double now) const;
   void take_samples();
   void log_progress(const ClockSample& now);
   void log(const std::string& name, double value, const ClockSample& when);

@@ -95,7 +95,7 @@ Facts gather_facts(const Facts& more) {
   }
   std::erase_if(facts, [](const auto& one) { return one.second.empty(); });
   for (auto& [name, value] : facts) {
-    const std::string masked = without_secrets(name + '=' + value);
+    const std::string masked = without_secrets((name + '=').append(value));
     value = masked.starts_with(name + '=') ? masked.substr(name.size() + 1) : "***";
   }
   return facts;

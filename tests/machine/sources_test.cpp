@@ -112,6 +112,9 @@ TEST(Secrets, AreMaskedInEverySpelling) {
                                                     {"--token", "--key", "XYZ"},
                                                     {"--password", "1234XYZ"},
                                                     {"--tokens", "XYZ"},
+                                                    {"--proxy-user", "me:XYZ"},
+                                                    {"-u", "me:XYZ"},
+                                                    {"--wandb_login", "XYZ"},
                                                     {"--password", "--XYZ!"}};
   for (const auto& line : lines) {
     EXPECT_THAT(masked(line), AllOf(testing::Not(HasSubstr("XYZ")), HasSubstr("***"))) << line[0];
@@ -120,8 +123,10 @@ TEST(Secrets, AreMaskedInEverySpelling) {
 
 TEST(Secrets, LeaveOtherArgumentsAsTheyAre) {
   EXPECT_EQ(masked({"key.py", "3", "--tokenizer", "gpt2", "--max_tokens=512", "--tokens", "1e9",
-                    "--token", "x", "--lr", "0.1", "https://host/a", "it's"}),
-            "train key.py 3 --tokenizer gpt2 --max_tokens=512 --tokens 1e9 --token *** --lr 0.1 "
+                    "--token", "x", "lr=0.1", "--key_dim", "64", "--user", "me", "https://host/a",
+                    "it's"}),
+            "train key.py 3 --tokenizer gpt2 --max_tokens=512 --tokens 1e9 --token *** lr=0.1 "
+            "--key_dim 64 --user me "
             "https://host/a 'it'\\''s'");
 }
 
