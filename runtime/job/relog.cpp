@@ -1,6 +1,7 @@
 #include "job/relog.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "curve/fold.hpp"
@@ -20,12 +21,16 @@ void log_again(EventSink& sink, Refolded& curve, const std::string& tag, StepRan
       Batch batch;
       batch.worker = ++worker;
       batch.number = member.number;
-      for (Track* const track : {&member.earlier, &member.climb}) {
-        track->visit(round->first, round->second, [&batch](std::span<const Value> values, auto) {
-          std::ranges::copy(values, std::back_inserter(batch.values));
-        });
+      // Each is in order. Of one step's values, the earlier stay first.
+      std::array<std::vector<Value>, 2> tracks;
+      for (std::size_t at = 0; Track* const track : {&member.earlier, &member.climb}) {
+        track->visit(round->first, round->second,
+                     [&own = tracks.at(at++)](std::span<const Value> values, auto) {
+                       own.insert(own.end(), values.begin(), values.end());
+                     });
       }
-      std::ranges::stable_sort(batch.values, {}, &Value::position);
+      std::ranges::merge(tracks[0], tracks[1], std::back_inserter(batch.values), {},
+                         &Value::position, &Value::position);
       if (!batch.values.empty()) {
         log_values(sink, serialized, batch, 0);
       }

@@ -176,6 +176,26 @@ void note_scores(Sweep& sweep, const ComparedTag& tag, std::span<const std::size
   }
 }
 
+/// What could make a verdict mislead.
+void note_groups(Sweep& sweep, const ComparedTag& tag) {
+  std::int64_t least = tag.last_step;
+  for (const ComparedGroup& row : tag.groups) {
+    least = std::min(least, row.min_last_step);
+    for (const std::size_t run : row.group.runs) {
+      if (row.group.runs.size() > 1 &&
+          !std::isfinite(sweep.runs[run].curves.at(tag.tag).summary.mean())) {
+        sweep.add_note(quote_path(sweep.runs[run].found.name) +
+                       " has a score that is not finite, and so has its group");
+      }
+    }
+  }
+  if (!tag.groups.front().verdict.empty() && least >= 0 && least < tag.last_step / 2) {
+    sweep.add_note("the runs are scored at different steps, from " + std::to_string(least) +
+                   " to " + std::to_string(tag.last_step) +
+                   ": to compare them at one, cut them with " + "ringscribe copy --to-step");
+  }
+}
+
 /// Tells of the first two runs that differ in any of these facts of their latest lives.
 void note_difference(Sweep& sweep, const char* what, std::initializer_list<const char*> names) {
   std::optional<std::pair<std::string, std::string>> first;
@@ -231,7 +251,11 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
                         const ComparisonRequest& request, const ReportHandler& on_report) {
   const auto selects = [&tags](std::string_view tag) {
     const auto distribution = distribution_of(tag);
-    return tags(tag) || (distribution && tags(*distribution));
+    // A score of `latency/p99` is only of the last intervals, so its total comes with it.
+    return tags(tag) ||
+           (distribution &&
+            (tags(*distribution) ||
+             tags.names(std::string(*distribution).append(tag.substr(tag.rfind('/'))))));
   };
   Comparison comparison{read_sweep(tree, {selects, true, request.last, request.parts}, on_report)};
   Sweep& sweep = comparison.sweep;
@@ -249,7 +273,8 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
       return by_measure.contains({stem + "/total/count", measure.part});
     };
     const std::string& tag = measure.tag;
-    const bool is_interval = has_totals(tag) || has_totals(tag.substr(0, tag.rfind('/')));
+    const std::string stem = has_totals(tag) ? tag : tag.substr(0, tag.rfind('/'));
+    const bool is_interval = has_totals(stem);
     // Unless they are asked for, totals stand for intervals, and the machine is no result.
     if (tags.selects_all() && (is_interval || tag.starts_with(system_prefix)) &&
         !std::ranges::all_of(
@@ -257,12 +282,13 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
       continue;
     }
     ComparedTag compared{measure};
-    compared.lowest_is_best = lowest_is_best(has_totals(tag) ? tag + "/total/mean" : tag);
+    const std::string total = stem + "/total" + (stem == tag ? "/mean" : tag.substr(stem.size()));
+    compared.lowest_is_best = lowest_is_best(is_interval ? total : tag);
     compared.is_judged =
         !distribution_of(tag) || tags.names(tag) ||
         (compared.lowest_is_best && !tag.ends_with("/min") && !tag.ends_with("/max"));
     if (request.lowest_is_best &&
-        !(distribution_of(tag) && tag.ends_with("/rate") && !tags.names(tag))) {
+        (!distribution_of(tag) || !tag.ends_with("/rate") || tags.names(tag))) {
       compared.lowest_is_best = request.lowest_is_best;
     }
     comparison.tags.push_back(
@@ -272,10 +298,14 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
       note_runs_without(sweep, tag);
     }
   }
-  std::ranges::stable_sort(comparison.tags, {}, [](const ComparedTag& one) {
-    return std::pair(std::string_view(one.tag), std::get<1>(prominence_of(one.part, false)));
+  std::ranges::sort(comparison.tags, {}, [](const ComparedTag& one) {
+    return std::tuple(std::string_view(one.tag), std::get<1>(prominence_of(one.part, false)),
+                      std::string_view(one.part));
   });
   judge_all(comparison);
+  for (const ComparedTag& tag : comparison.tags) {
+    note_groups(sweep, tag);
+  }
   return comparison;
 }
 

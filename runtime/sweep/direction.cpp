@@ -11,10 +11,12 @@ namespace {
 // Each word has a space on both sides. A plural counts too.
 constexpr std::string_view losses =
     " loss nll mse rmse mae mape msle xent entropyloss crossentropy ";
+constexpr std::string_view faults =
+    " error err perplexity ppl wer cer fid kid lpips bpb bpc bpd kl ece brier regret miss failure "
+    "fault collision violation timeout ";
 constexpr std::string_view other_lows =
-    " error err perplexity ppl wer cer fid kid lpips bpb bpc bpd kl ece brier regret cost latency "
-    "latencies delay jitter duration elapsed time runtime second sec ms millisecond us microsecond "
-    "ns nanosecond cycle memory mem rss byte miss failure collision violation ";
+    " cost latency latencies delay jitter duration elapsed time runtime second sec ms millisecond "
+    "us microsecond ns nanosecond cycle memory mem rss byte ";
 constexpr std::string_view highs =
     " accuracy acc reward rew return score f1 auc auroc auprc precision recall map iou miou dice "
     "bleu rouge meteor psnr ssim mrr ndcg r2 mcc success win likelihood throughput bandwidth speed "
@@ -55,6 +57,28 @@ bool any_among(std::string_view list, const std::vector<std::string>& words) {
   return std::ranges::any_of(words, [list](const auto& word) { return is_among(list, word); });
 }
 
+/// Whether it is one for which lower is better, as in `time/fps` it is not. "Per" makes a speed.
+std::optional<bool> last_word_that_tells(const std::vector<std::string>& words,
+                                         bool is_per_second) {
+  const auto is_low = [](std::string_view word) {
+    return is_among(faults, word) || is_among(other_lows, word);
+  };
+  for (std::size_t at = words.size(); at-- > 0;) {
+    const std::string& word = words[at];
+    const std::string before = at != 0 ? words[at - 1] : "none";
+    if (is_among(units_of_time, word) && (before == "per" || is_per_second)) {
+      return false;
+    }
+    if (is_low(word)) {
+      return true;
+    }
+    if (is_among(highs, word)) {
+      return (word == "rate" || word == "score") && is_low(before);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<bool> lowest_is_best(std::string_view tag) {
@@ -66,27 +90,21 @@ std::optional<bool> lowest_is_best(std::string_view tag) {
     return std::nullopt;
   }
   // That of a distribution counts its values, whatever they are.
-  if (tag.ends_with("/rate") &&
-      (distribution_of(tag) || !is_among(" error err miss failure ", before))) {
+  if (tag.ends_with("/rate") && (distribution_of(tag) || !is_among(faults, before))) {
     return false;
   }
   if (any_among(losses, words)) {
     return true;
   }
-  // The last word that tells decides, as in `reward_error` and `time/fps`. But a rate of errors is
-  // one of errors, and what follows "per" only makes a speed.
-  for (std::size_t at = words.size(); at-- > 0;) {
-    const std::string& word = words[at];
-    const bool follows_per = at != 0 && words[at - 1] == "per";
-    if (is_among(units_of_time, word) && (follows_per || (at != 0 && tag.ends_with("/s")))) {
-      return false;
-    }
-    if (is_among(other_lows, word)) {
-      return true;
-    }
-    if (is_among(highs, word)) {
-      return word == "rate" && at != 0 && is_among(other_lows, words[at - 1]);
-    }
+  // `errors_per_second` counts errors, `time_to_accuracy` is a time, and `fid_score` is a FID.
+  const std::vector<std::string> own = words_of(tag.substr(tag.rfind('/') + 1));
+  const auto link =
+      std::ranges::find_if(own, [](const auto& one) { return one == "to" || one == "until"; });
+  if (any_among(faults, own) || (link != own.end() && any_among(other_lows, {own.begin(), link}))) {
+    return true;
+  }
+  if (const auto told = last_word_that_tells(words, tag.ends_with("/s"))) {
+    return told;
   }
   // Most distributions are of times.
   return distribution_of(tag) ? std::optional(true) : std::nullopt;

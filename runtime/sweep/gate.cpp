@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/utf8.hpp"
+#include "sweep/direction.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -27,6 +28,14 @@ std::string obstacle_to(const Sweep& sweep, const ComparedTag& tag) {
       return path + " has " + count_text(side.means.count(), "repetition") + ", and at least " +
              std::to_string(fewest_repetitions) + " are needed";
     }
+    // Timeouts that were recorded as infinite are in no quantile.
+    const auto lacks_values = [&](std::size_t run) {
+      return sweep.runs[run].with_non_finite.contains(distribution_of(tag.tag).value_or("\xFF"));
+    };
+    if (std::ranges::any_of(side.group.runs, lacks_values)) {
+      return quote(distribution_of(tag.tag).value_or("")) +
+             " has had values that are not finite in " + path;
+    }
     if (!side.interval) {
       return quote(tag.title()) + " is not finite in " + path;
     }
@@ -34,11 +43,21 @@ std::string obstacle_to(const Sweep& sweep, const ComparedTag& tag) {
   return {};
 }
 
+bool has_regressed(const Comparison& comparison, const ComparedTag& tag, double margin) {
+  const bool in_order = comparison.sweep.runs[tag.groups[0].group.runs[0]].found.given == 0;
+  const RunStatistics& before = tag.groups[in_order ? 0 : 1].means;
+  const bool lowest = tag.lowest_is_best.value_or(false);
+  const double scale = 1 + (lowest == (before.mean() >= 0) ? margin : -margin);
+  const auto beyond = interval_of_change(before, tag.groups[in_order ? 1 : 0].means, scale,
+                                         comparison.claims, tag.grain());
+  return beyond && (lowest ? beyond->low > 0 : beyond->high < 0);
+}
+
 }  // namespace
 
-Gate judge_gate(const Comparison& comparison, double margin, bool all_wanted) {
+Judgement judge_gate(const Comparison& comparison, double margin, bool all_wanted) {
   const Sweep& sweep = comparison.sweep;
-  Gate gate;
+  Judgement gate;
   const auto hinder = [&gate](const std::string& obstacle) {
     if (std::ranges::find(gate.obstacles, obstacle) == gate.obstacles.end()) {
       gate.obstacles.push_back(obstacle);
@@ -59,13 +78,7 @@ Gate judge_gate(const Comparison& comparison, double margin, bool all_wanted) {
     } else if (const std::string obstacle = obstacle_to(sweep, tag); !obstacle.empty()) {
       hinder(obstacle);
     } else {
-      const bool in_order = sweep.runs[tag.groups[0].group.runs[0]].found.given == 0;
-      const RunStatistics& before = tag.groups[in_order ? 0 : 1].means;
-      const bool lowest = tag.lowest_is_best.value_or(false);
-      const double scale = 1 + (lowest == (before.mean() >= 0) ? margin : -margin);
-      const auto beyond = interval_of_change(before, tag.groups[in_order ? 1 : 0].means, scale,
-                                             comparison.claims, tag.grain());
-      if (beyond && (lowest ? beyond->low > 0 : beyond->high < 0)) {
+      if (has_regressed(comparison, tag, margin)) {
         gate.worse.push_back(tag.title());
       }
       ++gate.judged;

@@ -8,7 +8,7 @@
 namespace ringscribe::detail {
 
 /// Whether the runs under the second path are worse than those under the first.
-struct Gate {
+struct Judgement {
   /// The measures that are, by more than the margin and beyond doubt.
   std::vector<std::string> worse;
   /// Why it cannot tell, a line each.
@@ -20,6 +20,6 @@ struct Gate {
 
 /// The comparison must be grouped by its two paths. `margin` is a share of the first one's mean.
 /// With `all_wanted`, the user has chosen the tags, and none may be passed over.
-Gate judge_gate(const Comparison& comparison, double margin, bool all_wanted);
+Judgement judge_gate(const Comparison& comparison, double margin, bool all_wanted);
 
 }  // namespace ringscribe::detail

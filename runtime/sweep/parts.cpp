@@ -110,7 +110,8 @@ class PartFinder {
     }
     const std::set<std::uint64_t>& ranks = ranks_.at(above);
     const std::uint64_t first = *ranks.begin();
-    return first <= (runs_.contains(above) ? 1 : 0) && *ranks.rbegin() - first + 1 == ranks.size();
+    return first <= (runs_.contains(above) ? 1U : 0U) &&
+           *ranks.rbegin() - first + 1 == ranks.size();
   }
 
   const SweepRequest& request_;
@@ -155,13 +156,27 @@ void join_ranks(Sweep& sweep, std::span<const std::size_t> ranks, const SweepReq
   }
 }
 
+/// A part with no hyperparameters has those of another.
+void share_hparams(Sweep& sweep) {
+  std::map<std::string, std::size_t> described;
+  for (const SweepRun& run : sweep.runs) {
+    if (run.counts && !sweep.hparams_of(run).empty()) {
+      described.try_emplace(run.whole, run.described_by);
+    }
+  }
+  for (SweepRun& run : sweep.runs) {
+    if (run.counts && sweep.hparams_of(run).empty() && described.contains(run.whole)) {
+      run.described_by = described.at(run.whole);
+    }
+  }
+}
+
 }  // namespace
 
 void find_parts(Sweep& sweep, const SweepRequest& request, bool is_filtered,
                 const ReportHandler& report) {
   const PartFinder finder(sweep, request);
   std::map<std::pair<std::string, std::string>, std::vector<std::size_t>> places;
-  std::map<std::string, std::size_t> described;
   NameSet wholes;
   std::set<std::size_t> paths;
   std::set<std::size_t> ranks;
@@ -174,10 +189,8 @@ void find_parts(Sweep& sweep, const SweepRequest& request, bool is_filtered,
     places[{run.whole, run.part}].push_back(index);
     wholes.insert(run.whole);
     paths.insert(run.found.given);
-    if (!sweep.hparams_of(run).empty()) {
-      described.try_emplace(run.whole, run.described_by);
-    }
   }
+  share_hparams(sweep);
   std::uint64_t joined = 0;
   for (const auto& [place, members] : places) {
     // Whoever picks out the ranks of a job wants to see them side by side.
@@ -186,9 +199,6 @@ void find_parts(Sweep& sweep, const SweepRequest& request, bool is_filtered,
         (is_filtered && place.second.empty() && finder.is_left_out(place.first));
     for (const std::size_t index : members) {
       SweepRun& run = sweep.runs[index];
-      if (sweep.hparams_of(run).empty() && described.contains(run.whole)) {
-        run.described_by = described.at(run.whole);
-      }
       run.whole = are_picked && ranks.contains(index) ? run.found.name : run.whole;
     }
     if (!are_picked && (members.size() > 1 || ranks.contains(members.front()))) {

@@ -7,6 +7,7 @@
 
 #include "format/kinds.hpp"
 #include "format/tag_map.hpp"
+#include "sweep/direction.hpp"
 
 namespace ringscribe::detail {
 namespace {
@@ -72,6 +73,9 @@ class RunSurvey {
   RunTraits finish(std::size_t index, SweepRun& run) {
     for (auto& [name, tag, successor] : tags_) {
       traits_.most_points = std::max(traits_.most_points, tag.of_system ? 0 : tag.points);
+      if (name.ends_with("/total/non_finite")) {
+        run_.with_non_finite.emplace(distribution_of(name).value_or(""));
+      }
       run_.scalar_tags += tag.points != 0 ? 1 : 0;
       run_.first_tag = run_.first_tag.empty() && tag.points != 0 ? name : run_.first_tag;
       if (tag.selected && tag.points != 0) {

@@ -26,11 +26,11 @@ struct Relations : RunTraits {
 std::vector<std::string> names_of_paths(const TreeEvents& tree) {
   std::vector<std::optional<std::string_view>> common(tree.path_count());
   for (const FoundRun& run : tree.all_runs()) {
-    std::optional<std::string_view>& name = common.at(run.given);
-    name = name.value_or(run.name);
-    while (name != "." && name != run.name && !run.name.starts_with(std::string(*name) + '/')) {
-      name = name_above(*name);
+    std::string_view name = common.at(run.given).value_or(run.name);
+    while (name != "." && name != run.name && !run.name.starts_with(std::string(name) + '/')) {
+      name = name_above(name).value_or(".");
     }
+    common.at(run.given) = name;
   }
   std::vector<std::string> names;
   names.reserve(common.size());

@@ -73,6 +73,8 @@ struct SweepRun {
   std::optional<RunOrigin> origin = {};
   /// Set by `compare_runs`, for those that count.
   Outcome outcome = {};
+  /// Its distributions that have had values which are not finite, selected or not.
+  NameSet with_non_finite = {};
   /// The provenance of each life that has any, by its tag and so in order.
   std::map<std::string, Facts> lives = {};
 

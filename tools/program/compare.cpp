@@ -93,7 +93,7 @@ std::string listed(const std::vector<std::string>& titles) {
 
 /// Returns whether it could judge, and throws if anything is worse.
 bool pass_gate(const detail::Comparison& comparison, const Arguments& arguments, double margin) {
-  const detail::Gate gate = judge_gate(comparison, margin, !arguments.tags.empty());
+  const detail::Judgement gate = judge_gate(comparison, margin, !arguments.tags.empty());
   if (!gate.undirected.empty()) {
     complain("did not judge " + listed(gate.undirected) +
              ", since the name does not tell which way is best");

@@ -68,10 +68,10 @@ class ComparisonText {
     for (const ComparedTag& tag : comparison.tags) {
       tags_.push_back(&tag);
     }
-    std::ranges::stable_sort(tags_, {}, [&](const ComparedTag* tag) {
+    std::ranges::sort(tags_, {}, [&](const ComparedTag* tag) {
       const auto given = std::ranges::find_if(
           arguments.tags, [tag](const std::string& one) { return detail::matches(one, tag->tag); });
-      return std::tuple(given, !tag->is_judged, detail::prominence_of(tag->tag, false));
+      return std::tuple(given, !tag->is_judged, detail::prominence_of(tag->tag, false), tag);
     });
     find_contenders();
   }
@@ -99,6 +99,7 @@ class ComparisonText {
     for (std::size_t at = 0; at < tags_.size(); ++at) {
       for (const ComparedGroup& row : tags_[at]->groups) {
         std::vector<std::string> key;
+        key.reserve(row.group.key.size());
         for (const auto& [name, value] : row.group.key) {
           key.push_back(grouped_ ? shown_setting(value) : printable(run_of(row).whole));
         }
@@ -159,8 +160,8 @@ class ComparisonText {
     const Contender& after = contenders_.back();
     std::vector<std::size_t> rows(tags_.size());
     std::iota(rows.begin(), rows.end(), 0);
-    std::ranges::stable_partition(rows, [&](std::size_t at) {
-      return after.scores[at] != nullptr && after.scores[at]->verdict == "worse";
+    std::ranges::sort(rows, {}, [&](std::size_t at) {
+      return std::pair(after.scores[at] == nullptr || after.scores[at]->verdict != "worse", at);
     });
     rows.resize(std::min(rows.size(), most_tags));
     std::ranges::sort(rows, {}, [this](std::size_t at) { return tags_[at]; });

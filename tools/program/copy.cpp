@@ -2,6 +2,7 @@
 #include <cmath>
 #include <iomanip>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -68,10 +69,11 @@ class TrueCopy final : detail::EventSink {
     const auto& segments = index.segments();
     const double began = segments.empty() ? outcome.life : segments.begin()->second.head.wall_time;
     const double opened = began > 0 && began < detail::unix_seconds() ? began : 1;
-    out_.emplace(segments.empty() || !segments.begin()->second.has_original()
-                     ? all_.files.create(staged_.path())
-                     : staged_.create_like(run_.directory / segments.begin()->first),
-                 false);
+    out_ = std::make_unique<detail::RecordOutput>(
+        segments.empty() || !segments.begin()->second.has_original()
+            ? all_.files.create(staged_.path())
+            : staged_.create_like(run_.directory / segments.begin()->first),
+        false);
     out_->write_record(detail::file_version_event(opened) +
                        detail::mark_field(place_of(outcome, opened)));
     const bool is_trial = outcome.place && outcome.place->trial;
@@ -100,7 +102,7 @@ class TrueCopy final : detail::EventSink {
   }
 
  private:
-  const fs::path& made(const fs::path& directory) {
+  fs::path made(const fs::path& directory) {
     all_.files.create_directories(directory);
     return directory;
   }
@@ -161,7 +163,13 @@ class TrueCopy final : detail::EventSink {
     const auto count = [this](std::uint64_t bytes) { all_.report({.bytes_read = bytes}); };
     const detail::BytesHandler on_bytes = count;
     detail::TreeEvents events(run_, {.skip_damage = true, .on_notice = tell, .steps = steps},
-                              {.on_preparing = count});
+                              {.counts =
+                                   [this](std::string_view tag, Kind) {
+                                     all_.edits.name_of(
+                                         tag, tag);  // So that it knows of tags outside the range.
+                                     return true;
+                                   },
+                               .on_preparing = count});
     for (detail::BytesReporter reporter(on_bytes); events.next() != nullptr;) {
       reporter.reach(events.bytes_read());
       const detail::EventParser& parsed = events.parsed();
@@ -258,7 +266,7 @@ class TrueCopy final : detail::EventSink {
   const detail::FoundRun& run_;
   fs::path target_;
   detail::Staged staged_;
-  std::optional<detail::RecordOutput> out_;
+  std::unique_ptr<detail::RecordOutput> out_;
   StepRange steps_;
   detail::TagMap<std::optional<std::int64_t>> logged_above_;
   /// By each name in the copy.
@@ -358,6 +366,9 @@ bool copy(const Arguments& arguments) {
         count_text(selection.events.runs().size(), "run") + '\n');
   selection.tell_of_filters();
   all.edits.complain_of_unused();
+  if (all.values == 0) {
+    complain("the copy has no points: none has the chosen tags and steps");
+  }
   if (all.totals_left_out != 0) {
     complain("left out the totals of " + count_text(all.totals_left_out, "distribution") +
              ", because they cover other steps too");

@@ -181,7 +181,8 @@ void print_table(const RunFacts& run) {
   for (const detail::Facts& facts : run.lives | std::views::values) {
     separator = "  provenance: ";
     for (const auto& [name, value] : facts) {
-      print(std::exchange(separator, "    ") + detail::printable(name + ' ' + value) + '\n');
+      print(std::exchange(separator, "    ") + detail::printable((name + ' ').append(value)) +
+            '\n');
     }
   }
   if (run.tags.empty()) {

@@ -36,10 +36,11 @@ class Table {
   }
   /// Removes the last column of that title, if there is one.
   void remove(const std::string& title) {
-    const auto found = std::find_if(columns_.rbegin(), columns_.rend(),
-                                    [&](const Column& one) { return one.cells[0] == title; });
-    if (found != columns_.rend()) {
-      columns_.erase(std::next(found).base());
+    for (std::size_t at = columns_.size(); at-- > 0;) {
+      if (columns_[at].cells[0] == title) {
+        columns_.erase(columns_.begin() + static_cast<std::ptrdiff_t>(at));
+        return;
+      }
     }
   }
 

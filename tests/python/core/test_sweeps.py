@@ -167,7 +167,8 @@ def test_a_nan_ranks_last_and_is_no_best_value(tmp_path):
     found = [(row["names"], row["best"], row["best_step"]) for row in compare(tmp_path, "x")]
     assert found == [(["d"], 3, 0), (["b"], 2, 1), (["a"], 9, 0), (["c"], None, None)]
     assert [row["names"] for row in compare(tmp_path, "x", best="min")][:2] == [["b"], ["d"]]
-    assert math.isnan(scores(tmp_path, "x", group_by=[])[0][0])
+    with pytest.warns(RuntimeWarning, match="not finite"):
+        assert math.isnan(scores(tmp_path, "x", group_by=[])[0][0])
 
 
 def test_an_infinity_ranks_last(tmp_path):

@@ -44,9 +44,9 @@ def test_the_ranks_of_any_library_count_once_and_those_of_a_lora_are_runs(tmp_pa
     for seed, scores in enumerate(([1, 2, 3, 6], [0])):
         for rank, score in enumerate(scores):
             write_foreign(
-                tmp_path / f"in/{seed}/rank{rank}", line("score", [9 + rank + seed, score])
+                tmp_path / f"in/{seed}/rank{rank}", line("score", [9 + rank + 4 * seed, score])
             )
-    assert merged(tmp_path)[0] == {(".", 10.25), (".", 1.5)}
+    assert merged(tmp_path)[0] == {(".", 11.75), (".", 1.5)}
     with pytest.warns(RuntimeWarning, match="--no-parts"):
         rows = compare(tmp_path / "in")
     assert [(row["names"], row["mean"]) for row in rows] == [(["0"], 3), (["1"], 0)]
@@ -65,6 +65,7 @@ def test_a_doubtful_layout_names_the_flag(tmp_path):
 
 
 LOWEST = "val/loss trainLoss Loss/reward eval/error_rate top1_err latency_ms seconds_per_step ppl"
+LOWEST += " fid_score errors_per_second time_to_accuracy"
 HIGHEST = "acc Accuracy/test time/fps tokens_per_second rollout/ep_rew_mean items/s win_rate x"
 
 
@@ -242,6 +243,18 @@ def test_the_gate_does_not_pass_a_repetition_that_failed(tmp_path):
     with Writer(tmp_path / "b/9") as writer:
         writer.mark_failed("no memory")
     assert "no memory" in gate(tmp_path, [1, 2, 3], [1, 2, 3], status=1).stderr
+
+
+@pytest.mark.parametrize(("tail", "status"), [(1, 0), (10, 3), (np.inf, 1)])
+def test_the_gate_judges_a_whole_distribution(tmp_path, tail, status):
+    for side, index in np.ndindex(2, 3):
+        with Writer(tmp_path / f"{side}/{index}") as writer:
+            latency = writer.distribution("x", interval=100)
+            latency.add(tail if side else 1, 10)
+            writer.flush()
+            latency.add(1, 90)
+    flags = "--fail-if-worse", "5%", "--tag", "x/p99"
+    program("compare", tmp_path / "0", tmp_path / "1", *flags, status=status)
 
 
 def test_single_runs_get_no_verdict(tmp_path):
