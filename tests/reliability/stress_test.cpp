@@ -149,7 +149,8 @@ class StressRound {
       case 12:
         return writer.row({own + "-row", "companion-row"}).record(std::array{step, step}, step);
       case 13:
-        return writer.row({own + "-wide", "companion-" + own}).record(std::vector{step, step}, step);
+        return writer.row({own + "-wide", "companion-" + own})
+            .record(std::vector{step, step}, step);
       default:
         return writer.scalar_series(own).record(step, step);
     }

@@ -49,6 +49,7 @@ TEST_F(RowCalls, WriteWhatScalarsWouldForAnyWidthDtypeAndLayout) {
                              {round % 4 == 3 ? 2 : 1});
       const std::vector<double> numbers = detail::converted<double>(values);
       std::vector<NamedScalar> named;
+      named.reserve(width);
       for (std::size_t i = 0; i < width; ++i) {
         named.emplace_back(tags[i], numbers[i]);
       }
@@ -65,7 +66,7 @@ TEST_F(RowCalls, KeepEveryValueWhileTheDrainerOvertakesTheirCopying) {
   constexpr int steps = sanitized ? 100 : 1000;
   const Writer writer(run);
   on_threads(3, [&](int index) {
-    const auto width = static_cast<std::size_t>(20 + (index * 1001));
+    const auto width = 20 + (static_cast<std::size_t>(index) * 1001);
     const Row row = writer.worker({.prefix = std::to_string(index)}).row(numbered(width));
     std::vector<float> values(width + 1);
     for (int step = 0; step < steps; ++step) {

@@ -17,6 +17,14 @@ def scalar(tag, step, value, wall_time=1000):
     )
 
 
+def filler():
+    """Events of no scalar, which make a small run worth compacting."""
+    shape = {"dim": [{"size": 4000}]}
+    tensor = {"dtype": "DT_UINT8", "tensor_shape": shape, "tensor_content": bytes(4000)}
+    value = {"tag": "filler", "tensor": tensor}
+    return [Event(wall_time=1000, step=step, summary={"value": [value]}) for step in range(100)]
+
+
 def write_foreign(directory, events, name="events.out.tfevents.1600000000.elsewhere"):
     directory.mkdir(parents=True, exist_ok=True)
     with (directory / name).open("wb") as file:

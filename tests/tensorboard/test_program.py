@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import PROGRAM, SCENARIOS, eventually, ringscribe, write_scenario
-from logs import curve, on_a_terminal, rows, scalar, write_foreign
+from logs import curve, filler, on_a_terminal, rows, scalar, write_foreign
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -218,12 +218,22 @@ def test_other_writers_runs_are_compacted_and_expanded_to_their_bytes(tmp_path):
     shutil.copytree(SAMPLES, tmp_path / "logs", copy_function=shutil.copyfile)
     for directory in [tmp_path / "logs", *filter(Path.is_dir, (tmp_path / "logs").rglob("*"))]:
         directory.chmod(0o755)
+    before = contents(tmp_path / "logs")
+    assert "left" in ringscribe("compact", tmp_path / "logs").stdout
+    assert sum(map(len, contents(tmp_path / "logs").values())) <= sum(map(len, before.values()))
+    for file in (tmp_path / "logs").rglob("*tfevents*"):
+        file.chmod(0o644)
+        with file.open("ab") as stream:
+            for event in filler():
+                RecordWriter(stream).write(event.SerializeToString())
+        os.utime(file, (1e9, 1e9))
     check_round_trip(tmp_path / "logs", tmp_path / "out")
     for run in ["torch", "tensorflow"]:
         tags = [
             EventAccumulator(str(root / run)).Reload().Tags()
             for root in [SAMPLES, tmp_path / "logs"]
         ]
+        tags[1]["tensors"].remove("filler")
         assert tags[0] == tags[1]
 
 
@@ -252,7 +262,10 @@ def test_an_old_run_of_many_files_is_joined_whatever_their_names_and_tails(tmp_p
 
 def test_what_a_writer_appends_after_all_is_neither_hidden_nor_destroyed(tmp_path):
     files = [
-        write_foreign(tmp_path / "run", [scalar("x", n, n)], f"tfevents.{n}") for n in range(3)
+        write_foreign(
+            tmp_path / "run", [scalar("x", n, n), *filler()[30 * n :][:30]], f"tfevents.{n}"
+        )
+        for n in range(3)
     ]
     for file in files:
         os.utime(file, (1e9, 1e9))
@@ -276,9 +289,11 @@ def test_what_a_writer_appends_after_all_is_neither_hidden_nor_destroyed(tmp_pat
 def test_compact_leaves_live_runs_alone(tmp_path):
     now = int(time.time())
     write_foreign(
-        tmp_path / "process", [], f"events.out.tfevents.{now}.{os.uname().nodename}.{os.getpid()}.0"
+        tmp_path / "process",
+        filler(),
+        f"events.out.tfevents.{now}.{os.uname().nodename}.{os.getpid()}.0",
     )
-    write_foreign(tmp_path / "remote", [scalar("x", 0, 0, wall_time=now)])
+    write_foreign(tmp_path / "remote", [*filler(), scalar("x", 0, 0, wall_time=now)])
     command = [SCENARIOS, "tail", tmp_path / "ours"]
     with (
         write_foreign(tmp_path / "open", []).open("ab"),
@@ -351,10 +366,8 @@ def test_combine_writes_a_jobs_curves_once_and_says_what_it_cannot_take(tmp_path
 def test_merge_takes_each_step_from_the_runs_that_have_it(tmp_path):
     write_foreign(tmp_path / "a", [scalar("x", 0, 1), scalar("x", 2, 1), scalar("only", 5, 7)])
     write_foreign(tmp_path / "b", [scalar("x", 1, 3), scalar("x", 2, 3), scalar("x", 3, 3)])
-    assert (
-        "4 points came from only"
-        in ringscribe("merge", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "out").stderr
-    )
+    merging = "merge", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "out", "--bin", "1"
+    assert "4 points came from only" in ringscribe(*merging).stderr
     assert curve(tmp_path / "out", "--tag=x") == [(0, 1), (1, 3), (2, 2), (3, 3)]
     assert curve(tmp_path / "out", "--tag=only") == [(5, 7)]
     ringscribe("merge", tmp_path / "a", "-o", tmp_path / "b", status=2)
@@ -376,7 +389,7 @@ def test_raw_values_are_exported_if_asked_for_and_never_lost_in_silence(tmp_path
     raw, mean = Event(wall_time=1000, step=3), scalar("x", 3, 1.5)
     raw.MergeFromString(b"\xf2\x3e\x0d\x0a\x01x\x1a\x08" + np.float32([1, 2]).tobytes())
     mean.MergeFromString(b"\xf8\x3e\x01")
-    write_foreign(tmp_path / "run", [raw, mean])
+    write_foreign(tmp_path / "run", [raw, mean, *filler()])
     assert curve(tmp_path / "run") == [(3, 1.5)]
     ringscribe("repair", tmp_path / "run", "-o", tmp_path / "repaired")
     ringscribe("compact", tmp_path / "run", "--finished")

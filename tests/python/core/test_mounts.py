@@ -99,7 +99,7 @@ def test_a_lock_that_keeps_nobody_out_is_no_proof_but_a_dead_process_is(tmp_path
 
 
 def test_a_writer_on_another_host_has_finished_when_the_user_says_so(tmp_path):
-    write_run(tmp_path, 10)
+    write_run(tmp_path, 5000)
     marker = tmp_path / ".ringscribe-open.node-3.12.5.1.0"
     marker.touch()
     assert 'process 12 on the host "node-3" has not closed it' in program("compact", tmp_path)

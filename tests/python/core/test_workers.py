@@ -73,7 +73,7 @@ def test_every_call_of_a_summary_writers_worker_has_its_prefix_and_rule(tmp_path
             worker.add_scalar("new", 1, step, new_style=True)
             worker.add_image("image", np.zeros((3, 2, 2)), step)
             worker.add_scalars("many", {"one": 1}, step)
-        worker.add_hparams({"lr": 1}, {"best": 1}, run_name="trial")
+        worker.add_hparams({"lr": 1}, {"best": 1}, {"lr": [1, 2]}, run_name="trial")
     steps = {tag: [step for step, _ in points] for tag, points in values(tmp_path).items()}
     assert steps == {"a/x": [2], "a/new": [2], "a/image": [2]}
     assert curves(tmp_path / "many_one") == {"a/many": [(2, 1)]}

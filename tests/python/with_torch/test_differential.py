@@ -157,6 +157,9 @@ def decoded(value):
 def assert_same_values(expected, got):
     for run in runs(expected):
         wanted, found = values(expected / run), values(got / run)
+        # Ours has it only with domains, since it hides the columns of other trials.
+        if "_hparams_/experiment" not in found:
+            wanted.pop("_hparams_/experiment", None)
         assert found.keys() == wanted.keys()
         for tag in wanted:
             for (step, value), (our_step, ours) in zip(wanted[tag], found[tag], strict=True):
@@ -174,6 +177,7 @@ def test_a_call_gives_the_events_that_torchs_gives(both, method, arguments, keyw
     assert_same_values(expected, got)
     for run in runs(expected):
         times = [[event.wall_time for event in events(root / run)] for root in (got, expected)]
+        times[1] = times[1][-len(times[0]) :] if method == "add_hparams" else times[1]
         np.testing.assert_allclose(*times, rtol=0, atol=0 if "walltime" in keywords else 600)
 
 

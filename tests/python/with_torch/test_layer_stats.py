@@ -80,7 +80,8 @@ def test_a_share_of_a_parameter_is_refused(tmp_path):
         refusal(lambda: early.record(0))
         for own in (True, False):
             cpu = torch.device("cpu")
-            old = FullyShardedDataParallel(torch.nn.Linear(4, 4), device_id=cpu, use_orig_params=own)
+            layer = torch.nn.Linear(4, 4)
+            old = FullyShardedDataParallel(layer, device_id=cpu, use_orig_params=own)
             refusal(lambda: rs.training.LayerStats(writer, old).record(0))
     """
     lines = run_script(tmp_path, source).stdout.splitlines()
