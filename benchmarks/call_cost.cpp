@@ -131,6 +131,19 @@ const Measurement single("single/series", [] {
   return Figures{{"p50 ns", median}, {"p99.9 ns", p999}, {"p99.99 ns", p9999}};
 });
 
+/// It samples ten times as often as by default, so that some samples fall among the calls.
+const Measurement single_monitored("single/series_monitored", [] {
+  constexpr std::size_t calls = 300'000;
+  const Scratch scratch;
+  const Writer writer(scratch.path());
+  writer.monitor_system(std::chrono::milliseconds(100));
+  writer.prepare_thread();
+  const auto [median, p999, p9999] = single_calls(series_call(writer), calls);
+  writer.close();
+  expect_count(static_cast<std::int64_t>(writer.stats().written), calls);
+  return Figures{{"p50 ns", median}, {"p99.9 ns", p999}, {"p99.99 ns", p9999}};
+});
+
 const Measurement first_calls("first", [] {
   const Scratch scratch;
   const Writer writer(scratch.path());

@@ -34,7 +34,7 @@ double seconds_behind() {
 /// `prepare(writer)` returns the call, which takes a step. A burst has `calls`, and then a flush,
 /// whose work counts as behind. With `records`, the files must show that they recorded.
 template <class Prepare>
-void add(const std::string& name, Steps calls, Prepare prepare, bool records = true) {
+void add(const std::string& name, Steps calls, const Prepare& prepare, bool records = true) {
   const auto measure = [=] {
     const Scratch scratch;
     const Writer writer(scratch.path());
@@ -50,8 +50,9 @@ void add(const std::string& name, Steps calls, Prepare prepare, bool records = t
     const auto all = static_cast<double>(bursts * calls);
     expect_count(static_cast<std::int64_t>(stats.written + stats.dropped),
                  static_cast<std::int64_t>(stats.accepted));
-    expect_count(scratch.count_bytes() - bytes >= static_cast<std::uintmax_t>(all) ? 1 : 0,
-                 records ? 1 : 0);
+    // A gate lets its first call through.
+    const bool has_written = scratch.count_bytes() - bytes >= static_cast<std::uintmax_t>(all);
+    expect_count((records ? has_written : stats.accepted <= 1) ? 1 : 0, 1);
     return Figures{{"caller ns", caller},
                    {"behind ns", behind * 1e9 / all},
                    {"bytes", static_cast<double>(scratch.count_bytes() - bytes) / all}};
@@ -61,7 +62,7 @@ void add(const std::string& name, Steps calls, Prepare prepare, bool records = t
 
 /// For `call(writer, step)`.
 template <class Call>
-void add_direct(const std::string& name, Steps calls, Call call, bool records = true) {
+void add_direct(const std::string& name, Steps calls, const Call& call, bool records = true) {
   add(
       name, calls,
       [call](const Writer& writer) { return [call, &writer](Steps step) { call(writer, step); }; },
@@ -70,7 +71,7 @@ void add_direct(const std::string& name, Steps calls, Call call, bool records = 
 
 /// The same through C.
 template <class Call>
-void add_from_c(const std::string& name, Steps calls, Call call) {
+void add_from_c(const std::string& name, Steps calls, const Call& call) {
   add(name + ", from C", calls, [call](const Writer& writer) {
     return [call, handle = rs_writer{writer}](Steps step) { call(&handle, step); };
   });
@@ -148,7 +149,7 @@ void add_scalars() {
     to.set_step(step);
     to.scalar("loss", 0.25);
   });
-  const auto gated = [](const std::string& name, auto call) {
+  const auto gated = [](const std::string& name, const auto& call) {
     add(
         name, burst,
         [call](const Writer& writer) {

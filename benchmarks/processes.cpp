@@ -24,6 +24,10 @@ const BurstMeasurement shared_library("burst/shared_library", [] {
 const Measurement idle(
     "idle", [] { return Figures{{"% of a core", std::stod(probe("idle").output)}}; }, 3);
 
+const Measurement monitored(
+    "idle_monitored", [] { return Figures{{"% of a core", std::stod(probe("idle", 1).output)}}; },
+    3);
+
 const Measurement slow_loop(
     "slow_loop", [] { return Figures{{"% of a core", std::stod(probe("slow_loop").output)}}; }, 3);
 

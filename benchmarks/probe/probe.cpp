@@ -46,14 +46,19 @@ bool calls(const path& directory) {
   return all_read_back(precise) && all_read_back(coarse);
 }
 
-bool idle(const path& directory) {
+bool idle(const path& directory, bool monitored) {
   const Writer writer(directory, {.compression = Compression::gzip});
   writer.scalar("x", 0, 0);
+  if (monitored) {
+    writer.monitor_system();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+  }
   writer.flush();
   const std::clock_t before = std::clock();
   const double seconds = seconds_of([] { std::this_thread::sleep_for(std::chrono::seconds(3)); });
   std::printf("%f\n", 100 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / seconds);
-  return all_read_back(writer);
+  return monitored ? writer.close().ok() && events_in(writer.directory()) > 20
+                   : all_read_back(writer);
 }
 
 /// The share of a core that the runtime's threads take for a loop of 100 steps a second.
@@ -144,7 +149,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): that is
     return 2;
   }
   const std::string what = argv[1];
-  const bool sound = (what == "calls" && calls(argv[2])) || (what == "idle" && idle(argv[2])) ||
+  const bool sound = (what == "calls" && calls(argv[2])) ||
+                     (what == "idle" && idle(argv[2], std::stoll(argv[3]) != 0)) ||
                      (what == "events" && events(argv[2], std::stoll(argv[3]))) ||
                      (what == "owner" && owner(argv[2], std::stoll(argv[3]))) ||
                      (what == "slow_loop" && slow_loop(argv[2])) ||

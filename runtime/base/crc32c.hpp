@@ -64,7 +64,7 @@ std::uint32_t portable_crc32c(std::string_view bytes) noexcept;
 /// while `bytes` has `long_crc_bytes`, and removes those. It takes and returns a CRC's state.
 [[RINGSCRIBE_CRC_TARGET]] std::uint64_t crc_of_long(std::uint64_t crc,
                                                     std::string_view& bytes) noexcept;
-inline constexpr std::size_t long_crc_bytes = 3 * 128;
+inline constexpr std::size_t long_crc_bytes = std::size_t{3} * 128;
 
 [[RINGSCRIBE_CRC_TARGET]] inline std::uint32_t instruction_crc32c(std::string_view bytes) noexcept {
   std::uint64_t wide = 0xFFFFFFFF;

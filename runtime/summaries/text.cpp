@@ -12,9 +12,10 @@ bool record_text(const Call& call, std::string_view text) { return record_text(c
 bool record_text(const Call& call, std::string_view text, bool as_list) {
   if (text.size() <= small_cargo_bytes && has_room_for_cargo(call, text.size())) {
     note_user(call);
-    return push_cargo(
-        call, {static_cast<std::uint32_t>(text.size()), DType::uint8, Cargo::Of::text, as_list},
-        text.data());
+    return push_cargo(call,
+                      {static_cast<std::uint32_t>(text.size()), DType::uint8, Cargo::Of::text,
+                       static_cast<std::uint16_t>(as_list)},
+                      text.data());
   }
   const ArrayView bytes = byte_array(text);
   return enqueue_payload(call, {&bytes, 1},

@@ -84,7 +84,7 @@ def read_tree(names: Sequence[str], tree: Any, gradients: Any) -> tuple[list[Any
 def statistics_of(weights: list[Any], gradients: list[Any]) -> Any:
     """One array on the device, which has no gradients' entries if there are none.
 
-    It has the weights' norms, the gradients' norms, their greatest magnitudes, and their joint norm.
+    It has the weights' norms, the gradients' norms, their greatest magnitudes and their joint norm.
     """
     kinds = set(map(type, weights)) | set(map(type, gradients))
     if all(issubclass(one, getattr(sys.modules.get("torch"), "Tensor", ())) for one in kinds):
