@@ -283,7 +283,8 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
     }
     ComparedTag compared{measure};
     const std::string total = stem + "/total" + (stem == tag ? "/mean" : tag.substr(stem.size()));
-    compared.lowest_is_best = lowest_is_best(is_interval ? total : tag);
+    compared.lowest_is_best =
+        lowest_is_best(by_measure.contains({total, measure.part}) ? total : tag);
     compared.is_judged =
         !distribution_of(tag) || tags.names(tag) ||
         (compared.lowest_is_best && !tag.ends_with("/min") && !tag.ends_with("/max"));
