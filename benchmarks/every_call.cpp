@@ -52,7 +52,8 @@ void add(const std::string& name, Steps calls, const Prepare& prepare, bool reco
                  static_cast<std::int64_t>(stats.accepted));
     // A gate lets its first call through.
     const bool has_written = scratch.count_bytes() - bytes >= static_cast<std::uintmax_t>(all);
-    expect_count((records ? has_written : stats.accepted <= 1) ? 1 : 0, 1);
+    const bool as_meant = records ? has_written : stats.accepted <= 1;
+    expect_count(as_meant ? 1 : 0, 1);
     return Figures{{"caller ns", caller},
                    {"behind ns", behind * 1e9 / all},
                    {"bytes", static_cast<double>(scratch.count_bytes() - bytes) / all}};

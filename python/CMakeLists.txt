@@ -56,5 +56,5 @@ if(RINGSCRIBE_BUILD_TESTS)
       "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};RINGSCRIBE_BUILD_DIR=${PROJECT_BINARY_DIR}")
   endforeach()
   # The longest tests start first.
-  set_tests_properties(python.core python.with_torch PROPERTIES COST 60)
+  set_tests_properties(python.core python.with_torch PROPERTIES COST 60 TIMEOUT 1500)
 endif()
