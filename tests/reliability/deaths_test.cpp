@@ -121,8 +121,8 @@ TEST_F(Pace, EachPassHandsEventsOverUnlessThatIsCostlyOrAnIntervalIsGiven) {
       is_prompt(Writer(detail::RuntimeAccess::start({}, std::make_shared<Bucket>()), run)));
   const Writer writer(run, {.pack_scalars = true});
   writer.scalar("x", 1, 0);
-  std::ignore = writer.series();
-  EXPECT_EQ(writer.stats().written, 1);
+  EXPECT_TRUE(is_prompt(writer));
+  EXPECT_TRUE(eventually([&] { return writer.stats().written == 1; }));
 }
 
 }  // namespace
