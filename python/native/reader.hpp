@@ -103,19 +103,12 @@ class BoundReader {
   // its result and a list of notes.
 
   nb::tuple hparams(nb::handle note) {
-    detail::Sweep sweep;
-    read_all(note, [&](const detail::ReportHandler& on_report) {
-      sweep = detail::read_sweep(reader(), {}, on_report);
-    });
-    return nb::make_tuple(to_hparam_tables(sweep), to_messages(sweep.notes));
+ const detail::Sweep sweep = descriptions(note);
+ return nb::make_tuple(to_hparam_tables(sweep), to_messages(sweep.notes));
   }
 
   nb::tuple provenance(nb::handle note) {
-    detail::Sweep sweep;
-    read_all(note, [&](const detail::ReportHandler& on_report) {
-      sweep = detail::read_sweep(reader(), {}, on_report);
-    });
-    return nb::make_tuple(to_lives(sweep), nb::list());
+ return nb::make_tuple(to_lives(descriptions(note)), nb::list());
   }
 
   nb::tuple compare(nb::handle note, const detail::GroupBy& group_by, std::size_t last,
@@ -222,14 +215,21 @@ class BoundReader {
     return event == nullptr && std::exchange(look_again_, false) ? reader().next() : event;
   }
 
+  detail::Sweep descriptions(nb::handle note) {
+    detail::Sweep sweep;
+    read_all(note, [&](const detail::ReportHandler& on_report) {
+      sweep = detail::read_sweep(reader(), {}, on_report);
+    });
+    return sweep;
+  }
+
   void add_table() { tables_.emplace_back(std::ref(tags_)); }
 
   void gather_run(std::size_t run, const detail::ReportHandler& report) {
     ReadOptions options = reader().options();
-    options.on_notice = [&report](const ReadNotice& notice) { report({notice}); };
-    const auto on_preparing = [&report](std::uint64_t bytes) { report({.bytes_read = bytes}); };
+    options.on_notice = detail::notices_to(report);
     detail::TreeEvents events(reader().runs()[run], std::move(options),
-                              {reader().rules().counts, true, on_preparing});
+                              {reader().rules().counts, true, detail::bytes_to(report)});
     tables_[run].gather_run(events, report);
   }
 

@@ -69,10 +69,7 @@ void RecordOutput::write_event(const Event& event, std::span<const EventValue> v
     for (const EventValue& value : values) {
       append_field(entries, 1, value.bytes);
     }
-    const EventHead head{event.wall_time, event.step, entries.size()};
-    std::string payload(head.event_size(), '\0');
-    entries.copy(head.write(payload.data()), entries.size());
-    write_record(payload.append(fields));
+    write_record(event_of(event.wall_time, event.step, entries).append(fields));
   }
 }
 

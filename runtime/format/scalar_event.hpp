@@ -87,4 +87,12 @@ struct EventHead {
   }
 };
 
+/// An event whose Summary is these serialized entries.
+inline std::string event_of(double wall_time, std::int64_t step, std::string_view entries) {
+  const EventHead head{wall_time, step, entries.size()};
+  std::string event(head.event_size(), '\0');
+  entries.copy(head.write(event.data()), entries.size());
+  return event;
+}
+
 }  // namespace ringscribe::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <string>
@@ -75,6 +76,17 @@ class WireFields {
 constexpr std::uint64_t wire_key(std::uint64_t field,
                                  std::uint64_t type = WireFields::delimited) noexcept {
   return (field * 8) + type;
+}
+
+/// The last field of that number that holds bytes, among those before any that is malformed.
+inline std::optional<std::string_view> field_in(std::optional<std::string_view> message,
+                                                std::uint64_t number) noexcept {
+  std::optional<std::string_view> found;
+  bool malformed = false;
+  for (WireFields field(message.value_or(""), malformed); field.next();) {
+    found = field.key == wire_key(number) ? field.bytes : found;
+  }
+  return found;
 }
 
 inline void append_field(std::string& message, std::uint64_t field, std::string_view bytes) {

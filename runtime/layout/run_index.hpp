@@ -119,6 +119,10 @@ class RunIndex {
   [[nodiscard]] const std::map<std::string, Segment>& segments() const noexcept {
     return segments_;
   }
+  /// The wall time at which the first file began, or 0.
+  [[nodiscard]] double began() const noexcept {
+    return segments_.empty() ? 0 : segments_.begin()->second.head.wall_time;
+  }
   /// Those that have a file under their own name. In a compressed run they stay few.
   [[nodiscard]] const std::map<std::string_view, const Segment*>& with_files() const noexcept {
     return with_files_;

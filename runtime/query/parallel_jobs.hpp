@@ -39,6 +39,16 @@ class BytesReporter {
 };
 
 using ReportHandler = std::function<void(const JobReport&)>;
+
+/// The result must not outlive `report`.
+inline BytesHandler bytes_to(const ReportHandler& report) {
+  return [&report](std::uint64_t bytes) { report({.bytes_read = bytes}); };
+}
+/// Likewise.
+inline std::function<void(const ReadNotice&)> notices_to(const ReportHandler& report) {
+  return [&report](const ReadNotice& notice) { report({notice}); };
+}
+
 /// Reads one part of a tree, such as a run. It must report at about that interval, because it can
 /// be stopped only by an exception from `report`.
 using ReadingJob = std::function<void(std::size_t index, const ReportHandler& report)>;

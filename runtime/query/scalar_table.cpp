@@ -8,9 +8,9 @@
 namespace ringscribe::detail {
 
 [[gnu::always_inline]] inline ScalarTable::Curve& ScalarTable::curve_of(std::string_view tag) {
-  Curve* const guess = last_ != nullptr ? last_->successor : nullptr;
-  last_ = guess != nullptr && TagKey(tag).matches(tag, guess->tag) ? guess : &find_curve(tag);
-  return *last_;
+  return *places_in_run_->get(tag, [this, tag] {
+    return &curves_.emplace_back(Curve{run_, std::string(tag), curves_.size(), selects_(tag)});
+  });
 }
 
 [[gnu::always_inline]] inline void ScalarTable::add(std::string_view tag, std::int64_t step,
@@ -89,19 +89,7 @@ void ScalarTable::enter_run(std::string_view run) {
   if (places_in_run_ == nullptr || !TagKey(run).matches(run, run_)) {
     places_in_run_ = &entry_of(places_, run);
     run_ = run;
-    last_ = nullptr;
   }
-}
-
-ScalarTable::Curve& ScalarTable::find_curve(std::string_view tag) {
-  Curve*& curve = entry_of(*places_in_run_, tag);
-  if (curve == nullptr) {
-    curve = &curves_.emplace_back(Curve{run_, std::string(tag), curves_.size(), selects_(tag)});
-  }
-  if (last_ != nullptr) {
-    last_->successor = curve;
-  }
-  return *curve;
 }
 
 void ScalarTable::add_block() {

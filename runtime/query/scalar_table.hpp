@@ -27,9 +27,6 @@ class ScalarTable {
     /// The number that the table has now.
     std::size_t rows = 0;
     std::int64_t last_step = 0;
-    /// The curve that came next the last time. Loops record their tags in the same order, so this
-    /// usually saves the search.
-    Curve* successor = nullptr;
   };
 
   struct Row {
@@ -67,18 +64,15 @@ class ScalarTable {
  private:
   void enter_run(std::string_view run);
   Curve& curve_of(std::string_view tag);
-  Curve& find_curve(std::string_view tag);
   void add(std::string_view tag, std::int64_t step, double wall_time, double value);
   void add_block();
 
   std::function<bool(std::string_view)> selects_;
   std::deque<Curve> curves_;
   /// By run, and then by tag.
-  TagMap<TagMap<Curve*>> places_;
+  TagMap<TagTable<Curve*>> places_;
   std::string run_;
-  TagMap<Curve*>* places_in_run_ = nullptr;
-  /// The last curve that was met in `run_`.
-  Curve* last_ = nullptr;
+  TagTable<Curve*>* places_in_run_ = nullptr;
   std::vector<Block> blocks_;
   std::vector<std::size_t> drafts_;
   bool went_back_ = false;

@@ -9,6 +9,10 @@
 namespace ringscribe::detail {
 namespace {
 
+std::string failure_of(const SweepRun& run) {
+  return quote_path(run.found.name) + " did not end well: " + run.outcome.text();
+}
+
 /// Empty if the measure can be judged.
 std::string obstacle_to(const Sweep& sweep, const ComparedTag& tag) {
   if (!tag.lowest_is_best) {
@@ -21,8 +25,7 @@ std::string obstacle_to(const Sweep& sweep, const ComparedTag& tag) {
     const std::string path =
         quote_path(sweep.path_names[sweep.runs[side.group.runs[0]].found.given]);
     if (!side.failed.empty()) {
-      const SweepRun& run = sweep.runs[side.failed.front()];
-      return quote_path(run.found.name) + " did not end well: " + run.outcome.text();
+      return failure_of(sweep.runs[side.failed.front()]);
     }
     if (side.means.count() < fewest_repetitions) {
       return path + " has " + count_text(side.means.count(), "repetition") + ", and at least " +
@@ -66,7 +69,7 @@ Judgement judge_gate(const Comparison& comparison, double margin, bool all_wante
   // A repetition that died before its first score is in no group.
   for (const std::size_t index : sweep.counted()) {
     if (const SweepRun& run = sweep.runs[index]; run.outcome.is_bad()) {
-      hinder(quote_path(run.found.name) + " did not end well: " + run.outcome.text());
+      hinder(failure_of(run));
     }
   }
   for (const ComparedTag& tag : comparison.tags) {

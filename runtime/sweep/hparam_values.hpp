@@ -40,27 +40,20 @@ inline std::string key_of(const HparamValue& value) {
 /// Returns nothing unless `value` is the start of a session. A setting that is not a number, a
 /// string or a bool is absent, as it is on the dashboard.
 inline std::optional<Hparams> hparams_in(const EventValue& value) {
-  bool malformed = false;
-  const auto field_of = [&malformed](std::optional<std::string_view> message, std::uint64_t id) {
-    std::optional<std::string_view> found;
-    for (WireFields field(message.value_or(""), malformed); field.next();) {
-      found = field.key == wire_key(id) ? field.bytes : found;
-    }
-    return found;
-  };
   // Value.metadata, Metadata.plugin, Plugin.content and HparamsContent.session_start.
-  const auto plugin = field_of(field_of(value.bytes, 9), 1);
-  const auto start = field_of(field_of(plugin, 2), 3);
-  if (field_of(plugin, 1) != "hparams" || !start) {
+  const auto plugin = field_in(field_in(value.bytes, 9), 1);
+  const auto start = field_in(field_in(plugin, 2), 3);
+  if (field_in(plugin, 1) != "hparams" || !start) {
     return std::nullopt;
   }
   Hparams hparams;
+  bool malformed = false;
   for (WireFields entry(*start, malformed); entry.next();) {
     if (entry.key != wire_key(1)) {
       continue;
     }
-    const std::string name = repair_utf8(field_of(entry.bytes, 1).value_or(""));
-    for (WireFields setting(field_of(entry.bytes, 2).value_or(""), malformed); setting.next();) {
+    const std::string name = repair_utf8(field_in(entry.bytes, 1).value_or(""));
+    for (WireFields setting(field_in(entry.bytes, 2).value_or(""), malformed); setting.next();) {
       if (setting.key == wire_key(2, WireFields::fixed64)) {
         hparams[name] = load<double>(setting.bytes.data());
       } else if (setting.key == wire_key(3)) {

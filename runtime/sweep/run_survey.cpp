@@ -276,7 +276,7 @@ RunTraits survey_run(SweepRun& run, std::size_t index, const SweepRequest& reque
   const auto counts = [&request](std::string_view tag, Kind kind) {
     return kind == Kind::scalar && request.selects && request.selects(tag);
   };
-  const BytesHandler on_bytes = [&report](std::uint64_t bytes) { report({.bytes_read = bytes}); };
+  const BytesHandler on_bytes = bytes_to(report);
   TreeEvents events(run.found, options, {counts, true, on_bytes});
   std::optional<RunSurvey> pass;
   for (; !pass.emplace(run, request).read(events, on_bytes); events.start_again()) {

@@ -9,12 +9,7 @@
 namespace ringscribe::detail {
 
 bool Board::refresh(const ReportHandler& on_report) {
-  const auto on_notice = [&](const ReadNotice& notice) {
-    if (told_.insert(notice.message).second) {
-      on_report({notice});
-    }
-  };
-  const std::vector<FoundRun> found = search_runs(files_, paths_, on_notice);
+  const std::vector<FoundRun> found = search_runs(files_, paths_, notices_to(on_report));
   auto before = std::exchange(runs_, {});
   std::vector<RunView*> views;
   for (const FoundRun& run : found) {

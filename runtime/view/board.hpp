@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -34,7 +33,6 @@ class Board {
   FileSystem files_;
   std::vector<std::filesystem::path> paths_;
   std::map<std::string, std::unique_ptr<RunView>> runs_;
-  std::set<std::string> told_;
 };
 
 }  // namespace ringscribe::detail

@@ -22,14 +22,6 @@ bool holds_events(const std::string& name) {
 
 }  // namespace
 
-NoticeHandler RunView::telling_once(const ReportHandler& report) {
-  return [this, &report](const ReadNotice& notice) {
-    if (told_.insert(notice.message).second) {
-      report({notice});
-    }
-  };
-}
-
 void RunView::start_over() {
   curves_ = ThinnedCurves();
   events_ = std::make_unique<RunEvents>(files_, run_, true);
@@ -70,13 +62,13 @@ void RunView::refresh(const FoundRun& run, const ReportHandler& report) {
       }
     }
   } catch (const std::system_error& error) {
-    telling_once(report)({.file = run_.directory, .message = error.what()});
+    report({ReadNotice{.file = run_.directory, .message = error.what()}});
   }
 }
 
 void RunView::follow(const ReportHandler& report) {
-  const NoticeHandler on_notice = telling_once(report);
-  const BytesHandler on_bytes = [&report](std::uint64_t bytes) { report({.bytes_read = bytes}); };
+  const NoticeHandler on_notice = notices_to(report);
+  const BytesHandler on_bytes = bytes_to(report);
   BytesReporter reporter(on_bytes);
   for (auto& [name, progress] : events_->progress()) {
     // An error may pass. Only the last file can go on, since the others' points would come late.
@@ -97,8 +89,8 @@ void RunView::follow(const ReportHandler& report) {
 
 void RunView::read_true_points(const ReportHandler& report) {
   const double began = steady_seconds();
-  const NoticeHandler on_notice = telling_once(report);
-  const BytesHandler on_bytes = [&report](std::uint64_t bytes) { report({.bytes_read = bytes}); };
+  const NoticeHandler on_notice = notices_to(report);
+  const BytesHandler on_bytes = bytes_to(report);
   Files workers = files_of_workers();
   TrueRun truth(files_, run_, {.on_notice = on_notice, .on_bytes = on_bytes});
   start_over();
@@ -223,10 +215,7 @@ void RunView::restore() {
   }
 }
 
-double RunView::began() const {
-  const bool has_files = events_ && !events_->index().segments().empty();
-  return has_files ? events_->index().segments().begin()->second.head.wall_time : 0;
-}
+double RunView::began() const { return events_ ? events_->index().began() : 0; }
 
 ThinnedCurves RunView::slice(const std::string& tag, StepRange steps) const {
   TreeEvents events(

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +21,8 @@ class RunView {
  public:
   RunView(FileSystem& files, FoundRun run) : files_(files), run_(std::move(run)) {}
 
-  /// Reads what is new. `run` is as the latest search has found it. Damage is only a notice.
+  /// Reads what is new. `run` is as the latest search has found it. Damage is only a notice,
+  /// which later calls may give again.
   void refresh(const FoundRun& run, const ReportHandler& report);
 
   [[nodiscard]] const FoundRun& run() const noexcept { return run_; }
@@ -47,7 +47,6 @@ class RunView {
   [[nodiscard]] bool is_being_written() const;
   [[nodiscard]] Files files_of_workers() const;
   [[nodiscard]] wire::Overview state_of_files() const;
-  [[nodiscard]] NoticeHandler telling_once(const ReportHandler& report);
 
   FileSystem& files_;
   FoundRun run_;
@@ -55,7 +54,6 @@ class RunView {
   std::unique_ptr<RunEvents> events_;
   /// As they were when the true points were last read.
   Files workers_;
-  std::set<std::string> told_;
   std::uint64_t version_ = 0;
   /// What would have to be read again without the cache's entry.
   std::uint64_t unstored_bytes_ = 0;

@@ -29,26 +29,13 @@ std::size_t limit_of(Kind kind) noexcept {
   }
 }
 
-std::optional<std::string_view> field_in(std::string_view message, std::uint64_t number) {
-  bool malformed = false;
-  for (WireFields field(message, malformed); field.next();) {
-    if (field.key == wire_key(number)) {
-      return field.bytes;
-    }
-  }
-  return std::nullopt;
-}
-
 std::string event_with(const Event& event, const EventValue& value) {
   if (value.tag == "__run_graph__") {
     return std::string(event.bytes);
   }
   std::string entry;
   append_field(entry, 1, value.bytes);
-  const EventHead head{event.wall_time, event.step, entry.size()};
-  std::string bytes(head.event_size(), '\0');
-  entry.copy(head.write(bytes.data()), entry.size());
-  return bytes;
+  return event_of(event.wall_time, event.step, entry);
 }
 
 }  // namespace
@@ -212,7 +199,7 @@ void ThinnedCurves::add_again(ThinnedCurve& curve, const Thinner::Sample& sample
 /// That of a graph has a field of its own, with its tag inside.
 void ThinnedCurves::add_profile(const Event& event) {
   if (const auto profile = field_in(event.bytes, 9); profile && !only_) {
-    const std::string tag = repair_utf8(field_in(*profile, 1).value_or(""));
+    const std::string tag = repair_utf8(field_in(profile, 1).value_or(""));
     if (ThinnedCurve& curve = curve_of(tag, Kind::graph); curve.kind == Kind::graph) {
       curve.description = event.bytes;
       curve.cut(lowest_step);

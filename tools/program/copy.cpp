@@ -67,7 +67,7 @@ class TrueCopy final : detail::EventSink {
     detail::RunIndex index(all_.files, run_.directory, run_.only);
     const detail::Outcome outcome = detail::outcome_of(index);
     const auto& segments = index.segments();
-    const double began = segments.empty() ? outcome.life : segments.begin()->second.head.wall_time;
+    const double began = segments.empty() ? outcome.life : index.began();
     const double opened = began > 0 && began < detail::unix_seconds() ? began : 1;
     out_ = std::make_unique<detail::RecordOutput>(
         segments.empty() || !segments.begin()->second.has_original()
@@ -160,8 +160,7 @@ class TrueCopy final : detail::EventSink {
         all_.report({notice});
       }
     };
-    const auto count = [this](std::uint64_t bytes) { all_.report({.bytes_read = bytes}); };
-    const detail::BytesHandler on_bytes = count;
+    const detail::BytesHandler on_bytes = detail::bytes_to(all_.report);
     detail::TreeEvents events(run_, {.skip_damage = true, .on_notice = tell, .steps = steps},
                               {.counts =
                                    [this](std::string_view tag, Kind) {
@@ -169,7 +168,7 @@ class TrueCopy final : detail::EventSink {
                                          tag, tag);  // So that it knows of tags outside the range.
                                      return true;
                                    },
-                               .on_preparing = count});
+                               .on_preparing = on_bytes});
     for (detail::BytesReporter reporter(on_bytes); events.next() != nullptr;) {
       reporter.reach(events.bytes_read());
       const detail::EventParser& parsed = events.parsed();
@@ -197,10 +196,8 @@ class TrueCopy final : detail::EventSink {
         add_value(parsed, value, describes, entries);
       }
       if (!entries.empty()) {
-        const detail::EventHead head{event.wall_time, event.step, entries.size()};
-        std::string bytes(head.event_size(), '\0');
-        entries.copy(head.write(bytes.data()), entries.size());
-        out_->write_record(bytes.append(parsed.workers.idle ? detail::idle_field : ""));
+        out_->write_record(detail::event_of(event.wall_time, event.step, entries)
+                               .append(parsed.workers.idle ? detail::idle_field : ""));
       }
     }
   }
