@@ -16,6 +16,10 @@ from ringscribe._values.limits import limited
 
 _MOST_DEPTH = 64
 
+_LONGEST_SUM = 1 << 18
+"""On the CPU torch adds squares one after another, and is 1% short after 100 million of them."""
+_PIECE = 1 << 12
+
 _MARKS_OF_SHARDS = {
     "_fsdp_flattened": "FullyShardedDataParallel",
     "_is_flat_param": "FullyShardedDataParallel",
@@ -193,10 +197,15 @@ def _reduce_in_torch(weights: list[Any], gradients: list[Any], kinds: set[type])
         if not kinds <= {torch.Tensor, torch.nn.Parameter}:
             both = [tensors.whole(one) for one in both]
         forms = set(map(_form_of, both))
-        if not all(_is_usual(*form) for form in forms) or 0 in map(torch.Tensor.numel, both):
+        sizes = set(map(torch.Tensor.numel, both))
+        if not all(_is_usual(*form) for form in forms) or 0 in sizes:
             both = [_made_usual(one) for one in both]
             forms = set(map(_form_of, both))
-        norms = _norms_in_torch(both, 2, len(forms) == 1)
+        if max(sizes) > _LONGEST_SUM and any(device.type == "cpu" for _, device, _ in forms):
+            short = list(map(_shortened, both))
+            norms = _norms_in_torch(short, 2, len(set(map(_form_of, short))) == 1)
+        else:
+            norms = _norms_in_torch(both, 2, len(forms) == 1)
         if not gradients:
             return norms
         greatest = _norms_in_torch(both[len(weights) :], math.inf, len(forms) == 1)
@@ -220,6 +229,18 @@ def _made_usual(tensor: Any) -> Any:
     if not _is_usual(*_form_of(tensor)):
         tensor = tensor.float()
     return tensor if tensor.numel() else tensor.new_zeros(1)
+
+
+def _shortened(tensor: Any) -> Any:
+    """A long tensor on the CPU gives way to the norms of its pieces, which have the same norm."""
+    if tensor.numel() <= _LONGEST_SUM or not tensor.is_cpu:
+        return tensor
+    torch = sys.modules["torch"]
+    flat = tensor.reshape(-1)
+    whole = len(flat) - len(flat) % _PIECE
+    wide = torch.float32 if flat.dtype.itemsize < 4 else None
+    norms = torch.linalg.vector_norm(flat[:whole].view(-1, _PIECE), dim=1, dtype=wide)
+    return torch.cat([norms, flat[whole:]])
 
 
 def _norms_in_torch(given: list[Any], order: float, alike: bool) -> Any:

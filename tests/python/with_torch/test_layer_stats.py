@@ -47,6 +47,20 @@ def test_norms_are_true_for_every_kind_of_parameter(tmp_path, dtype):
     assert last_values(tmp_path / "mixed") == pytest.approx(truth_of(model), rel=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_norm_of_a_large_table_is_true(tmp_path, dtype):
+    torch.manual_seed(0)
+    table = (torch.randn(20_001, 1001) * 0.02).to(dtype)
+    gradient = torch.full_like(table, 0.1).t().contiguous().t()
+    parameters = {"table": (table, gradient), "bias": (table[0], gradient[0])}
+    with rs.Writer(tmp_path) as writer:
+        assert LayerStats(writer, parameters).record(0, parameters)
+    found = last_values(tmp_path)
+    assert found["weight_norm/table"] == pytest.approx(table.double().norm().item(), rel=2e-5)
+    assert found["grad_norm/table"] == pytest.approx(gradient.double().norm().item(), rel=2e-5)
+    assert found["grad_max/table"] == gradient[0, 0].item()
+
+
 def test_a_parameter_that_is_replaced_is_followed_and_a_rule_spares_the_work(tmp_path, monkeypatch):
     model = torch.nn.Linear(4, 1, bias=False)
     with rs.Writer(tmp_path) as writer:
