@@ -74,12 +74,16 @@ std::string safe_host(std::string_view name) {
 FileNamer::FileNamer(std::string_view host, int pid, std::string_view suffix)
     : host_(safe_host(host)), ending_('.' + std::to_string(pid).append(suffix)) {}
 
-void FileNamer::observe(std::string_view name) {
+std::optional<std::uint64_t> seconds_in_name(std::string_view name) {
   const std::string event_file = archived_name(name).value_or(std::string(name));
+  return event_file.starts_with(event_prefix)
+             ? number_at(event_file, event_prefix.size(), seconds_digits)
+             : std::nullopt;
+}
 
-  if (event_file.starts_with(event_prefix) &&
-      number_at(event_file, event_prefix.size(), seconds_digits)) {
-    greatest_ = std::max(greatest_, event_file);
+void FileNamer::observe(std::string_view name) {
+  if (seconds_in_name(name)) {
+    greatest_ = std::max(greatest_, archived_name(name).value_or(std::string(name)));
   }
 }
 

@@ -40,6 +40,8 @@ std::optional<std::string> archived_name(std::string_view name);
 /// Whether TensorBoard would load a file of that name, and the name is neither an archive's nor
 /// that of a hidden file which another tool keeps beside an event file.
 bool is_event_file_name(std::string_view name);
+/// The Unix time in the usual name of an event file, or of its archive.
+std::optional<std::uint64_t> seconds_in_name(std::string_view name);
 /// Whether `FileNamer` could have made the name.
 bool has_our_form(std::string_view event_file_name);
 bool is_url(std::string_view path);

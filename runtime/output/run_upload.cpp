@@ -294,6 +294,10 @@ void RunUpload::check_room() {
   }
 }
 
+std::optional<double> RunUpload::stored_since() const noexcept {
+  return work_->uploader.stored_since();
+}
+
 void RunUpload::advance() {
   if (released_) {
     return;

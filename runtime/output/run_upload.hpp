@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -42,6 +43,8 @@ class RunUpload {
   void note_flush();
   /// Throws as a full disk would, if the spool has no room for another segment.
   void check_room();
+  /// As that of `Uploader`.
+  [[nodiscard]] std::optional<double> stored_since() const noexcept;
 
   /// Begins the rounds on the files of `segments`.
   void start(SegmentWriter& segments);

@@ -379,7 +379,7 @@ void Run::monitor_system() {
     return;
   }
   if (!monitor_) {
-    monitor_ = std::make_unique<SystemMonitor>(*writer_, router_, *services_);
+    monitor_ = std::make_unique<SystemMonitor>(*writer_, router_, files_.upload(), *services_);
   }
   monitor_->sample_every(writer_->system_interval.load(std::memory_order_relaxed));
 }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <memory>
 #include <stdexcept>
 #include <system_error>
+#include <utility>
 
 #include "layout/run_index.hpp"
 #include "machine/family.hpp"
@@ -17,14 +19,17 @@
 namespace ringscribe::detail {
 namespace {
 
+/// How many samples may wait for a store to say when the run began. That is an hour's, by default.
+constexpr std::size_t most_waiting = 15'000;
+/// A life of fewer seconds may end before a sound store has answered.
+constexpr double shortest_outage = 10;
+
 /// When the first file of a directory began, or `never`.
 double first_time_in(FileSystem& files, const std::filesystem::path& directory) {
   try {
     RunIndex index(files, directory, "");
     index.refresh();
-    const double time =
-        index.segments().empty() ? 0 : index.segments().begin()->second.head.wall_time;
-    return time > 0 ? time : never;
+    return index.began() > 0 ? index.began() : never;
   } catch (const std::system_error&) {
     return never;
   }
@@ -42,24 +47,29 @@ Sampler::Source once_per_machine(const std::string& job, Sampler::Source source)
 
 }  // namespace
 
-SystemMonitor::SystemMonitor(WriterState& writer, Router& router, const Services& services)
+SystemMonitor::SystemMonitor(WriterState& writer, Router& router, const RunUpload* upload,
+                             const Services& services)
     : writer_(writer),
       router_(router),
+      awaited_(upload),
       origin_{std::numeric_limits<std::uint32_t>::max(),
               services.executor.loop->labels().add({"system"})},
       beat_(services.strand, [this] { ask(); }),
       arrivals_(services.strand, [this] { take_samples(); }) {
-  const ClockSample now = sample_clocks();
-  const double first =
-      std::min({first_time_in(services.files, writer.directory->path()),
-                writer.run.empty() ? never : first_time_in(services.files, writer.run),
-                writer.life->opened, now.wall});
-  began_ = now.steady - (now.wall - first);
-  // An earlier life may have had this second, and its point must stay.
-  if (first < writer.life->opened && !writer.place.has_rank()) {
-    logs_from_ = began_ + std::ceil(writer.life->opened - first);
-  }
+  count_from(std::min({first_time_in(services.files, writer.directory->path()),
+                       writer.run.empty() ? never : first_time_in(services.files, writer.run),
+                       writer.life->opened, unix_seconds()}));
   start_samplers();
+}
+
+void SystemMonitor::count_from(double first) {
+  const ClockSample now = sample_clocks();
+  first_ = std::min(first_, first);
+  began_ = now.steady - (now.wall - first_);
+  // An earlier life may have had this second, and its point must stay.
+  if (first_ < writer_.life->opened && !writer_.place.has_rank()) {
+    logs_from_ = began_ + std::ceil(writer_.life->opened - first_);
+  }
 }
 
 void SystemMonitor::start_samplers() {
@@ -108,58 +118,81 @@ void SystemMonitor::ask() {
   if (stopped_) {
     return;
   }
+  take_samples();  // In case every source hangs.
   std::ranges::for_each(samplers_, &Sampler::ask);
   const ClockSample now = sample_clocks();
-  log_progress(now);
+  sample_progress(now);
   beat_.at(next_beat_after(now.steady));
 }
 
-void SystemMonitor::log_progress(const ClockSample& now) {
+void SystemMonitor::sample_progress(const ClockSample& now) {
   const std::optional<std::int64_t> set = writer_.step.get();
   const std::optional<std::int64_t> step = set ? set : router_.leading_step();
   if (!step) {
     return;
   }
-  log("step", static_cast<double>(*step), now);
+  auto& values = samples_.emplace_back(Sampler::Sample{now, {}}).values;
+  values.emplace_back("step", static_cast<double>(*step));
   const double seconds = now.steady - step_seen_;
   if (step_ && *step > *step_) {
     seconds_per_step_ = seconds / (static_cast<double>(*step) - static_cast<double>(*step_));
   }
   if (step_ && *step >= *step_) {
     // A step that has not ended has lasted at least this long.
-    log("seconds_per_step", std::max(seconds_per_step_, step == step_ ? seconds : 0), now);
+    values.emplace_back("seconds_per_step",
+                        std::max(seconds_per_step_, step == step_ ? seconds : 0));
   }
   step_seen_ = std::exchange(step_, step) != step ? now.steady : step_seen_;
 }
 
 void SystemMonitor::take_samples() {
+  if (stopped_) {
+    return;
+  }
   for (Sampler& sampler : samplers_) {
-    for (const Sampler::Sample& sample : sampler.take()) {
-      for (const auto& [name, value] : sample.values) {
-        log(name, value, sample.when);
+    std::ranges::move(sampler.take(), std::back_inserter(samples_));
+  }
+  // Seconds that were counted from 0 again would replace those of the lives in the store.
+  if (const auto since = awaited_ != nullptr ? awaited_->stored_since() : std::nullopt) {
+    count_from(*since);
+    awaited_ = nullptr;
+  }
+  if (awaited_ == nullptr || samples_.size() >= most_waiting) {
+    log_samples();
+  }
+}
+
+void SystemMonitor::log_samples() {
+  for (const Sampler::Sample& sample : std::exchange(samples_, {})) {
+    for (const auto& [name, value] : sample.values) {
+      if (const Series* const series = series_of(name);
+          series != nullptr && sample.when.steady >= logs_from_) {
+        const auto second = static_cast<std::int64_t>(sample.when.steady - began_);
+        router_.add_sample(*series, {second, sample.when.wall, value, 1}, origin_);
       }
     }
   }
 }
 
-void SystemMonitor::log(const std::string& name, double value, const ClockSample& when) {
-  if (stopped_ || when.steady < logs_from_) {
-    return;
-  }
+const Series* SystemMonitor::series_of(const std::string& name) {
+  const auto [found, is_new] = series_.try_emplace(name);
   try {
-    const TagOptions options{
-        .reduce = Reduce::mean, .spread = writer_.place.has_rank(), .of_system = true};
-    const Series& series =
-        writer_.series.declare(std::string(system_prefix) + name, Kind::scalar, options);
-    router_.add_sample(
-        series, {static_cast<std::int64_t>(when.steady - began_), when.wall, value, 1}, origin_);
+    if (is_new) {
+      const TagOptions options{
+          .reduce = Reduce::mean, .spread = writer_.place.has_rank(), .of_system = true};
+      found->second =
+          &writer_.series.declare(std::string(system_prefix) + name, Kind::scalar, options);
+    }
   } catch (const std::logic_error&) {  // NOLINT(bugprone-empty-catch): the program has that tag
   }
+  return found->second;
 }
 
 void SystemMonitor::stop() {
   take_samples();
-  stopped_ = true;
+  if (!std::exchange(stopped_, true) && unix_seconds() >= writer_.life->opened + shortest_outage) {
+    log_samples();
+  }
   beat_.at(never);
   std::ranges::for_each(samplers_, &Sampler::stop);
 }

@@ -4,7 +4,10 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <unordered_map>
+#include <vector>
 
+#include "output/run_upload.hpp"
 #include "route/router.hpp"
 #include "route/sampler.hpp"
 #include "threads/timer.hpp"
@@ -15,7 +18,9 @@ namespace ringscribe::detail {
 /// worker. So a job combines them as it does any others. Only its writer's strand uses it.
 class SystemMonitor {
  public:
-  SystemMonitor(WriterState& writer, Router& router, const Services& services);
+  /// `upload` is null unless the run goes to a store.
+  SystemMonitor(WriterState& writer, Router& router, const RunUpload* upload,
+                const Services& services);
 
   /// Starts, or goes on at this interval.
   void sample_every(double seconds);
@@ -23,20 +28,30 @@ class SystemMonitor {
   void stop();
 
  private:
+  void count_from(double first);
   void start_samplers();
   void ask();
   [[nodiscard]] double next_beat_after(double now) const;
   void take_samples();
-  void log_progress(const ClockSample& now);
-  void log(const std::string& name, double value, const ClockSample& when);
+  void sample_progress(const ClockSample& now);
+  void log_samples();
+  const Series* series_of(const std::string& name);
 
   WriterState& writer_;
   Router& router_;
+  /// Null once it is known when the run began.
+  const RunUpload* awaited_;
   Origin origin_;
   Timer beat_;
   Timer arrivals_;
   std::deque<Sampler> samplers_;
+  /// Those that have not been logged yet.
+  std::vector<Sampler::Sample> samples_;
+  /// By name. Null if the program has that tag.
+  std::unordered_map<std::string, const Series*> series_;
   double interval_ = 1;
+  /// The Unix time at which the run's first life began.
+  double first_ = never;
   /// In steady seconds: when the run's first life began, and the earliest time that may be logged.
   double began_ = 0;
   double logs_from_ = -never;

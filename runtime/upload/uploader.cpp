@@ -68,13 +68,18 @@ void Uploader::survey() {
     if (names.contains("artifacts")) {
       side_files_.learn_versions();
     }
+    double since = never;
     for (const std::string& name : names) {
+      if (const std::uint64_t seconds = seconds_in_name(name).value_or(0); seconds != 0) {
+        since = std::min(since, static_cast<double>(seconds));
+      }
       if (const std::string original = archived_name(name).value_or(name);
           original.starts_with("events.out.tfevents.")) {
         last_stored_ = std::max(last_stored_, original);
       }
     }
     objects_ = std::move(names);
+    stored_since_.store(since, std::memory_order_relaxed);
     surveyed_ = true;
   }
 }

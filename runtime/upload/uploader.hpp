@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -61,6 +63,13 @@ class Uploader {
   /// Whether the live file has been sent so often that the writer should start a new one.
   [[nodiscard]] bool wants_sealed(const std::string& live) const noexcept;
 
+  /// The Unix time at which the store's first event file began, or `never` if it had none. Absent
+  /// until the store has been listed. Any thread may ask.
+  [[nodiscard]] std::optional<double> stored_since() const noexcept {
+    const double time = stored_since_.load(std::memory_order_relaxed);
+    return std::isnan(time) ? std::nullopt : std::optional(time);
+  }
+
   [[nodiscard]] const Path& directory() const noexcept { return directory_; }
   [[nodiscard]] const Destination& destination() const noexcept { return destination_; }
   SideUploads& side_files() noexcept { return side_files_; }
@@ -97,6 +106,7 @@ class Uploader {
   /// The names that the survey found at the top of the destination, and the last event file's.
   std::set<std::string> objects_;
   std::string last_stored_;
+  std::atomic<double> stored_since_{NAN};
   /// Whether the store has been told that the run is open.
   bool announced_ = false;
 
