@@ -80,6 +80,8 @@ class Curve {
 
   /// Whether it has stopped with more to show at once.
   [[nodiscard]] bool has_backlog() const noexcept { return backlog_; }
+  /// Whether some points wait only for `merge_wait` to pass.
+  [[nodiscard]] bool is_pinned() const noexcept { return !pins_.empty(); }
 
   // While a tag has one worker and rising steps, its points go straight to the file.
   [[nodiscard]] bool may_go_plain(const Author& author, std::int64_t step) const noexcept;

@@ -31,6 +31,7 @@ void CurveSet::note(Entry& entry) {
       all.push_back(&entry);
     }
   };
+  stirring_ = true;
   list(entry.fresh, fresh_);
   list(entry.waiting, waiting_);
   if (entry.curve.damage().any()) {
@@ -61,6 +62,7 @@ std::optional<Members::Change> CurveSet::add(Entry& entry, const Declaration& se
 }
 
 void CurveSet::end(std::uint64_t session) {
+  stirring_ = true;
   for (auto& [tag, entry] : entries_) {
     entry.curve.end(session);
   }
@@ -84,11 +86,14 @@ void CurveSet::show_waiting(EventSink& sink, Urge urge, double now) {
       note(entry);
     }
   }
+  stirring_ = false;
   std::erase_if(waiting_, [&](Entry* entry) {
     if (!entry->frozen) {
       entry->curve.show(sink, urge, now);
       entry->waiting = entry->curve.waiting();
     }
+    stirring_ |=
+        entry->waiting && (entry->frozen || entry->curve.has_backlog() || entry->curve.is_pinned());
     return !entry->waiting;
   });
 }

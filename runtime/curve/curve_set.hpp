@@ -38,6 +38,9 @@ class CurveSet {
   void show_fresh(EventSink& sink, double now);
   void show_waiting(EventSink& sink, Urge urge, double now);
   [[nodiscard]] bool waiting() const noexcept { return !waiting_.empty(); }
+  /// Whether `show_waiting` may soon show more with no further value. If not, all that wait do so
+  /// for a member, which takes seconds to count as silent.
+  [[nodiscard]] bool is_stirring() const noexcept { return stirring_; }
 
   [[nodiscard]] bool damaged() const noexcept { return !damaged_.empty(); }
   /// Freezes those that need repair, or all, and returns them.
@@ -67,6 +70,7 @@ class CurveSet {
   std::vector<Entry*> damaged_;
   std::vector<Entry*> frozen_;
   bool all_frozen_ = false;
+  bool stirring_ = false;
   std::deque<Parked> parked_;
 };
 

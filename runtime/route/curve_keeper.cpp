@@ -122,6 +122,7 @@ void CurveKeeper::on_time() {
     show_due_ = next_beat(now, between_shows);
     curves_.show_fresh(files_, now);
     curves_.show_waiting(files_, Urge::due, now);
+    set_timer(now);
   }
   bookmark_if_due(now);
 }
@@ -155,9 +156,15 @@ void CurveKeeper::advance(double now) {
     start_reading(now);
   }
   release_waiters(now, may_start && !running_);
+  set_timer(now);
+}
+
+void CurveKeeper::set_timer(double now) {
   if (!closed_) {
+    const bool is_busy =
+        curves_.is_stirring() || curves_.damaged() || upset_ || behind_ || must_look_ || running_;
     // The end of a piece of reading comes here by itself.
-    const double showing = has_log_ ? next_beat(now, between_shows) : never;
+    const double showing = has_log_ && is_busy ? next_beat(now, between_shows) : never;
     timer_.by(std::min(
         {running_ ? never : look_due_, showing, waiters_.empty() ? never : now + while_waiting}));
   }

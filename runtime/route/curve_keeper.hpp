@@ -80,6 +80,7 @@ class CurveKeeper {
   void on_time();
   /// Starts the next piece of reading, ends the waits that are over, and sets the timer.
   void advance(double now);
+  void set_timer(double now);
   void start_reading(double now);
   bool has_changed();
   void prepare_reading();

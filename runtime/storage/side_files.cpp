@@ -133,8 +133,9 @@ bool replace_link_or_note(FileSystem& files, const std::filesystem::path& link,
 std::string read_if_present(FileSystem& files, const std::filesystem::path& path) {
   std::string bytes;
   if (const auto file = files.open_if_present(path)) {
+    const std::size_t expected = file->info().size;
     for (std::size_t size = 0, count = 1; count != 0; bytes.resize(size += count)) {
-      bytes.resize(std::max<std::size_t>(size + 4096, file->info().size));
+      bytes.resize(std::max(size + 4096, expected));
       count = file->read_some(std::span(bytes).subspan(size));
     }
   }
