@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <string>
 #include <system_error>
 
 #include "base/utf8.hpp"
 #include "job/finish.hpp"
+#include "job/outcome.hpp"
 #include "program/selection.hpp"
 
 namespace ringscribe::program {
@@ -30,7 +32,13 @@ bool combine_job(const std::filesystem::path& path, const std::string& label) {
   if (report.taken) {
     throw std::runtime_error(run + " has a live writer: wait until it has ended");
   }
-  if (report.workers == 0 && report.events == 0) {
+  const auto is_copied_worker = [&](const std::string& name) {
+    detail::RunIndex index(files, path / name);
+    const auto place = detail::outcome_of(index).place;
+    return place && place->folded_above;
+  };
+  if (report.workers == 0 && report.events == 0 &&
+      std::ranges::none_of(report.passed_by, is_copied_worker)) {
     throw std::runtime_error(
         run + " has no sub-runs of workers" +
         (report.passed_by.empty()

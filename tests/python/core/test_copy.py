@@ -97,6 +97,7 @@ def test_a_job_of_ranks_counts_once_in_its_copy(tmp_path):
     program("copy", tmp_path / "job", "-o", tmp_path / "out")
     assert rows_of(tmp_path / "out") == rows_of(tmp_path / "job")
     assert "who" in values(tmp_path / "out/rank-2")
+    assert "nothing to add" in program("combine", tmp_path / "out").stdout
     with pytest.warns(RuntimeWarning, match="workers"):
         assert [row["mean"] for row in ringscribe.compare(tmp_path / "out", "x")] == [6]
 
