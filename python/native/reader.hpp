@@ -103,12 +103,12 @@ class BoundReader {
   // its result and a list of notes.
 
   nb::tuple hparams(nb::handle note) {
- const detail::Sweep sweep = descriptions(note);
- return nb::make_tuple(to_hparam_tables(sweep), to_messages(sweep.notes));
+    const detail::Sweep sweep = descriptions(note);
+    return nb::make_tuple(to_hparam_tables(sweep), to_messages(sweep.notes));
   }
 
   nb::tuple provenance(nb::handle note) {
- return nb::make_tuple(to_lives(descriptions(note)), nb::list());
+    return nb::make_tuple(to_lives(descriptions(note)), nb::list());
   }
 
   nb::tuple compare(nb::handle note, const detail::GroupBy& group_by, std::size_t last,
@@ -118,6 +118,13 @@ class BoundReader {
       comparison = detail::compare_runs(
           reader(), runs_, tags_, {group_by, last, lowest_is_best, rules_of(parts)}, on_report);
     });
+    for (const detail::ComparedTag& tag : comparison.tags) {
+      if (!tag.lowest_is_best && tag.groups.size() > 1 && tags_.names(tag.tag)) {
+        comparison.sweep.notes.push_back("the name " + detail::quote(tag.title()) +
+                                         " does not tell which way is best, so the highest is "
+                                         "first: give best=\"max\" or \"min\"");
+      }
+    }
     return nb::make_tuple(to_rows(comparison), to_messages(comparison.sweep.notes));
   }
 

@@ -23,8 +23,8 @@ def compare(
     A run's score is the mean of its `last` points, by default a tenth of them and at most 100. The
     tag's name tells which way is `best`. Runs that agree in the hyperparameters `group_by` are a
     group, as are the repetitions under each of several paths. `parts` names more folders that are
-    parts of a run, or is False if none is. What is left out is a RuntimeWarning. Raises ValueError
-    if nothing is selected.
+    parts of a run, or is False if none is. What is left out is a RuntimeWarning, and so is a
+    chosen tag whose name does not tell. Raises ValueError if nothing is selected.
     """
     if best not in ("max", "min", None):
         raise ValueError(f"ringscribe: best must be 'max' or 'min', not {best!r}")

@@ -164,7 +164,8 @@ def test_the_unmarked_drafts_of_an_older_window_are_not_averaged(tmp_path):
 def test_a_nan_ranks_last_and_is_no_best_value(tmp_path):
     for run, values in {"a": [9, math.nan], "b": [1, 2], "c": [math.nan], "d": [3, 3]}.items():
         write_foreign(tmp_path / run, line("x", values))
-    found = [(row["names"], row["best"], row["best_step"]) for row in compare(tmp_path, "x")]
+    rows = compare(tmp_path, "x", best="max")
+    found = [(row["names"], row["best"], row["best_step"]) for row in rows]
     assert found == [(["d"], 3, 0), (["b"], 2, 1), (["a"], 9, 0), (["c"], None, None)]
     assert [row["names"] for row in compare(tmp_path, "x", best="min")][:2] == [["b"], ["d"]]
     with pytest.warns(RuntimeWarning, match="not finite"):
@@ -174,7 +175,7 @@ def test_a_nan_ranks_last_and_is_no_best_value(tmp_path):
 def test_an_infinity_ranks_last(tmp_path):
     for run, value in {"a": math.inf, "b": 1}.items():
         write_foreign(tmp_path / run, line("x", [value]))
-    assert scores(tmp_path, "x") == [("b", 1), ("a", math.inf)]
+    assert scores(tmp_path, "x", best="max") == [("b", 1), ("a", math.inf)]
 
 
 def test_the_charts_share_one_labelled_scale(tmp_path):
@@ -235,11 +236,13 @@ def test_hparams_are_columns_and_are_inspected(tmp_path):
     runs = json.loads(program("inspect", tmp_path, "--json").stdout)["runs"]
     assert [run["hparams"] for run in runs] == [hparams, hparams, {}]
     assert "hyperparameters: lr=0.5, name==cmd(), step=2" in program("inspect", tmp_path).stdout
-    assert scores(tmp_path, "x", group_by="lr") == [(0.5, 4), (None, 5), (0.5, 2)]
+    assert scores(tmp_path, "x", group_by="lr", best="max") == [(0.5, 4), (None, 5), (0.5, 2)]
 
 
 def test_the_metrics_of_add_hparams_are_their_runs(sweep, tmp_path):
-    assert scores(sweep[0], "final", runs="lr0.1-?") == [(f"lr0.1-{n}", n) for n in (2, 1, 0)]
+    assert scores(sweep[0], "final", best="max", runs="lr0.1-?") == [
+        (f"lr0.1-{n}", n) for n in (2, 1, 0)
+    ]
     with SummaryWriter(tmp_path) as writer:
         writer.add_scalar("loss", 1, 5)
         writer.add_hparams({"lr": 1}, {"loss": 7, "score": 1}, run_name="z")

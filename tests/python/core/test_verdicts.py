@@ -78,6 +78,8 @@ def test_the_name_tells_the_direction(tmp_path):
     assert compare(tmp_path, "ppl", best="max")[0]["mean"] == 2
     assert "lowest first" in program("compare", tmp_path, "--tag", "ppl").stdout
     assert "does not tell" in program("compare", tmp_path, "--tag", "x").stdout
+    with pytest.warns(RuntimeWarning, match="does not tell"):
+        assert compare(tmp_path, "x")[0]["mean"] == 2
 
 
 @pytest.mark.parametrize(("count", "scored"), [(1, 1), (19, 1), (250, 25), (3000, 100)])
