@@ -6,6 +6,7 @@
 
 #include "job/job_test.hpp"
 #include "support/child.hpp"
+#include "support/held_drain.hpp"
 #include "support/reading.hpp"
 
 namespace ringscribe::test {
@@ -119,6 +120,23 @@ std::int64_t add_threes(const Distribution& counted) {
     }
   }
   return count;
+}
+
+TEST_F(Distributions, SayWhichOutliersOfAPreparedThreadFoundNoRoom) {
+  const Runtime runtime({.ring_bytes = 4096});
+  const Writer writer(runtime, run, {.overflow = Overflow::drop});
+  const Distribution x = writer.distribution("x", {.interval = never_due});
+  writer.prepare_thread();
+  int kept = 0;
+  {
+    const HeldDrain held(runtime);
+    for (int power = -120; power < 120; ++power) {
+      kept += (x.add(std::ldexp(1, power)) ? 1 : 0) + (x.add(std::ldexp(-1, power)) ? 1 : 0);
+    }
+  }
+  writer.close();
+  EXPECT_LT(kept, 480);
+  EXPECT_EQ(total("count"), kept);
 }
 
 TEST_F(Distributions, LoseNothingWhileIntervalsEndAndThreadsComeAndGo) {

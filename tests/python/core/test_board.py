@@ -106,6 +106,21 @@ def test_a_long_curve_has_its_level_and_spikes_and_a_range_has_all(tmp_path, opt
     assert before == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
 
 
+def test_a_cached_run_may_be_compacted_while_it_is_shown(tmp_path):
+    write_long_run(tmp_path / "a")
+    with board(tmp_path) as served:
+        first = drawn(served, "loss", "a")
+    with board(tmp_path) as served:
+        assert drawn(served, "loss", "a") == first
+        program("compact", tmp_path / "a")
+        for later in ("b", "c"):  # Once both show, a whole look has followed the change.
+            write_foreign(tmp_path / later, [scalar("x", 0, 1)])
+            eventually(lambda later=later: drawn(served, "x", later))
+        loss = drawn(served, "loss", "a")
+    assert [step for step, _ in loss] == sorted({step for step, _ in loss})
+    assert [step for step, value in loss if value > 20] == SPIKES.tolist()
+
+
 def test_it_follows_new_points_runs_restarts_and_replaced_files(tmp_path):
     def wait_for(points, run="a"):
         eventually(lambda: drawn(served, "x", run), lambda found: found == points)
