@@ -5,6 +5,7 @@
 
 #include "enqueue/late_array.hpp"
 #include "support/disk_test.hpp"
+#include "support/held_drain.hpp"
 #include "support/reading.hpp"
 
 namespace ringscribe::test {
@@ -31,7 +32,7 @@ class StalledWriters : public DiskTest {
   }
 
   /// Records until calls have been dropped for longer than a stall takes to be noticed.
-  static std::int64_t fill(const Writer& writer) {
+  std::int64_t fill(const Writer& writer) {
     const ScalarSeries series = writer.scalar_series("x");
     std::int64_t step = 0;
     for (int refusals = 0; refusals < 20;) {
@@ -41,6 +42,7 @@ class StalledWriters : public DiskTest {
       } else {
         ++refusals;
         std::this_thread::sleep_for(std::chrono::milliseconds(refusals));
+        const HeldDrain pass(runtime);  // Or a starved drain would look like a spent share.
       }
     }
     return step;
@@ -111,8 +113,10 @@ TEST_F(StalledWriters, CallersThatWaitAreCountedAndWarnedOfOnce) {
     }
   });
   // Until it has got nowhere for long enough to be worth a warning.
-  for (std::uint64_t seen = 0; std::exchange(seen, writer.stats().accepted) != seen;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  EXPECT_TRUE(eventually([&] { return writer.stats().accepted > scalars_in_a_share * 3 / 4; }));
+  for (std::uint64_t seen = 0; seen != writer.stats().accepted;) {
+    seen = writer.stats().accepted;
+    std::this_thread::sleep_for(std::chrono::seconds(2));
   }
   disk->resume();
   caller.join();

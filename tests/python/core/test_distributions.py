@@ -111,8 +111,8 @@ def test_a_rate_covers_its_own_phase(tmp_path, values):
             began = time.monotonic()
             for _ in range(300):
                 latency.add(values)
+                spans[tag] = time.monotonic() - began
                 time.sleep(0.002)
-            spans[tag] = time.monotonic() - began
     # Over the writer's whole life, the three together would take three times as long.
     seconds = sum(300 * np.size(values) / totals(tmp_path)[f"{tag}/total/rate"] for tag in spans)
     assert 0.8 < seconds / sum(spans.values()) < 1.5

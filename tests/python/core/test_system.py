@@ -137,8 +137,8 @@ def test_a_job_names_its_fullest_rank_and_counts_its_machine_once(tmp_path):
 rank = int(os.environ["RANK"])
 held = b"x" * (rank == 1) * (150 << 20)
 with ringscribe.Writer("run") as writer:
-    writer.monitor_system()
     writer.set_step(100 - rank)
+    writer.monitor_system()
     print(flush=True)
     sys.stdin.read()
 """
@@ -156,6 +156,7 @@ with ringscribe.Writer("run") as writer:
         full = [
             at for at in set(raw["step"][raw["step"] >= step]) if count(raw, "rss_bytes", at) == 3
         ]
+        full = [at for at in full if count(raw, "step", at) == 3]
         return [(at, raw) for at in full if count(raw, "machine/available_bytes", at)]
 
     def count(raw, name, at):
