@@ -164,23 +164,36 @@ class Round {
       extremes.push_back({range.extremes.low, range.extremes.high,
                           static_cast<float>(samples_[range.pick].value)});
     });
-    std::size_t count = 0;
     std::vector<Spike> spikes =
         most != 0 ? find_spikes(extremes, is_last_ ? 1 : 0.2) : std::vector<Spike>();
     if (is_last_) {
       drop_common_spikes(spikes, extremes.size());
     }
-    for (const Spike& spike : spikes) {
-      const Range& range = ranges_[spike.range];
-      const std::size_t index = spike.is_high ? range.highest : range.lowest;
-      // An earlier round may have let that point go.
-      if (count < most && static_cast<float>(samples_[index].value) ==
-                              (spike.is_high ? range.extremes.high : range.extremes.low)) {
-        mark(index);
-        ++count;
-      }
+    const auto index_of = [this](const Spike& spike) {
+      return spike.is_high ? ranges_[spike.range].highest : ranges_[spike.range].lowest;
+    };
+    // An earlier round may have let that point go.
+    std::erase_if(spikes, [&](const Spike& spike) {
+      const Extremes& range = extremes[spike.range];
+      return static_cast<float>(samples_[index_of(spike)].value) !=
+             (spike.is_high ? range.high : range.low);
+    });
+    if (spikes.size() > most) {
+      // Those that are about as far out as the first without room are sampled as points are.
+      // Otherwise equal ones would all come from one end of the run.
+      const auto below = [&](double score) {
+        return std::find_if(spikes.begin() + 1, spikes.end(),
+                            [score](const Spike& one) { return one.score < score; });
+      };
+      std::ranges::sort(
+          below(2 * spikes[most].score), below(spikes[most].score / 2), {},
+          [&](const Spike& one) { return Thinner::rank_of(samples_[index_of(one)].step); });
+      spikes.resize(most);
     }
-    return count;
+    for (const Spike& spike : spikes) {
+      mark(index_of(spike));
+    }
+    return spikes.size();
   }
 
   /// Marks each range's sample. Of the `divisible` ones, whose halves both have points, `spare`

@@ -1,6 +1,7 @@
 #include "curve/thinner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <random>
@@ -58,6 +59,23 @@ Samples noisy_curve(std::size_t count, std::uint32_t rewind_every = ~0U) {
         detail::Thinner::Sample::of(samples.size(), step, std::normal_distribution()(random)));
   }
   return samples;
+}
+
+TEST(Thinner, TooManyLikeSpikesAreSampledOverTheWholeRun) {
+  for (const bool noisy : {false, true}) {
+    Samples samples = noisy_curve(1'000'000);
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      set(samples[i], i % 10'000 == 5000 ? 50 : samples[i].value * (noisy ? 1 : 0));
+    }
+    set(samples[777'777], 500);
+    std::array<int, 2> by_half{};
+    const Samples kept = thinned(samples);
+    for (const auto& sample : kept) {
+      by_half.at(sample.position / 500'000) += sample.value == 50 ? 1 : 0;
+    }
+    EXPECT_THAT(by_half, testing::Each(testing::Ge(5)));
+    EXPECT_TRUE(positions_of(kept).contains(777'777));
+  }
 }
 
 TEST(Thinning, LeavesAShortCurveWhole) { EXPECT_THAT(thinned(noisy_curve(1000, 7)), SizeIs(1000)); }
