@@ -98,16 +98,22 @@ struct Cell : Totals {
     last_value = std::max(last_value, other.last_value);
     began = std::min(began, other.began);
     sum_squares += other.sum_squares;
+    omitted += other.omitted;
     silent = silent && other.silent;
     other.buckets.for_each_cell(
         [this](std::uint32_t cell, std::uint64_t values) { buckets.add_cell(cell, values); });
   }
 
+  /// The number of a distribution's values that were really measured.
+  [[nodiscard]] double measured() const noexcept {
+    return static_cast<double>(count - std::min(count, omitted));
+  }
+
   /// The values a second of a distribution, from the start of the first to the last. The first is
   /// taken to have lasted as long as the others.
   [[nodiscard]] double rate_while_busy() const noexcept {
-    const auto values = static_cast<double>(count);
-    const double start = count > 1 && first_value < last_value
+    const double values = measured();
+    const double start = values > 1 && first_value < last_value
                              ? first_value - ((last_value - first_value) / (values - 1))
                              : began;
     return values / std::max(last_value - std::max(began, start), 1e-6);
@@ -127,6 +133,8 @@ struct Cell : Totals {
   /// The wall times between which a distribution's values came. The first may not be known.
   double first_value = never;
   double last_value = -never;
+  /// How many of `count` the correction for coordinated omission has added.
+  std::uint64_t omitted = 0;
 
  private:
   void note_greatest(double value, std::int64_t at_step) noexcept {

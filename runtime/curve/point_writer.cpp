@@ -98,8 +98,8 @@ void PointWriter::choose_numbers(const FoldedPoint& point) {
   if (series_.options.tallied && totals.count == 0) {
     choose(4, 0);
   } else if (series_.options.tallied) {
-    choose(4,
-           of_total_ ? point.cell->rate_while_busy() : count / (totals.time - point.cell->began));
+    choose(4, of_total_ ? point.cell->rate_while_busy()
+                        : point.cell->measured() / (totals.time - point.cell->began));
   } else if (exact_max_step_ && point.cell != nullptr && point.cell->max_step != highest_step) {
     const auto step = static_cast<double>(point.cell->max_step);
     chosen_.emplace_back(static_cast<float>(step) == step ? &beside_[4] : &*exact_max_step_, step);

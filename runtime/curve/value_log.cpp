@@ -136,6 +136,7 @@ void write_cell(std::int64_t position, const Cell& cell, wire::Part& out) {
   out.set_sum_squares(cell.sum_squares);
   out.set_began(cell.began != never ? cell.began : 0);
   out.set_non_finite(cell.non_finite);
+  out.set_omitted(cell.omitted);
   out.set_silent(cell.silent);
   if (cell.max_step != highest_step) {
     out.set_max_step(cell.max_step);
@@ -168,6 +169,7 @@ std::optional<Cell> read_cell(const wire::Part& part) {
   cell.sum_squares = part.sum_squares();
   cell.began = part.began() != 0 ? part.began() : never;
   cell.non_finite = part.non_finite();
+  cell.omitted = part.omitted();
   cell.silent = part.silent();
   cell.max_step = part.has_max_step() ? part.max_step() : highest_step;
   if (cell.count != 0 && cell.began != never) {

@@ -135,6 +135,7 @@ void Buckets::add_omitted(double value, std::uint64_t count, const Help& help) {
   if (last * static_cast<double>(count) >= 0x1p53) {
     return;
   }
+  omitted_ += static_cast<std::uint64_t>(last) * count;
   for (std::uint64_t done = 0; static_cast<double>(done) < last;) {
     const auto first = static_cast<double>(done + 1);
     const double most = std::max(value - (first * interval), 0.0);
@@ -218,6 +219,7 @@ bool Buckets::count_keys(std::span<const std::uint32_t> keys, double least, doub
 void Buckets::move_to(Gathered& gathered) {
   auto& totals = gathered.totals;
   totals.non_finite += std::exchange(non_finite_, 0);
+  totals.omitted += std::exchange(omitted_, 0);
   const std::uint64_t before = totals.count;
   for (std::size_t index = octave_cells; index < (tops_.size() + 1) * octave_cells; ++index) {
     if (storage_[index].count != 0) {

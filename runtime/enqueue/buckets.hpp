@@ -71,6 +71,7 @@ class Buckets : public BucketsHead {
   /// The values of arrays are not in the sums of their cells.
   long double sum_of_arrays_ = 0;
   std::uint64_t non_finite_ = 0;
+  std::uint64_t omitted_ = 0;
 };
 
 }  // namespace ringscribe::detail

@@ -91,6 +91,17 @@ def test_the_correction_is_that_of_hdrhistogram(tmp_path, way):
     assert pool.quantile(SHARES) == pytest.approx(truth, rel=0.01)
 
 
+def test_a_rate_leaves_out_what_the_correction_adds(tmp_path):
+    with Writer(tmp_path) as writer:
+        latency = writer.distribution("x", expected_interval=1, interval=100)
+        latency.add(1000)
+        time.sleep(0.1)
+        latency.add(1000)
+    assert totals(tmp_path)["x/total/count"] == 2000
+    assert 0 < totals(tmp_path)["x/total/rate"] < 100
+    assert 0 < read_scalars(tmp_path, tags="x/rate")["value"].item() < 100
+
+
 def test_a_prepared_thread_counts_values_of_any_range(tmp_path):
     values = np.r_[10.0 ** np.arange(-300, 300), -(2.0 ** np.arange(90))]
     with Writer(tmp_path) as writer:
