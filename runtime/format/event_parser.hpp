@@ -35,6 +35,11 @@ inline bool describes_run(const EventValue& value) {
 /// Such tags tell of the machine. They are no result of a run, and no sign that it is at work.
 inline constexpr std::string_view system_prefix = "system/";
 
+/// Whether a tag tells of a run's circumstances, and is no result of it.
+inline bool is_housekeeping(std::string_view tag) noexcept {
+  return tag.starts_with(system_prefix) || tag.starts_with("ringscribe/");
+}
+
 /// The values that one point stands for.
 struct PointValues {
   static PointValues one(double value) noexcept { return {value, value, value, 1}; }

@@ -269,7 +269,7 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
 
   const auto by_measure = runs_by_measure(sweep);
   const bool has_results = std::ranges::any_of(
-      by_measure, [](const auto& one) { return !one.first.tag.starts_with(system_prefix); });
+      by_measure, [](const auto& one) { return !is_housekeeping(one.first.tag); });
   for (const auto& [measure, its_runs] : by_measure) {
     const auto has_totals = [&](const std::string& stem) {
       return by_measure.contains({stem + "/total/count", measure.part});
@@ -278,7 +278,7 @@ Comparison compare_runs(const TreeEvents& tree, NameFilter& runs, NameFilter& ta
     const std::string stem = has_totals(tag) ? tag : tag.substr(0, tag.rfind('/'));
     const bool is_interval = has_totals(stem);
     // Unless they are asked for, totals stand for intervals, and the machine is no result.
-    if (tags.selects_all() && (is_interval || tag.starts_with(system_prefix)) && has_results) {
+    if (tags.selects_all() && (is_interval || is_housekeeping(tag)) && has_results) {
       continue;
     }
     ComparedTag compared{measure};

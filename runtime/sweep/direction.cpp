@@ -13,18 +13,21 @@ constexpr std::string_view losses =
     " loss nll mse rmse mae mape msle xent entropyloss crossentropy ";
 constexpr std::string_view faults =
     " error err perplexity ppl wer cer fid kid lpips bpb bpc bpd kl ece brier regret miss failure "
-    "fault collision violation timeout ";
+    "fault collision violation timeout fail failed drop dropped lost crash retry retries reject "
+    "rejected overrun stall false ";
 constexpr std::string_view other_lows =
     " cost latency latencies delay jitter duration elapsed time runtime second sec ms millisecond "
     "us microsecond ns nanosecond cycle memory mem rss byte ";
 constexpr std::string_view highs =
     " accuracy acc reward rew return score f1 auc auroc auprc precision recall map iou miou dice "
     "bleu rouge meteor psnr ssim mrr ndcg r2 mcc success win likelihood throughput bandwidth speed "
-    "speedup rate fps sps qps rps tps ops iops flop tflop mfu ";
+    "speedup hit fps sps qps rps tps ops iops flop tflop mfu ";
 constexpr std::string_view units_of_time = " s sec second ms us ns min minute hour ";
 constexpr std::string_view held_out = " val valid validation eval evaluation test dev ";
 /// They end tags that have no better or worse, whatever comes before them.
 constexpr std::string_view neutral = " count argmax finite std lr scale weight coef norm ";
+/// They may turn a name around, as in `survival_time` and `memory_free`.
+constexpr std::string_view reversing = " survival alive uptime free ";
 
 bool is_among(std::string_view list, std::string_view word) {
   const auto has = [list](std::string_view one) {
@@ -72,8 +75,13 @@ std::optional<bool> last_word_that_tells(const std::vector<std::string>& words,
     if (is_low(word)) {
       return true;
     }
+    // A rate is as good as what it counts.
+    if (word == "rate" || word == "rates") {
+      const bool tells = at == 0 || is_low(before) || is_among(highs, before);
+      return tells ? std::optional(is_low(before)) : std::nullopt;
+    }
     if (is_among(highs, word)) {
-      return (word == "rate" || word == "score") && is_low(before);
+      return word == "score" && is_low(before);
     }
   }
   return std::nullopt;
@@ -85,8 +93,7 @@ std::optional<bool> lowest_is_best(std::string_view tag) {
   const std::vector<std::string> words = words_of(tag);
   const std::string& last = words.back();
   const std::string before = words.size() > 1 ? words[words.size() - 2] : "";
-  if (is_among(neutral, last) || tag.ends_with("/max_step") ||
-      (last == "rate" && before == "learning")) {
+  if (is_among(neutral, last) || tag.ends_with("/max_step")) {
     return std::nullopt;
   }
   // That of a distribution counts its values, whatever they are.
@@ -98,6 +105,9 @@ std::optional<bool> lowest_is_best(std::string_view tag) {
   }
   // `errors_per_second` counts errors, `time_to_accuracy` is a time, and `fid_score` is a FID.
   const std::vector<std::string> own = words_of(tag.substr(tag.rfind('/') + 1));
+  if (any_among(reversing, own)) {
+    return std::nullopt;
+  }
   const auto link =
       std::ranges::find_if(own, [](const auto& one) { return one == "to" || one == "until"; });
   if (any_among(faults, own) || (link != own.end() && any_among(other_lows, {own.begin(), link}))) {
@@ -112,8 +122,7 @@ std::optional<bool> lowest_is_best(std::string_view tag) {
 
 Prominence prominence_of(std::string_view tag, bool of_training) {
   const std::vector<std::string> words = words_of(tag);
-  const bool is_ours =
-      tag.starts_with('_') || tag.starts_with(system_prefix) || tag.starts_with("ringscribe/");
+  const bool is_ours = tag.starts_with('_') || is_housekeeping(tag);
   int rank = lowest_is_best(tag) ? 1 : 2;
   rank = rank == 1 && any_among(losses, words) ? 0 : rank;
   return {is_ours ? 3 : rank, !any_among(of_training ? " train training " : held_out, words),

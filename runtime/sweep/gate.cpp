@@ -1,6 +1,7 @@
 #include "sweep/gate.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/utf8.hpp"
@@ -11,6 +12,43 @@ namespace {
 
 std::string failure_of(const SweepRun& run) {
   return quote_path(run.found.name) + " did not end well: " + run.outcome.text();
+}
+
+/// How many repetitions lie under each path. A run that holds others is none.
+std::array<std::size_t, 2> count_repetitions(const Sweep& sweep) {
+  std::array<NameSet, 2> wholes;
+  NameSet holders;
+  for (const std::size_t index : sweep.counted()) {
+    const SweepRun& run = sweep.runs[index];
+    wholes.at(run.found.given).insert(run.whole);
+    holders.emplace(name_above(run.whole).value_or(""));
+  }
+  const auto is_leaf = [&holders](const std::string& name) { return !holders.contains(name); };
+  return {static_cast<std::size_t>(std::ranges::count_if(wholes[0], is_leaf)),
+          static_cast<std::size_t>(std::ranges::count_if(wholes[1], is_leaf))};
+}
+
+/// Empty if the sides of a measure are sets of repetitions that can be set side by side.
+std::string mismatch_in(const Sweep& sweep, const ComparedTag& tag,
+                        const std::array<std::size_t, 2>& repetitions, bool pools_settings) {
+  std::array<std::size_t, 2> having{};
+  for (const ComparedGroup& side : tag.groups) {
+    const std::size_t given = sweep.runs[side.group.runs[0]].found.given;
+    having.at(given) = std::min(side.group.runs.size(), repetitions.at(given));
+    if (const auto setting = differing_setting(sweep, side.group.runs);
+        setting && !pools_settings) {
+      return "the runs of " + quote_path(sweep.path_names[given]) + " differ in " +
+             quote(*setting) + ": choose one setting with --run, or pool them with --group-by path";
+    }
+  }
+  // A path may hold several benchmarks, each with its own tags, but then both do.
+  if (having[0] * repetitions[1] == having[1] * repetitions[0]) {
+    return {};
+  }
+  const std::size_t worse = having[0] * repetitions[1] < having[1] * repetitions[0] ? 0 : 1;
+  return "only " + std::to_string(having.at(worse)) + " of the " +
+         count_text(repetitions.at(worse), "repetition") + " of " +
+         quote_path(sweep.path_names[worse]) + " have " + quote(tag.title());
 }
 
 /// Empty if the measure can be judged.
@@ -51,15 +89,20 @@ bool has_regressed(const Comparison& comparison, const ComparedTag& tag, double 
   const RunStatistics& before = tag.groups[in_order ? 0 : 1].means;
   const bool lowest = tag.lowest_is_best.value_or(false);
   const double scale = 1 + (lowest == (before.mean() >= 0) ? margin : -margin);
-  const auto beyond = interval_of_change(before, tag.groups[in_order ? 1 : 0].means, scale,
-                                         comparison.claims, tag.grain());
-  return beyond && (lowest ? beyond->low > 0 : beyond->high < 0);
+  const RunStatistics& after = tag.groups[in_order ? 1 : 0].means;
+  const auto beyond = interval_of_change(before, after, scale, comparison.claims, tag.grain());
+  const double grain = before.mean() >= 0 ? tag.grain() : -tag.grain();
+  return beyond &&
+         (lowest
+              ? beyond->low > 0 || lie_apart(before, scale + grain, after, 1, comparison.claims)
+              : beyond->high < 0 || lie_apart(after, 1, before, scale - grain, comparison.claims));
 }
 
 }  // namespace
 
-Judgement judge_gate(const Comparison& comparison, double margin, bool all_wanted) {
+Judgement judge_gate(const Comparison& comparison, const GateRules& rules) {
   const Sweep& sweep = comparison.sweep;
+  const std::array<std::size_t, 2> repetitions = count_repetitions(sweep);
   Judgement gate;
   const auto hinder = [&gate](const std::string& obstacle) {
     if (std::ranges::find(gate.obstacles, obstacle) == gate.obstacles.end()) {
@@ -76,12 +119,16 @@ Judgement judge_gate(const Comparison& comparison, double margin, bool all_wante
     if (!tag.is_judged) {
       continue;
     }
-    if (!tag.lowest_is_best && !all_wanted) {
+    if (!tag.lowest_is_best && !rules.all_wanted) {
       gate.undirected.push_back(tag.title());
     } else if (const std::string obstacle = obstacle_to(sweep, tag); !obstacle.empty()) {
       hinder(obstacle);
     } else {
-      if (has_regressed(comparison, tag, margin)) {
+      if (const std::string mismatch = mismatch_in(sweep, tag, repetitions, rules.pools_settings);
+          !mismatch.empty()) {
+        hinder(mismatch);
+      }
+      if (has_regressed(comparison, tag, rules.margin)) {
         gate.worse.push_back(tag.title());
       }
       ++gate.judged;

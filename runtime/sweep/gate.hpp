@@ -18,8 +18,16 @@ struct Judgement {
   std::size_t judged = 0;
 };
 
-/// The comparison must be grouped by its two paths. `margin` is a share of the first one's mean.
-/// With `all_wanted`, the user has chosen the tags, and none may be passed over.
-Judgement judge_gate(const Comparison& comparison, double margin, bool all_wanted);
+struct GateRules {
+  /// A share of the first path's mean.
+  double margin = 0;
+  /// Whether the user has chosen the tags, so that none may be passed over.
+  bool all_wanted = false;
+  /// Whether the user has said that all runs of a path are repetitions, whatever their settings.
+  bool pools_settings = false;
+};
+
+/// The comparison must be grouped by its two paths.
+Judgement judge_gate(const Comparison& comparison, const GateRules& rules);
 
 }  // namespace ringscribe::detail

@@ -69,9 +69,8 @@ GroupBy usual_grouping(const Sweep& sweep) {
       }
     }
   }
-  const bool are_repetitions = std::ranges::all_of(by_path, [&sweep](const auto& path) {
-    return std::ranges::all_of(differing_in(sweep, path.second), tells_repetitions_apart);
-  });
+  const bool are_repetitions = std::ranges::all_of(
+      by_path, [&sweep](const auto& path) { return !differing_setting(sweep, path.second); });
   return by_path.size() > 1 && wholes.size() > by_path.size() && are_repetitions
              ? GroupBy({std::string(by_path_name)})
              : std::nullopt;
@@ -126,6 +125,13 @@ NameSet differing_in(const Sweep& sweep, std::span<const std::size_t> runs) {
     }
   }
   return names;
+}
+
+std::optional<std::string> differing_setting(const Sweep& sweep,
+                                             std::span<const std::size_t> runs) {
+  const NameSet names = differing_in(sweep, runs);
+  const auto found = std::ranges::find_if_not(names, tells_repetitions_apart);
+  return found != names.end() ? std::optional(*found) : std::nullopt;
 }
 
 std::int64_t usual_bin(const Sweep& sweep, const std::string& tag,

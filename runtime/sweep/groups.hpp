@@ -52,6 +52,8 @@ std::vector<RunGroup> groups_of(Sweep& sweep, std::span<const std::size_t> runs,
 
 /// The hyperparameters that are not alike in all of `runs`.
 NameSet differing_in(const Sweep& sweep, std::span<const std::size_t> runs);
+/// One of those that makes them no repetitions of one thing, as a seed does not.
+std::optional<std::string> differing_setting(const Sweep& sweep, std::span<const std::size_t> runs);
 /// The number of steps in the bins of a measure, when the user gives none.
 std::int64_t usual_bin(const Sweep& sweep, const std::string& tag,
                        std::span<const std::size_t> runs);

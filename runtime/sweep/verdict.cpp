@@ -53,4 +53,15 @@ std::optional<Interval> interval_of_change(const RunStatistics& before, const Ru
   return Interval{exact.low - rounding, exact.high + rounding};
 }
 
+bool lie_apart(const RunStatistics& low, double low_scale, const RunStatistics& high,
+               double high_scale, std::size_t claims) {
+  // Of all the orders that equal code gives alike, one has them apart.
+  double chance = 1;
+  for (std::uint64_t i = 1; i <= low.count(); ++i) {
+    chance *= static_cast<double>(i) / static_cast<double>(high.count() + i);
+  }
+  return low.max() * low_scale < high.min() * high_scale &&
+         chance <= chance_of_error / 2 / static_cast<double>(claims);
+}
+
 }  // namespace ringscribe::detail

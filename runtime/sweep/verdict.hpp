@@ -28,4 +28,9 @@ std::optional<Interval> interval_of_mean(const RunStatistics& scores);
 std::optional<Interval> interval_of_change(const RunStatistics& before, const RunStatistics& after,
                                            double scale, std::size_t claims, double grain);
 
+/// Whether all of `high` lie above all of `low`, each times its scale, and are too many for that to
+/// be chance. One outlier can blind the t-test, but not this.
+bool lie_apart(const RunStatistics& low, double low_scale, const RunStatistics& high,
+               double high_scale, std::size_t claims);
+
 }  // namespace ringscribe::detail

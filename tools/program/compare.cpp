@@ -92,8 +92,14 @@ std::string listed(const std::vector<std::string>& titles) {
 }
 
 /// Returns whether it could judge, and throws if anything is worse.
-bool pass_gate(const detail::Comparison& comparison, const Arguments& arguments, double margin) {
-  const detail::Judgement gate = judge_gate(comparison, margin, !arguments.tags.empty());
+bool pass_gate(const detail::Comparison& comparison, const Arguments& arguments,
+               Selection& selection, double margin) {
+  detail::Judgement gate = judge_gate(
+      comparison,
+      {margin, !arguments.tags.empty(), arguments.group_by == std::vector<std::string>{"path"}});
+  if (!detail::complaints_of(selection.runs, selection.tags, true).empty()) {
+    gate.obstacles.emplace_back("some of what was asked for is in neither path");
+  }
   if (!gate.undirected.empty()) {
     complain("did not judge " + listed(gate.undirected) +
              ", since the name does not tell which way is best");
@@ -140,7 +146,7 @@ bool compare(const Arguments& arguments) {
   }
   flush_output();
   std::ranges::for_each(comparison.sweep.notes, complain);
-  return (!arguments.margin || pass_gate(comparison, arguments, *arguments.margin)) &&
+  return (!arguments.margin || pass_gate(comparison, arguments, selection, *arguments.margin)) &&
          selection.notices.sound();
 }
 

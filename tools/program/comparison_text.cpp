@@ -39,8 +39,8 @@ const char* order_of(const ComparedTag& tag) {
   return tag.lowest_is_best.value_or(false) ? "lowest" : "highest";
 }
 
-/// Such as `+3.1% to +12%`.
-std::string change_text(const std::optional<detail::Interval>& change, double base) {
+/// Such as `+3.1% to +12%`. It stops at `least`.
+std::string change_text(const std::optional<detail::Interval>& change, double base, double least) {
   if (!change) {
     return "-";
   }
@@ -50,7 +50,7 @@ std::string change_text(const std::optional<detail::Interval>& change, double ba
                                  : rounded_text(std::abs(by), 3);
     return (by >= 0 ? '+' : '-') + size;
   };
-  return end(change->low) + " to " + end(change->high);
+  return end(std::max(change->low, least)) + " to " + end(change->high);
 }
 
 /// One group, across all tags.
@@ -211,7 +211,10 @@ class ComparisonText {
     });
     add("95% interval", Table::Align::right,
         [](auto&, const ComparedGroup& base, const ComparedGroup& row) {
-          return change_text(row.change, base.means.mean());
+          // What is never negative cannot fall by more than all of itself.
+          const bool is_size = base.means.min() > 0 && row.means.min() > 0;
+          return change_text(row.change, base.means.mean(),
+                             is_size ? -base.means.mean() : -HUGE_VAL);
         });
     add("verdict", Table::Align::left,
         [](auto&, auto&, const ComparedGroup& row) { return row.verdict; });

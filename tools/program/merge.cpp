@@ -207,6 +207,12 @@ bool merge(const Arguments& arguments) {
   for (const auto& [measure, runs] : runs_by_measure(sweep)) {
     note_doubtful_seeds(sweep, runs);
   }
+  for (const auto& [part, runs] : parts) {
+    if (const auto setting = differing_setting(sweep, runs)) {
+      sweep.add_note("the runs differ in " + detail::quote(*setting) +
+                     ", so they may be no seeds: choose those of one setting with --run");
+    }
+  }
   std::ranges::for_each(sweep.notes, complain);
   for (const auto& [part, runs] : parts) {
     MergedRun merged(arguments, sweep, part, runs);

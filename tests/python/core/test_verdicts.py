@@ -65,7 +65,8 @@ def test_a_doubtful_layout_names_the_flag(tmp_path):
 
 
 LOWEST = "val/loss trainLoss Loss/reward eval/error_rate top1_err latency_ms seconds_per_step ppl"
-LOWEST += " fid_score errors_per_second time_to_accuracy"
+LOWEST += " fid_score errors_per_second time_to_accuracy drop_rate dropped_per_second"
+LOWEST += " false_positive_rate retries_per_second"
 HIGHEST = "acc Accuracy/test time/fps tokens_per_second rollout/ep_rew_mean items/s win_rate x"
 
 
@@ -235,6 +236,10 @@ def test_the_gate_is_seldom_wrong_and_catches_a_slowdown(tmp_path):
         ("latency", [500, 501], 1, "at least 3"),
         ("latency", [100, 100, np.nan], 1, "not finite"),
         ("x", [100, 100, 100], 1, "--best"),
+        ("gc_rate", [100, 100, 100], 1, "--best"),
+        ("survival_time", [100, 100, 100], 1, "--best"),
+        ("latency", [200, 201, 202, 203, 204, 3000], 3, "worse"),
+        ("latency", [200, 201, 3000], 0, "passed"),
     ],
 )
 def test_the_gate_says_why(tmp_path, tag, after, status, said):
@@ -245,6 +250,31 @@ def test_the_gate_does_not_pass_a_repetition_that_failed(tmp_path):
     with Writer(tmp_path / "b/9") as writer:
         writer.mark_failed("no memory")
     assert "no memory" in gate(tmp_path, [1, 2, 3], [1, 2, 3], status=1).stderr
+
+
+def test_the_gate_does_not_pass_what_is_missing(tmp_path):
+    assert gate(tmp_path, [1, 2, 3], [1, 2, 3], status=0)
+    judge = "compare", tmp_path / "a", tmp_path / "b", "--fail-if-worse", "5%"
+    assert "neither" in program(*judge, "--tag", "latency", "--tag", "lat", status=1).stderr
+    write_foreign(tmp_path / "b/other", [scalar("x", 0, 1)])
+    assert "only 3 of the 4" in program(*judge, status=1).stderr
+    write_foreign(tmp_path / "a/other", [scalar("x", 0, 1)])
+    program(*judge)
+    (tmp_path / "b/empty").mkdir()
+    (tmp_path / "b/empty/events.out.tfevents.1.host").touch()
+    assert "only 3 of the 5" in program(*judge, status=1).stderr
+
+
+def test_settings_are_not_pooled_in_silence(tmp_path):
+    for side, index in np.ndindex(2, 6):
+        with Writer(tmp_path / f"{side}/{index}") as writer:
+            writer.hparams({"threads": 1 + index // 3, "seed": index})
+            writer.scalar("latency", 1 + side if index < 3 else 10, 0)
+    judge = "compare", tmp_path / "0", tmp_path / "1", "--fail-if-worse", "5%"
+    assert '"threads"' in program(*judge, status=1).stderr
+    program(*judge, "--group-by", "path")
+    program(*judge, "--run", "*/[012]", status=3)
+    assert '"threads"' in program("merge", tmp_path / "0", "-o", tmp_path / "mean").stderr
 
 
 @pytest.mark.parametrize(("tail", "status"), [(1, 0), (10, 3), (np.inf, 1)])
