@@ -139,6 +139,8 @@ struct WriterState : WriterHead, std::enable_shared_from_this<WriterState> {
   /// Set when a close has timed out, after which nothing waits for the run unasked. Relaxed.
   std::atomic<bool> given_up{false};
 
+  /// While the system is monitored, the Unix time at which `step` last changed. It is stored first.
+  std::atomic<double> step_changed_at{0};
   /// That of `monitor_system`, in seconds, or 0. Relaxed, since a request follows.
   std::atomic<double> system_interval{0};
 

@@ -167,6 +167,9 @@ void Writer::set_step(std::int64_t step) const noexcept {
   }
   for (auto* state = static_cast<WriterState*>(head_.get()); state != nullptr;
        state = detail::successor_of(*state)) {
+    if (state->system_interval.load(std::memory_order_relaxed) != 0 && state->step.get() != step) {
+      state->step_changed_at.store(detail::unix_seconds(), std::memory_order_relaxed);
+    }
     state->step.set(step);
   }
 }

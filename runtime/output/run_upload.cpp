@@ -43,10 +43,11 @@ constexpr double more_before_death = 2;
 /// What the rounds on one directory share. It may outlive the writer.
 struct RunUpload::Work {
   Work(const std::shared_ptr<FileSystem>& disk, UploadOptions given,
-       const std::filesystem::path& directory, std::string first_own)
+       const std::filesystem::path& directory, std::string first_own, bool is_rank)
       : files(disk),
         options(std::move(given)),
-        uploader(*files, options.store, options.root, directory, progress, std::move(first_own)) {}
+        uploader(*files, options.store, options.root, directory, progress, std::move(first_own),
+                 is_rank) {}
 
   std::int64_t next_version(const std::string& artifact) {
     tried.wait_for(survey_deadline - steady_seconds(), [this] { return has_tried.load(); });
@@ -145,7 +146,9 @@ void RunUpload::begin() {
   sealed_before_ = earlier.events.empty() ? "" : earlier.events.rbegin()->first + '\0';
   // If the directory was only made again, what is known of the store still holds.
   if (!work_ || work_->uploader.directory() != path) {
-    work_ = std::make_shared<Work>(threads_->files, options_, path, sealed_before_);
+    work_ = std::make_shared<Work>(
+        threads_->files, options_, path, sealed_before_,
+        !writer_.run.empty() && path.filename().native().starts_with("rank-"));
     if (std::exchange(round_, nullptr)) {
       wake();
     }

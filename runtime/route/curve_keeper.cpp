@@ -107,6 +107,9 @@ std::optional<Members::Change> CurveKeeper::add(CurveSet::Entry& entry, const De
 }
 
 void CurveKeeper::end_pass(double now) {
+  if (has_log_ && !closed_) {
+    timer_.by(next_beat(now, between_shows));  // Plain events make a bookmark due too.
+  }
   // What is shown meanwhile might lack what the logs have.
   if (upset_ && !failed_) {
     advance(now);

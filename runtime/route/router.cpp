@@ -289,18 +289,29 @@ void Router::add_sample(const Series& series, const Value& value, Origin origin)
   log(found, value, origin, 0);
 }
 
-std::optional<std::int64_t> Router::leading_step() {
+std::optional<Value> Router::leading_value() {
   close_row();
   constexpr std::size_t most_looked_at = 10'000;
-  const Track* leader = nullptr;
-  for (const Track& one : std::span(tracks_).first(std::min(tracks_.size(), most_looked_at))) {
-    if (one.begun && one.series->kind == Kind::scalar &&
-        !one.series->tag.starts_with(system_prefix) &&
-        (leader == nullptr || one.series->recorded.get() > leader->series->recorded.get())) {
-      leader = &one;
+  const std::span all = std::span(tracks_).first(std::min(tracks_.size(), most_looked_at));
+  const auto calls_of = [](const Track& one) -> std::uint64_t {
+    const bool counts = one.begun && one.series->kind == Kind::scalar &&
+                        !one.series->tag.starts_with(system_prefix);
+    return counts ? one.series->recorded.get() : 0;
+  };
+  std::uint64_t most = 0;
+  for (const Track& one : all) {
+    most = std::max(most, calls_of(one));
+  }
+  // Of tags that are recorded together, one that counts tokens or samples has got farther.
+  std::optional<Value> leader;
+  for (const Track& one : all) {
+    if (const std::uint64_t calls = calls_of(one);
+        calls != 0 && calls + 1 + (most / 100) >= most &&
+        (!leader || one.last.position < leader->position)) {
+      leader = one.last;
     }
   }
-  return leader != nullptr ? std::optional(leader->last.position) : std::nullopt;
+  return leader;
 }
 
 void Router::forget(std::uint32_t worker) {

@@ -62,9 +62,9 @@ class Router final : CurveKeeper::Feeder {
   void add_event(std::span<Series* const> series, Encoding& encoded, Origin origin);
   /// A value that stands for no call.
   void add_sample(const Series& series, const Value& value, Origin origin);
-  /// How far the scalar has got that was recorded most often, which follows the program's main
+  /// The latest value of the scalar that was recorded most often, which follows the program's main
   /// loop.
-  std::optional<std::int64_t> leading_step();
+  std::optional<Value> leading_value();
 
   Series& series(std::uint32_t id) { return *track(id).series; }
   ValueLogger& logger() noexcept { return logger_; }

@@ -24,12 +24,16 @@ constexpr std::size_t most_waiting = 15'000;
 /// A life of fewer seconds may end before a sound store has answered.
 constexpr double shortest_outage = 10;
 
-/// When the first file of a directory began, or `never`.
+/// When the first life in a directory began, or `never`.
 double first_time_in(FileSystem& files, const std::filesystem::path& directory) {
   try {
     RunIndex index(files, directory, "");
     index.refresh();
-    return index.began() > 0 ? index.began() : never;
+    const auto place =
+        index.segments().empty() ? std::nullopt : index.segments().begin()->second.head.place;
+    // That is what the first life itself counted from, and a little before its file.
+    const double time = place && place->opened > 0 ? place->opened : index.began();
+    return time > 0 ? time : never;
   } catch (const std::system_error&) {
     return never;
   }
@@ -127,22 +131,31 @@ void SystemMonitor::ask() {
 
 void SystemMonitor::sample_progress(const ClockSample& now) {
   const std::optional<std::int64_t> set = writer_.step.get();
-  const std::optional<std::int64_t> step = set ? set : router_.leading_step();
-  if (!step) {
+  const std::optional<Value> latest =
+      set ? Value{*set, writer_.step_changed_at.load(std::memory_order_relaxed), 0, 0}
+          : router_.leading_value();
+  const double looked = std::exchange(looked_at_, now.steady);
+  if (!latest) {
     return;
   }
-  auto& values = samples_.emplace_back(Sampler::Sample{now, {}}).values;
-  values.emplace_back("step", static_cast<double>(*step));
-  const double seconds = now.steady - step_seen_;
-  if (step_ && *step > *step_) {
-    seconds_per_step_ = seconds / (static_cast<double>(*step) - static_cast<double>(*step_));
+  const std::int64_t step = latest->position;
+  const std::optional<std::int64_t> before = std::exchange(step_, step);
+  if (before != step) {
+    // The time of the look would round a slow step to whole intervals. A caller may give any time.
+    const double given = now.steady - (now.wall - latest->time);
+    const double began = given >= looked - interval_ && given <= now.steady ? given : now.steady;
+    const double seconds = began - std::exchange(step_began_, began);
+    if (before && step > *before && seconds > 0) {
+      seconds_per_step_ = seconds / (static_cast<double>(step) - static_cast<double>(*before));
+    }
   }
-  if (step_ && *step >= *step_) {
+  auto& values = samples_.emplace_back(Sampler::Sample{now, {}}).values;
+  values.emplace_back("step", static_cast<double>(step));
+  if (before && step >= *before) {
     // A step that has not ended has lasted at least this long.
     values.emplace_back("seconds_per_step",
-                        std::max(seconds_per_step_, step == step_ ? seconds : 0));
+                        std::max(seconds_per_step_, step == before ? now.steady - step_began_ : 0));
   }
-  step_seen_ = std::exchange(step_, step) != step ? now.steady : step_seen_;
 }
 
 void SystemMonitor::take_samples() {

@@ -55,9 +55,10 @@ class SystemMonitor {
   /// In steady seconds: when the run's first life began, and the earliest time that may be logged.
   double began_ = 0;
   double logs_from_ = -never;
-  /// The training step at the last look that saw it change, and when that was.
+  /// The training step at the last look. The steady seconds of that look, and of the step's start.
   std::optional<std::int64_t> step_;
-  double step_seen_ = 0;
+  double looked_at_ = steady_seconds();
+  double step_began_ = 0;
   double seconds_per_step_ = 0;
   bool stopped_ = false;
 };

@@ -48,6 +48,10 @@ std::set<std::string> Destination::list(const Path& folder) {
   return {names.begin(), names.end()};
 }
 
+std::vector<std::string> Destination::list_above() {
+  return folder_.empty() ? std::vector<std::string>() : store_->list(folder_.parent_path());
+}
+
 std::string Destination::get(const Path& object) {
   std::string content = store_->get(name_of(object));
   progress_.last_answer.store(steady_seconds(), std::memory_order_relaxed);

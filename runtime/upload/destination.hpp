@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "os/clock.hpp"
 #include "ringscribe/upload.hpp"
@@ -43,6 +44,8 @@ class Destination {
   [[nodiscard]] std::string location() const;
   [[nodiscard]] std::string service() const { return store_->service(); }
   std::set<std::string> list(const Path& folder);
+  /// The folder that holds this one, or nothing at the top of the store.
+  std::vector<std::string> list_above();
   std::string get(const Path& object);
   /// Two threads may be in it at once.
   void put(const Path& object, const Path& file, std::uint64_t size, std::uint64_t unchanged = 0);

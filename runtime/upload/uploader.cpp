@@ -40,6 +40,17 @@ bool has_ending(FileSystem& files, const std::filesystem::path& directory,
   return file && file->head.place && file->head.place->has_ended();
 }
 
+template <class Names>
+double first_time_among(const Names& names) {
+  double first = never;
+  for (const std::string& name : names) {
+    if (const std::uint64_t seconds = seconds_in_name(name).value_or(0); seconds != 0) {
+      first = std::min(first, static_cast<double>(seconds));
+    }
+  }
+  return first;
+}
+
 /// An event file, with only the time left of its first record.
 std::string without_ending(std::string file) {
   constexpr std::size_t through_time = record_header_size + 1 + sizeof(double);
@@ -56,11 +67,13 @@ SpoolBusy::SpoolBusy(const std::filesystem::path& directory)
                         "another upload of " + quote_path(directory.native()) + " is under way") {}
 
 Uploader::Uploader(FileSystem& files, std::shared_ptr<Store> store, const Path& root,
-                   Path directory, UploadProgress& progress, std::optional<std::string> first_own)
+                   Path directory, UploadProgress& progress, std::optional<std::string> first_own,
+                   bool is_rank)
     : files_(files),
       directory_(std::move(directory)),
       destination_(std::move(store), root, directory_, progress),
-      first_own_(std::move(first_own)) {}
+      first_own_(std::move(first_own)),
+      is_rank_(is_rank) {}
 
 void Uploader::survey() {
   if (!surveyed_) {
@@ -68,11 +81,9 @@ void Uploader::survey() {
     if (names.contains("artifacts")) {
       side_files_.learn_versions();
     }
-    double since = never;
+    const double since = std::min(first_time_among(names),
+                                  is_rank_ ? first_time_among(destination_.list_above()) : never);
     for (const std::string& name : names) {
-      if (const std::uint64_t seconds = seconds_in_name(name).value_or(0); seconds != 0) {
-        since = std::min(since, static_cast<double>(seconds));
-      }
       if (const std::string original = archived_name(name).value_or(name);
           original.starts_with("events.out.tfevents.")) {
         last_stored_ = std::max(last_stored_, original);

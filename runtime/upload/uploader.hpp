@@ -54,9 +54,11 @@ class Uploader {
   using Path = std::filesystem::path;
 
   /// Event files from `first_own` on are those of a live writer, and so must sort after all that
-  /// the store has. Earlier ones keep their place in time. Throws as `Destination` does.
+  /// the store has. Earlier ones keep their place in time. With `is_rank`, the run began with the
+  /// folder above. Throws as `Destination` does.
   Uploader(FileSystem& files, std::shared_ptr<Store> store, const Path& root, Path directory,
-           UploadProgress& progress, std::optional<std::string> first_own = {});
+           UploadProgress& progress, std::optional<std::string> first_own = {},
+           bool is_rank = false);
 
   /// Throws at the first failure. Another call then goes on from there.
   void send(const UploadRequest& request, const Overtaking* overtaking = nullptr);
@@ -102,6 +104,7 @@ class Uploader {
   Destination destination_;
   SideUploads side_files_{files_, directory_, destination_};
   std::optional<std::string> first_own_;
+  bool is_rank_;
   bool surveyed_ = false;
   /// The names that the survey found at the top of the destination, and the last event file's.
   std::set<std::string> objects_;

@@ -3,6 +3,7 @@
 #include "format/events.hpp"
 #include "format/record.hpp"
 #include "os/clock.hpp"
+#include "support/launcher.hpp"
 #include "upload/upload_fixture.hpp"
 
 namespace ringscribe::test {
@@ -31,6 +32,16 @@ TEST_F(MonitoredUpload, SecondsGoOnFromTheFirstLifeInTheStoreHoweverLateItAnswer
   EXPECT_TRUE(eventually([&] { return writer.sync().ok() && !seconds().empty(); }));
   writer.close();
   EXPECT_THAT(seconds(), testing::Each(AllOf(testing::Gt(3600), testing::Lt(4000))));
+}
+
+TEST_F(MonitoredUpload, ARankThatIsNewCountsFromTheStartOfItsJob) {
+  store_life_of_an_hour_ago();
+  const Writer writer = open_rank(1, 2, run, uploading());
+  writer.monitor_system(Milliseconds(10));
+  const auto steps = [this] { return read_tag(bucket / "rank-1", "system/rss_bytes").steps; };
+  EXPECT_TRUE(eventually([&] { return writer.sync().ok() && !steps().empty(); }));
+  writer.close();
+  EXPECT_THAT(steps(), testing::Each(testing::Ge(3600)));
 }
 
 TEST_F(MonitoredUpload, AShortLifeThatNeverHeardFromTheStoreReplacesNothing) {

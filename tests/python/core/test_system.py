@@ -188,6 +188,25 @@ def test_a_restart_spares_them_and_a_later_life_goes_on(tmp_path):
         assert dict(board.curve("system/rss_bytes", len(lives[1]), ".")).keys() == lives[1].keys()
 
 
+@pytest.mark.parametrize("sets_step", [False, True])
+def test_slow_steps_get_their_own_time_and_no_count_of_tokens(tmp_path, sets_step):
+    times = []
+    with ringscribe.Writer(tmp_path) as writer:
+        writer.monitor_system()
+        for step in range(8):
+            times.append(time.time())
+            if sets_step:
+                writer.set_step(step)
+            writer.scalar("by_tokens", 1, step * 4096)
+            writer.scalar("loss", 1, step)
+            time.sleep(0.7)
+    curves = system_of(tmp_path)
+    assert max(curves["step"].values()) <= 7
+    # Whole intervals would give 0.5 and 1 by turns.
+    longest = np.diff(times).max()
+    assert 0.65 < np.median([*curves["seconds_per_step"].values()]) < longest + 0.05
+
+
 def test_the_machine_is_no_sign_of_work_and_no_result(tmp_path):
     with ringscribe.Writer(tmp_path) as writer:
         writer.scalar("loss", 1, 0)
