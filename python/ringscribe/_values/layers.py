@@ -171,15 +171,17 @@ def _reduce(arrays: Any, weights: list[Any], gradients: list[Any]) -> Any:
     """`arrays` is NumPy, or JAX's version of it."""
     wide = arrays.asarray(0.0).dtype
 
+    def widened(array: Any) -> Any:
+        return arrays.ravel(abs(array) if arrays.iscomplexobj(array) else array).astype(wide)
+
     def squares_of(array: Any) -> Any:
-        flat = arrays.ravel(abs(array) if arrays.iscomplexobj(array) else array).astype(wide)
-        return arrays.sum(flat * flat)
+        return arrays.sum(arrays.square(widened(array)))
 
     with np.errstate(over="ignore", invalid="ignore"):
         squares = arrays.stack([squares_of(one) for one in (*weights, *gradients)])
         if not gradients:
             return arrays.sqrt(squares)
-        greatest = arrays.stack([arrays.max(abs(one), initial=0).astype(wide) for one in gradients])
+        greatest = arrays.stack([arrays.max(abs(widened(one)), initial=0) for one in gradients])
         total = arrays.sum(squares[len(weights) :], keepdims=True)
         return arrays.concatenate([arrays.sqrt(squares), greatest, arrays.sqrt(total)])
 

@@ -121,6 +121,13 @@ def test_a_call_that_is_kept_off_does_not_look_at_its_names(tmp_path):
         assert not writer.scalars(Untouchable(), 0)
 
 
+def test_the_greatest_gradient_of_narrow_integers_does_not_wrap(tmp_path):
+    parameters = {"w": (np.ones(2), np.array([-128, 5], np.int8))}
+    with rs.Writer(tmp_path) as writer:
+        LayerStats(writer, parameters).record(0, parameters)
+    assert rs.read_scalars(tmp_path, tags="grad_max/w")["value"].tolist() == [128]
+
+
 def test_layer_stats_of_nested_arrays(tmp_path):
     model = {"dense": {"w": np.full((2, 2), 3, np.float16), "b": np.zeros(0)}, "more": [np.ones(9)]}
     gradients = {"dense": {"w": np.array([[0, -4e4], [3e4, 0]], np.float16)}, "more": [None]}
