@@ -122,9 +122,13 @@ class Watcher {
       if (above && run.has_hparams && !run.has_later_steps && is_of_add_hparams(outcome)) {
         continue;
       }
-      const bool superseded = above && is_of_run_above(outcome) && outcome.life < *above;
       const auto age = run.last_time ? std::optional(now - *run.last_time) : std::nullopt;
       const State state = state_of(outcome, run, age.value_or(0));
+      // In a bucket, a rank that was killed stays open for good.
+      const bool has_stopped = outcome.state != detail::Outcome::State::open ||
+                               (state == State::stalled && above && run.last_time < above);
+      const bool superseded =
+          above && is_of_run_above(outcome) && has_stopped && outcome.life < *above;
       rows.push_back({found.name, &run, outcome,
                       superseded && state != State::finished ? State::ended : state,
                       !superseded && !run.not_finite.empty(), age});
@@ -229,7 +233,7 @@ class Watcher {
   static bool is_of_run_above(const detail::Outcome& outcome) {
     using Role = detail::Place::Role;
     const std::optional<detail::Place>& place = outcome.place;
-    return place && outcome.state != detail::Outcome::State::open &&
+    return place &&
            (!place->part.empty() || place->role == Role::rank || place->role == Role::child);
   }
 

@@ -4,6 +4,7 @@ Each machine has a spool of its own, so nobody can follow the others' files whil
 """
 
 import os
+import re
 import warnings
 from typing import Any
 
@@ -46,17 +47,23 @@ class JobEnd:
             copies.remove()
 
 
+def _was_dropped(folder: str, processes: int) -> bool:
+    """A rank that only an earlier launch had stays open for good, if it was killed."""
+    rank = re.fullmatch(r"rank-(\d+)", folder)
+    return rank is not None and int(rank[1]) >= processes
+
+
 def _has_ended(files: Any, top: str, processes: int) -> bool:
     found = find_logs(files, top)
     states = {name.parent: key for name, (key, _) in found.items() if name.name == STATE_FILE}
-    outer = [folder for folder in states if len(folder.parts) <= 1]
+    outer = [one for one in states if len(one.parts) <= 1 and not _was_dropped(one.name, processes)]
     if len(outer) < processes:
         return False
     events = {name.parent: key for name, (key, _) in found.items() if is_event_file(name)}
     heads = (
         files.cat_file(events[one], start=0, end=HEAD_BYTES)
-        for one in outer
-        if one.parts and one in events
+        for one in states
+        if len(one.parts) == 1 and one in events
     )
     if not any(map(_native.begins_file_of_worker, heads)):
         return False

@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import textwrap
 import threading
 from pathlib import Path
 
@@ -433,6 +434,25 @@ def test_a_job_on_separate_machines_reads_as_its_curve(url, bucket, tmp_path, mo
     for run in ("job", "unasked"):
         assert read_scalars(f"{url}/{run}", runs=".", tags="x")["value"].tolist() == [2]
         assert dict(curves(bucket / run)["x"]) == {5: 2}
+
+
+def test_a_rank_that_a_smaller_launch_lacks_has_ended(url, bucket, tmp_path):
+    source = """
+        import os, sys, ringscribe
+        rank, size, step = os.environ["RANK"], os.environ["WORLD_SIZE"], int(sys.argv[2])
+        with ringscribe.Writer(sys.argv[1], spool=f"{size}-{rank}") as writer:
+            writer.scalar("x", 2 * int(rank), step)
+            writer.sync()
+            if size == "3":
+                os._exit(0)
+    """
+    for step, size in enumerate((3, 2)):
+        for rank in range(size):
+            environment = os.environ | {"RANK": str(rank), "WORLD_SIZE": str(size)}
+            command = [sys.executable, "-c", textwrap.dedent(source), url, str(step)]
+            subprocess.run(command, env=environment, cwd=tmp_path, check=True)
+    assert dict(curves(bucket)["x"]) == {0: 2, 1: 1}
+    assert "1 ended" in program("watch", url, "--check", "--stalled-after", "0.01").stdout
 
 
 def test_the_program_reads_urls_and_leaves_no_copy(url, bucket, tmp_path, monkeypatch):
