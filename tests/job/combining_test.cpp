@@ -169,9 +169,8 @@ TEST_F(Combining, AWorkerWhoseFileWasEmptyAtTheFirstLookIsFoundLater) {
   parent.scalar("x", 1, 0);
   child.scalar("x", 3, 0);
   child.close();
-  EXPECT_TRUE(eventually([&] {
-    return parent.flush().ok() && in_default_loader(run, "x") == Points{{0, 2}};
-  }));
+  EXPECT_TRUE(eventually(
+      [&] { return parent.flush().ok() && in_default_loader(run, "x") == Points{{0, 2}}; }));
   expect_curve("x", curve_of(0, 1, [](int) { return 2; }));
 }
 

@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 /// held to a model of what the calls returned.
 class StressRound {
  public:
-  StressRound(std::filesystem::path root, std::uint32_t seed)
+  StressRound(std::filesystem::path root, std::uint32_t seed,
+              std::vector<std::shared_ptr<Store>>& stores)
       : root_(std::move(root)), seed_(seed), random_(seed) {
     const Runtime runtime = disk_->start_runtime({.ring_bytes = pick<std::size_t>({1024, 65'536}),
                                                   .payload_bytes = pick<std::size_t>({1, 1 << 20}),
@@ -29,7 +30,7 @@ class StressRound {
       UploadOptions upload;
       if (!faulty_ && pick({false, true})) {
         target.mirror = root_ / ("mirror" + std::to_string(i));
-        upload.store = mirror_to(target.mirror);
+        upload.store = stores.emplace_back(mirror_to(target.mirror));
         upload.interval = pick({5ms, 30'000ms});
       }
       target.writer = Writer(runtime, root_ / std::to_string(i),
@@ -255,7 +256,12 @@ TEST_F(Stress, RandomCallsAndFaultsMatchAModel) {
   std::uint32_t seed = first;
   for (; (seed < first + 12 || detail::steady_seconds() < end) && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    StressRound(run, seed).run();
+    std::vector<std::shared_ptr<Store>> stores;
+    StressRound(run, seed, stores).run();
+    // An upload that a close has given up on outlives its writer, and holds its store.
+    EXPECT_TRUE(eventually([&] {
+      return std::ranges::all_of(stores, [](const auto& one) { return one.use_count() == 1; });
+    }));
     remove_all(run);
   }
   std::printf("%u rounds\n", seed - first);
