@@ -94,9 +94,8 @@ std::string listed(const std::vector<std::string>& titles) {
 /// Returns whether it could judge, and throws if anything is worse.
 bool pass_gate(const detail::Comparison& comparison, const Arguments& arguments,
                Selection& selection, double margin) {
-  detail::Judgement gate = judge_gate(
-      comparison,
-      {margin, !arguments.tags.empty(), arguments.group_by == std::vector<std::string>{"path"}});
+  detail::Judgement gate =
+      judge_gate(comparison, {margin, !arguments.tags.empty(), !arguments.group_by.empty()});
   if (!detail::complaints_of(selection.runs, selection.tags, true).empty()) {
     gate.obstacles.emplace_back("some of what was asked for is in neither path");
   }
@@ -128,6 +127,10 @@ bool compare(const Arguments& arguments) {
                                     {arguments.parts, arguments.no_parts}};
   if (arguments.margin && arguments.paths.size() != 2) {
     throw BadUsage("--fail-if-worse takes two paths, BEFORE and AFTER");
+  }
+  if (arguments.margin && !arguments.group_by.empty() &&
+      arguments.group_by != std::vector<std::string>{"path"}) {
+    throw BadUsage("--fail-if-worse sets two paths side by side, so --group-by can only be path");
   }
   if (arguments.margin || !arguments.group_by.empty()) {
     request.group_by =

@@ -199,12 +199,10 @@ Examples:
     add_choice(comparing, "--best", arguments_.lowest_is_best, {{"max", false}, {"min", true}},
                "By default the tag's name tells");
     add_parts(comparing);
-    comparing
-        .add_option_function<std::string>(
-            "--fail-if-worse",
-            [this](const std::string& given) { arguments_.margin = share_in(given); },
-            "End with the status 3 if the second path is clearly worse by more than this, as in 5%")
-        ->excludes("--group-by");
+    comparing.add_option_function<std::string>(
+        "--fail-if-worse",
+        [this](const std::string& given) { arguments_.margin = share_in(given); },
+        "End with the status 3 if the second path is clearly worse by more than this, as in 5%");
     add_choice(comparing, "--format", arguments_.format,
                {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}},
                "The default is text");

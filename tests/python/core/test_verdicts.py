@@ -273,6 +273,7 @@ def test_settings_are_not_pooled_in_silence(tmp_path):
     judge = "compare", tmp_path / "0", tmp_path / "1", "--fail-if-worse", "5%"
     assert '"threads"' in program(*judge, status=1).stderr
     program(*judge, "--group-by", "path")
+    assert "can only be path" in program(*judge, "--group-by", "threads", status=2).stderr
     program(*judge, "--run", "*/[012]", status=3)
     assert '"threads"' in program("merge", tmp_path / "0", "-o", tmp_path / "mean").stderr
 
