@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/words.hpp"
+
 namespace ringscribe::detail {
 namespace {
 
@@ -18,12 +20,12 @@ bool is_of_name(char c) {
 
 /// `--max-tokens 512` is no secret, while `--tokens abc` may be.
 bool names_secret(std::string_view name, std::string_view value) {
+  std::string letters(name);
+  std::ranges::replace_if(letters, is_digit, ' ');
   std::string words = " ";
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    words += is_capital(name[i]) && i != 0 && is_small(name[i - 1]) ? " " : "";
-    words += is_capital(name[i]) || is_small(name[i]) ? static_cast<char>(name[i] | 32) : ' ';
+  for (const std::string& word : words_of(letters)) {
+    words += word + ' ';
   }
-  words += ' ';
   const auto has = [&words](const char* piece) { return words.find(piece) != nowhere; };
   constexpr std::array always{
       "token ",  "key ",   "secret",     "passw",     "passphrase", "passcode", "pwd ",
@@ -40,7 +42,7 @@ bool names_secret(std::string_view name, std::string_view value) {
       is_count && (has("token ") || has("key ")) && last_word.find("token ") == nowhere &&
       last_word.find("key ") == nowhere && !has("secret") && !has("passw") && value.size() < 7;
   const bool is_pair =
-      (has(" user ") || has(" username ") || words == "  u ") && value.find(':') != nowhere;
+      (has(" user ") || has(" username ") || words == " u ") && value.find(':') != nowhere;
   return (std::ranges::any_of(always, has) && !is_setting) || is_pair ||
          (!is_count && (has("tokens ") || has("keys ")));
 }
@@ -113,6 +115,17 @@ std::string as_shell_word(const std::string& word) {
   return quoted + '\'';
 }
 
+/// The first value may start with dashes, as a random key does. Only a flag in the plural has
+/// several.
+bool is_value_of(std::string_view name, std::size_t earlier_values, std::string_view argument) {
+  if (earlier_values != 0) {
+    return name.starts_with('-') && name.ends_with('s') && !argument.starts_with('-');
+  }
+  const auto is_of_flag = [](char c) { return is_of_name(c) && !is_capital(c); };
+  return !argument.starts_with("--") ||
+         !std::ranges::all_of(argument.substr(0, argument.find('=')), is_of_flag);
+}
+
 }  // namespace
 
 std::string without_secrets(std::string_view text) {
@@ -128,13 +141,11 @@ std::string command_without_secrets(std::span<const std::string> arguments) {
   std::string_view name;
   std::size_t values = 0;
   for (const std::string& argument : arguments) {
-    // The first value may start with a dash. Only a flag in the plural has several.
-    const bool is_flag = argument.starts_with("--") &&
-                         std::ranges::all_of(argument.substr(0, argument.find('=')), is_of_name);
-    const bool is_value =
-        values == 0 ? !is_flag
-                    : name.starts_with('-') && name.ends_with('s') && !argument.starts_with('-');
-    const bool is_secret = is_value && names_secret(name, argument);
+    if (values == 0 && (argument == "=" || argument == ":")) {  // As in `--token = x`.
+      line += ' ' + argument;
+      continue;
+    }
+    const bool is_secret = is_value_of(name, values, argument) && names_secret(name, argument);
     line += (line.empty() ? "" : " ") +
             (is_secret ? std::string(mask) : as_shell_word(without_secrets(argument)));
     if (is_secret) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/words.hpp"
 #include "format/event_parser.hpp"
 
 namespace ringscribe::detail {
@@ -36,24 +37,6 @@ bool is_among(std::string_view list, std::string_view word) {
   return has(word) ||
          (word.size() > 3 && word.ends_with('s') && has(word.substr(0, word.size() - 1))) ||
          (word.size() > 5 && word.ends_with("es") && has(word.substr(0, word.size() - 2)));
-}
-
-/// In lower case. They end at anything but a letter or a digit, and before a capital.
-std::vector<std::string> words_of(std::string_view tag) {
-  std::vector<std::string> words(1);
-  for (bool after_small = false; const char c : tag) {
-    const bool is_small = c >= 'a' && c <= 'z';
-    const bool is_capital = c >= 'A' && c <= 'Z';
-    const bool belongs = is_small || is_capital || (c >= '0' && c <= '9');
-    if ((!belongs || (is_capital && after_small)) && !words.back().empty()) {
-      words.emplace_back();
-    }
-    if (belongs) {
-      words.back() += is_capital ? static_cast<char>(c - 'A' + 'a') : c;
-    }
-    after_small = is_small;
-  }
-  return words;
 }
 
 bool any_among(std::string_view list, const std::vector<std::string>& words) {

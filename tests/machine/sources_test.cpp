@@ -115,6 +115,8 @@ TEST(Secrets, AreMaskedInEverySpelling) {
                                                     {"--proxy-user", "me:XYZ"},
                                                     {"-u", "me:XYZ"},
                                                     {"--wandb_login", "XYZ"},
+                                                    {"--token", "=", "XYZ"},
+                                                    {"--token", "--XYZ_3"},
                                                     {"--password", "--XYZ!"}};
   for (const auto& line : lines) {
     EXPECT_THAT(masked(line), AllOf(testing::Not(HasSubstr("XYZ")), HasSubstr("***"))) << line[0];
