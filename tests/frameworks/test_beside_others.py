@@ -1,6 +1,5 @@
 """Beside TensorFlow, torch, ONNX, tensorboardX and pandas, and compared with them."""
 
-import itertools
 import json
 
 import numpy as np
@@ -163,8 +162,10 @@ def test_tensorboardx_calls_give_its_layout_and_its_messages_pass(tmp_path):
             writer.file_writer.add_summary(tensorboardX.summary.scalar("raw", 2), 2)
     theirs, ours = tmp_path / "tensorboardX", tmp_path / "ringscribe"
     assert runs(ours) == runs(theirs)
-    for run, read in itertools.product(runs(ours), (curves, lambda run: set(values(run)))):
-        assert read(ours / run) == read(theirs / run)
+    for run in runs(ours):
+        assert curves(ours / run) == curves(theirs / run)
+        # A trial's experiment record would hide the columns of the other trials.
+        assert set(values(ours / run)) == set(values(theirs / run)) - {"_hparams_/experiment"}
 
 
 def test_torchs_logs_become_a_data_frame(tmp_path):
