@@ -107,20 +107,17 @@ task = clearml.Task.init("project", "task", auto_resource_monitoring=False)
     return sorted(reports, key=str), settings
 
 
-@pytest.fixture(scope="module")
-def clearml_with_torch(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clearml") / "torch"
-    return in_clearml(folder, ("track", "open"), "torch.utils.tensorboard")
-
-
 @pytest.mark.parametrize(
     ("order", "module"),
     [*((order, "torch.utils.tensorboard") for order in ORDERS), (ORDERS[0], "tensorboardX")],
     ids=str,
 )
-def test_clearml(tmp_path, clearml_with_torch, order, module):
+def test_clearml(tmp_path, order, module):
     reports, settings = in_clearml(tmp_path / "ours", order, module)
     assert [report[3:] for report in reports if report[1] == "loss"] == [(0, 0), (1, 0.5), (2, 1)]
     assert {"training_debug_image", "plot"} <= {report[0] for report in reports}
     assert "adam" in str(settings)
-    assert (reports, settings) == clearml_with_torch
+    # ClearML's settings depend on the order: they have the flags of a TensorFlow that came first.
+    without_install = tuple(step for step in order if step != "install")
+    of_torch = in_clearml(tmp_path / "torch", without_install, "torch.utils.tensorboard")
+    assert (reports, settings) == of_torch
