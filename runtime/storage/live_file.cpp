@@ -1,7 +1,6 @@
 #include "storage/live_file.hpp"
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 
 #include "format/events.hpp"
@@ -50,19 +49,15 @@ void LiveFile::write(std::string_view records, std::size_t& done) {
 }
 
 void LiveFile::record(Ending ending) {
-  const std::string before = header();
+  const auto file = files_.edit(path_);
+  // Half of each version would be damage, so the same bytes go first. Whatever limit or lack of
+  // space would cut a write short stops that one, and the next lands whole in a page that is held.
+  file->write(header());
   ending.size = written_;
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the caller has looked
   place_.value().ending = std::move(ending);
-  const auto file = files_.edit(path_);
-  try {
-    file->write(header());
-  } catch (const std::system_error&) {
-    // Half of each would be damage. What stopped this write stops the next no sooner.
-    file->seek(0);
-    file->write(before);
-    throw;
-  }
+  file->seek(0);
+  file->write(header());
   file->close();
 }
 

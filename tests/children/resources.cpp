@@ -123,6 +123,14 @@ const Scenario stalled_memory("stalled_memory", [](const path& directory, long) 
   require(stats.dropped > 0 && stats.written + stats.dropped == calls);
 });
 
+const Scenario limited_at_close("limited_at_close", [](const path& directory, long bytes) {
+  const Writer writer(directory, quiet(0));
+  record_steps(writer, 0, 1);
+  require(writer.flush().ok());
+  set_limit(RLIMIT_FSIZE, static_cast<rlim_t>(bytes));
+  writer.close();
+});
+
 // Each of these accepts the steps 0 to 999, meets a real fault and recovers.
 
 const Scenario file_size_limit("file_size_limit", [](const path& directory, long drop) {

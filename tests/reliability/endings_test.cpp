@@ -7,6 +7,7 @@
 #include "job/outcome.hpp"
 #include "ringscribe/ringscribe.h"
 #include "support/child.hpp"
+#include "support/faulty_disk.hpp"
 #include "support/fixture.hpp"
 #include "support/reading.hpp"
 
@@ -67,6 +68,22 @@ TEST_F(Endings, TheFirstCauseThatIsGivenCountsAndStaysText) {
   EXPECT_EQ(rs_writer_mark_failed(writer, "second"), RS_OK);
   EXPECT_EQ(rs_writer_close(writer), RS_OK);
   EXPECT_EQ(ending(), "failed (" + detail::printable("\x1B") + std::string(55, 'x') + ')');
+}
+
+TEST_F(Endings, ADiskThatFillsUpAtTheEndDamagesNothing) {
+  const auto disk = std::make_shared<FaultyDisk>();
+  const Runtime runtime = disk->start_runtime();
+  for (std::size_t space = 0; space < 400; space += 9) {
+    remove_all(run);
+    disk->set_space(FaultyDisk::unlimited);
+    const Writer writer(runtime, run);
+    writer.scalar("x", 1, 0);
+    ASSERT_TRUE(writer.flush().ok());
+    disk->set_space(space);
+    writer.close();
+    EXPECT_THAT(read_points(run, "x"), SizeIs(1)) << space;
+    EXPECT_EQ(ending() == "finished", space != 0) << space;
+  }
 }
 
 TEST_F(Endings, ASealedFileThatWasHandedOnStaysAsItIs) {

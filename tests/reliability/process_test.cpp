@@ -211,6 +211,14 @@ TEST_F(Process, WhileTheDiskStallsThreadsThatComeAndGoTakeNoMoreMemory) {
   EXPECT_EQ(Child("stalled_memory", run).wait(), 0);
 }
 
+TEST_F(Process, ALimitThatCutsTheEndingShortDamagesNothing) {
+  for (long bytes = 0; bytes < 200; bytes += 20) {
+    remove_all(run);
+    ASSERT_EQ(Child("limited_at_close", run, bytes).wait(), 0);
+    EXPECT_THAT(read_points(run, "x"), SizeIs(1)) << bytes;
+  }
+}
+
 TEST_F(Process, RealFaultsLoseNothingUnderEitherPolicy) {
   for (const char* const fault :
        {"file_size_limit", "no_descriptors", "interrupted", "full_tmpfs"}) {

@@ -257,7 +257,7 @@ TEST_F(Stress, RandomCallsAndFaultsMatchAModel) {
   for (; (seed < first + 12 || detail::steady_seconds() < end) && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     std::vector<std::shared_ptr<Store>> stores;
-    StressRound(run, seed, stores).run();
+    EXPECT_NO_THROW(StressRound(run, seed, stores).run());  // So that a failure names its seed.
     // An upload that a close has given up on outlives its writer, and holds its store.
     EXPECT_TRUE(eventually([&] {
       return std::ranges::all_of(stores, [](const auto& one) { return one.use_count() == 1; });

@@ -9,16 +9,18 @@ namespace ringscribe::test {
 
 class FaultyDisk::FaultyFile final : public detail::File {
  public:
-  FaultyFile(FaultyDisk& disk, Path path, std::unique_ptr<File> real)
-      : disk_(disk), path_(std::move(path)), real_(std::move(real)) {}
+  FaultyFile(FaultyDisk& disk, Path path, std::unique_ptr<File> real, std::uint64_t old_size = 0)
+      : disk_(disk), path_(std::move(path)), real_(std::move(real)), old_size_(old_size) {}
 
   std::size_t write_some(std::string_view bytes) override {
-    const std::size_t count = disk_.allow_write(path_, bytes.size());
+    const bool in_place = offset_ + bytes.size() <= old_size_;
+    const std::size_t count = disk_.allow_write(path_, bytes.size(), in_place);
     real_->write(bytes.substr(0, count));
+    offset_ += count;
     return count;
   }
   std::size_t read_some(std::span<char> buffer) override { return real_->read_some(buffer); }
-  void seek(std::uint64_t offset) override { real_->seek(offset); }
+  void seek(std::uint64_t offset) override { real_->seek(offset_ = offset); }
   detail::FileInfo info() override { return real_->info(); }
   void close() override { real_->close(); }
   std::unique_ptr<File> duplicate() override {
@@ -30,6 +32,8 @@ class FaultyDisk::FaultyFile final : public detail::File {
   FaultyDisk& disk_;
   Path path_;
   std::unique_ptr<File> real_;
+  std::uint64_t old_size_;
+  std::uint64_t offset_ = 0;
 };
 
 Runtime FaultyDisk::start_runtime(const RuntimeOptions& options) {
@@ -82,14 +86,16 @@ std::unique_lock<std::mutex> FaultyDisk::wait_out_stall(const Path& path) {
   return lock;
 }
 
-std::size_t FaultyDisk::allow_write(const Path& path, std::size_t bytes) {
+std::size_t FaultyDisk::allow_write(const Path& path, std::size_t bytes, bool in_place) {
   before_change();
   const auto lock = wait_out_stall(path);
   if (space_ == 0) {
     throw std::system_error(std::make_error_code(error_), path);
   }
-  bytes = std::min({bytes, space_, longest_write_});
-  space_ -= bytes;
+  if (!in_place) {
+    bytes = std::min({bytes, space_, longest_write_});
+    space_ -= bytes;
+  }
   return bytes;
 }
 
@@ -108,7 +114,9 @@ std::unique_ptr<detail::File> FaultyDisk::append(const Path& path) {
 }
 
 std::unique_ptr<detail::File> FaultyDisk::edit(const Path& path) {
-  return std::make_unique<FaultyFile>(*this, path, FileSystem::edit(path));
+  auto real = FileSystem::edit(path);
+  const std::uint64_t size = real->info().size;
+  return std::make_unique<FaultyFile>(*this, path, std::move(real), size);
 }
 
 detail::Copied FaultyDisk::copy(const Path& from, const Path& to, const Path& except) {

@@ -23,7 +23,8 @@ class FaultyDisk final : public detail::FileSystem,
 
   Runtime start_runtime(const RuntimeOptions& options = {});
 
-  /// Writes fail with `error` after this many more bytes.
+  /// Writes fail with `error` after this many more bytes. One over existing bytes takes no space,
+  /// and is whole or nothing, as a real one within a page is.
   void set_space(std::size_t bytes, std::errc error = std::errc::no_space_on_device);
   void set_longest_write(std::size_t bytes);
   void set_sync_fails(bool fails);
@@ -54,7 +55,7 @@ class FaultyDisk final : public detail::FileSystem,
 
   std::unique_lock<std::mutex> wait_out_stall(const Path& path);
   /// How many of `bytes` may be written now.
-  std::size_t allow_write(const Path& path, std::size_t bytes);
+  std::size_t allow_write(const Path& path, std::size_t bytes, bool in_place);
 
   std::mutex mutex_;
   std::condition_variable changed_;
