@@ -123,9 +123,7 @@ run_arm_tests() {
     -DCMAKE_PREFIX_PATH="$root/usr" -DBoost_DIR="$(echo /usr/lib/*/cmake/Boost-*)" \
     -DCMAKE_POSITION_INDEPENDENT_CODE=ON
   cmake --build build/arm/build --target unit_tests bandit --parallel "$jobs"
-  # The suites that are left out start a program of the build, which only qemu could.
-  "${emulator[@]}" build/arm/build/tests/unit_tests --gtest_brief=1 \
-    --gtest_filter='-Deaths.*:Pace.*:Process.*:StoredJob.*' "$@"
+  "${emulator[@]}" build/arm/build/tests/unit_tests --gtest_brief=1 "$@"
   rm -rf "$runs"
   "${emulator[@]}" build/arm/build/examples/bandit "$runs"
   build test --target ringscribe_program

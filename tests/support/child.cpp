@@ -1,6 +1,7 @@
 #include "support/child.hpp"
 
 #include <fcntl.h>
+#include <gtest/gtest.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,10 @@
 namespace ringscribe::test {
 
 Child::Child(const char* scenario, const std::filesystem::path& directory, long number) {
+#ifdef RINGSCRIBE_EMULATED
+  [] { GTEST_SKIP() << "only the emulator could start a program of this build"; }();
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
+#endif
   std::array<std::string, 4> words{
       std::filesystem::read_symlink("/proc/self/exe").parent_path() / "children", scenario,
       directory, std::to_string(number)};

@@ -8,7 +8,8 @@
 
 namespace ringscribe::test {
 
-/// A scenario of tests/children, running in a process of its own.
+/// A scenario of tests/children, running in a process of its own. Under an emulator, making one
+/// skips the test.
 class Child {
  public:
   Child(const char* scenario, const std::filesystem::path& directory, long number = 0);
