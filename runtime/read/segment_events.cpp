@@ -34,6 +34,7 @@ using Cause = ReadNotice::Cause;
     on_notice(
         {.cause = is_pointer ? Cause::lfs_pointer : Cause::damage,
          .file = segment.path,
+         .skipped_bytes = size,
          .message = is_pointer
                         ? file + " is a pointer of Git LFS, and has no events: run git lfs pull"
                         : "the archive " + file + " has only " + count_text(size, "byte")});
