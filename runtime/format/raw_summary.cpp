@@ -35,7 +35,9 @@ bool wire_types_fit(google::protobuf::io::CodedInputStream& in, std::string_view
     const std::uint32_t wire_type = key % 8;
     const char form = key / 8 <= forms.size() ? forms[(key / 8) - 1] : '-';
     std::uint64_t number = wire_type == 1 ? 8 : 4;
-    if (fitting[wire_type].find(form) == std::string_view::npos ||
+    // No schema may use these numbers, and our reader takes them for damage.
+    const bool reserved = key / 8 >= 19'000 && key / 8 < 20'000;
+    if (reserved || fitting[wire_type].find(form) == std::string_view::npos ||
         ((wire_type == 0 || wire_type == 2) && !in.ReadVarint64(&number))) {
       return false;
     }
@@ -74,7 +76,7 @@ std::string_view parse_raw_summary(std::string_view bytes, wire::Summary& out) {
   google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()),
                                             static_cast<int>(bytes.size()));
   if (!wire_types_fit(in, field_forms[0])) {
-    return "a field has the wrong wire type";
+    return "a field has the wrong wire type or a reserved number";
   }
   for (const wire::Value& value : out.values()) {
     if (const std::string_view problem = problem_of(value); !problem.empty()) {
